@@ -1,0 +1,43 @@
+import { z } from 'zod';
+
+// Node fires a longer timer at once.
+const longestTimerSeconds = 2_147_483;
+
+export const delaySeconds = z.number().min(0).max(longestTimerSeconds);
+export const periodSeconds = z.number().positive().max(longestTimerSeconds);
+export const count = z.number().int().min(1);
+export const port = z.number().int().min(0).max(65_535);
+export const nonEmptyText = z.string().trim().min(1);
+
+export const hostName = z
+  .string()
+  .trim()
+  .regex(
+    /^([\w.-]+|[\da-fA-F.]*:[\da-fA-F.]*:[\da-fA-F:.]*(%\w+)?)$/,
+    'must be a host name or address, with no scheme or port.',
+  );
+
+export const variableName = z
+  .string()
+  .regex(/^[A-Za-z_]\w*$/, 'must be the name of an environment variable, with no $ and not its value.');
+
+export const filePath = z
+  .string()
+  .refine(
+    (path) => !/^(~[^/]|\$[{A-Za-z_])/.test(path),
+    'cannot start with ~user or a $VARIABLE; only ~/ is expanded.',
+  );
+
+export const program = filePath.min(1);
+
+/** Text that YAML lets people write without quotes, such as `--max-turns, 5`. */
+export const scalarText = z
+  .union([z.string(), z.number(), z.boolean()], 'must be text. Put it in quotes if it holds ": " or starts with {.')
+  .transform(String);
+
+export const argumentList = z.array(scalarText);
+
+/** Lets a rule about several keys run as soon as those keys are valid, so that one load reports every problem. */
+export function whenValid(...keys: string[]): (payload: z.core.ParsePayload) => boolean {
+  return ({ issues }) => issues.every(({ path }) => path?.[0] !== undefined && !keys.includes(String(path[0])));
+}

@@ -1,0 +1,64 @@
+import { existsSync, statSync } from 'node:fs';
+import { homedir } from 'node:os';
+import type { z } from 'zod';
+import { ConfigError } from './config-error.ts';
+import { type ConfigLookup, findConfigFile } from './find-config-file.ts';
+import { pythonKeys, pythonTemplatePaths } from './python-keys.ts';
+import { baseFolder, resolvePaths } from './resolve-paths.ts';
+import { type Config, configSchema } from './schema.ts';
+import { redisUrl } from './sections/redis.ts';
+import { runnerName } from './sections/runner.ts';
+import { handledEvents } from './sections/webhooks.ts';
+import { parseYamlConfig } from './yaml/parse-yaml-config.ts';
+import { readConfigText } from './yaml/read-config-text.ts';
+
+export interface LoadedConfig {
+  config: Config;
+  /** Undefined when there is no file and every key has its default. */
+  file: string | undefined;
+  /** Lines to show the operator, about settings that were accepted but will not do what they say. */
+  notes: string[];
+}
+
+/** Finds, checks and completes the config, or throws a ConfigError. */
+export function loadConfig(options: ConfigLookup): LoadedConfig {
+  const home = options.env.HOME || homedir();
+  const file = findConfigFile(options, home);
+  const text = file === undefined ? '' : readConfigText(file);
+  const { value: written, notes, locate } = parseYamlConfig(text, file ?? 'defaults', configSchema, pythonKeys);
+  const config = resolvePaths(written, baseFolder(file, home), home);
+  const problems: string[] = [];
+
+  for (const key of ['promptTemplate', 'spawnPromptTemplate'] as const) {
+    const template = config.routing[key];
+    if (template === undefined || (existsSync(template) && statSync(template).isFile())) continue;
+    const missing = `${locate(['routing', key])}: routing.${key} names ${template}, which is not a file`;
+    if (written.routing[key] === pythonTemplatePaths[key]) notes.push(`${missing}, so the built-in prompt is used.`);
+    else problems.push(`${missing}.`);
+    config.routing[key] = undefined;
+  }
+
+  const override = <T>(variable: string, schema: z.ZodType<T>): T | undefined => {
+    if (!options.env[variable]) return undefined;
+    const { data, error } = schema.safeParse(options.env[variable]);
+    problems.push(...(error?.issues ?? []).map(({ message }) => `${variable}: ${message}`));
+    return data;
+  };
+  config.redis.url = override('THE_LOOP_REDIS_URL', redisUrl) ?? config.redis.url;
+  config.runner.name = override('THE_LOOP_RUNNER_NAME', runnerName) ?? config.runner.name;
+  if (problems.length > 0) throw new ConfigError(problems);
+
+  const eventsAt = locate(['webhooks', 'ghWebhook', 'events']);
+  notes.push(...eventNotes(config).map((note) => `${eventsAt}: webhooks.ghWebhook.events ${note}`));
+  return { config, file, notes };
+}
+
+function eventNotes(config: Config): string[] {
+  const { events } = config.webhooks.ghWebhook;
+  const unhandled = events.filter((name) => !handledEvents.includes(name));
+  const omitted = ['issues', 'pull_request'].filter((name) => !events.includes(name));
+  return [
+    ...unhandled.map((name) => `lists ${name}, which is not handled.`),
+    ...omitted.map((name) => `leaves out ${name}, so the webhook will miss those being closed.`),
+  ];
+}

@@ -1,0 +1,38 @@
+import { basename, dirname, join, resolve } from 'node:path';
+import type { Config } from './schema.ts';
+
+export function expandHome(path: string, home: string): string {
+  return path === '~' || path.startsWith('~/') ? join(home, path.slice(1)) : path;
+}
+
+/** What relative paths start from. Never the working directory, so every command finds the same state. */
+export function baseFolder(file: string | undefined, home: string): string {
+  if (file === undefined) return home;
+  const folder = dirname(file);
+  return basename(folder) === '.the-loop' ? dirname(folder) : folder;
+}
+
+/** A copy of `written` with absolute paths, and with the paths that default to one another filled in. */
+export function resolvePaths(written: Config, base: string, home: string): Config {
+  const absolute = (path: string): string => resolve(base, expandHome(path, home));
+  const absoluteIfSet = (path: string | undefined): string | undefined => (path ? absolute(path) : undefined);
+  // A bare name is looked up elsewhere: on PATH, or among tmux's sockets.
+  const nameOrPath = (name: string): string => (name.includes('/') ? absolute(name) : name);
+
+  const config = structuredClone(written);
+  const { state, eventLog, routing } = config;
+  const { workspace, tmux } = routing;
+  state.root = absolute(state.root || '.the-loop');
+  eventLog.path = absoluteIfSet(eventLog.path) ?? join(state.root, 'logs', 'events.jsonl');
+  workspace.root = absoluteIfSet(workspace.root) ?? (routing.spawnWorkdir ? undefined : join(state.root, 'workspace'));
+  workspace.gitBinary = nameOrPath(workspace.gitBinary);
+  routing.spawnWorkdir = absolute(routing.spawnWorkdir);
+  routing.promptTemplate = absoluteIfSet(routing.promptTemplate);
+  routing.spawnPromptTemplate = absoluteIfSet(routing.spawnPromptTemplate);
+  tmux.binary = nameOrPath(tmux.binary);
+  tmux.socket = tmux.socket ? nameOrPath(tmux.socket) : undefined;
+  for (const harness of Object.values(routing.harnesses)) harness.command &&= nameOrPath(harness.command);
+  // These run in a checkout, so `./scripts/setup` must stay relative to it.
+  for (const step of [...workspace.setup, ...workspace.teardown]) step.command = expandHome(step.command, home);
+  return config;
+}

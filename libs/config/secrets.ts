@@ -1,0 +1,26 @@
+import type { Config } from './schema.ts';
+import { defaultSecretVariable } from './sections/webhooks.ts';
+
+/** A blank secret counts as none: anyone could sign with it. Any other is kept byte for byte. */
+export function webhookSecret(config: Config, env: NodeJS.ProcessEnv): string | undefined {
+  const secret = env[config.webhooks.ghWebhook.secretEnv];
+  return secret?.trim() ? secret : undefined;
+}
+
+export function githubToken(config: Config, env: NodeJS.ProcessEnv): string | undefined {
+  return config.integrations.github.api.tokenEnv.map((name) => env[name]?.trim()).find(Boolean);
+}
+
+/** Variables that an agent must never inherit. The GitHub token is not one: agents push with the host's login. */
+export function secretVariableNames(config: Config): string[] {
+  return [
+    ...new Set([
+      config.webhooks.ghWebhook.secretEnv,
+      defaultSecretVariable,
+      'THE_LOOP_ADMIN_TOKEN',
+      'THE_LOOP_REDIS_URL',
+      'THE_LOOP_REDIS_PASSWORD',
+      'THE_LOOP_GH_APP_PRIVATE_KEY',
+    ]),
+  ];
+}

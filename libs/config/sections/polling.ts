@@ -1,0 +1,29 @@
+import { z } from 'zod';
+import { count, periodSeconds } from '../field-types.ts';
+
+const repository = z
+  .string()
+  .trim()
+  .regex(/^[\w.-]+\/[\w.-]+$/, 'must be OWNER/REPO.');
+
+const sourceSchema = z.strictObject({
+  provider: z.enum(['github']).default('github').describe('Where the repositories live.'),
+  repos: z.array(repository).default([]).describe('Repositories, each as `OWNER/REPO`.'),
+  label: z.string().trim().default('').describe('List only items with this label. Empty: `routing.autoExecuteLabel`.'),
+  monitor: z
+    .strictObject({
+      issues: z.boolean().default(true).describe('Poll issues.'),
+      pullRequests: z.boolean().default(true).describe('Poll pull requests.'),
+    })
+    .prefault({})
+    .describe('Kinds of item to poll.'),
+});
+
+export const pollingSchema = z.strictObject({
+  enabled: z.boolean().default(false).describe('Poll GitHub. Listing sources does not turn it on.'),
+  intervalSeconds: periodSeconds.default(60).describe('Pause between polls.'),
+  maxRetries: count
+    .default(3)
+    .describe('Attempts at a spawn or delivery, the first included. Also applies to webhooks.'),
+  sources: z.array(sourceSchema).default([]).describe('What to poll.'),
+});

@@ -1,0 +1,90 @@
+import { z } from 'zod';
+import {
+  argumentList,
+  count,
+  delaySeconds,
+  filePath,
+  nonEmptyText,
+  periodSeconds,
+  whenValid,
+} from '../../field-types.ts';
+import { nearMiss } from '../../near-miss.ts';
+import { authorizedUsersSchema } from './authorized-users.ts';
+import { controlSchema } from './control.ts';
+import { harnessTrustSchema } from './harness-trust.ts';
+import { builtInHarnesses, harnessesSchema } from './harnesses.ts';
+import { reactionsSchema } from './reactions.ts';
+import { tmuxSchema } from './tmux.ts';
+import { workspaceSchema } from './workspace.ts';
+
+const interactionSchema = z.strictObject({
+  mode: z
+    .enum(['work-item', 'cli'])
+    .default('work-item')
+    .describe('Where the agent is told to ask questions: on the ticket or in its terminal.'),
+});
+
+const announceSchema = z.strictObject({
+  enabled: z.boolean().default(true).describe('Post how to attach when a session starts.'),
+});
+
+const graphSchema = z.strictObject({
+  enabled: z.boolean().default(true).describe('Follow the process graph.'),
+  specDir: z.string().default('').describe("Spec folder inside every checkout. Empty: each repository's own setting."),
+});
+
+const routingKeys = z.strictObject({
+  enabled: z.boolean().default(true).describe('Act on events.'),
+  authorizedUsers: authorizedUsersSchema
+    .prefault([])
+    .describe('Who is obeyed: logins in any letter case, or `id:<number>` for an account id. Empty: nobody.'),
+  defaultHarness: nonEmptyText
+    .default('claude')
+    .describe('Agent for new sessions: `claude`, `codex`, `cursor` or a name under `routing.harnesses`.'),
+  spawnOnUnmatched: z
+    .enum(['never', 'labeled', 'always'])
+    .default('labeled')
+    .describe('Which work items may get a session.'),
+  autoExecuteLabel: nonEmptyText.default('the-loop: auto-execute').describe('The label that opts an item in.'),
+  spawnWorkdir: filePath
+    .default('')
+    .describe('Folder that agents run in. Setting it without `routing.workspace.root` turns checkouts off.'),
+  maxConcurrentDispatches: count.default(16).describe('Spawns and deliveries in progress at once.'),
+  dispatchTimeoutSeconds: periodSeconds.default(1800).describe('Time limit for a slow step, such as a clone.'),
+  retryDelaySeconds: delaySeconds.default(5).describe('First backoff step after a failed spawn or delivery.'),
+  waitNoticeSeconds: z
+    .number()
+    .min(0)
+    .default(300)
+    .describe('A message that waits longer is reported on the ticket, once.'),
+  maxLiveSessions: count.optional().describe('Most agents running on one runner. Unset: no limit.'),
+  hibernateAfterSeconds: z.number().positive().optional().describe('End an agent idle this long. Unset: never.'),
+  promptTemplate: filePath.optional().describe('Template file for messages. Unset: the built-in one.'),
+  spawnPromptTemplate: filePath.optional().describe('Template file for the first prompt. Unset: the built-in one.'),
+  control: controlSchema.prefault({}).describe('Commands written in comments.'),
+  interaction: interactionSchema.prefault({}).describe('How the agent talks to people.'),
+  workspace: workspaceSchema.prefault({}).describe('A checkout for each work item.'),
+  tmux: tmuxSchema.prefault({}).describe('The tmux server and its sessions.'),
+  harnesses: harnessesSchema.prefault({}).describe('Terminal agents, by name.'),
+  harnessArgs: z.record(z.string(), argumentList).prefault({}).describe('Extra arguments, by harness name.'),
+  harnessTrust: harnessTrustSchema.prefault({}).describe("The agent's start-up dialogs."),
+  reactions: reactionsSchema.prefault({}).describe('Reactions on comments.'),
+  announce: announceSchema.prefault({}).describe('The attach announcement.'),
+  graph: graphSchema.prefault({}).describe('The process graph.'),
+});
+
+function checkHarnessNames(routing: z.output<typeof routingKeys>, context: z.RefinementCtx): void {
+  const known = [...new Set([...builtInHarnesses, ...Object.keys(routing.harnesses)])];
+  const check = (name: string, path: string[]): void => {
+    if (known.includes(name)) return;
+    const meant = nearMiss(name, known);
+    const advice = meant ? `Did you mean ${meant}?` : `Use one of ${known.join(', ')}, or add it to routing.harnesses.`;
+    context.addIssue({ code: 'custom', path, message: `names the unknown harness "${name}". ${advice}` });
+  };
+  check(routing.defaultHarness, ['defaultHarness']);
+  for (const name of Object.keys(routing.harnessArgs)) check(name, ['harnessArgs', name]);
+}
+
+export const routingSchema = routingKeys.superRefine(checkHarnessNames, {
+  when: whenValid('defaultHarness', 'harnesses', 'harnessArgs'),
+});
