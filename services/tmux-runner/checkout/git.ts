@@ -1,0 +1,97 @@
+import { join } from 'node:path';
+import type { Host, HostResult } from '../../../libs/host/host.ts';
+import { describeFailure } from './describe-failure.ts';
+
+/** A directory with a `.git` in it, or a bare git directory. Git never searches upwards from either. */
+export type Repository = string | { gitDir: string };
+
+export interface Git {
+  /** The output. Throws unless git succeeds. */
+  run(repository: Repository, args: string[]): Promise<string>;
+  /** The output, or undefined when git says no. Throws when git gives no answer. */
+  ask(repository: Repository, args: string[]): Promise<string | undefined>;
+  /** Like `run`, for a command that may need a login at `url`. */
+  online(repository: Repository | undefined, args: string[], url: string): Promise<string>;
+}
+
+interface Dependencies {
+  host: Host;
+  binary: string;
+  timeoutMs: number;
+  token: () => Promise<string | undefined>;
+  tokenHost: string;
+}
+
+// A setup command may point core.hooksPath into the checkout, where anyone's pull request can put a script.
+const GUARDS = ['core.hooksPath=/dev/null', 'core.fsmonitor=false', 'protocol.ext.allow=never'];
+
+const UNATTENDED = {
+  GIT_TERMINAL_PROMPT: '0',
+  GIT_ASKPASS: '',
+  GCM_INTERACTIVE: 'never',
+  // Sends ssh's questions to a program that declines, and leaves the operator's own ssh command in place.
+  SSH_ASKPASS: 'false',
+  SSH_ASKPASS_REQUIRE: 'force',
+  GIT_OPTIONAL_LOCKS: '0',
+  LC_ALL: 'C',
+};
+
+const TOKEN_HELPER = `!f() { test "$1" != get || printf 'username=x-access-token\\npassword=%s\\n' "$THE_LOOP_GIT_TOKEN"; }; f`;
+
+export function createGit({ host, binary, timeoutMs, token, tokenHost }: Dependencies): Git {
+  function start(
+    repository: Repository | undefined,
+    args: string[],
+    login?: { origin: string; secret: string },
+  ): Promise<HostResult> {
+    // The host's helpers are switched off beside ours, or git would hand them the token to store.
+    const helpers = login ? ['credential.helper=', `credential.${login.origin}.helper=${TOKEN_HELPER}`] : [];
+    const config = [...GUARDS, ...helpers].flatMap((setting) => ['-c', setting]);
+    const env = login ? { ...UNATTENDED, THE_LOOP_GIT_TOKEN: login.secret } : UNATTENDED;
+    return host.run({ argv: [binary, ...config, ...selecting(repository), ...args], env, timeoutMs });
+  }
+
+  function output(args: string[], result: HostResult, secret?: string): string {
+    if (result.outcome === 'exited' && result.code === 0) return result.stdout.trimEnd();
+    throw new Error(describeFailure(`git ${args[0]}`, result, { timeoutMs, secret }));
+  }
+
+  return {
+    run: async (repository, args) => output(args, await start(repository, args)),
+    async ask(repository, args) {
+      const result = await start(repository, args);
+      // Git says no with 1 or 128. Anything else is a crash or a shell's "not found".
+      return result.outcome === 'exited' && [1, 128].includes(result.code) ? undefined : output(args, result);
+    },
+    async online(repository, args, url) {
+      const result = await start(repository, args);
+      const refused = result.outcome === 'exited' && result.code !== 0;
+      const origin = refused ? originAt(tokenHost, url) : undefined;
+      const secret = origin && (await token());
+      if (!origin || !secret) return output(args, result);
+      return output(args, await start(repository, args, { origin, secret }), secret);
+    },
+  };
+}
+
+function selecting(repository: Repository | undefined): string[] {
+  if (repository === undefined) return [];
+  if (typeof repository !== 'string') return [`--git-dir=${repository.gitDir}`];
+  return ['-C', repository, `--git-dir=${join(repository, '.git')}`, `--work-tree=${repository}`];
+}
+
+/** The origin of `url`, if that is `host` over http(s). */
+function originAt(host: string, url: string): string | undefined {
+  if (!/^https?:\/\//.test(url) || !URL.canParse(url)) return undefined;
+  const { origin, protocol } = new URL(url);
+  const allowed = `${protocol}//${host}`;
+  return URL.canParse(allowed) && new URL(allowed).origin === origin ? origin : undefined;
+}
+
+export function currentBranch(git: Git, repository: Repository): Promise<string | undefined> {
+  return git.ask(repository, ['symbolic-ref', '--quiet', 'HEAD']).then((ref) => ref?.replace(/^refs\/heads\//, ''));
+}
+
+export function commitOf(git: Git, repository: Repository, ref: string): Promise<string | undefined> {
+  return git.ask(repository, ['rev-parse', '--quiet', '--verify', ref]);
+}

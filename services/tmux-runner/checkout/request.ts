@@ -1,0 +1,59 @@
+import { z } from 'zod';
+import { checkoutSchema } from '../../../libs/domain/checkout.ts';
+
+const directoryName = z
+  .string()
+  .regex(/^(?!\.$|\.\.$|\.git$)[\w.-]{1,200}$/i, 'must be 1 to 200 letters, digits, dots, dashes or underscores');
+
+const requestSchema = z.object({
+  ref: z.string(),
+  /** Unique to the work item. */
+  slug: directoryName,
+  // The first character keeps a host apart from the root's own dot directories.
+  host: z.string().regex(/^[a-z0-9][\w.-]*(:\d+)?$/i, 'must be a host name with an optional port'),
+  owner: directoryName,
+  repo: directoryName,
+  repoId: z.string().regex(/^[!-~]+$/, 'must be printable and not empty'),
+  cloneUrl: z.string().optional(),
+  sshUrl: z.string().optional(),
+  /** Used only when the remote does not name its own. */
+  defaultBranch: z.string().optional(),
+  pull: z.object({ number: z.int().positive(), branch: z.string().optional(), fromFork: z.boolean() }).optional(),
+  existing: checkoutSchema.optional(),
+});
+
+export type CheckoutRequest = z.infer<typeof requestSchema>;
+
+export interface Remote {
+  url: string;
+  /** A guess is good enough to clone from, but never replaces the address that a clone already has. */
+  source: 'given' | 'guessed';
+}
+
+export function assertValidRequest(request: CheckoutRequest): void {
+  const issue = requestSchema.safeParse(request).error?.issues[0];
+  if (issue) throw new Error(`cannot make a checkout: ${issue.path.join('.')}: ${issue.message}`);
+}
+
+const ADDRESS_FORMS = [
+  /^https?:\/\/[^/@]+\//, // no user part: it would be stored in the clone's config
+  /^(ssh|git):\/\/(\w[\w.-]*@)?[\w[][^/@]*\//,
+  /^(file:\/\/)?\//,
+  /^(\w[\w.-]*@)?\w[\w.-]*:(?!:|-|\/\/)/, // user@host:path, but not transport::address
+];
+
+export function remoteOf(request: CheckoutRequest, protocol: 'https' | 'ssh'): Remote {
+  const { host, owner, repo } = request;
+  const given = protocol === 'ssh' ? request.sshUrl : request.cloneUrl;
+  if (!given) {
+    // The port belongs to the web server, so ssh goes without it.
+    const base = protocol === 'ssh' ? `git@${host.replace(/:\d+$/, '')}:` : `https://${host}/`;
+    return { url: `${base}${owner}/${repo}.git`, source: 'guessed' };
+  }
+  if (/\p{Cc}/u.test(given) || !ADDRESS_FORMS.some((form) => form.test(given))) {
+    throw new Error(
+      `the clone URL of ${owner}/${repo} must be an http(s), ssh, git or file URL without a password, or an absolute path`,
+    );
+  }
+  return { url: given, source: 'given' };
+}
