@@ -1,13 +1,33 @@
-import { vi } from 'vitest';
+import { setTimeout as sleep } from 'node:timers/promises';
 
-/** Resolves with the first truthy value of `condition`. `what` names it when it never comes. */
-export function until<T>(what: string, condition: () => T | Promise<T>, timeout = 45_000) {
-  return vi.waitFor(
-    async () => {
-      const value = await condition();
-      if (!value) throw new Error(`gave up waiting for ${what}`);
-      return value;
-    },
-    { timeout, interval: 25 },
-  );
+type Truthy<T> = Exclude<T, false | 0 | '' | null | undefined>;
+
+/**
+ * Resolves with the first truthy value of `condition`. `what` names it when it never comes.
+ * A condition that throws is tried again, and one that never settles still meets the timeout.
+ */
+export function until<T>(what: string, condition: () => T | Promise<T>, timeout = 45_000): Promise<Truthy<T>> {
+  // Made here so that its stack points at the caller.
+  const failure = new Error(`gave up waiting for ${what}`);
+  return new Promise((resolve, reject) => {
+    let expired = false;
+    const timer = setTimeout(() => {
+      expired = true;
+      reject(failure);
+    }, timeout);
+    void (async () => {
+      while (!expired) {
+        try {
+          const value = await condition();
+          if (value) {
+            clearTimeout(timer);
+            return resolve(value as Truthy<T>);
+          }
+        } catch (error) {
+          failure.cause = error;
+        }
+        await sleep(25);
+      }
+    })();
+  });
 }

@@ -1,0 +1,33 @@
+import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
+import { execa } from 'execa';
+
+interface OriginOptions {
+  defaultBranch?: string;
+  /** Contents by relative path. */
+  files?: Record<string, string>;
+}
+
+/** Makes a new bare repository with one commit under `dir`, and resolves with its path. */
+export async function createOrigin(
+  dir: string,
+  { defaultBranch = 'trunk', files = { 'README.md': '# Shop\n' } }: OriginOptions = {},
+): Promise<string> {
+  await mkdir(dir, { recursive: true });
+  const home = await mkdtemp(resolve(dir, 'origin-'));
+  const origin = join(home, 'origin.git');
+  const tree = join(home, 'tree');
+  await mkdir(tree);
+  for (const [path, content] of Object.entries(files)) {
+    await mkdir(dirname(join(tree, path)), { recursive: true });
+    await writeFile(join(tree, path), content);
+  }
+  // The user's own git settings (signing, hooks, GIT_DIR) stay out of it.
+  const git = execa({ cwd: tree, extendEnv: false, env: { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: '1' } });
+  await git`git init --initial-branch ${defaultBranch}`;
+  await git`git add --all --force`;
+  await git`git -c user.name=maintainer -c user.email=maintainer@example.com commit --allow-empty -m Start`;
+  await git`git clone --bare . ${origin}`;
+  await rm(tree, { recursive: true });
+  return origin;
+}

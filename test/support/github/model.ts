@@ -1,0 +1,97 @@
+/** The login that the stand-in's token belongs to, and that acts unless told otherwise. */
+export const TOKEN_USER = 'maintainer';
+
+export type Time = Date | string | number;
+
+export interface Identity {
+  id: number;
+  nodeId: string;
+}
+
+export interface Label extends Identity {
+  name: string;
+}
+
+export interface Comment extends Identity {
+  issue: Issue;
+  body: string;
+  author: string;
+  readonly url: string;
+  reactions: string[];
+  via: 'web' | 'api';
+  createdAt: string;
+  updatedAt: string;
+}
+
+export interface Issue extends Identity {
+  repo: Repo;
+  number: number;
+  title: string;
+  body: string | null;
+  author: string;
+  labels: Label[];
+  comments: Comment[];
+  reactions: string[];
+  stateReason: 'completed' | 'reopened' | null;
+  createdAt: string;
+  updatedAt: string;
+  closed: { at: string; by: string } | null;
+}
+
+export interface IssueEvent extends Identity {
+  issue: Issue;
+  event: 'labeled' | 'unlabeled' | 'closed' | 'reopened' | 'renamed';
+  actor: string;
+  createdAt: string;
+  label?: Label;
+  rename?: { from: string; to: string };
+}
+
+export interface Repo extends Identity {
+  fullName: string;
+  cloneUrl: string | undefined;
+  defaultBranch: string;
+  createdAt: string;
+  issues: Map<number, Issue>;
+  issueComments: Map<number, Comment>;
+  reviewComments: Map<number, Comment>;
+  /** Oldest first. */
+  events: IssueEvent[];
+}
+
+export class World {
+  /** The API's address, known once the server listens. */
+  url = '';
+  /** By lower-case name. A renamed repository stays under its former names too. */
+  readonly repos = new Map<string, Repo>();
+  readonly #named = new Map<string, Identity>();
+  // GitHub's ids no longer fit in 32 bits.
+  #lastId = 5_000_000_000;
+
+  /** `kind` is the prefix of GitHub's node ids, such as `IC` for an issue comment. */
+  newIdentity(kind: string): Identity {
+    const id = ++this.#lastId;
+    return { id, nodeId: `${kind}_kw${Buffer.from(String(id)).toString('base64url')}` };
+  }
+
+  /** The same name, in any letter case, always has the same identity. */
+  identityOf(kind: string, name: string): Identity {
+    const key = `${kind} ${name.toLowerCase()}`;
+    const identity = this.#named.get(key) ?? this.newIdentity(kind);
+    this.#named.set(key, identity);
+    return identity;
+  }
+}
+
+/** GitHub's timestamps have whole seconds. */
+export function timestamp(at: Time = Date.now()): string {
+  return new Date(at).toISOString().replace(/\.\d+Z$/, 'Z');
+}
+
+export function sameName(a: string, b: string): boolean {
+  return a.toLowerCase() === b.toLowerCase();
+}
+
+export function issueUrl(issue: Issue): string {
+  return `https://github.com/${issue.repo.fullName}/issues/${issue.number}`;
+}

@@ -1,0 +1,37 @@
+import { randomBytes } from 'node:crypto';
+import Fastify from 'fastify';
+import { installFaults } from './faults.ts';
+import { World } from './model.ts';
+import { createRepo, type RepoOptions } from './repo-handle.ts';
+import { installRequestLog } from './request-log.ts';
+import { installApi } from './routes/api.ts';
+import { createWebhooks } from './webhooks.ts';
+
+export type GitHubStandIn = Awaited<ReturnType<typeof startGitHub>>;
+
+/** An in-memory GitHub on loopback: its REST API, its webhooks, and ways to make it fail. */
+export async function startGitHub({ token = `stand-in-${randomBytes(12).toString('hex')}` }: { token?: string } = {}) {
+  const world = new World();
+  const webhooks = createWebhooks();
+  const app = Fastify({ forceCloseConnections: true, bodyLimit: 10 * 1024 * 1024 });
+  // Hooks run in this order: the log sees a status after a fault has changed it.
+  const { fail, hang } = installFaults(app);
+  const requests = installRequestLog(app);
+  installApi(app, { world, webhooks }, token);
+  world.url = await app.listen({ host: '127.0.0.1', port: 0 });
+
+  return {
+    url: world.url,
+    token,
+    requests,
+    fail,
+    hang,
+    sendWebhooksTo: webhooks.sendTo,
+    deliver: webhooks.deliver,
+    createRepo: (fullName: string, options?: RepoOptions) => createRepo(world, webhooks, fullName, options),
+    async close(): Promise<void> {
+      webhooks.close();
+      await app.close();
+    },
+  };
+}
