@@ -1,0 +1,61 @@
+import type { Token } from 'markdown-it';
+import { type Cut, moveCut } from './cut.ts';
+import { readTarget } from './hidden-in-inline.ts';
+import type { SourceMap } from './source-map.ts';
+
+/** Link definitions that nothing uses, words after a fence's language, and cells beyond a table's last column. */
+export function hiddenInBlocks(tokens: readonly Token[], map: SourceMap): Cut[] {
+  const wanted = new Set(tokens.flatMap((token) => token.children ?? []).map((child) => child.meta?.label));
+  let columns = 0;
+  return tokens.flatMap((token, index) => {
+    if (token.type === 'table_open') columns = 0;
+    if (token.type === 'th_open') columns++;
+    if (!token.map) return [];
+    const [first, next] = token.map;
+    let cuts: Cut[] = [];
+    if (token.type === 'reference_definition') {
+      // Only the first definition of a label counts.
+      cuts = hiddenInDefinition(map.lines(first, next), wanted.delete(token.meta?.label) ? 'used' : 'unused');
+    } else if (token.type === 'fence') {
+      cuts = afterLanguage(map.lines(first, first + 1));
+    } else if (token.type === 'tr_open' && tokens[index + 1]?.type === 'td_open') {
+      cuts = extraCells(map.lines(first, next), columns);
+    }
+    return cuts.map((cut) => moveCut(cut, (offset) => map.lineStart(first) + offset));
+  });
+}
+
+function hiddenInDefinition(lines: string, use: 'used' | 'unused'): Cut[] {
+  const start = lines.indexOf('[');
+  if (use === 'unused') return [{ start, end: lines.length, reason: 'hidden-markup' }];
+  const isFootnote = lines[start + 1] === '^';
+  return isFootnote ? [] : readTarget(lines, lines.search(/(?<!\\)\]:/)).title;
+}
+
+function afterLanguage(line: string): Cut[] {
+  const [shown = ''] = /^[^`~]*(?:`+|~+)\s*\S*/.exec(line) ?? [];
+  if (line.slice(shown.length).trim() === '') return [];
+  return [{ start: shown.length, end: line.length, reason: 'hidden-markup', opener: line.search(/[`~]/) }];
+}
+
+function extraCells(row: string, columns: number): Cut[] {
+  const pipes = [...row.matchAll(/(?<!\\)\|/g)];
+  const opener = pipes[/^[\s>]*\|/.test(row) ? columns : columns - 1]?.index;
+  if (opener === undefined || !/[^\s|]/.test(row.slice(opener))) return [];
+  return [{ start: opener + 1, end: row.length, reason: 'hidden-markup', opener }];
+}
+
+export function footnotesCited(source: string): Set<string> {
+  const withoutDefinitions = source.replace(/^[ >]*\[\^[^\s[\]]+\]:/gm, '');
+  return new Set(withoutDefinitions.toLowerCase().match(/\[\^[^\s[\]]+\]/g));
+}
+
+/** The parser knows no footnotes and takes them for prose. GitHub shows one only if it is cited. */
+export function uncitedFootnotes(paragraph: string, cited: ReadonlySet<string>): Cut[] {
+  const notes = [...paragraph.matchAll(/^ {0,3}(\[\^[^\s[\]]+\]):/gm)];
+  return notes.flatMap(({ 0: head, 1: label = '', index }, order) => {
+    if (cited.has(label.toLowerCase())) return [];
+    const end = notes[order + 1]?.index ?? paragraph.length;
+    return [{ start: index + head.indexOf('['), end, reason: 'hidden-markup' }];
+  });
+}
