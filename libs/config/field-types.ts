@@ -9,6 +9,9 @@ export const count = z.number().int().min(1);
 export const port = z.number().int().min(0).max(65_535);
 export const nonEmptyText = z.string().trim().min(1);
 
+/** A no-break space copied from a web page looks right, but would never match the label on GitHub. */
+export const labelName = z.string().overwrite((name) => name.replace(/[\u00a0\u202f]/g, ' ').trim());
+
 export const hostName = z
   .string()
   .trim()

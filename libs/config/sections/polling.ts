@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { count, periodSeconds } from '../field-types.ts';
+import { count, labelName, periodSeconds } from '../field-types.ts';
 
 const repository = z
   .string()
@@ -9,7 +9,7 @@ const repository = z
 const sourceSchema = z.strictObject({
   provider: z.enum(['github']).default('github').describe('Where the repositories live.'),
   repos: z.array(repository).default([]).describe('Repositories, each as `OWNER/REPO`.'),
-  label: z.string().trim().default('').describe('List only items with this label. Empty: `routing.autoExecuteLabel`.'),
+  label: labelName.default('').describe('List only items with this label. Empty: `routing.autoExecuteLabel`.'),
   monitor: z
     .strictObject({
       issues: z.boolean().default(true).describe('Poll issues.'),

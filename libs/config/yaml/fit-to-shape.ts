@@ -35,10 +35,10 @@ export function fitToShape(
   const retired = new Map(Object.entries(foreign.retired ?? {}));
   const allKeys = [...listKeys(shape).map(([key]) => key), ...ignored.keys()];
   const fitting: Fitting = { ignored, retired, allKeys, problems: [], notes: [] };
-  return { value: fit(untyped, shape, [], fitting), problems: fitting.problems, notes: fitting.notes };
+  return { value: fitValue(untyped, shape, [], fitting), problems: fitting.problems, notes: fitting.notes };
 }
 
-function fit(value: unknown, shape: Shape, path: KeyPath, fitting: Fitting): unknown {
+function fitValue(value: unknown, shape: Shape, path: KeyPath, fitting: Fitting): unknown {
   if (value === null || value === undefined) return shape.type === 'object' ? {} : shape.type === 'array' ? [] : null;
   if (typeof value === 'string') {
     if (value.includes('\uFFFD')) {
@@ -48,7 +48,7 @@ function fit(value: unknown, shape: Shape, path: KeyPath, fitting: Fitting): unk
   }
   if (Array.isArray(value)) {
     const items = branchFor(shape, 'array')?.items;
-    return items ? value.map((item, index) => fit(item, items, [...path, index], fitting)) : value;
+    return items ? value.map((item, index) => fitValue(item, items, [...path, index], fitting)) : value;
   }
   const section = branchFor(shape, 'object');
   return section && typeof value === 'object' ? fitSection(value, section, path, fitting) : value;
@@ -72,9 +72,9 @@ function fitSection(section: object, shape: Shape, path: KeyPath, fitting: Fitti
     const child = known.get(name);
     if (child) {
       // A key with nothing after it means its default.
-      if (value !== null) kept.push([name, fit(value, child, [...path, name], fitting)]);
+      if (value !== null) kept.push([name, fitValue(value, child, [...path, name], fitting)]);
     } else if (rest) {
-      kept.push([name, fit(value, rest === true ? {} : rest, [...path, name], fitting)]);
+      kept.push([name, fitValue(value, rest === true ? {} : rest, [...path, name], fitting)]);
     } else {
       reportForeignKey(path, name, [...known.keys()], fitting);
     }

@@ -1,20 +1,10 @@
-import {
-  type Document,
-  isAlias,
-  isMap,
-  isNode,
-  isScalar,
-  isSeq,
-  LineCounter,
-  parseDocument,
-  visit,
-  type YAMLError,
-} from 'yaml';
+import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
 import type { z } from 'zod';
 import { ConfigError } from '../config-error.ts';
 import { checkSchema } from './check-schema.ts';
 import { type Finding, type ForeignKeys, fitToShape } from './fit-to-shape.ts';
 import { type KeyPath, shapeOf } from './shape.ts';
+import { wordSyntaxError } from './word-syntax-error.ts';
 
 interface ParsedYamlConfig<T> {
   value: T;
@@ -22,13 +12,6 @@ interface ParsedYamlConfig<T> {
   /** `file:line` of a key, or of the nearest section above it that the file has. */
   locate: (path: KeyPath) => string;
 }
-
-const quoteIt = 'Check the indentation, and quote a value that holds ": " or starts with a symbol.';
-const syntaxAdvice: Partial<Record<YAMLError['code'], string>> = {
-  BAD_SCALAR_START: 'Put the value in quotes.',
-  BLOCK_AS_IMPLICIT_KEY: quoteIt,
-  UNEXPECTED_TOKEN: quoteIt,
-};
 
 /** Parses YAML against a schema of strict objects, or throws a ConfigError with every problem and its line. */
 export function parseYamlConfig<T>(
@@ -40,7 +23,8 @@ export function parseYamlConfig<T>(
   const lineCounter = new LineCounter();
   // Scalars stay text, apart from null: the schema says what type each one has.
   const options = { schema: 'failsafe', merge: true, prettyErrors: false, logLevel: 'error', lineCounter } as const;
-  const document = parseDocument(text.replace(/\r\n?/g, '\n'), { ...options, customTags: ['null'] });
+  const source = text.replace(/\r\n?/g, '\n');
+  const document = parseDocument(source, { ...options, customTags: ['null'] });
   const at = (offset: number): string => `${file}:${lineCounter.linePos(offset).line}`;
   const locate = (path: KeyPath): string => at(offsetOf(document, path));
   const inFileOrder = (findings: Finding[]): string[] =>
@@ -48,19 +32,21 @@ export function parseYamlConfig<T>(
       .toSorted((a, b) => offsetOf(document, a.path) - offsetOf(document, b.path))
       .map(({ path, message }) => `${locate(path)}: ${message}`);
 
-  const fitted = fitToShape(untypedValue(document, at), shapeOf(schema), foreignKeys);
+  const fitted = fitToShape(untypedValue(document, source, at), shapeOf(schema), foreignKeys);
   const checked = checkSchema(schema, fitted.value);
   if ('problems' in checked) throw new ConfigError(inFileOrder([...fitted.problems, ...checked.problems]));
   if (fitted.problems.length > 0) throw new ConfigError(inFileOrder(fitted.problems));
   return { value: checked.data, notes: inFileOrder(fitted.notes), locate };
 }
 
-function untypedValue(document: Document, at: (offset: number) => string): unknown {
+function untypedValue(document: Document, source: string, at: (offset: number) => string): unknown {
   // An unquoted `!word` is a tag to YAML, which would drop it from the value with only a warning.
   const lostTags = document.warnings.filter(
     ({ code, message }) => code === 'TAG_RESOLVE_FAILED' && !/yaml\.org/.test(message),
   );
-  const problems = [...document.errors, ...lostTags].map((error) => `${at(error.pos[0])}: ${wordSyntaxError(error)}`);
+  const problems = [...document.errors, ...lostTags].map(
+    (error) => `${at(error.pos[0])}: ${wordSyntaxError(error, source)}`,
+  );
   visit(document, {
     Alias(_key, alias) {
       if (alias.resolve(document)) return;
@@ -73,13 +59,6 @@ function untypedValue(document: Document, at: (offset: number) => string): unkno
   } catch (error) {
     throw new ConfigError([`${at(0)}: invalid YAML: ${(error as Error).message}.`]);
   }
-}
-
-function wordSyntaxError({ code, message }: YAMLError): string {
-  if (code === 'MULTIPLE_DOCS') return 'a second YAML document starts here. Remove the `---` line.';
-  if (code === 'DUPLICATE_KEY') return 'this key appears twice in its section. Merge the two.';
-  if (code === 'TAG_RESOLVE_FAILED') return 'a value that starts with ! must be in quotes.';
-  return `invalid YAML: ${message}. ${syntaxAdvice[code] ?? ''}`.trimEnd();
 }
 
 function offsetOf(document: Document, path: KeyPath): number {

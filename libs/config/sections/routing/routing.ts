@@ -4,6 +4,7 @@ import {
   count,
   delaySeconds,
   filePath,
+  labelName,
   nonEmptyText,
   periodSeconds,
   whenValid,
@@ -45,7 +46,7 @@ const routingKeys = z.strictObject({
     .enum(['never', 'labeled', 'always'])
     .default('labeled')
     .describe('Which work items may get a session.'),
-  autoExecuteLabel: nonEmptyText.default('the-loop: auto-execute').describe('The label that opts an item in.'),
+  autoExecuteLabel: labelName.min(1).default('the-loop: auto-execute').describe('The label that opts an item in.'),
   spawnWorkdir: filePath
     .default('')
     .describe('Folder that agents run in. Setting it without `routing.workspace.root` turns checkouts off.'),
