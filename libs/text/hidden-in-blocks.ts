@@ -4,7 +4,7 @@ import { readTarget } from './hidden-in-inline.ts';
 import type { SourceMap } from './source-map.ts';
 
 /** Link definitions that nothing uses, words after a fence's language, and cells beyond a table's last column. */
-export function hiddenInBlocks(tokens: readonly Token[], map: SourceMap): Cut[] {
+export function hiddenInBlocks(tokens: readonly Token[], map: SourceMap, cited: ReadonlySet<string>): Cut[] {
   const wanted = new Set(tokens.flatMap((token) => token.children ?? []).map((child) => child.meta?.label));
   let columns = 0;
   return tokens.flatMap((token, index) => {
@@ -14,6 +14,7 @@ export function hiddenInBlocks(tokens: readonly Token[], map: SourceMap): Cut[] 
     const [first, next] = token.map;
     let cuts: Cut[] = [];
     if (token.type === 'reference_definition') {
+      if (cited.has(`[${token.meta?.label}]`.toLowerCase())) return [];
       // Only the first definition of a label counts.
       cuts = hiddenInDefinition(map.lines(first, next), wanted.delete(token.meta?.label) ? 'used' : 'unused');
     } else if (token.type === 'fence') {
@@ -28,8 +29,7 @@ export function hiddenInBlocks(tokens: readonly Token[], map: SourceMap): Cut[] 
 function hiddenInDefinition(lines: string, use: 'used' | 'unused'): Cut[] {
   const start = lines.indexOf('[');
   if (use === 'unused') return [{ start, end: lines.length, reason: 'hidden-markup' }];
-  const isFootnote = lines[start + 1] === '^';
-  return isFootnote ? [] : readTarget(lines, lines.search(/(?<!\\)\]:/)).title;
+  return readTarget(lines, lines.search(/(?<!\\)\]:/)).title;
 }
 
 function afterLanguage(line: string): Cut[] {

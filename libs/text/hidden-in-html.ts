@@ -56,8 +56,8 @@ export function hiddenInHtml(html: string, piece: HtmlPiece): Cut[] {
 
 /** The tag's name always stays: `Vec<String>` is what its author meant to say. */
 function hiddenAttributes(tag: string, name: string, opener: number): Cut[] {
-  if (PRINTED_TAG.test(name) || TYPE_PARAMETER.test(tag)) return [];
   const nameEnd = name.length + (tag[1] === '/' ? 2 : 1);
+  if (tag[nameEnd] === '>' || PRINTED_TAG.test(name) || TYPE_PARAMETER.test(tag)) return [];
   const cuts: Cut[] = [];
   for (const match of tag.slice(nameEnd).matchAll(ATTRIBUTE)) {
     const attribute = match[1]?.toLowerCase();

@@ -2,7 +2,7 @@ import MarkdownIt, { type StateBlock, type Token } from 'markdown-it';
 
 /** Work is counted, not timed, so that a comment reads the same on every machine. */
 const BASE_STEPS = 20_000;
-const STEPS_PER_CHARACTER = 3;
+const STEPS_PER_CHARACTER = 2;
 const MAX_DEPTH = 40;
 
 class TooComplex extends Error {}

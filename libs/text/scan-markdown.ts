@@ -46,7 +46,7 @@ class Scanner {
       this.#prose.startParagraph(token.level > 0 ? 'aside' : 'prose');
       this.#html(token.content, this.#map.locate(token));
     }
-    return { cuts: [...this.#cuts, ...hiddenInBlocks(tokens, this.#map)], prose: this.#prose.lines() };
+    return { cuts: [...this.#cuts, ...hiddenInBlocks(tokens, this.#map, this.#cited)], prose: this.#prose.lines() };
   }
 
   #inline(token: Token, parent: Token | undefined): void {

@@ -3,7 +3,7 @@ import { applyCuts, type Cut, defuseCuts } from './cut.ts';
 import { scanMarkdown } from './scan-markdown.ts';
 
 // Every hiding place needs one of these: a tag, a table, an entity, a link, a fence with two words after it.
-const MAY_HIDE = /[<|]|&#|&\w+;|\][(:[]|(?:```|~~~)(?![`~])[^\S\n]*[^\s`~]*(?:[`~]|(?<=[^\s`~])[^\S\n]+\S)/;
+const MAY_HIDE = /[<|]|&#|&\w+;|\][(:[]|(?:```(?!`)|~~~(?!~))[^\S\n]*[^\s`~]*(?:[`~]|(?<=[^\s`~])[^\S\n]+\S)/;
 
 export function mayHideText(source: string): boolean {
   return MAY_HIDE.test(source);
