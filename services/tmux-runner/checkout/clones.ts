@@ -1,12 +1,14 @@
-import { mkdir, rename } from 'node:fs/promises';
-import { dirname } from 'node:path';
-import { deleteScratch, scratchFor, setAside } from './directories.ts';
+import { lstat, mkdir, readdir, rename, rm } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { deleteScratch, scratchFor, setAside, unlessMissing } from './directories.ts';
 import { commitOf, currentBranch, type Git } from './git.ts';
 import type { CheckoutRequest, Remote } from './request.ts';
 import type { Workspace } from './workspace.ts';
 
 const ID_KEY = 'the-loop.repositoryId';
 const URL_KEY = 'the-loop.url';
+/** Git holds the lock of a ref for a moment only. */
+const DEAD_REF_LOCK_MS = 60_000;
 
 export interface Job {
   workspace: Workspace;
@@ -60,6 +62,7 @@ export async function refreshClone(job: Job, clone: string): Promise<string | un
   const { url } = job.remote;
   await claimClone(job, clone);
   try {
+    await clearDeadRefLocks(clone);
     const head = await git.online(clone, ['ls-remote', '--symref', 'origin', 'HEAD'], url);
     await git.online(clone, ['fetch', '--quiet', '--prune', '--no-recurse-submodules', 'origin'], url);
     const branch = /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(head)?.[1];
@@ -80,4 +83,14 @@ async function claimClone({ workspace: { git }, request, remote }: Job, clone: s
   await git.run(clone, ['config', 'remote.origin.url', remote.url]);
   await git.run(clone, ['config', 'remote.origin.fetch', '+refs/heads/*:refs/remotes/origin/*', 'refs/heads/\\*']);
   await git.run(clone, ['config', URL_KEY, remote.url]);
+}
+
+/** One left by a killed fetch would fail every later fetch, and all new work would start from an old commit. */
+async function clearDeadRefLocks(clone: string): Promise<void> {
+  const refs = join(clone, '.git', 'refs', 'remotes');
+  const names = (await unlessMissing(readdir(refs, { recursive: true }))) ?? [];
+  for (const lock of names.filter((name) => name.endsWith('.lock')).map((name) => join(refs, name))) {
+    const stats = await unlessMissing(lstat(lock));
+    if (stats && Date.now() - stats.mtimeMs > DEAD_REF_LOCK_MS) await rm(lock, { force: true });
+  }
 }
