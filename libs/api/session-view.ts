@@ -1,0 +1,38 @@
+import { z } from 'zod';
+import { holdReasonSchema } from '../domain/hold.ts';
+import { activitySchema } from '../domain/session-state.ts';
+
+export const sessionStatusSchema = z.enum(['active', 'paused', 'dead', 'closed']);
+
+/** A session as operators see it: what is wanted and what exists, joined. */
+export const sessionViewSchema = z.object({
+  ref: z.string(),
+  workItem: z.object({
+    ref: z.string(),
+    provider: z.string(),
+    owner: z.string(),
+    repo: z.string(),
+    number: z.number(),
+  }),
+  url: z.string(),
+  title: z.string(),
+  harness: z.string(),
+  harnessSessionId: z.string(),
+  cwd: z.string(),
+  tmuxTarget: z.string(),
+  attachCommand: z.string().nullable(),
+  runner: z.string(),
+  status: sessionStatusSchema,
+  /** What its agent is doing. */
+  state: activitySchema,
+  control: z.object({ command: z.string(), source: z.string(), actor: z.string(), requestedAt: z.string() }).nullable(),
+  createdAt: z.string(),
+  lastEventAt: z.string().nullable(),
+  /** Messages not yet delivered. */
+  queued: z.number(),
+  givenUp: z.number(),
+  held: z.object({ reason: holdReasonSchema, explanation: z.string(), since: z.string() }).nullable(),
+  lastError: z.string().nullable(),
+  degraded: z.string().nullable(),
+});
+export type SessionView = z.infer<typeof sessionViewSchema>;

@@ -1,0 +1,31 @@
+import { z } from 'zod';
+import { giveUpSchema } from '../give-up.ts';
+import { holdReasonSchema } from '../hold.ts';
+import { messageTraceSchema } from '../message.ts';
+import { terminalSchema } from '../notice.ts';
+import { placeSchema } from '../work-item.ts';
+
+const outcomeSchema = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('spawned'), terminal: terminalSchema }),
+  z.object({ kind: z.literal('delivered'), messages: z.array(messageTraceSchema) }),
+  z.object({ kind: z.literal('gave-up'), giveUps: z.array(giveUpSchema), tmuxName: z.string().optional() }),
+  /** The session was closed while these waited. */
+  z.object({ kind: z.literal('dropped'), messages: z.array(messageTraceSchema) }),
+  z.object({
+    kind: z.literal('waited-long'),
+    reason: holdReasonSchema,
+    place: placeSchema.optional(),
+    terminal: terminalSchema.optional(),
+  }),
+  z.object({ kind: z.literal('died') }),
+  z.object({ kind: z.literal('conversation-lost') }),
+  z.object({ kind: z.literal('checkout-kept') }),
+]);
+export type RunnerOutcome = z.infer<typeof outcomeSchema>;
+
+export const runnerEventSchema = z.object({
+  type: z.literal('outcome'),
+  generation: z.number().int(),
+  outcome: outcomeSchema,
+});
+export type RunnerEvent = z.infer<typeof runnerEventSchema>;

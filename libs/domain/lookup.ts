@@ -1,0 +1,17 @@
+import { z } from 'zod';
+import { briefingSchema } from './briefing.ts';
+import { placeSchema } from './work-item.ts';
+
+/** What the start itself told us. It travels with the look-up, so the briefing shows the ticket as approved. */
+export const startSnapshotSchema = z.object({
+  briefing: briefingSchema,
+  at: z.number(),
+  commentId: z.string().optional(),
+});
+export type StartSnapshot = z.infer<typeof startSnapshotSchema>;
+
+/** A question for GitHub. Ingest asks it, and the answer comes back through the work item's inbox. */
+export const lookupSchema = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('thread'), place: placeSchema, start: startSnapshotSchema }),
+]);
+export type Lookup = z.infer<typeof lookupSchema>;

@@ -1,0 +1,69 @@
+import { z } from 'zod';
+import { failureCauseSchema } from './give-up.ts';
+import { holdReasonSchema } from './hold.ts';
+import { commentLinkSchema, placeSchema } from './work-item.ts';
+
+/** Where a person finds a session. */
+export const terminalSchema = z.object({ tmuxName: z.string(), socket: z.string().optional(), runner: z.string() });
+export type Terminal = z.infer<typeof terminalSchema>;
+
+export const refusalSchema = z.enum([
+  'label-missing',
+  'spawn-policy',
+  'item-closed',
+  'mid-sentence',
+  'ambiguous',
+  'nothing-to-resume',
+]);
+export type Refusal = z.infer<typeof refusalSchema>;
+
+/** Apart from the agent's own comment, no notice has a field that could hold what a person wrote. */
+const noticeContentSchema = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('attach'), harness: z.string(), terminal: terminalSchema }),
+  z.object({
+    kind: z.literal('gave-up'),
+    comment: commentLinkSchema.optional(),
+    attempts: z.number().int(),
+    cause: failureCauseSchema,
+    tmuxName: z.string().optional(),
+  }),
+  z.object({
+    kind: z.literal('command-refused'),
+    reason: refusalSchema,
+    comment: commentLinkSchema,
+    label: z.string(),
+    startKeyword: z.string(),
+  }),
+  z.object({ kind: z.literal('waiting'), reason: holdReasonSchema, terminal: terminalSchema.optional() }),
+  z.object({ kind: z.literal('undelivered'), comments: z.array(commentLinkSchema) }),
+  z.object({ kind: z.literal('conversation-lost') }),
+  z.object({ kind: z.literal('checkout-kept') }),
+  z.object({ kind: z.literal('agent-comment'), body: z.string() }),
+]);
+export type NoticeContent = z.infer<typeof noticeContentSchema>;
+export type NoticeOf<Kind extends NoticeContent['kind']> = Extract<NoticeContent, { kind: Kind }>;
+
+/** A comment for the notifier to post, once. */
+export const noticeSchema = z.object({
+  ref: z.string(),
+  place: placeSchema,
+  content: noticeContentSchema,
+  /** The notifier answers this request with a `PostResult`. */
+  requestId: z.string().optional(),
+});
+export type Notice = z.infer<typeof noticeSchema>;
+
+export const postResultSchema = z.discriminatedUnion('outcome', [
+  z.object({ outcome: z.literal('posted'), url: z.string() }),
+  z.object({ outcome: z.literal('failed'), error: z.string() }),
+]);
+export type PostResult = z.infer<typeof postResultSchema>;
+
+export const reactionSchema = z.object({
+  ref: z.string(),
+  place: placeSchema,
+  /** Without one, or for a review, the reaction goes on the issue or pull request itself. */
+  comment: commentLinkSchema.optional(),
+  state: z.enum(['started', 'completed', 'error']),
+});
+export type Reaction = z.infer<typeof reactionSchema>;

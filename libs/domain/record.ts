@@ -1,0 +1,75 @@
+import { z } from 'zod';
+import { formatVersionSchema } from './format.ts';
+import { giveUpSchema } from './give-up.ts';
+import { workItemSchema } from './work-item.ts';
+
+export const controlCommandSchema = z.enum(['start', 'stop', 'pause', 'resume', 'cleanup']);
+export type ControlCommand = z.infer<typeof controlCommandSchema>;
+
+/** The last command applied. An older one is refused. */
+const controlSchema = z.object({
+  command: z.enum([...controlCommandSchema.options, 'reset']),
+  source: z.enum(['comment', 'cli', 'label']),
+  actor: z.string(),
+  at: z.number(),
+  /** Orders commands written in the same second. */
+  commentId: z.string().optional(),
+});
+export type Control = z.infer<typeof controlSchema>;
+
+const closingSchema = z.object({
+  reason: z.enum(['stop', 'issue-closed', 'pr-merged', 'pr-closed', 'close', 'cleanup', 'reset']),
+  at: z.number(),
+  /** Overrides `routing.tmux.keepSessionOnClose`. */
+  tmux: z.enum(['keep', 'kill']).optional(),
+  /** Overrides `routing.workspace.keepCheckoutOnClose`. `remove` deletes unsaved work too. */
+  checkout: z.enum(['keep', 'remove']).optional(),
+  /** The runner answers this request with a `CloseReport`. */
+  requestId: z.string().optional(),
+});
+export type Closing = z.infer<typeof closingSchema>;
+
+/** The session that should exist. The runner makes it so, and keeps what does exist in a `SessionState`. */
+const wantedSessionSchema = z.object({
+  status: z.enum(['active', 'paused', 'closed']),
+  harness: z.string(),
+  runner: z.string(),
+  createdAt: z.number(),
+  /** When the start was written, by GitHub's clock. */
+  requestedAt: z.number(),
+  /** Node ids of comments around the start that the agent has or will get, as briefing or as message. */
+  told: z.array(z.string()),
+  /** Its briefing is stored, so the runner may spawn. */
+  briefed: z.boolean().optional(),
+  lastEventAt: z.number().optional(),
+  /** While paused, messages with a higher ordinal are held. */
+  heldAfter: z.number().int().optional(),
+  announced: z.boolean().optional(),
+  closing: closingSchema.optional(),
+  /** A conversation that something else started, to take over instead of spawning. */
+  adopt: z.object({ tmuxName: z.string().optional(), conversationId: z.string(), cwd: z.string() }).optional(),
+});
+export type WantedSession = z.infer<typeof wantedSessionSchema>;
+
+/** All that the dispatcher knows of a work item. Only the dispatcher writes it. */
+export const recordSchema = z.object({
+  v: formatVersionSchema,
+  item: workItemSchema,
+  /** When `item` was true, so that a late event does not bring back an old name. */
+  itemAt: z.number(),
+  /** The last close or reopen applied. */
+  state: z.object({ open: z.boolean(), at: z.number() }).optional(),
+  /** The last change of the opt-in label applied. */
+  label: z.object({ present: z.boolean(), at: z.number() }).optional(),
+  control: controlSchema.optional(),
+  /** Counts starts. */
+  generation: z.number().int(),
+  /** Counts messages. */
+  lastOrdinal: z.number().int(),
+  session: wantedSessionSchema.optional(),
+  /** Node ids of the latest comments refused for want of a start, whose webhook may merely be late. */
+  refusedBeforeStart: z.array(z.string()),
+  givenUp: z.array(giveUpSchema),
+  updatedAt: z.number(),
+});
+export type WorkItemRecord = z.infer<typeof recordSchema>;

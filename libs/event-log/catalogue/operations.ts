@@ -1,0 +1,6 @@
+import { eventType } from './event-type.ts';
+
+export const operationEvents = {
+  'service.started': eventType('info', 'A service started.', 'service', 'version'),
+  'service.stopped': eventType('info', 'A service stopped in good order.', 'service'),
+};

@@ -1,0 +1,36 @@
+import { eventType } from './event-type.ts';
+
+const agent = ['harness', 'harness_session_id', 'tmux_target'] as const;
+
+export const sessionEvents = {
+  'dispatch.succeeded': eventType('info', 'The agent has the message.', 'harness', 'via', 'latency_ms', 'redelivered'),
+  'dispatch.failed': eventType('error', 'An attempt to deliver failed.', 'harness', 'error', 'attempt', 'will_retry'),
+  'dispatch.held': eventType('info', 'Messages wait, and spend no attempt.', 'reason'),
+  'session.spawned': eventType('info', 'An agent started and stayed up.', ...agent, 'runner'),
+  'session.respawned': eventType('info', 'An agent was started again.', ...agent, 'runner', 'resumed'),
+  'session.spawn_failed': eventType('error', 'An agent could not be started.', 'harness', 'error', 'will_retry'),
+  'session.respawn_averted': eventType('info', 'The session was alive after all, and is used.', ...agent),
+  'session.resume_failed': eventType('warning', 'The conversation could not be resumed.', ...agent, 'error'),
+  'session.died': eventType('warning', 'The agent is gone; the next message respawns it.', ...agent, 'reason'),
+  'session.conversation_changed': eventType('info', 'The agent moved to a new conversation.', ...agent),
+  'session.closed': eventType('info', 'A session was closed on its host.', ...agent, 'reason', 'error'),
+  'session.harness_terminated': eventType('info', "The agent's process was ended.", ...agent, 'ok'),
+  'session.retained': eventType('info', 'The tmux session was kept for reading.', 'tmux_target'),
+  'workspace.prepared': eventType('info', 'A checkout was made.', 'strategy', 'checkout', 'branch'),
+  'workspace.cleaned': eventType('info', 'A checkout was removed.', 'strategy', 'checkout', 'error'),
+  'workspace.kept': eventType('warning', 'A checkout was kept, since it holds unsaved work.', 'checkout', 'unsaved'),
+  'workspace.trusted': eventType(
+    'info',
+    "Directories were trusted in the agent's config.",
+    'harness',
+    'cwd',
+    'applied',
+  ),
+  'workspace.trust_failed': eventType(
+    'warning',
+    'Trust could not be written; the spawn goes on.',
+    'harness',
+    'cwd',
+    'error',
+  ),
+};

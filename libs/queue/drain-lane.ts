@@ -1,0 +1,108 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Job, Worker } from 'bullmq';
+import type { Logger } from 'pino';
+import { z } from 'zod';
+import { connectWorker } from '../store/connect.ts';
+import { KEY_PREFIX } from '../store/keys.ts';
+import type { Store } from '../store/store.ts';
+import { type Lane, pendingMark } from './lane.ts';
+
+/** `done`: nothing is left. Otherwise drain again at that time, or sooner if something wakes the key. */
+export type DrainResult = 'done' | { againAt: number };
+
+export const AGAIN: DrainResult = { againAt: 0 };
+
+export interface DrainOptions {
+  concurrency: number;
+  /** May run twice at once after a freeze, so its writes must be guarded. A throw is retried. */
+  drain(key: string): Promise<DrainResult>;
+}
+
+export interface Drainer {
+  stop(): Promise<void>;
+}
+
+const SWEEP_INTERVAL_MS = 2000;
+const RETRY_AFTER_ERROR_MS = 1000;
+const STOP_GRACE_MS = 10_000;
+// A killed worker's keys are drained again after about this long. Guards make an early takeover harmless.
+const LOCK_MS = 5000;
+
+const jobSchema = z.object({ key: z.string() });
+
+/**
+ * Runs a lane's drains. A drain that must wait ends its job and leaves a due time, because a delayed job
+ * would absorb wakes, and a stop would then wait behind a retry.
+ */
+export function drainLane<Payload>(
+  { store, log, redisUrl }: { store: Store; log: Logger; redisUrl: string },
+  lane: Lane<Payload>,
+  { concurrency, drain }: DrainOptions,
+): Drainer {
+  const timers = new Map<string, NodeJS.Timeout>();
+  const running = new Set<string>();
+
+  async function process(job: Job): Promise<void> {
+    const { key } = jobSchema.parse(job.data);
+    clearTimeout(timers.get(key));
+    timers.delete(key);
+    running.add(key);
+    // Sent ahead of the drain's own reads on the same connection, so work that they miss changes the mark.
+    const mark = store.redis.hget(lane.pendingKey, key).catch(() => undefined);
+    const result = await drain(key).catch((error: unknown): DrainResult => {
+      log.warn({ err: error, lane: lane.name, key }, 'drain failed and will be retried');
+      return { againAt: Date.now() + RETRY_AFTER_ERROR_MS };
+    });
+    running.delete(key);
+    if (result !== 'done') wakeAt(key, result.againAt);
+    // Not awaited: if this write is lost, the mark stays and the key is merely drained once more.
+    settle(key, await mark, result).catch(() => {});
+  }
+
+  async function settle(key: string, mark: string | null | undefined, result: DrainResult): Promise<void> {
+    if (mark === undefined || (mark === null && result === 'done')) return;
+    const transaction = store.transaction().guard('HGET', lane.pendingKey, key, mark ?? undefined);
+    if (result === 'done') transaction.add('HDEL', lane.pendingKey, key);
+    else transaction.add('HSET', lane.pendingKey, key, pendingMark(result.againAt));
+    await transaction.commit();
+  }
+
+  function wakeAt(key: string, dueAt: number): void {
+    const delay = dueAt - Date.now();
+    if (delay <= 0) lane.waker.wake(key);
+    else if (delay < 5 * SWEEP_INTERVAL_MS) timers.set(key, setTimeout(() => lane.waker.wake(key), delay).unref());
+  }
+
+  async function sweep(horizon: number): Promise<void> {
+    const pending = await store.redis.hgetall(lane.pendingKey).catch(() => ({}));
+    for (const [key, mark] of Object.entries(pending)) {
+      if (!running.has(key) && Number.parseInt(mark, 10) <= horizon) lane.waker.wake(key);
+    }
+  }
+
+  const connection = connectWorker(redisUrl);
+  const worker = new Worker(lane.waker.queueName, process, {
+    connection,
+    prefix: KEY_PREFIX,
+    concurrency,
+    lockDuration: LOCK_MS,
+    stalledInterval: 1000,
+    maxStalledCount: Number.MAX_SAFE_INTEGER,
+    runRetryDelay: 500,
+    skipVersionCheck: true,
+  }).on('error', (error) => log.debug({ err: error, lane: lane.name }, 'worker error'));
+
+  // The config may have changed since a wait began, so the first sweep ignores due times.
+  void sweep(Number.POSITIVE_INFINITY);
+  const sweeper = setInterval(() => void sweep(Date.now()), SWEEP_INTERVAL_MS);
+
+  return {
+    async stop(): Promise<void> {
+      clearInterval(sweeper);
+      const redisAway = connection.status !== 'ready';
+      await Promise.race([worker.close(redisAway), sleep(redisAway ? 0 : STOP_GRACE_MS, undefined, { ref: false })]);
+      for (const timer of timers.values()) clearTimeout(timer);
+      connection.disconnect();
+    },
+  };
+}

@@ -1,0 +1,42 @@
+import type { Logger } from 'pino';
+import { type InboxEvent, inboxEventSchema } from '../domain/inbox/inbox-event.ts';
+import { type Lookup, lookupSchema } from '../domain/lookup.ts';
+import { type Message, messageSchema } from '../domain/message.ts';
+import { type Notice, noticeSchema, type Reaction, reactionSchema } from '../domain/notice.ts';
+import { type LogLine, logLineSchema } from '../event-log/log-line.ts';
+import type { Store } from '../store/store.ts';
+import { Lane } from './lane.ts';
+
+/** The key of a lane that has one list for the whole system. */
+export const SHARED_KEY = 'all';
+
+/** Every queue between the services. Unless stated, the key is a work item's id. */
+export interface Lanes {
+  inbox: Lane<InboxEvent>;
+  lookups: Lane<Lookup>;
+  notices: Lane<Notice>;
+  /** Under `SHARED_KEY`. Apart from the notices, which must not wait behind them. */
+  reactions: Lane<Reaction>;
+  /** Under `SHARED_KEY`. */
+  audit: Lane<LogLine>;
+  /** The lists are shared by all runners; only the wakes go to the named one. */
+  outbox(runner: string): Lane<Message>;
+}
+
+export function createLanes(store: Store, log: Logger): Lanes {
+  const outboxes = new Map<string, Lane<Message>>();
+  return {
+    inbox: new Lane(store, log, { name: 'inbox', schema: inboxEventSchema }),
+    lookups: new Lane(store, log, { name: 'lookups', schema: lookupSchema }),
+    notices: new Lane(store, log, { name: 'notices', schema: noticeSchema }),
+    reactions: new Lane(store, log, { name: 'reactions', schema: reactionSchema, wakeDelayMs: 50 }),
+    audit: new Lane(store, log, { name: 'audit', schema: logLineSchema, wakeDelayMs: 50 }),
+    outbox(runner: string): Lane<Message> {
+      const lane =
+        outboxes.get(runner) ??
+        new Lane(store, log, { name: 'outbox', queue: `outbox-${runner}`, schema: messageSchema });
+      outboxes.set(runner, lane);
+      return lane;
+    },
+  };
+}

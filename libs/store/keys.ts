@@ -1,0 +1,33 @@
+/** Every Redis key of ours starts with this, BullMQ's included. */
+export const KEY_PREFIX = 'the-loop';
+
+const key = (name: string): string => `${KEY_PREFIX}:${name}`;
+
+export const keys = {
+  format: key('format'),
+  /** Hash: work item id → record. */
+  records: key('records'),
+  /** Hash: lower-case ref → work item id. Old names stay after a rename. */
+  refs: key('refs'),
+  /** Hash: work item id → session state. */
+  sessions: key('sessions'),
+  /** Hash: work item id → briefing. */
+  briefings: key('briefings'),
+  /** Hash: tmux name → id of the work item that owns it. */
+  tmuxNames: key('tmux-names'),
+  /** Hash: SHA-256 of a session's token → work item id. */
+  tokens: key('tokens'),
+  /** Sorted set: dedupe key, scored by when it was accepted. */
+  seen: key('seen'),
+  /** Hash: service instance → heartbeat. */
+  heartbeats: key('heartbeats'),
+  /** Hash: queued entry id → how its tries have gone. */
+  tries: key('tries'),
+  /** List: queued entries that could not be read, kept for an operator. */
+  unreadable: key('unreadable'),
+  /** List: the latest delivered messages, from which a lost conversation is retold. */
+  history: (itemId: string): string => key(`history:${itemId}`),
+  reply: (requestId: string): string => key(`reply:${requestId}`),
+  laneList: (lane: string, id: string): string => key(`lane:${lane}:${id}`),
+  lanePending: (queue: string): string => key(`pending:${queue}`),
+};
