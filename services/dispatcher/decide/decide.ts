@@ -1,0 +1,76 @@
+import { FORMAT_VERSION } from '../../../libs/domain/format.ts';
+import type { InboxEvent } from '../../../libs/domain/inbox/inbox-event.ts';
+import type { WorkItemRecord } from '../../../libs/domain/record.ts';
+import type { WorkItem } from '../../../libs/domain/work-item.ts';
+import { traceFields } from '../../../libs/event-log/audit-event.ts';
+import { type Circumstances, Decision } from './decision.ts';
+import type { Effect } from './effect.ts';
+import { onComment } from './on-comment.ts';
+import { onLabel } from './on-label.ts';
+import { onOutcome } from './on-outcome.ts';
+import { onState } from './on-state.ts';
+import { onThread } from './on-thread.ts';
+
+export interface Decided {
+  /** Undefined when there is nothing worth remembering. */
+  record: WorkItemRecord | undefined;
+  effects: Effect[];
+}
+
+/** What an event means for a work item. Pure: it reads nothing but its arguments, and changes none of them. */
+export function decide(stored: WorkItemRecord | undefined, event: InboxEvent, circumstances: Circumstances): Decided {
+  const record = stored ?? ('item' in event ? blankRecord(event.item) : undefined);
+  if (!record) return { record, effects: [] };
+
+  const decision = new Decision(record, circumstances, 'origin' in event ? traceFields(event) : {});
+  if ('item' in event) refreshItem(decision.record, event.item, event.at);
+  handle(decision, event);
+  decision.record.updatedAt = circumstances.now;
+  return { record: isBlank(decision.record) ? undefined : decision.record, effects: decision.effects };
+}
+
+function handle(decision: Decision, event: InboxEvent): void {
+  switch (event.type) {
+    case 'comment':
+      onComment(decision, event);
+      break;
+    case 'label':
+      onLabel(decision, event);
+      break;
+    case 'state':
+      onState(decision, event);
+      break;
+    case 'thread':
+      onThread(decision, event);
+      break;
+    case 'outcome':
+      onOutcome(decision, event);
+      break;
+    default:
+      event satisfies never;
+  }
+}
+
+function blankRecord(item: WorkItem): WorkItemRecord {
+  return {
+    v: FORMAT_VERSION,
+    item,
+    itemAt: 0,
+    generation: 0,
+    lastOrdinal: 0,
+    refusedBeforeStart: [],
+    givenUp: [],
+    updatedAt: 0,
+  };
+}
+
+function isBlank({ state, label, control, session, refusedBeforeStart }: WorkItemRecord): boolean {
+  return !state && !label && !control && !session && refusedBeforeStart.length === 0;
+}
+
+function refreshItem(record: WorkItemRecord, item: WorkItem, at: number): void {
+  if (at < record.itemAt) return;
+  const known = Object.entries(item).filter(([, value]) => value !== undefined);
+  record.item = { ...record.item, ...Object.fromEntries(known) };
+  record.itemAt = at;
+}

@@ -1,0 +1,16 @@
+import type { Briefing } from '../../../libs/domain/briefing.ts';
+import type { Lookup } from '../../../libs/domain/lookup.ts';
+import type { Message } from '../../../libs/domain/message.ts';
+import type { Notice, Reaction } from '../../../libs/domain/notice.ts';
+import type { AuditEvent } from '../../../libs/event-log/audit-event.ts';
+
+/** What a decision asks for. All of it commits with the record, or none of it does. */
+export type Effect =
+  | { type: 'message'; runner: string; message: Message }
+  /** The wanted session changed: its runner should look again. */
+  | { type: 'reconcile'; runner: string }
+  | { type: 'briefing'; briefing: Briefing }
+  | { type: 'lookup'; lookup: Lookup }
+  | { type: 'notice'; notice: Notice }
+  | { type: 'reaction'; reaction: Reaction }
+  | { type: 'audit'; event: AuditEvent };

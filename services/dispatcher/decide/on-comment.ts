@@ -1,0 +1,86 @@
+import { isAuthorized } from '../../../libs/domain/authorization.ts';
+import type { ThreadEntry } from '../../../libs/domain/briefing.ts';
+import type { CommentEvent } from '../../../libs/domain/inbox/github-events.ts';
+import type { Refusal } from '../../../libs/domain/notice.ts';
+import type { ControlCommand } from '../../../libs/domain/record.ts';
+import { type Actor, placeOf } from '../../../libs/domain/work-item.ts';
+import { isSelfAuthored } from '../../../libs/text/marker.ts';
+import { readComment } from '../../../libs/text/read-comment.ts';
+import { applyCommand } from './apply-command.ts';
+import { commentHeading } from './comment-heading.ts';
+import type { Decision } from './decision.ts';
+import { isEarlier, orderingId } from './ordering.ts';
+import { send } from './send.ts';
+import { beginSession } from './session-changes.ts';
+import { startsByItself } from './spawn-policy.ts';
+
+const NO_KEYWORDS: Record<ControlCommand, string> = { start: '', stop: '', pause: '', resume: '', cleanup: '' };
+const REMEMBERED_REFUSALS = 20;
+
+export function onComment(decision: Decision, event: CommentEvent): void {
+  const { actor } = event;
+  const dropped = { action: event.origin.action, actor: actor?.login };
+  if (isSelfAuthored(event.body)) {
+    decision.log('routing.dropped', { ...dropped, reason: 'self-authored' });
+    return;
+  }
+  if (!isAuthorized(actor, decision.routing.authorizedUsers)) {
+    decision.log('routing.dropped', { ...dropped, reason: 'unauthorized-actor' });
+    return;
+  }
+
+  const { text, removed, commands, mentioned, hasOtherText } = readComment(event.body, keywordsFor(decision, actor));
+  if (removed.length > 0) decision.log('routing.text_removed', { removed, actor: actor.login });
+  const said = { nodeId: event.comment.nodeId, heading: commentHeading(event, actor), text, writtenAt: event.at };
+  const [command, secondCommand] = commands;
+
+  if (secondCommand) {
+    decision.log('control.ambiguous', { actor: actor.login, commands });
+    refuse(decision, event, 'ambiguous');
+  } else if (command) {
+    const commentId = orderingId(event.comment);
+    const control = { command, source: 'comment', actor: actor.login, at: event.at, commentId } as const;
+    const result = applyCommand(decision, control, event, said);
+    if (result.effect === 'rejected' && result.reason !== 'stale') refuse(decision, event, result.reason);
+    // What a person wrote around a command is still for the agent. A new session has it in its briefing.
+    if (hasOtherText && decision.openSession && result.effect !== 'spawned') forward(decision, event, said);
+  } else if (!actor.isBot && startsByItself(decision, event, 'activity')) {
+    beginSession(decision, event, said);
+  } else {
+    if (mentioned.includes('start') && !decision.openSession) {
+      decision.log('control.rejected', { command: 'start', actor: actor.login, reason: 'mid-sentence' });
+      refuse(decision, event, 'mid-sentence');
+    }
+    forward(decision, event, said);
+  }
+}
+
+/** An authorized bot is heard, but it gives no commands. */
+function keywordsFor({ routing: { control } }: Decision, actor: Actor): Record<ControlCommand, string> {
+  if (!control.enabled || actor.isBot) return NO_KEYWORDS;
+  const { start, stop, pause, resume, cleanup } = control.keywords;
+  return { start, stop, pause, resume, cleanup };
+}
+
+function refuse(decision: Decision, { comment, item }: CommentEvent, reason: Refusal): void {
+  const { autoExecuteLabel: label, control } = decision.routing;
+  decision.notify({ kind: 'command-refused', reason, comment, label, startKeyword: control.keywords.start }, item);
+}
+
+function forward(decision: Decision, event: CommentEvent, { heading, text }: ThreadEntry): void {
+  const { record, openSession: session } = decision;
+  const { comment, origin, actor: author, at: writtenAt } = event;
+  const isVerdict = event.reviewState === 'approved' || event.reviewState === 'changes_requested';
+  if (!text.trim() && !isVerdict) {
+    decision.log('dispatch.dropped', { reason: 'empty' });
+  } else if (!session) {
+    record.refusedBeforeStart = [...record.refusedBeforeStart, comment.nodeId].slice(-REMEMBERED_REFUSALS);
+    decision.log('dispatch.dropped', { reason: 'awaiting-start' });
+  } else if (session.told.includes(comment.nodeId)) {
+    decision.log('dispatch.dropped', { reason: 'already-briefed' });
+  } else {
+    if (!session.briefed && !isEarlier(session.requestedAt, writtenAt)) session.told.push(comment.nodeId);
+    const place = placeOf(event.item);
+    send(decision, session, { kind: 'comment', heading, text, author, comment, place, origin, writtenAt });
+  }
+}

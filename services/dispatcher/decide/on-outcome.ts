@@ -1,0 +1,58 @@
+import type { GiveUp } from '../../../libs/domain/give-up.ts';
+import type { RunnerEvent } from '../../../libs/domain/inbox/runner-events.ts';
+import { traceFields } from '../../../libs/event-log/audit-event.ts';
+import type { Decision } from './decision.ts';
+
+const LEDGER_LIMIT = 100;
+
+/** Turns what the runner did into what people are told. */
+export function onOutcome(decision: Decision, { generation, outcome }: RunnerEvent): void {
+  const session = generation === decision.record.generation ? decision.openSession : undefined;
+  // A reset posts nothing.
+  if (decision.record.control?.command === 'reset' && !session) return;
+
+  switch (outcome.kind) {
+    case 'spawned':
+      if (!session || session.announced) return;
+      session.announced = true;
+      if (decision.routing.announce.enabled) {
+        decision.notify({ kind: 'attach', harness: session.harness, terminal: outcome.terminal });
+      }
+      return;
+    case 'delivered':
+      if (session) session.lastEventAt = decision.circumstances.acceptedAt;
+      for (const message of outcome.messages) decision.react(message, 'completed');
+      return;
+    case 'gave-up':
+      for (const giveUp of outcome.giveUps) recordGiveUp(decision, giveUp, outcome.tmuxName);
+      return;
+    case 'dropped': {
+      const unread = outcome.messages.filter(({ kind }) => kind === 'comment');
+      for (const message of unread) decision.react(message, 'error');
+      const comments = unread.flatMap(({ comment }) => comment ?? []);
+      if (comments.length > 0) decision.notify({ kind: 'undelivered', comments }, unread[0]?.place);
+      return;
+    }
+    case 'waited-long':
+      if (session)
+        decision.notify({ kind: 'waiting', reason: outcome.reason, terminal: outcome.terminal }, outcome.place);
+      return;
+    case 'conversation-lost':
+    case 'checkout-kept':
+      decision.notify({ kind: outcome.kind });
+      return;
+    case 'died':
+      return;
+    default:
+      outcome satisfies never;
+  }
+}
+
+/** The ledger entry commits with the notice's place in its queue, so a failed post changes nothing here. */
+function recordGiveUp(decision: Decision, giveUp: GiveUp, tmuxName: string | undefined): void {
+  const { message, attempts, cause, error } = giveUp;
+  decision.record.givenUp = [...decision.record.givenUp, giveUp].slice(-LEDGER_LIMIT);
+  decision.log('poll.comment_failed', { ...traceFields(message), attempts, error, actor: message.author?.login });
+  decision.notify({ kind: 'gave-up', comment: message.comment, attempts, cause, tmuxName }, message.place);
+  decision.react(message, 'error');
+}

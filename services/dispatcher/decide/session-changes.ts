@@ -1,0 +1,95 @@
+import type { ThreadEntry } from '../../../libs/domain/briefing.ts';
+import { FORMAT_VERSION } from '../../../libs/domain/format.ts';
+import type { Happening } from '../../../libs/domain/inbox/github-events.ts';
+import type { Closing, WantedSession } from '../../../libs/domain/record.ts';
+import { type CommentLink, placeOf } from '../../../libs/domain/work-item.ts';
+import { cleanText } from '../../../libs/text/clean-text.ts';
+import { visibleText } from '../../../libs/text/visible-text.ts';
+import type { Decision } from './decision.ts';
+import { orderingId } from './ordering.ts';
+import { type Draft, send } from './send.ts';
+
+/** What asks for a session: a comment, a label, an operator. */
+export interface Trigger extends Happening {
+  comment?: CommentLink;
+}
+
+/** A message with no text that asks only for a running agent. */
+export function startMessage({ item, origin, actor, at, comment }: Trigger): Draft {
+  return {
+    kind: 'start',
+    heading: 'Start',
+    text: '',
+    author: actor,
+    comment,
+    place: placeOf(item),
+    origin,
+    writtenAt: at,
+  };
+}
+
+/** `said` is the start comment, which ends the briefing. The runner waits until the thread is looked up. */
+export function beginSession(decision: Decision, trigger: Trigger, said?: ThreadEntry): WantedSession {
+  const { record, circumstances } = decision;
+  const session: WantedSession = {
+    status: 'active',
+    harness: decision.routing.defaultHarness,
+    // An earlier session's runner has its checkout, and may still have to close it.
+    runner: record.session?.runner ?? circumstances.runner,
+    createdAt: circumstances.now,
+    requestedAt: trigger.at,
+    told: said?.nodeId ? [said.nodeId] : [],
+  };
+  record.generation += 1;
+  record.session = session;
+  record.givenUp = [];
+
+  const title = cleanText(record.item.title);
+  const body = visibleText(trigger.ticket.body);
+  const removed = [...new Set([...title.removed, ...body.removed])];
+  if (removed.length > 0) decision.log('routing.text_removed', { removed, actor: trigger.ticket.author });
+  decision.effects.push({
+    type: 'lookup',
+    lookup: {
+      kind: 'thread',
+      place: placeOf(record.item),
+      start: {
+        at: trigger.at,
+        commentId: orderingId(trigger.comment),
+        briefing: {
+          v: FORMAT_VERSION,
+          generation: record.generation,
+          title: title.text,
+          body: body.text,
+          author: trigger.ticket.author,
+          thread: said ? [said] : [],
+        },
+      },
+    },
+  });
+  send(decision, session, startMessage(trigger));
+  return session;
+}
+
+export function pauseSession(decision: Decision, session: WantedSession): void {
+  session.status = 'paused';
+  session.heldAfter = decision.record.lastOrdinal;
+  decision.log('session.paused', { harness: session.harness });
+}
+
+export function resumeSession(decision: Decision, session: WantedSession): void {
+  session.status = 'active';
+  session.heldAfter = undefined;
+  decision.log('session.resumed', { harness: session.harness });
+  decision.reconcile();
+}
+
+/** Closing a closed session again is allowed: a cleanup removes what a stop kept. */
+export function closeSession(decision: Decision, session: WantedSession, closing: Omit<Closing, 'at'>): void {
+  session.status = 'closed';
+  session.heldAfter = undefined;
+  session.told = [];
+  // The runner tells one closing from the next by its time.
+  session.closing = { ...closing, at: Math.max(decision.circumstances.now, (session.closing?.at ?? 0) + 1) };
+  decision.reconcile();
+}

@@ -1,0 +1,48 @@
+import { formatRef, refKey } from '../../libs/domain/ref.ts';
+import { auditEvent } from '../../libs/event-log/audit-event.ts';
+import { AGAIN, type DrainResult } from '../../libs/queue/drain-lane.ts';
+import { errorText } from '../../libs/service/error-text.ts';
+import type { ServiceContext } from '../../libs/service/service.ts';
+import { keys } from '../../libs/store/keys.ts';
+import { applyEffect } from './apply-effect.ts';
+import { decide } from './decide/decide.ts';
+
+const EVENTS_PER_COMMIT = 100;
+
+/**
+ * The record changes only together with an ack, and is read after the inbox. So if the inbox still has the
+ * same head at the commit, the record is still the one that was read.
+ */
+export async function drainInbox(context: ServiceContext, itemId: string): Promise<DrainResult> {
+  const { store, lanes, audit } = context;
+  const entries = await lanes.inbox.peek(itemId, EVENTS_PER_COMMIT);
+  if (entries.length === 0) return 'done';
+  let record = await store.records.get(itemId);
+  const config = context.config();
+  const transaction = store.transaction();
+  lanes.inbox.ack(transaction, itemId, entries);
+
+  for (const entry of entries) {
+    const circumstances = { config, now: Date.now(), acceptedAt: entry.at, seed: entry.id, runner: config.runner.name };
+    try {
+      const decided = decide(record, entry.payload, circumstances);
+      record = decided.record;
+      for (const effect of decided.effects) applyEffect(context, transaction, itemId, effect);
+    } catch (error) {
+      // A pure function would fail the same way again, and hold up the work item for good.
+      transaction.add('RPUSH', keys.unreadable, JSON.stringify(entry));
+      const work_item = record && formatRef(record.item);
+      audit.within(
+        transaction,
+        auditEvent('dispatch.error', { work_item, error: errorText(error), will_retry: false }),
+      );
+    }
+  }
+
+  if (record) {
+    store.records.put(transaction, itemId, record);
+    transaction.add('HSET', keys.refs, refKey(record.item), itemId);
+  } else store.records.remove(transaction, itemId);
+  const [outcome, left] = await Promise.all([transaction.commit(), lanes.inbox.length(itemId)]);
+  return outcome === 'committed' && left === 0 ? 'done' : AGAIN;
+}

@@ -1,0 +1,78 @@
+import { createHash, createHmac, timingSafeEqual } from 'node:crypto';
+import { ZodError, z } from 'zod';
+import type { Origin } from '../../../libs/domain/origin.ts';
+import { auditEvent, traceFields } from '../../../libs/event-log/audit-event.ts';
+import { errorText } from '../../../libs/service/error-text.ts';
+import type { ServiceContext } from '../../../libs/service/service.ts';
+import { accept } from '../accept.ts';
+import { type Translation, translate } from './translate.ts';
+
+export interface Delivery {
+  name: string | undefined;
+  id: string | undefined;
+  signature: string | undefined;
+  body: Buffer;
+}
+
+export type Reception =
+  | { outcome: 'accepted' | 'duplicate' | 'ignored' | 'invalid-signature' }
+  | { outcome: 'invalid-payload'; error: string };
+
+const payloadSchema = z.looseObject({ action: z.string().max(100).optional() });
+
+/** Rejects when Redis did not confirm the write. */
+export async function receive(context: ServiceContext, secret: string, delivery: Delivery): Promise<Reception> {
+  if (!isSigned(delivery, secret)) return { outcome: 'invalid-signature' };
+  const { name, id, body } = delivery;
+  if (!name) return { outcome: 'invalid-payload', error: 'the X-GitHub-Event header is missing' };
+
+  const config = context.config();
+  const origin: Origin = {
+    source: 'gh-webhook',
+    ghEvent: name,
+    deliveryId: id ?? createHash('sha256').update(body).digest('hex'),
+  };
+  const enabled = config.routing.enabled && config.webhooks.ghWebhook.events.includes(name);
+  let translation: Translation | undefined;
+  try {
+    const payload = payloadSchema.parse(decode(body));
+    origin.action = payload.action;
+    translation = enabled ? translate(payload, origin, Date.now()) : undefined;
+  } catch (error) {
+    return { outcome: 'invalid-payload', error: describe(error) };
+  }
+
+  if (translation?.outcome === 'event') {
+    const received = auditEvent('webhook.received', { action: origin.action, verified: true });
+    return { outcome: await accept(context, translation.event, received) };
+  }
+  const reason = translation?.reason ?? 'disabled-event';
+  const transaction = context.store.transaction();
+  context.audit.within(
+    transaction,
+    auditEvent('routing.dropped', { ...traceFields({ origin }), action: origin.action, reason }),
+  );
+  await transaction.commit();
+  return { outcome: 'ignored' };
+}
+
+/** Over the bytes as they came: decoding first would change a body that is not valid UTF-8. */
+function isSigned({ body, signature = '' }: Delivery, secret: string): boolean {
+  const expected = Buffer.from(`sha256=${createHmac('sha256', secret).update(body).digest('hex')}`);
+  const given = Buffer.from(signature);
+  return given.length === expected.length && timingSafeEqual(given, expected);
+}
+
+/** Goes by the body, not the content type, which proxies and `curl -d` get wrong. */
+function decode(body: Buffer): unknown {
+  const text = body.toString('utf8');
+  const form = /^\s*[{[]/.test(text) ? null : new URLSearchParams(text).get('payload');
+  return JSON.parse(form ?? text);
+}
+
+function describe(error: unknown): string {
+  // JSON.parse quotes its input, which must stay out of the log.
+  if (error instanceof SyntaxError) return 'the body is neither JSON nor a form with JSON in its payload field';
+  const issue = error instanceof ZodError ? error.issues[0] : undefined;
+  return issue ? `${issue.path.join('.') || 'payload'}: ${issue.message}` : errorText(error);
+}
