@@ -23,7 +23,7 @@ const pattern = z.string().superRefine((source, context) => {
   }
 });
 
-const harnessSchema = z.strictObject({
+export const harnessSchema = z.strictObject({
   command: program.optional().describe('The program. Required unless the name is `claude`, `codex` or `cursor`.'),
   args: z
     .array(harnessArgument)

@@ -1,0 +1,41 @@
+import { z } from 'zod';
+import type { Evidence, Observation } from '../harness.ts';
+import { betweenTurns, readInputBox } from '../input-box.ts';
+import { readLastRecords } from '../read-tail.ts';
+
+const turnEventSchema = z.object({
+  timestamp: z.string().transform((text) => Date.parse(text)),
+  payload: z.object({
+    type: z.enum(['task_started', 'task_complete', 'turn_aborted']),
+    error: z.object({ codex_error_info: z.unknown().optional() }).nullish(),
+  }),
+});
+
+const LIMIT_ERROR = /usage_limit|rate_limit|"http_status_code":429/;
+const SPINNER = /^[\u2800-\u28ff]/;
+const SIGNALS_DUE_MS = 20_000;
+const NO_HOOKS =
+  "Codex's hooks do not run, so no message can be confirmed and all are held; attach and trust them with /hooks";
+
+/** No hook fires when a turn fails, so the transcript is asked too. Codex draws its input box before it is ready. */
+export async function observeCodex({ signals, pane, screen, startedAt }: Evidence): Promise<Observation> {
+  const box = readInputBox(await screen(), pane.cursor, '›');
+  if (!signals || signals.turn === 'none') {
+    const isOverdue = box.state !== 'hidden' && Date.now() - startedAt > SIGNALS_DUE_MS;
+    return { state: 'starting', degraded: isOverdue ? NO_HOOKS : undefined };
+  }
+  if (pane.title.includes('Action Required')) return { state: 'dialog' };
+
+  const lastEvent = (await readLastRecords(signals.transcript, 65_536))
+    .map((record) => turnEventSchema.safeParse(record).data)
+    .find(Boolean);
+  const end =
+    lastEvent?.payload.type !== 'task_started' && lastEvent && lastEvent.timestamp >= Math.floor(signals.at)
+      ? lastEvent
+      : undefined;
+  const limitedAt =
+    end && LIMIT_ERROR.test(JSON.stringify(end.payload.error ?? '')) ? end.timestamp : signals.limitedAt;
+  const isInTurn =
+    lastEvent?.payload.type === 'task_started' || (signals.turn !== 'ended' && !end) || SPINNER.test(pane.title);
+  return isInTurn && box.state !== 'hidden' ? { state: 'working', limitedAt } : { ...betweenTurns(box), limitedAt };
+}

@@ -1,0 +1,33 @@
+import { mkdir, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+
+export const SPOOL_FOLDER = 'hooks';
+export const MAIL_FOLDER = 'mail';
+
+/**
+ * Saves the hook's payload as a file, where it waits for the runner, and always succeeds. After a tool call of
+ * the main agent it also hands over waiting mail; the rename makes sure that happens once.
+ */
+const SCRIPT = `#!/bin/sh
+exec 2>/dev/null
+cd "\${0%/*}" || exit 0
+umask 077
+record=$(mktemp ${SPOOL_FOLDER}/XXXXXXXX) && cat >"$record" || exit 0
+if ! grep -q '"agent_id":' "$record"; then
+  case $1 in
+    PostToolUse) for mail in ${MAIL_FOLDER}/*/queued; do mv "$mail" "\${mail%/*}/taken" && cat "\${mail%/*}/taken"; done ;;
+    PreToolUse | Stop) for mail in ${MAIL_FOLDER}/*/taken; do mv "$mail" "\${mail%/*}/read"; done ;;
+  esac
+fi
+mv "$record" "$record.json"
+exit 0
+`;
+
+/** Installs the script in a run's folder, and returns the shell command for each hook event. */
+export async function installHookScript(runFolder: string): Promise<(event: string) => string> {
+  const path = join(runFolder, 'hook.sh');
+  await mkdir(join(runFolder, SPOOL_FOLDER), { recursive: true });
+  await writeFile(path, SCRIPT, { mode: 0o600 });
+  // `|| true` covers the script itself being gone: sh would exit 2, which agents read as "block".
+  return (event) => `sh '${path.replaceAll("'", `'\\''`)}' ${event} || true`;
+}

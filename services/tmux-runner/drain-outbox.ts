@@ -1,0 +1,35 @@
+import { AGAIN, type DrainResult } from '../../libs/queue/drain-lane.ts';
+import type { Runner } from './runner.ts';
+import { freshState } from './steps/fresh-state.ts';
+import { reconcile } from './steps/reconcile.ts';
+import { Overtaken, Visit } from './visit.ts';
+
+const MESSAGES_PER_VISIT = 200;
+/** Then other sessions get their turn. */
+const VISITS_PER_DRAIN = 10;
+
+export async function drainOutbox(runner: Runner, itemId: string): Promise<DrainResult> {
+  for (let visits = 0; visits < VISITS_PER_DRAIN; visits++) {
+    // In this order: the state guards all that is read after it, and no message is newer than the record.
+    const [stored, waiting, record] = await Promise.all([
+      runner.store.sessions.get(itemId),
+      runner.lanes.outbox(runner.name).peek(itemId, MESSAGES_PER_VISIT),
+      runner.store.records.get(itemId),
+    ]);
+    const wanted = record?.session;
+    if (!record || wanted?.runner !== runner.name) {
+      runner.watcher.forget(itemId);
+      return 'done';
+    }
+    const state = stored ?? freshState(record.generation, wanted);
+    const visit = new Visit(runner, { itemId, record, wanted, state, isStored: stored !== undefined, waiting });
+    try {
+      const next = await reconcile(visit);
+      await visit.save();
+      if (next !== 'revisit') return next;
+    } catch (error) {
+      if (!(error instanceof Overtaken)) throw error;
+    }
+  }
+  return AGAIN;
+}

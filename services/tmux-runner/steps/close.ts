@@ -1,0 +1,103 @@
+import type { CloseReport } from '../../../libs/domain/close-report.ts';
+import { traceOf } from '../../../libs/domain/message.ts';
+import type { Closing } from '../../../libs/domain/record.ts';
+import { traceFields } from '../../../libs/event-log/audit-event.ts';
+import { keys } from '../../../libs/store/keys.ts';
+import { putReply } from '../../../libs/store/replies.ts';
+import { probe } from '../tmux/probe.ts';
+import { killSession } from '../tmux/sessions.ts';
+import type { Next, Visit } from '../visit.ts';
+import { acknowledgeIfArrived } from './arrival.ts';
+import { endAgent } from './end-agent.ts';
+import { releaseAgent } from './release-agent.ts';
+
+const UNANSWERED_RETRY_MS = 2000;
+
+/** Drops the messages of a session that is over, and returns their number. */
+export function dropMessages(visit: Visit): number {
+  const { record, wanted, waiting } = visit;
+  const firstCurrent = waiting.findIndex(
+    ({ payload }) => payload.generation === record.generation && wanted.status !== 'closed',
+  );
+  const messages =
+    firstCurrent === 0 || waiting.length === 0 ? [] : visit.take(firstCurrent < 0 ? waiting.length : firstCurrent);
+  for (const message of messages) visit.log('dispatch.dropped', { ...traceFields(message), reason: 'session-closed' });
+  if (messages.length > 0) visit.report({ kind: 'dropped', messages: messages.map(traceOf) });
+  return messages.length;
+}
+
+export async function closeSession(visit: Visit, closing: Closing | undefined): Promise<Next> {
+  const { runner, state, itemId } = visit;
+  if (!closing || state.closedFor === closing.at) return dropMessages(visit) > 0 ? 'revisit' : 'done';
+
+  const found = state.tmuxName ? await probe(runner, state.tmuxName) : undefined;
+  // The agent may be alive, so neither it nor its checkout can be written off yet.
+  if (found?.state === 'unknown') return { againAt: Date.now() + UNANSWERED_RETRY_MS };
+  const ours = found && found.state !== 'absent' && found.pane.owner === itemId ? found : undefined;
+  if (await acknowledgeIfArrived(visit, ours?.pane)) return 'revisit';
+
+  const report: CloseReport = {
+    wasLive: ours?.state === 'live',
+    tmux: 'absent',
+    checkout: 'absent',
+    unsaved: [],
+    dropped: 0,
+    errors: [],
+  };
+  const fields = visit.agentFields;
+  let isRunning = report.wasLive;
+  if (ours && state.tmuxName) {
+    const { keepSessionOnClose, killHarnessOnClose } = visit.routing.tmux;
+    const keep = closing.tmux ? closing.tmux === 'keep' : keepSessionOnClose;
+    if (isRunning && (killHarnessOnClose || !keep)) {
+      isRunning = (await endAgent(visit, state.tmuxName, ours.pane)) === 'survived';
+      visit.log('session.harness_terminated', { ...fields, ok: !isRunning });
+      if (isRunning) report.errors.push('the agent survived SIGKILL');
+    }
+    const killed = keep ? undefined : await killSession(runner.tmux, ours.pane);
+    if (killed && 'error' in killed) report.errors.push(`tmux did not remove the session: ${killed.error}`);
+    report.tmux = killed?.outcome === 'ok' ? 'killed' : 'kept';
+    if (keep) visit.log('session.retained', { tmux_target: state.tmuxName });
+  }
+  await closeCheckout(visit, closing, isRunning, report);
+
+  report.dropped = dropMessages(visit);
+  visit.log('session.closed', { ...fields, reason: closing.reason, error: report.errors.join('; ') || undefined });
+  releaseAgent(visit);
+  visit.setActivity('closed');
+  Object.assign(state, { closedFor: closing.at, batch: undefined, hold: undefined, failure: undefined });
+  visit.transaction.add('DEL', keys.history(itemId));
+  if (closing.requestId) putReply(visit.transaction, closing.requestId, report);
+  return 'revisit';
+}
+
+/** Unsaved work goes only when a person asked for exactly that. */
+async function closeCheckout(visit: Visit, closing: Closing, isInUse: boolean, report: CloseReport): Promise<void> {
+  const { runner, state } = visit;
+  const { checkout } = state;
+  if (!checkout) return;
+  report.checkoutPath = checkout.path;
+  report.checkout = 'kept';
+  const keep = closing.checkout ? closing.checkout === 'keep' : visit.routing.workspace.keepCheckoutOnClose;
+  if (keep || isInUse || !runner.checkouts) return;
+
+  const force = closing.checkout === 'remove';
+  if (force) report.unsaved = await runner.checkouts.unsavedWork(checkout);
+  const removal = await runner.checkouts.remove(checkout, { ref: visit.ref, force });
+  const fields = { strategy: checkout.strategy, checkout: checkout.path };
+  if (removal.outcome === 'kept') {
+    Object.assign(report, { checkout: 'kept-unsaved', unsaved: removal.unsaved });
+    visit.log('workspace.kept', { checkout: checkout.path, unsaved: removal.unsaved });
+    visit.report({ kind: 'checkout-kept' });
+  } else if (removal.outcome === 'failed') {
+    report.checkout = 'failed';
+    report.errors.push(removal.error);
+  } else {
+    report.checkout = removal.outcome;
+    visit.log('workspace.cleaned', {
+      ...fields,
+      error: removal.outcome === 'removed' ? removal.teardownError : undefined,
+    });
+    state.checkout = undefined;
+  }
+}

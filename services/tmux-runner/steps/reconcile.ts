@@ -1,0 +1,45 @@
+import { resolveHarness } from '../../../libs/harness/resolve-harness.ts';
+import { probe } from '../tmux/probe.ts';
+import type { Next, Visit } from '../visit.ts';
+import { closeSession, dropMessages } from './close.ts';
+import { deliver } from './deliver.ts';
+import { fail, isBackingOff } from './fail.ts';
+import { freshState } from './fresh-state.ts';
+import { hold, rest } from './hold.ts';
+import { observe } from './observe.ts';
+import { onAgentGone } from './on-agent-gone.ts';
+import { spawn } from './spawn.ts';
+
+/** One step from the session that exists towards the one that the record wants. Safe to repeat at any point. */
+export async function reconcile(visit: Visit): Promise<Next> {
+  const { runner, record, wanted, state } = visit;
+  if (wanted.status === 'closed') return closeSession(visit, wanted.closing);
+  if (state.generation !== record.generation) {
+    // A start came before the stop was carried out. The new session takes over the checkout.
+    if (state.activity !== 'closed') return closeSession(visit, { reason: 'stop', checkout: 'keep', at: 0 });
+    visit.state = freshState(record.generation, wanted, state);
+    return 'revisit';
+  }
+  if (dropMessages(visit) > 0) return 'revisit';
+
+  const harness = resolveHarness(visit.routing, state.harness, runner.environment.inherited);
+  if (!harness)
+    return attempt(visit, () => fail(visit, 'spawn', `routing.harnesses has no "${state.harness}" any more`));
+  const { agent, tmuxName } = state;
+  if (!agent || !tmuxName) {
+    if (wanted.adopt && !state.seq && state.activity === 'starting') return spawn(visit, harness);
+    return attempt(visit, () => (wanted.briefed ? spawn(visit, harness) : hold(visit, 'briefing')));
+  }
+
+  const found = await probe(runner, tmuxName);
+  if (found.state === 'unknown') return attempt(visit, () => fail(visit, 'delivery', found.error));
+  if (found.state !== 'live' || found.pane.epoch !== agent.epoch) return onAgentGone(visit, agent, found);
+  const observation = await observe(visit, harness, agent, found.pane);
+  return deliver(visit, { harness, agent, pane: found.pane, sessionName: tmuxName, observation });
+}
+
+/** Runs a step only when a message is due. */
+function attempt(visit: Visit, step: () => Next | Promise<Next>): Next | Promise<Next> {
+  if (visit.deliverable.length === 0) return rest(visit);
+  return isBackingOff(visit) ? hold(visit, 'retry') : step();
+}

@@ -1,0 +1,132 @@
+import { randomBytes } from 'node:crypto';
+import { execa } from 'execa';
+import { type Block, blockReader } from './control-output.ts';
+
+export type TmuxResult =
+  | { outcome: 'ok'; lines: string[] }
+  | { outcome: 'refused'; error: string }
+  | { outcome: 'no-server' }
+  /** No answer. The commands may or may not have run. */
+  | { outcome: 'unknown'; error: string };
+
+export interface ClientOptions {
+  binary: string;
+  socket: string | undefined;
+  timeoutMs: number;
+  /** Becomes the environment of a server that this client starts. */
+  env: NodeJS.ProcessEnv;
+}
+
+interface Request {
+  endMark: string;
+  lines: string[];
+  errors: string[];
+  settle(result: TmuxResult): void;
+}
+
+const NO_SERVER = /^(no server running on |error connecting to .*\((No such file or directory|Connection refused)\))/m;
+
+/**
+ * One `tmux -C` process, attached to an empty session of its own that goes when it does. A command costs a
+ * fraction of a process start, has no 16 KB limit, and shows in no process list.
+ */
+export class ControlClient {
+  readonly attached: Promise<TmuxResult>;
+  #isOver = false;
+  #sent = 0;
+  readonly #session = `_the-loop-${randomBytes(4).toString('hex')}`;
+  readonly #requests: Request[] = [];
+  readonly #timeoutMs: number;
+  readonly #write: (text: string) => void;
+  readonly #kill: () => void;
+
+  constructor({ binary, socket, timeoutMs, env }: ClientOptions, mayStartServer: boolean) {
+    this.#timeoutMs = timeoutMs;
+    const ownOption = (name: string): string[] => [';', 'set-option', '-t', `=${this.#session}:`, name, 'on'];
+    this.attached = this.#expect('attached');
+    const child = execa(
+      binary,
+      [
+        ...(socket ? [socket.includes('/') ? '-S' : '-L', socket] : []),
+        ...(mayStartServer ? [] : ['-N']),
+        ...['-u', '-C', 'new-session', '-s', this.#session, '--', 'cat', '-'],
+        ...ownOption('destroy-unattached'),
+        ...ownOption('detach-on-destroy'),
+        ...[';', 'list-panes', '-t', `=${this.#session}:`, '-F', `${this.#session}/attached`],
+      ],
+      { env, extendEnv: false, cwd: '/', buffer: false, reject: false, detached: true },
+    );
+    let stderr = '';
+    child.stderr.setEncoding('utf8').on('data', (text: string) => {
+      stderr += text;
+    });
+    child.stdout.setEncoding('utf8').on(
+      'data',
+      blockReader((block) => this.#take(block)),
+    );
+    child.stdin.on('error', () => {});
+    this.#write = (text) => child.stdin.write(text);
+    this.#kill = () => {
+      child.stdin.end();
+      child.kill();
+    };
+    void child.then(({ originalMessage }) => {
+      const error = stderr.trim() || originalMessage || this.#requests[0]?.errors[0] || 'the tmux server went away';
+      this.#end(NO_SERVER.test(stderr) ? { outcome: 'no-server' } : { outcome: 'unknown', error });
+    });
+    // The server holds our pipes too, so a frozen one would keep them open past the client's exit.
+    child.once('exit', () => {
+      this.#isOver = true;
+    });
+  }
+
+  get isOver(): boolean {
+    return this.#isOver;
+  }
+
+  /** Runs one line of tmux commands. A failing command skips the rest of the line. */
+  run(commands: string): Promise<TmuxResult> {
+    if (this.#isOver) return Promise.resolve({ outcome: 'unknown', error: 'the tmux server went away' });
+    const name = String(++this.#sent);
+    const result = this.#expect(name);
+    // A line yields an unknown number of blocks, so a second line marks its end.
+    this.#write(`${commands}\nlist-panes -t =${this.#session}: -F ${this.#session}/${name}\n`);
+    return result;
+  }
+
+  close(): void {
+    this.#end({ outcome: 'unknown', error: 'the runner is stopping' });
+  }
+
+  #expect(name: string): Promise<TmuxResult> {
+    return new Promise((resolve) => {
+      const error = `tmux did not answer within ${this.#timeoutMs / 1000} s`;
+      const timer = setTimeout(() => this.#end({ outcome: 'unknown', error }), this.#timeoutMs);
+      const settle = (result: TmuxResult): void => {
+        clearTimeout(timer);
+        resolve(result);
+      };
+      this.#requests.push({ endMark: `${this.#session}/${name}`, lines: [], errors: [], settle });
+    });
+  }
+
+  #take({ failed, lines }: Block): void {
+    const [request] = this.#requests;
+    if (!request) return;
+    if (lines[0] !== request.endMark) {
+      (failed ? request.errors : request.lines).push(...lines);
+      return;
+    }
+    this.#requests.shift();
+    const { errors } = request;
+    request.settle(
+      errors.length > 0 ? { outcome: 'refused', error: errors.join('; ') } : { outcome: 'ok', lines: request.lines },
+    );
+  }
+
+  #end(result: TmuxResult): void {
+    this.#isOver = true;
+    this.#kill();
+    for (const request of this.#requests.splice(0)) request.settle(result);
+  }
+}

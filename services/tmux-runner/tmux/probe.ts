@@ -1,0 +1,48 @@
+import { basename } from 'node:path';
+import type { Host } from '../../../libs/host/host.ts';
+import { listPanes, type Pane } from './panes.ts';
+import type { Tmux } from './tmux.ts';
+
+export type Probe =
+  /** `pane` is the agent's, or in a session that we did not make, its first live one. */
+  | { state: 'live'; pane: Pane; panes: Pane[] }
+  | { state: 'dead'; pane: Pane; panes: Pane[]; left: 'dead-pane' | 'shell' | 'other-panes' }
+  | { state: 'absent'; hasServer: boolean }
+  /** No answer, which counts as live: nothing is spawned over it or destroyed. */
+  | { state: 'unknown'; error: string };
+
+export type Occupied = Extract<Probe, { pane: Pane }>;
+
+const SHELL = /^-?(sh|bash|dash|zsh|fish|ksh|ash|csh|tcsh|nu)$/;
+
+export async function probe({ tmux, host }: { tmux: Tmux; host: Host }, sessionName: string): Promise<Probe> {
+  const listing = await listPanes(tmux, sessionName);
+  if (listing.outcome === 'unknown') return { state: 'unknown', error: listing.error };
+  if (listing.outcome === 'no-server') return { state: 'absent', hasServer: false };
+  const { panes } = listing;
+  const pane = panes.find(({ epoch }) => epoch) ?? panes.find(({ dead }) => !dead) ?? panes[0];
+  if (!pane) return { state: 'absent', hasServer: true };
+  if (pane.dead) return { state: 'dead', pane, panes, left: 'dead-pane' };
+  if (pane.owner && !pane.epoch) return { state: 'dead', pane, panes, left: 'other-panes' };
+  if (pane.epoch && (await showsShellPrompt(host, pane))) return { state: 'dead', pane, panes, left: 'shell' };
+  return { state: 'live', pane, panes };
+}
+
+/** Prints the arguments of the process in the foreground of a pane, one a line. */
+const FOREGROUND_ARGUMENTS = `
+if [ -r "/proc/$1/stat" ]; then
+  read -r stat < "/proc/$1/stat"
+  set -- \${stat##*) }
+  tr '\\0' '\\n' < "/proc/$6/cmdline"
+else
+  ps -o args= -p $(ps -o tpgid= -p "$1") | tr ' ' '\\n'
+fi`;
+
+/** An agent may itself be a shell script. A shell with no script to run is a prompt, and would execute a paste. */
+async function showsShellPrompt(host: Host, pane: Pane): Promise<boolean> {
+  if (!SHELL.test(pane.command)) return false;
+  const result = await host.run({ argv: ['sh', '-c', FOREGROUND_ARGUMENTS, 'sh', String(pane.pid)], timeoutMs: 5000 });
+  if (result.outcome !== 'exited') throw new Error(`cannot tell what runs in pane ${pane.id}`);
+  const [program = '', ...args] = result.stdout.split('\n').filter(Boolean);
+  return SHELL.test(basename(program)) && (args.includes('-i') || args.every((arg) => arg.startsWith('-')));
+}
