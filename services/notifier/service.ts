@@ -1,0 +1,22 @@
+import { createGitHub } from '../../libs/github/client.ts';
+import { drainLane } from '../../libs/queue/drain-lane.ts';
+import type { RunningService, Service, ServiceContext } from '../../libs/service/service.ts';
+import { drainNotices } from './drain-notices.ts';
+import { drainReactions } from './drain-reactions.ts';
+
+export const notifierService: Service = {
+  name: 'notifier',
+  async start(context: ServiceContext): Promise<RunningService> {
+    const { lanes } = context;
+    const github = createGitHub(context.config(), context.env);
+    const drainers = [
+      drainLane(context, lanes.notices, { concurrency: 4, drain: (itemId) => drainNotices(context, github, itemId) }),
+      drainLane(context, lanes.reactions, { concurrency: 1, drain: () => drainReactions(context, github) }),
+    ];
+    return {
+      async stop(): Promise<void> {
+        await Promise.all(drainers.map((drainer) => drainer.stop()));
+      },
+    };
+  },
+};

@@ -1,0 +1,54 @@
+import { attachCommand } from '../../../libs/domain/attach-command.ts';
+import { HOLD_EXPLANATIONS } from '../../../libs/domain/hold.ts';
+import type { Notice, NoticeOf } from '../../../libs/domain/notice.ts';
+import { giveUpNotice } from './give-up-notice.ts';
+import { refusalNotice } from './refusal-notice.ts';
+
+const LISTED_COMMENTS = 50;
+
+export function noticeText({ ref, content }: Notice): string {
+  switch (content.kind) {
+    case 'attach':
+      return announcement(ref, content);
+    case 'gave-up':
+      return giveUpNotice(ref, content);
+    case 'command-refused':
+      return refusalNotice(content);
+    case 'waiting':
+      return waiting(ref, content);
+    case 'undelivered':
+      return undelivered(ref, content);
+    case 'conversation-lost':
+      return `The agent's earlier conversation for \`${ref}\` could not be resumed. A fresh one was started and given the ticket and the messages so far; it does not remember its own earlier turns.`;
+    case 'checkout-kept':
+      return `The session for \`${ref}\` is closed. Its checkout was kept, because it holds uncommitted or unpushed work. Save that work on the host, or discard it with the cleanup command.`;
+    case 'agent-comment':
+      return content.body;
+  }
+}
+
+function announcement(ref: string, { harness, terminal }: NoticeOf<'attach'>): string {
+  const where = terminal.runner === 'default' ? 'the host' : `runner \`${terminal.runner}\``;
+  return [
+    `A \`${harness}\` session for \`${ref}\` is running in tmux as \`${terminal.tmuxName}\`. Comments here reach it.`,
+    '',
+    `To join it, or only to watch, on ${where}:`,
+    '',
+    '```sh',
+    attachCommand(terminal),
+    `the-loop sessions attach --work-item '${ref}' --read-only`,
+    '```',
+  ].join('\n');
+}
+
+function waiting(ref: string, { reason, terminal }: NoticeOf<'waiting'>): string {
+  const told = `Work on \`${ref}\` is waiting, because ${HOLD_EXPLANATIONS[reason]}. Messages are held, and will be delivered in order.`;
+  if (reason === 'paused') return `${told} The resume command releases them.`;
+  return terminal ? `${told}\n\nTo look, on the host:\n\n\`\`\`sh\n${attachCommand(terminal)}\n\`\`\`` : told;
+}
+
+function undelivered(ref: string, { comments }: NoticeOf<'undelivered'>): string {
+  const links = comments.slice(0, LISTED_COMMENTS).map(({ url }) => `- ${url}`);
+  if (comments.length > links.length) links.push(`- and ${comments.length - links.length} more`);
+  return [`The session for \`${ref}\` was closed before these comments reached the agent:`, '', ...links].join('\n');
+}
