@@ -29,7 +29,7 @@ export async function startRedis(): Promise<PrivateRedis> {
   const port = await freePort();
   const password = randomBytes(16).toString('hex');
   const settings = ['--requirepass', password, ...DURABLE];
-  const program = ['redis-server', 'valkey-server'].find(isOnPath);
+  const program = redisProgram();
   const server = program ? await asProcess(program, port, settings) : await inContainer(port, settings);
 
   async function start(): Promise<void> {
@@ -51,6 +51,10 @@ export async function startRedis(): Promise<PrivateRedis> {
   const { kill, freeze, thaw, stop } = server;
   const restart = (): Promise<void> => kill().then(start);
   return { url: `redis://:${password}@127.0.0.1:${port}`, kill, restart, freeze, thaw, stop };
+}
+
+export function redisProgram(): string | undefined {
+  return ['redis-server', 'valkey-server'].find(isOnPath);
 }
 
 function isOnPath(program: string): boolean {

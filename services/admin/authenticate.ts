@@ -1,0 +1,35 @@
+import { timingSafeEqual } from 'node:crypto';
+import type { FastifyRequest } from 'fastify';
+import { ensureAdminToken } from '../../libs/service/admin-token.ts';
+import type { ServiceContext } from '../../libs/service/service.ts';
+import { hashToken, itemIdOfToken } from '../../libs/store/session-tokens.ts';
+import { ApiError } from './api-error.ts';
+
+export type Caller = { role: 'operator' } | { role: 'agent'; itemId: string };
+
+declare module 'fastify' {
+  interface FastifyContextConfig {
+    /** Who may call a route besides the operator. Unset: nobody. */
+    openTo?: 'everyone' | 'agents';
+  }
+  interface FastifyRequest {
+    caller: Caller;
+  }
+}
+
+export async function authenticate(context: ServiceContext, request: FastifyRequest): Promise<void> {
+  const { openTo } = request.routeOptions.config;
+  if (openTo === 'everyone') return;
+  const token = /^Bearer +(\S.*)$/i.exec(request.headers.authorization ?? '')?.[1];
+  if (!token) throw new ApiError(401, 'send the admin token as "Authorization: Bearer <token>"');
+
+  const adminToken = ensureAdminToken(context.config(), context.env);
+  if (timingSafeEqual(Buffer.from(hashToken(token)), Buffer.from(hashToken(adminToken)))) {
+    request.caller = { role: 'operator' };
+    return;
+  }
+  const itemId = await itemIdOfToken(context.store.redis, token);
+  if (!itemId) throw new ApiError(401, 'the token is wrong, or its session has ended');
+  if (openTo !== 'agents') throw new ApiError(403, "a session's token is good only for the agent's own verbs");
+  request.caller = { role: 'agent', itemId };
+}

@@ -1,0 +1,38 @@
+import Fastify, { type FastifyError, type FastifyInstance } from 'fastify';
+import { serializerCompiler, validatorCompiler, type ZodTypeProvider } from 'fastify-type-provider-zod';
+import { InvalidRefError } from '../../libs/domain/ref.ts';
+import { InvalidFilterError } from '../../libs/event-log/event-filter.ts';
+import type { ServiceContext } from '../../libs/service/service.ts';
+import { authenticate } from './authenticate.ts';
+import { agentRoutes } from './routes/agent-routes.ts';
+import { eventRoutes } from './routes/event-routes.ts';
+import { sessionRoutes } from './routes/session-routes.ts';
+import { statusRoutes } from './routes/status-routes.ts';
+
+export async function createApp(context: ServiceContext): Promise<FastifyInstance> {
+  const app = Fastify({ forceCloseConnections: true });
+  app.setValidatorCompiler(validatorCompiler);
+  app.setSerializerCompiler(serializerCompiler);
+  app.decorateRequest('caller');
+  app.addHook('onRequest', (request) => authenticate(context, request));
+  app.setNotFoundHandler((_request, reply) => reply.code(404).send({ detail: 'no such route' }));
+  app.setErrorHandler((error: FastifyError, _request, reply) => {
+    const detail = error.message;
+    if (error.validation) return reply.code(422).send({ detail });
+    if (error instanceof InvalidRefError || error instanceof InvalidFilterError)
+      return reply.code(400).send({ detail });
+    if (error.statusCode && error.statusCode !== 500) return reply.code(error.statusCode).send({ detail });
+    if (context.store.redis.status !== 'ready') return reply.code(503).send({ detail: 'Redis is away' });
+    context.log.error({ err: error }, 'request failed');
+    return reply.code(500).send({ detail });
+  });
+
+  await app.register(
+    async (scope) => {
+      const api = scope.withTypeProvider<ZodTypeProvider>();
+      for (const routes of [statusRoutes, sessionRoutes, eventRoutes, agentRoutes]) routes(api, context);
+    },
+    { prefix: '/api/v1' },
+  );
+  return app;
+}

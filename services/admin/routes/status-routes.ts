@@ -1,0 +1,37 @@
+import { z } from 'zod';
+import { statusSchema, summarizeStatus } from '../../../libs/api/status.ts';
+import { formatRef } from '../../../libs/domain/ref.ts';
+import type { ServiceContext } from '../../../libs/service/service.ts';
+import { VERSION } from '../../../libs/service/version.ts';
+import { durabilityProblems } from '../../../libs/store/check-redis.ts';
+import { keys } from '../../../libs/store/keys.ts';
+import type { Api } from './api.ts';
+
+export function statusRoutes(api: Api, { store, config }: ServiceContext): void {
+  api.get(
+    '/health',
+    {
+      config: { openTo: 'everyone' },
+      schema: { response: { 200: z.object({ status: z.string(), version: z.string() }) } },
+    },
+    async () => {
+      await store.redis.ping();
+      return { status: 'ok', version: VERSION };
+    },
+  );
+
+  api.get('/status', { schema: { response: { 200: statusSchema } } }, async () => {
+    const heartbeats = await store.heartbeats.all();
+    const warnings = await durabilityProblems(store.redis);
+    for (const [itemId, { degraded }] of await store.sessions.all()) {
+      const record = degraded && (await store.records.get(itemId));
+      if (record) warnings.push(`${formatRef(record.item)}: ${degraded}`);
+    }
+    const unreadable = await store.redis.llen(keys.unreadable);
+    if (unreadable > 0)
+      warnings.push(
+        `${unreadable} queued entries could not be handled; they are kept in the Redis list ${keys.unreadable}`,
+      );
+    return summarizeStatus(config(), [...heartbeats.values()], warnings);
+  });
+}

@@ -1,0 +1,67 @@
+import { type IncomingMessage, request } from 'node:http';
+import { text } from 'node:stream/consumers';
+import type { Command } from 'commander';
+import { z } from 'zod';
+import { readAdminToken } from '../../libs/service/admin-token.ts';
+import { adminUrl } from '../../libs/service/admin-url.ts';
+import { errorText } from '../../libs/service/error-text.ts';
+import { CliError } from './cli-error.ts';
+import { readConfig } from './read-config.ts';
+
+type Query = Record<string, string | number | readonly string[] | undefined>;
+
+export interface ApiClient {
+  get<Answer>(path: string, query: Query, schema: z.ZodType<Answer>): Promise<Answer>;
+  post<Answer>(path: string, body: unknown, schema: z.ZodType<Answer>): Promise<Answer>;
+}
+
+const TIMEOUT_MS = 120_000;
+const errorSchema = z.object({ detail: z.string() });
+
+/** Inside a session it acts as that session's agent, and needs no config. */
+export function connectApi(command: Command): ApiClient {
+  const { THE_LOOP_SESSION_TOKEN: sessionToken, THE_LOOP_API_URL: url } = process.env;
+  if (sessionToken && url) return apiClient(url, sessionToken);
+  const { config } = readConfig(command);
+  return apiClient(url || adminUrl(config), readAdminToken(config, process.env));
+}
+
+// node:http rather than fetch, which takes longer to load than a whole command takes to run.
+export function apiClient(baseUrl: string, token: string | undefined, timeoutMs: number = TIMEOUT_MS): ApiClient {
+  async function call<Answer>(method: string, url: URL, body: unknown, schema: z.ZodType<Answer>): Promise<Answer> {
+    const headers = {
+      ...(token && { authorization: `Bearer ${token}` }),
+      ...(body !== undefined && { 'content-type': 'application/json' }),
+    };
+    const response = await new Promise<IncomingMessage>((resolve, reject) => {
+      request(url, { method, headers, agent: false, signal: AbortSignal.timeout(timeoutMs) }, resolve)
+        .on('error', reject)
+        .end(JSON.stringify(body));
+    }).catch((error: unknown) => {
+      throw new CliError(
+        2,
+        `cannot reach the admin API at ${baseUrl} (${errorText(error)}). Run \`the-loop start\`, or name the right config with --config.`,
+      );
+    });
+    const { statusCode = 0 } = response;
+    const answer: unknown = await text(response)
+      .then(JSON.parse)
+      .catch(() => undefined);
+    if (statusCode < 300 && answer !== undefined) return schema.parse(answer);
+    const detail = errorSchema.safeParse(answer).data?.detail ?? `${baseUrl} answered ${statusCode}; is that the-loop?`;
+    if (statusCode === 401)
+      throw new CliError(2, `${detail}. Set THE_LOOP_ADMIN_TOKEN, or use the config that the-loop was started with.`);
+    throw new CliError([400, 422, 503].includes(statusCode) ? 2 : 1, detail);
+  }
+
+  return {
+    get(path, query, schema) {
+      const url = new URL(`/api/v1${path}`, baseUrl);
+      for (const [name, values] of Object.entries(query)) {
+        for (const value of [values ?? []].flat()) url.searchParams.append(name, String(value));
+      }
+      return call('GET', url, undefined, schema);
+    },
+    post: (path, body, schema) => call('POST', new URL(`/api/v1${path}`, baseUrl), body, schema),
+  };
+}

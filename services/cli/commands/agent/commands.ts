@@ -1,0 +1,13 @@
+import type { Command } from 'commander';
+
+/** The verbs of an agent inside its session. */
+export function addAgentCommands(program: Command): void {
+  program
+    .command('comment')
+    .description('post a marked comment on the work item')
+    .argument('[text]', 'the comment, unless a flag or standard input gives it')
+    .option('--work-item <ref>', "the work item; inside a session, that session's")
+    .option('--body <text>', 'the comment')
+    .option('--body-file <path>', 'a file that holds the comment, or - for standard input')
+    .action(async (text, options, command) => (await import('./comment.ts')).postComment(text, options, command));
+}

@@ -1,0 +1,68 @@
+import { spawn } from 'node:child_process';
+import { closeSync, openSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Command } from 'commander';
+import type { Status } from '../../../../libs/api/status.ts';
+import type { LoadedConfig } from '../../../../libs/config/load-config.ts';
+import { webhookSecret } from '../../../../libs/config/secrets.ts';
+import { makePrivateFolder, statePaths } from '../../../../libs/service/state-paths.ts';
+import { CliError } from '../../cli-error.ts';
+import { askDaemon } from '../../daemon/control-socket.ts';
+import { type StartReport, startReportSchema } from '../../daemon/start-report.ts';
+import { printTable } from '../../output/print.ts';
+import { readConfig } from '../../read-config.ts';
+import { printStatus } from './status.ts';
+
+const RECOVERY_WAIT_MS = 10_000;
+
+export async function start(command: Command): Promise<void> {
+  const loaded = readConfig(command);
+  const { config } = loaded;
+  const { enabled, secretEnv } = config.webhooks.ghWebhook;
+  let status = await askDaemon(config, 'status');
+  let word = 'already-running';
+  if (!status) {
+    if (enabled && !webhookSecret(config, process.env)) {
+      printTable([['gh-webhook', 'misconfigured', `${secretEnv} is not set`]]);
+      throw new CliError(
+        1,
+        `nothing was started: unsigned webhooks are refused, so set ${secretEnv} or turn webhooks.ghWebhook.enabled off`,
+      );
+    }
+    const report = await launchDaemon(loaded);
+    if (report.outcome === 'failed') throw new CliError(1, `failed to start: ${report.error}`);
+    if (report.outcome === 'ready') word = 'started';
+  }
+  status = await untilHealthy(loaded);
+  printStatus(status, word);
+  process.exitCode = status.ok ? 0 : 1;
+}
+
+async function launchDaemon({ config, file }: LoadedConfig): Promise<StartReport> {
+  const { daemonLog } = statePaths(config.state.root);
+  makePrivateFolder(dirname(daemonLog));
+  const log = openSync(daemonLog, 'a', 0o600);
+  const args = [process.argv[1] as string, ...(file ? ['--config', file] : []), 'start', '--foreground'];
+  const daemon = spawn(process.execPath, args, { detached: true, cwd: '/', stdio: ['ignore', log, log, 'ipc'] });
+  closeSync(log);
+  const report = await new Promise<StartReport>((resolve) => {
+    daemon.once('message', (message) => resolve(startReportSchema.parse(message)));
+    daemon.once('disconnect', () => resolve({ outcome: 'failed', error: `it exited; see ${daemonLog}` }));
+  });
+  if (daemon.connected) daemon.disconnect();
+  daemon.unref();
+  return report;
+}
+
+/** A running daemon revives its own Redis, which takes a moment. */
+async function untilHealthy({ config }: LoadedConfig): Promise<Status> {
+  const deadline = Date.now() + RECOVERY_WAIT_MS;
+  for (;;) {
+    const status = await askDaemon(config, 'status');
+    if (status && (status.ok || Date.now() > deadline)) return status;
+    if (Date.now() > deadline)
+      throw new CliError(1, `it stopped again; see ${statePaths(config.state.root).daemonLog}`);
+    await sleep(100);
+  }
+}

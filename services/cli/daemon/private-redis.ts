@@ -1,0 +1,107 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
+import type { Socket } from 'node:net';
+import { dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Config } from '../../../libs/config/schema.ts';
+import { ensureSecretFile, readSecretFile } from '../../../libs/service/secret-file.ts';
+import { makePrivateFolder, statePaths } from '../../../libs/service/state-paths.ts';
+import { openSocket } from './open-socket.ts';
+
+const PROGRAMS = ['redis-server', 'valkey-server'];
+const REVIVE_PAUSE_MS = 1000;
+const SHUTDOWN_WAIT_MS = 30_000;
+
+/** Keeps a Redis running on a Unix socket under the state root. One that outlived a killed daemon is reused. */
+export async function supervisePrivateRedis(
+  config: Config,
+  onError: (error: unknown) => void,
+): Promise<{ stop(): Promise<void> }> {
+  let isStopping = false;
+  let reviving: Promise<void> = Promise.resolve();
+
+  // An idle connection closes when the server dies, whoever its parent is.
+  function watch(socket: Socket): void {
+    socket.resume().once('close', () => {
+      reviving = revive();
+    });
+  }
+
+  async function revive(): Promise<void> {
+    while (!isStopping) {
+      try {
+        return watch(await ensureRunning(config));
+      } catch (error) {
+        onError(error);
+        await sleep(REVIVE_PAUSE_MS);
+      }
+    }
+  }
+
+  watch(await ensureRunning(config));
+  return {
+    async stop(): Promise<void> {
+      isStopping = true;
+      await reviving;
+      await stopPrivateRedis(config);
+    },
+  };
+}
+
+export async function stopPrivateRedis(config: Config): Promise<void> {
+  const paths = statePaths(config.state.root);
+  const socket = await openSocket(paths.redisSocket);
+  if (!socket) return;
+  socket.resume().write(`AUTH ${readSecretFile(paths.redisPassword)}\r\nSHUTDOWN\r\n`);
+  await new Promise((resolve) => socket.once('close', resolve).setTimeout(SHUTDOWN_WAIT_MS, () => socket.destroy()));
+}
+
+async function ensureRunning(config: Config): Promise<Socket> {
+  const paths = statePaths(config.state.root);
+  let server: Awaited<ReturnType<typeof launch>> | undefined;
+  for (;;) {
+    const socket = await openSocket(paths.redisSocket);
+    if (socket) return socket;
+    server ??= await launch(writeRedisConfig(config));
+    if (server.hasExited()) throw new Error(`the private Redis exited at once; see ${paths.redisLog}`);
+    await sleep(10);
+  }
+}
+
+/** In a file, so that the password is in no process's arguments. */
+function writeRedisConfig(config: Config): string {
+  const paths = statePaths(config.state.root);
+  for (const folder of [paths.redisData, dirname(paths.redisSocket), dirname(paths.redisLog)])
+    makePrivateFolder(folder);
+  const settings = {
+    port: '0',
+    unixsocket: paths.redisSocket,
+    unixsocketperm: '600',
+    requirepass: ensureSecretFile(paths.redisPassword),
+    dir: paths.redisData,
+    logfile: paths.redisLog,
+    appendonly: 'yes',
+    appendfsync: 'always',
+    'maxmemory-policy': 'noeviction',
+    save: '',
+  };
+  const file = join(paths.redisData, 'redis.conf');
+  const lines = Object.entries(settings).map(([name, value]) => `${name} ${JSON.stringify(value)}\n`);
+  writeFileSync(file, lines.join(''), { mode: 0o600 });
+  return file;
+}
+
+async function launch(configFile: string): Promise<{ hasExited(): boolean }> {
+  for (const program of PROGRAMS) {
+    // Detached, so that Ctrl-C reaches only the daemon, which stops Redis last.
+    const server = spawn(program, [configFile], { detached: true, stdio: 'ignore', env: { PATH: process.env.PATH } });
+    try {
+      await once(server, 'spawn');
+      return { hasExited: () => server.exitCode !== null || server.signalCode !== null };
+    } catch {
+      // Not installed: try the next.
+    }
+  }
+  throw new Error(`neither ${PROGRAMS.join(' nor ')} is on PATH; install one, or set redis.url`);
+}

@@ -1,0 +1,70 @@
+import type { Command } from 'commander';
+import { pino } from 'pino';
+import { type Status, summarizeStatus } from '../../../libs/api/status.ts';
+import { errorText } from '../../../libs/service/error-text.ts';
+import { type HostedServices, hostServices } from '../../../libs/service/host-services.ts';
+import { adminService } from '../../admin/service.ts';
+import { auditService } from '../../audit/service.ts';
+import { dispatcherService } from '../../dispatcher/service.ts';
+import { ingestService } from '../../ingest/service.ts';
+import { notifierService } from '../../notifier/service.ts';
+import { tmuxRunnerService } from '../../tmux-runner/service.ts';
+import { readConfig } from '../read-config.ts';
+import { serveControlSocket } from './control-socket.ts';
+import { supervisePrivateRedis } from './private-redis.ts';
+import type { StartReport } from './start-report.ts';
+
+/** Hosts every service in this process until a signal or `the-loop stop`. */
+export async function runDaemon(command: Command): Promise<never> {
+  const loaded = readConfig(command);
+  const { config } = loaded;
+  const { env } = process;
+  const log = pino({ level: env.THE_LOOP_LOG_LEVEL ?? 'info' });
+  // They stop in reverse: intake first, the log last.
+  const services = [
+    auditService,
+    notifierService,
+    tmuxRunnerService,
+    dispatcherService,
+    ...(config.service.enabled ? [adminService] : []),
+    ingestService,
+  ];
+  let hosted: HostedServices | undefined;
+  let redis: { stop(): Promise<void> } | undefined;
+  let requestStop = (): void => {};
+  const stopRequested = new Promise<void>((resolve) => {
+    requestStop = resolve;
+  });
+  for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, requestStop);
+  const status = async (): Promise<Status> =>
+    summarizeStatus(config, (await hosted?.health()) ?? [], hosted?.notes ?? []);
+
+  try {
+    if ((await serveControlSocket(config, { status, stop: requestStop })) === 'taken') {
+      log.fatal(`the-loop is already running on ${config.state.root}`);
+      await report({ outcome: 'already-running' });
+      return process.exit(1);
+    }
+    if (!config.redis.url) redis = await supervisePrivateRedis(config, (error) => log.error(errorText(error)));
+    hosted = await hostServices(services, { loaded, env, log });
+  } catch (error) {
+    log.fatal(errorText(error));
+    await redis?.stop();
+    await report({ outcome: 'failed', error: errorText(error) });
+    return process.exit(1);
+  }
+
+  log.info('ready');
+  await report({ outcome: 'ready' });
+  await stopRequested;
+  await hosted.stop();
+  await redis?.stop();
+  log.info('stopped');
+  return process.exit(0);
+}
+
+function report(message: StartReport): Promise<unknown> {
+  return new Promise((resolve) =>
+    process.send ? process.send(message, undefined, undefined, resolve) : resolve(undefined),
+  );
+}

@@ -1,0 +1,18 @@
+#!/usr/bin/env node
+import { CommanderError } from 'commander';
+import { errorText } from '../../libs/service/error-text.ts';
+import { CliError } from './cli-error.ts';
+import { createProgram } from './program.ts';
+
+// The reader left early, as `| head` does.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));
+
+try {
+  await createProgram().parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
+  else {
+    console.error(`the-loop: ${errorText(error)}`);
+    process.exitCode = error instanceof CliError ? error.exitCode : 1;
+  }
+}

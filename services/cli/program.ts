@@ -1,0 +1,21 @@
+import { Command } from 'commander';
+import { VERSION } from '../../libs/service/version.ts';
+import { addAgentCommands } from './commands/agent/commands.ts';
+import { addEventsCommand } from './commands/events/commands.ts';
+import { addLifecycleCommands } from './commands/lifecycle/commands.ts';
+import { addSessionsCommands } from './commands/sessions/commands.ts';
+
+/** Each `commands.ts` only declares; an action imports its code when it runs, which keeps the CLI quick to start. */
+export function createProgram(): Command {
+  const program = new Command('the-loop')
+    .description('Gets GitHub comments to a coding agent in tmux: once, in order, as text.')
+    .version(`the-loop ${VERSION}`, '--version')
+    .option('-c, --config <file>', 'the config file')
+    .showHelpAfterError('(--help shows the usage)')
+    .exitOverride();
+  addLifecycleCommands(program);
+  addSessionsCommands(program);
+  addEventsCommand(program);
+  addAgentCommands(program);
+  return program;
+}

@@ -1,0 +1,20 @@
+import { readFile } from 'node:fs/promises';
+import { text as readStream } from 'node:stream/consumers';
+import { errorText } from '../../libs/service/error-text.ts';
+import { CliError } from './cli-error.ts';
+
+/** Text from `--<flag>`, `--<flag>-file` or a pipe. */
+export async function readText(flag: string, inline: string | undefined, file: string | undefined): Promise<string> {
+  if (inline !== undefined && file !== undefined) throw new CliError(2, `give --${flag} or --${flag}-file, not both`);
+  if (inline === undefined && file === undefined && process.stdin.isTTY)
+    throw new CliError(2, `give --${flag} or --${flag}-file`);
+  const text =
+    inline ??
+    (await (file === undefined || file === '-' ? readStream(process.stdin) : readFile(file, 'utf8')).catch(
+      (error: unknown) => {
+        throw new CliError(2, `cannot read ${file}: ${errorText(error)}`);
+      },
+    ));
+  if (!text.trim()) throw new CliError(2, `the ${flag} is empty`);
+  return text;
+}
