@@ -33,8 +33,14 @@ export function applyCommand(
     ? { effect: 'rejected', reason: 'stale' }
     : run(decision, command.command, trigger, said);
   const fields = { command: command.command, command_source: command.source, actor: command.actor };
-  if (result.effect === 'rejected') decision.log('control.rejected', { ...fields, reason: result.reason });
-  else {
+  if (result.effect === 'rejected') {
+    decision.log('control.rejected', { ...fields, reason: result.reason });
+    if (result.reason === 'nothing-to-resume') {
+      // It undoes no stop, but outdates older commands: a late start and pause must not leave the item paused.
+      const { at, commentId } = command;
+      decision.record.control = { ...(decision.record.control ?? command), at, commentId };
+    }
+  } else {
     decision.record.control = command;
     decision.log('control.command', { ...fields, effect: result.effect });
   }

@@ -44,7 +44,7 @@ export function beginSession(decision: Decision, trigger: Trigger, said?: Thread
   record.session = session;
   record.givenUp = [];
 
-  const title = cleanText(record.item.title);
+  const title = cleanText(trigger.item.title);
   const body = visibleText(trigger.ticket.body);
   const removed = [...new Set([...title.removed, ...body.removed])];
   if (removed.length > 0) decision.log('routing.text_removed', { removed, actor: trigger.ticket.author });
