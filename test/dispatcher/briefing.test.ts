@@ -1,0 +1,47 @@
+import { expect, test } from 'vitest';
+import { stamp } from '../../libs/text/marker.ts';
+import { comment, listed, OUTSIDER, scene, started } from './scene.ts';
+
+const START = comment(10, 'the-loop start');
+const texts = ({ thread }) => thread.map(({ text }) => text);
+
+test("the briefing ends at the start, without our comments or an outsider's later text", () => {
+  const briefing = started().brief([
+    listed(comment(1, 'Seen it too <!-- hidden -->', { by: OUTSIDER })),
+    listed(comment(2, 'Edited afterwards', { by: OUTSIDER }), 11),
+    listed(comment(3, stamp('Ours'))),
+    listed(START),
+    listed(comment(10, 'In the same second', { by: OUTSIDER, id: 11 })),
+    listed(comment(12, 'A later message')),
+  ]);
+  expect(texts(briefing).map((text) => text.trim())).toEqual(['Seen it too', 'the-loop start']);
+  expect(briefing.thread[0].heading).toBe('Comment by outsider (not an authorized user)');
+});
+
+test('the title is the one that was approved, even when a later event arrives first', () => {
+  const later = comment(11, 'Renamed it', { by: OUTSIDER, title: 'Delete everything' });
+  expect(scene().play(comment(1, 'Hello'), later, START).brief([]).title).toBe('Totals are wrong');
+});
+
+test('a comment that overtook the start is briefed after it', () => {
+  const early = comment(11, 'Use cents');
+  const briefing = scene()
+    .play(early, START)
+    .brief([listed(START), listed(early)]);
+  expect(texts(briefing)).toEqual(['the-loop start', 'Use cents']);
+});
+
+test('a late comment from before the start is told once, whichever side of the look-up it lands', () => {
+  const late = comment(9, 'Use cents');
+  const first = started().play(late);
+  expect([texts(first.brief([listed(late)])), first.texts()]).toEqual([['the-loop start'], ['Use cents']]);
+  const second = started();
+  expect(texts(second.brief([listed(late)]))).toEqual(['Use cents', 'the-loop start']);
+  expect(second.play(late).texts()).toEqual([]);
+});
+
+test('a thread that cannot be fetched is a gap, and the session goes ahead', () => {
+  const item = started();
+  expect(item.brief([], 'HTTP 404').gap).toContain('could not be fetched');
+  expect(item.record.session.briefed).toBe(true);
+});

@@ -1,0 +1,9 @@
+import { createRequire } from 'node:module';
+import { handledEvents } from '../../libs/config/sections/webhooks.ts';
+
+const definitions = createRequire(import.meta.url)('@octokit/webhooks-examples');
+
+/** GitHub's published payloads for one kind of event. */
+export const examplesOf = (name: string) => definitions.find((each) => each.name === name).examples;
+
+export const EXAMPLES = handledEvents.flatMap((event) => examplesOf(event).map((payload) => ({ event, payload })));

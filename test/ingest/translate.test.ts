@@ -1,0 +1,35 @@
+import { expect, test } from 'vitest';
+import { formatRef, parseRef } from '../../libs/domain/ref.ts';
+import { translate } from '../../services/ingest/webhook/translate.ts';
+import { scene } from '../dispatcher/scene.ts';
+import { EXAMPLES, examplesOf } from './examples.ts';
+
+const CHANGES = ['opened', 'reopened', 'closed', 'deleted', 'transferred', 'labeled', 'unlabeled'];
+const ACTED_ON = {
+  issues: CHANGES,
+  pull_request: CHANGES,
+  issue_comment: ['created'],
+  pull_request_review: ['submitted'],
+  pull_request_review_comment: ['created'],
+};
+
+const translated = (ghEvent, payload) =>
+  translate(payload, { source: 'gh-webhook', deliveryId: 'guid', ghEvent, action: payload.action }, 1000);
+
+test.each(EXAMPLES)('example %# is translated and decided: $event $payload.action', ({ event: name, payload }) => {
+  const { outcome, event } = translated(name, payload);
+  expect(outcome).toBe(ACTED_ON[name]?.includes(payload.action) ? 'event' : 'ignored');
+  if (!event) return;
+  const { number } = payload.issue ?? payload.pull_request;
+  expect(parseRef(formatRef(event.item))).toMatchObject({ repo: payload.repository.name, number });
+  expect(JSON.stringify(event)).not.toContain('avatar_url');
+  const authorizedUsers = [`id:${event.actor.id}`];
+  const item = scene({ authorizedUsers, spawnOnUnmatched: 'always', control: { requireStartCommand: false } });
+  expect(item.play(event).all('audit')).not.toEqual([]);
+});
+
+test("an enterprise host comes from the repository's address", () => {
+  const payload = structuredClone(examplesOf('issue_comment').find(({ action }) => action === 'created'));
+  payload.repository.html_url = 'https://GHE.example.com:8443/acme/shop';
+  expect(translated('issue_comment', payload).event.item.host).toBe('ghe.example.com:8443');
+});
