@@ -18,10 +18,7 @@ export function addLifecycleCommands(program: Command): void {
   program
     .command('restart')
     .description('stop, then start')
-    .action(async (_options, command) => {
-      await (await import('./stop.ts')).stop(command);
-      await (await import('./start.ts')).start(command);
-    });
+    .action(async (_options, command) => (await import('./start.ts')).restart(command));
   program
     .command('status')
     .description('show whether each service runs; exits 1 unless all do')

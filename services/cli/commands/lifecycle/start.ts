@@ -13,23 +13,17 @@ import { type StartReport, startReportSchema } from '../../daemon/start-report.t
 import { printTable } from '../../output/print.ts';
 import { readConfig } from '../../read-config.ts';
 import { printStatus } from './status.ts';
+import { stop } from './stop.ts';
 
 const RECOVERY_WAIT_MS = 10_000;
 
 export async function start(command: Command): Promise<void> {
   const loaded = readConfig(command);
   const { config } = loaded;
-  const { enabled, secretEnv } = config.webhooks.ghWebhook;
   let status = await askDaemon(config, 'status');
   let word = 'already-running';
   if (!status) {
-    if (enabled && !webhookSecret(config, process.env)) {
-      printTable([['gh-webhook', 'misconfigured', `${secretEnv} is not set`]]);
-      throw new CliError(
-        1,
-        `nothing was started: unsigned webhooks are refused, so set ${secretEnv} or turn webhooks.ghWebhook.enabled off`,
-      );
-    }
+    requireWebhookSecret(loaded);
     const report = await launchDaemon(loaded);
     if (report.outcome === 'failed') throw new CliError(1, `failed to start: ${report.error}`);
     if (report.outcome === 'ready') word = 'started';
@@ -37,6 +31,23 @@ export async function start(command: Command): Promise<void> {
   status = await untilHealthy(loaded);
   printStatus(status, word);
   process.exitCode = status.ok ? 0 : 1;
+}
+
+export async function restart(command: Command): Promise<void> {
+  // Checked first, so that a shell without the secret does not take a working daemon down.
+  requireWebhookSecret(readConfig(command));
+  await stop(command);
+  await start(command);
+}
+
+function requireWebhookSecret({ config }: LoadedConfig): void {
+  const { enabled, secretEnv } = config.webhooks.ghWebhook;
+  if (!enabled || webhookSecret(config, process.env)) return;
+  printTable([['gh-webhook', 'misconfigured', `${secretEnv} is not set`]]);
+  throw new CliError(
+    1,
+    `nothing was started or stopped: unsigned webhooks are refused, so set ${secretEnv} or turn webhooks.ghWebhook.enabled off`,
+  );
 }
 
 async function launchDaemon({ config, file }: LoadedConfig): Promise<StartReport> {
