@@ -1,4 +1,4 @@
-.PHONY: build demo test check dependencies programs
+.PHONY: build demo test test-agents check dependencies programs
 
 # Tests rebuild dist/, so two targets must not run at once.
 .NOTPARALLEL:
@@ -12,6 +12,11 @@ demo: programs build
 # vitest builds first.
 test: programs dependencies
 	npm test
+
+# Installs the real Claude Code and Codex under .cache, and runs them against a mock model.
+test-agents: programs dependencies
+	@sh test/agents/install-agents.sh
+	npx vitest run --config test/agents/vitest.config.ts
 
 check: dependencies
 	npm run --silent lint

@@ -13,5 +13,11 @@ export type StartSnapshot = z.infer<typeof startSnapshotSchema>;
 /** A question for GitHub. Ingest asks it, and the answer comes back through the work item's inbox. */
 export const lookupSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('thread'), place: placeSchema, start: startSnapshotSchema }),
+  /** Queued under the ref, since the id is what it asks for. Ingest answers `requestId` with a `TicketAnswer`. */
+  z.object({
+    kind: z.literal('ticket'),
+    ref: placeSchema.omit({ repoId: true }),
+    requestId: z.string(),
+  }),
 ]);
 export type Lookup = z.infer<typeof lookupSchema>;

@@ -7,7 +7,7 @@ import { commentLinkSchema, placeSchema } from './work-item.ts';
 export const terminalSchema = z.object({ tmuxName: z.string(), socket: z.string().optional(), runner: z.string() });
 export type Terminal = z.infer<typeof terminalSchema>;
 
-export const refusalSchema = z.enum([
+const refusalSchema = z.enum([
   'label-missing',
   'spawn-policy',
   'item-closed',
@@ -17,7 +17,7 @@ export const refusalSchema = z.enum([
 ]);
 export type Refusal = z.infer<typeof refusalSchema>;
 
-/** Apart from the agent's own comment, no notice has a field that could hold what a person wrote. */
+/** No notice repeats a comment. Text in one is the agent's, the operator's or our own. */
 const noticeContentSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('attach'), harness: z.string(), terminal: terminalSchema }),
   z.object({
@@ -39,6 +39,11 @@ const noticeContentSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('conversation-lost') }),
   z.object({ kind: z.literal('checkout-kept') }),
   z.object({ kind: z.literal('agent-comment'), body: z.string() }),
+  z.object({ kind: z.literal('question'), body: z.string() }),
+  z.object({ kind: z.literal('operator-command'), keyword: z.string(), actor: z.string() }),
+  z.object({ kind: z.literal('operator-reply'), actor: z.string(), text: z.string() }),
+  /** Worded by the feature that raises it, from its own facts. */
+  z.object({ kind: z.literal('report'), topic: z.string(), body: z.string() }),
 ]);
 export type NoticeContent = z.infer<typeof noticeContentSchema>;
 export type NoticeOf<Kind extends NoticeContent['kind']> = Extract<NoticeContent, { kind: Kind }>;

@@ -1,13 +1,13 @@
 import { z } from 'zod';
 import { formatVersionSchema } from './format.ts';
 import { giveUpSchema } from './give-up.ts';
-import { workItemSchema } from './work-item.ts';
+import { placeSchema, workItemSchema } from './work-item.ts';
 
 export const controlCommandSchema = z.enum(['start', 'stop', 'pause', 'resume', 'cleanup']);
 export type ControlCommand = z.infer<typeof controlCommandSchema>;
 
 /** The last command applied. An older one is refused. */
-const controlSchema = z.object({
+export const controlSchema = z.object({
   command: z.enum([...controlCommandSchema.options, 'reset']),
   source: z.enum(['comment', 'cli', 'label']),
   actor: z.string(),
@@ -29,6 +29,13 @@ const closingSchema = z.object({
 });
 export type Closing = z.infer<typeof closingSchema>;
 
+/** A conversation that something else started, to take over instead of spawning. */
+export const adoptionSchema = z.object({
+  tmuxName: z.string().optional(),
+  conversationId: z.string(),
+  cwd: z.string(),
+});
+
 /** The session that should exist. The runner makes it so, and keeps what does exist in a `SessionState`. */
 const wantedSessionSchema = z.object({
   status: z.enum(['active', 'paused', 'closed']),
@@ -46,8 +53,13 @@ const wantedSessionSchema = z.object({
   heldAfter: z.number().int().optional(),
   announced: z.boolean().optional(),
   closing: closingSchema.optional(),
-  /** A conversation that something else started, to take over instead of spawning. */
-  adopt: z.object({ tmuxName: z.string().optional(), conversationId: z.string(), cwd: z.string() }).optional(),
+  adopt: adoptionSchema.optional(),
+  /** Ids of waiting messages that an operator has discarded. */
+  dropped: z.array(z.string()).optional(),
+  /** A backoff that began before this is over. */
+  releasedAt: z.number().optional(),
+  /** When the agent asked a question that is still unanswered. */
+  askedAt: z.number().optional(),
 });
 export type WantedSession = z.infer<typeof wantedSessionSchema>;
 
@@ -69,6 +81,10 @@ export const recordSchema = z.object({
   session: wantedSessionSchema.optional(),
   /** Node ids of the latest comments refused for want of a start, whose webhook may merely be late. */
   refusedBeforeStart: z.array(z.string()),
+  /** The pull requests whose events come here. */
+  pulls: z.array(z.object({ place: placeSchema })).optional(),
+  /** Whatever happened before this is forgotten, and refused if it comes again. */
+  resetAt: z.number().optional(),
   givenUp: z.array(giveUpSchema),
   updatedAt: z.number(),
 });

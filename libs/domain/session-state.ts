@@ -71,7 +71,7 @@ export const sessionStateSchema = z.object({
   batch: batchSchema.optional(),
   /** Messages up to this ordinal were sent to an agent that died before confirming them. */
   redeliverThrough: z.number().int().optional(),
-  failure: z.object({ attempts: z.number().int(), retryAt: z.number(), error: z.string() }).optional(),
+  failure: z.object({ attempts: z.number().int(), at: z.number(), retryAt: z.number(), error: z.string() }).optional(),
   hold: z.object({ reason: holdReasonSchema, since: z.number(), told: z.boolean() }).optional(),
   /** The usage limit that the agent is under, and how often we have tried to go on. */
   limit: z.object({ probes: z.number().int() }).optional(),

@@ -1,5 +1,8 @@
 import type { Logger } from 'pino';
+import type { z } from 'zod';
+import { type Alert, alertSchema } from '../domain/alert.ts';
 import { type InboxEvent, inboxEventSchema } from '../domain/inbox/inbox-event.ts';
+import { type Inspection, inspectionSchema } from '../domain/inspection.ts';
 import { type Lookup, lookupSchema } from '../domain/lookup.ts';
 import { type Message, messageSchema } from '../domain/message.ts';
 import { type Notice, noticeSchema, type Reaction, reactionSchema } from '../domain/notice.ts';
@@ -19,24 +22,32 @@ export interface Lanes {
   reactions: Lane<Reaction>;
   /** Under `SHARED_KEY`. */
   audit: Lane<LogLine>;
+  /** Under `SHARED_KEY`. */
+  alerts: Lane<Alert>;
+  /** Under the runner's name. */
+  inspections(runner: string): Lane<Inspection>;
   /** The lists are shared by all runners; only the wakes go to the named one. */
   outbox(runner: string): Lane<Message>;
 }
 
 export function createLanes(store: Store, log: Logger): Lanes {
-  const outboxes = new Map<string, Lane<Message>>();
+  function perRunner<Payload>(name: string, schema: z.ZodType<Payload>): (runner: string) => Lane<Payload> {
+    const lanes = new Map<string, Lane<Payload>>();
+    return (runner) => {
+      const lane = lanes.get(runner) ?? new Lane(store, log, { name, queue: `${name}-${runner}`, schema });
+      lanes.set(runner, lane);
+      return lane;
+    };
+  }
+
   return {
     inbox: new Lane(store, log, { name: 'inbox', schema: inboxEventSchema }),
     lookups: new Lane(store, log, { name: 'lookups', schema: lookupSchema }),
     notices: new Lane(store, log, { name: 'notices', schema: noticeSchema }),
     reactions: new Lane(store, log, { name: 'reactions', schema: reactionSchema, wakeDelayMs: 50 }),
     audit: new Lane(store, log, { name: 'audit', schema: logLineSchema, wakeDelayMs: 50 }),
-    outbox(runner: string): Lane<Message> {
-      const lane =
-        outboxes.get(runner) ??
-        new Lane(store, log, { name: 'outbox', queue: `outbox-${runner}`, schema: messageSchema });
-      outboxes.set(runner, lane);
-      return lane;
-    },
+    alerts: new Lane(store, log, { name: 'alerts', schema: alertSchema }),
+    inspections: perRunner('inspections', inspectionSchema),
+    outbox: perRunner('outbox', messageSchema),
   };
 }

@@ -15,6 +15,8 @@ export const keys = {
   briefings: key('briefings'),
   /** Hash: tmux name → id of the work item that owns it. */
   tmuxNames: key('tmux-names'),
+  /** Hash: pull request's id → id of the work item that its events go to. */
+  links: key('links'),
   /** Hash: SHA-256 of a session's token → work item id. */
   tokens: key('tokens'),
   /** Sorted set: dedupe key, scored by when it was accepted. */

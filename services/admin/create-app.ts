@@ -4,8 +4,10 @@ import { InvalidRefError } from '../../libs/domain/ref.ts';
 import { InvalidFilterError } from '../../libs/event-log/event-filter.ts';
 import type { ServiceContext } from '../../libs/service/service.ts';
 import { authenticate } from './authenticate.ts';
+import { registerPages } from './pages/register-pages.ts';
 import { agentRoutes } from './routes/agent-routes.ts';
 import { eventRoutes } from './routes/event-routes.ts';
+import { importRoutes } from './routes/import-routes.ts';
 import { sessionRoutes } from './routes/session-routes.ts';
 import { statusRoutes } from './routes/status-routes.ts';
 
@@ -30,9 +32,10 @@ export async function createApp(context: ServiceContext): Promise<FastifyInstanc
   await app.register(
     async (scope) => {
       const api = scope.withTypeProvider<ZodTypeProvider>();
-      for (const routes of [statusRoutes, sessionRoutes, eventRoutes, agentRoutes]) routes(api, context);
+      for (const routes of [statusRoutes, sessionRoutes, eventRoutes, agentRoutes, importRoutes]) routes(api, context);
     },
     { prefix: '/api/v1' },
   );
+  await registerPages(app, context);
   return app;
 }

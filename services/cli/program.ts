@@ -3,7 +3,11 @@ import { VERSION } from '../../libs/service/version.ts';
 import { addAgentCommands } from './commands/agent/commands.ts';
 import { addEventsCommand } from './commands/events/commands.ts';
 import { addLifecycleCommands } from './commands/lifecycle/commands.ts';
+import { addPollCommand } from './commands/poll/commands.ts';
+import { addProcessCommands } from './commands/process/commands.ts';
+import { addRunnerCommand } from './commands/runner/commands.ts';
 import { addSessionsCommands } from './commands/sessions/commands.ts';
+import { addSetupCommands } from './commands/setup/commands.ts';
 
 /** Each `commands.ts` only declares; an action imports its code when it runs, which keeps the CLI quick to start. */
 export function createProgram(): Command {
@@ -13,9 +17,13 @@ export function createProgram(): Command {
     .option('-c, --config <file>', 'the config file')
     .showHelpAfterError('(--help shows the usage)')
     .exitOverride();
+  addSetupCommands(program);
   addLifecycleCommands(program);
+  addPollCommand(program);
+  addRunnerCommand(program);
   addSessionsCommands(program);
   addEventsCommand(program);
   addAgentCommands(program);
+  addProcessCommands(program);
   return program;
 }

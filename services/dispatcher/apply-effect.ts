@@ -1,5 +1,7 @@
 import { SHARED_KEY } from '../../libs/queue/lanes.ts';
 import type { ServiceContext } from '../../libs/service/service.ts';
+import { keys } from '../../libs/store/keys.ts';
+import { putReply } from '../../libs/store/replies.ts';
 import type { Transaction } from '../../libs/store/transaction.ts';
 import type { Effect } from './decide/effect.ts';
 
@@ -27,6 +29,16 @@ export function applyEffect(
       break;
     case 'reaction':
       lanes.reactions.append(transaction, SHARED_KEY, effect.reaction);
+      break;
+    case 'alert':
+      lanes.alerts.append(transaction, SHARED_KEY, effect.alert);
+      break;
+    case 'link':
+      if (effect.linked) transaction.add('HSET', keys.links, effect.pullId, itemId);
+      else transaction.add('HDEL', keys.links, effect.pullId);
+      break;
+    case 'reply':
+      putReply(transaction, effect.requestId, effect.result);
       break;
     case 'audit':
       audit.within(transaction, effect.event);

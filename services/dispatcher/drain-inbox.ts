@@ -18,6 +18,7 @@ export async function drainInbox(context: ServiceContext, itemId: string): Promi
   const entries = await lanes.inbox.peek(itemId, EVENTS_PER_COMMIT);
   if (entries.length === 0) return 'done';
   let record = await store.records.get(itemId);
+  const hadSession = record?.session !== undefined;
   const config = context.config();
   const transaction = store.transaction();
   lanes.inbox.ack(transaction, itemId, entries);
@@ -39,6 +40,8 @@ export async function drainInbox(context: ServiceContext, itemId: string): Promi
     }
   }
 
+  if (hadSession && (!record?.session || record.session.status === 'closed'))
+    store.briefings.remove(transaction, itemId);
   if (record) {
     store.records.put(transaction, itemId, record);
     transaction.add('HSET', keys.refs, refKey(record.item), itemId);

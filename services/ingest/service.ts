@@ -9,7 +9,7 @@ export const ingestService: Service = {
   async start(context: ServiceContext): Promise<RunningService> {
     const config = context.config();
     const server = config.webhooks.ghWebhook.enabled ? await startWebhookServer(context) : undefined;
-    const github = createGitHub(config, context.env);
+    const github = createGitHub(context);
     const lookups = drainLane(context, context.lanes.lookups, {
       concurrency: 4,
       drain: (itemId) => answerLookup(context, github, itemId),

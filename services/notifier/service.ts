@@ -8,7 +8,7 @@ export const notifierService: Service = {
   name: 'notifier',
   async start(context: ServiceContext): Promise<RunningService> {
     const { lanes } = context;
-    const github = createGitHub(context.config(), context.env);
+    const github = createGitHub(context);
     const drainers = [
       drainLane(context, lanes.notices, { concurrency: 4, drain: (itemId) => drainNotices(context, github, itemId) }),
       drainLane(context, lanes.reactions, { concurrency: 1, drain: () => drainReactions(context, github) }),

@@ -1,4 +1,6 @@
+import type { SessionState } from '../../libs/domain/session-state.ts';
 import { AGAIN, type DrainResult } from '../../libs/queue/drain-lane.ts';
+import { keys } from '../../libs/store/keys.ts';
 import type { Runner } from './runner.ts';
 import { freshState } from './steps/fresh-state.ts';
 import { reconcile } from './steps/reconcile.ts';
@@ -19,6 +21,7 @@ export async function drainOutbox(runner: Runner, itemId: string): Promise<Drain
     const wanted = record?.session;
     if (!record || wanted?.runner !== runner.name) {
       runner.watcher.forget(itemId);
+      if (!wanted && stored) await forgetSession(runner, itemId, stored);
       return 'done';
     }
     const state = stored ?? freshState(record.generation, wanted);
@@ -32,4 +35,12 @@ export async function drainOutbox(runner: Runner, itemId: string): Promise<Drain
     }
   }
   return AGAIN;
+}
+
+/** The record no longer has the session, so nothing of it is kept. */
+async function forgetSession({ store }: Runner, itemId: string, { revision, tmuxName }: SessionState): Promise<void> {
+  const transaction = store.transaction().guard('HGET', store.sessions.key, itemId, `{"revision":"${revision}"`);
+  store.sessions.remove(transaction, itemId);
+  if (tmuxName) transaction.add('HDEL', keys.tmuxNames, tmuxName.toLowerCase());
+  await transaction.commit();
 }

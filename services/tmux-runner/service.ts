@@ -1,9 +1,10 @@
-import { githubToken } from '../../libs/config/secrets.ts';
+import { tokenSource } from '../../libs/github/token-source.ts';
 import type { Host } from '../../libs/host/host.ts';
 import { localHost } from '../../libs/host/local-host.ts';
 import { drainLane } from '../../libs/queue/drain-lane.ts';
 import type { RunningService, Service, ServiceContext } from '../../libs/service/service.ts';
 import { prepareAgentEnvironment } from './agent-environment.ts';
+import { answerInspection } from './answer-inspection.ts';
 import { type Checkouts, createCheckouts } from './checkout/checkouts.ts';
 import { drainOutbox } from './drain-outbox.ts';
 import type { Runner } from './runner.ts';
@@ -43,6 +44,10 @@ export const tmuxRunnerService: Service = {
       concurrency: config.routing.maxConcurrentDispatches,
       drain: (itemId) => drainOutbox(runner, itemId),
     });
+    const inspector = drainLane(context, context.lanes.inspections(name), {
+      concurrency: 1,
+      drain: () => answerInspection(runner),
+    });
     // Agents lived on while we were away: look at each, and watch it from then on.
     for (const [itemId, state] of await context.store.sessions.all()) {
       if (state.runner === name && state.agent) outbox.waker.wake(itemId);
@@ -53,7 +58,7 @@ export const tmuxRunnerService: Service = {
       problem: () =>
         version.outcome === 'not-started' ? `cannot run ${binary}; install tmux 3.2 or later, then restart` : undefined,
       async stop(): Promise<void> {
-        await drainer.stop();
+        await Promise.all([drainer.stop(), inspector.stop()]);
         watcher.stop();
         tmux.close();
       },
@@ -69,7 +74,7 @@ function openCheckouts(context: ServiceContext, host: Host): Checkouts | undefin
   return createCheckouts({
     host,
     settings: { ...routing.workspace, root, timeoutMs: routing.dispatchTimeoutSeconds * 1000 },
-    token: async () => githubToken(context.config(), context.env),
+    token: tokenSource(context),
     tokenHost: apiHost.replace(/^api\./, ''),
   });
 }

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Config } from '../../libs/config/schema.ts';
+import { isAuthorized } from '../../libs/domain/authorization.ts';
 import type { RunnerOutcome } from '../../libs/domain/inbox/runner-events.ts';
 import type { Message } from '../../libs/domain/message.ts';
 import type { Terminal } from '../../libs/domain/notice.ts';
@@ -66,10 +67,18 @@ export class Visit {
     return this.#transaction;
   }
 
-  /** The waiting messages that a pause does not hold. */
+  /** The waiting messages, up to the first that is held by a pause or withdrawn. */
   get deliverable(): Message[] {
     const { heldAfter = Number.POSITIVE_INFINITY } = this.wanted;
-    return this.waiting.map(({ payload }) => payload).filter(({ ordinal }) => ordinal <= heldAfter);
+    const messages = this.waiting.map(({ payload }) => payload);
+    const end = messages.findIndex((message) => message.ordinal > heldAfter || this.whyWithdrawn(message));
+    return end < 0 ? messages : messages.slice(0, end);
+  }
+
+  /** Why a waiting message must not be delivered after all. */
+  whyWithdrawn({ id, author }: Message): 'dropped-by-operator' | 'unauthorized-actor' | undefined {
+    if (this.wanted.dropped?.includes(id)) return 'dropped-by-operator';
+    return author && !isAuthorized(author, this.routing.authorizedUsers) ? 'unauthorized-actor' : undefined;
   }
 
   get terminal(): Terminal | undefined {

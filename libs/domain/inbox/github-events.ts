@@ -4,7 +4,7 @@ import { originSchema } from '../origin.ts';
 import { actorSchema, commentLinkSchema, workItemSchema } from '../work-item.ts';
 
 /** The issue or pull request as it stood at the event. */
-const ticketSchema = z.object({
+export const ticketSchema = z.object({
   body: z.string(),
   author: z.string().optional(),
   labels: z.array(z.string()),

@@ -1,7 +1,12 @@
 import { z } from 'zod';
 import { githubEventSchemas } from './github-events.ts';
+import { operatorEventSchema } from './operator-events.ts';
 import { runnerEventSchema } from './runner-events.ts';
 
 /** Everything that can change a work item enters through its inbox, so nothing races. */
-export const inboxEventSchema = z.discriminatedUnion('type', [...githubEventSchemas, runnerEventSchema]);
+export const inboxEventSchema = z.discriminatedUnion('type', [
+  ...githubEventSchemas,
+  runnerEventSchema,
+  operatorEventSchema,
+]);
 export type InboxEvent = z.infer<typeof inboxEventSchema>;

@@ -18,6 +18,8 @@ const outcomeSchema = z.discriminatedUnion('kind', [
     terminal: terminalSchema.optional(),
   }),
   z.object({ kind: z.literal('died') }),
+  /** `closingAt` names the `Closing` that was carried out. */
+  z.object({ kind: z.literal('closed'), closingAt: z.number() }),
   z.object({ kind: z.literal('conversation-lost') }),
   z.object({ kind: z.literal('checkout-kept') }),
 ]);

@@ -2,7 +2,7 @@ import { FORMAT_VERSION } from '../../../libs/domain/format.ts';
 import type { InboxEvent } from '../../../libs/domain/inbox/inbox-event.ts';
 import type { WorkItemRecord } from '../../../libs/domain/record.ts';
 import type { WorkItem } from '../../../libs/domain/work-item.ts';
-import { traceFields } from '../../../libs/event-log/audit-event.ts';
+import { type Trace, traceFields } from '../../../libs/event-log/audit-event.ts';
 import { type Circumstances, Decision } from './decision.ts';
 import type { Effect } from './effect.ts';
 import { onComment } from './on-comment.ts';
@@ -10,6 +10,8 @@ import { onLabel } from './on-label.ts';
 import { onOutcome } from './on-outcome.ts';
 import { onState } from './on-state.ts';
 import { onThread } from './on-thread.ts';
+import { onOperator } from './operator/on-operator.ts';
+import { isEarlier } from './ordering.ts';
 
 export interface Decided {
   /** Undefined when there is nothing worth remembering. */
@@ -19,14 +21,34 @@ export interface Decided {
 
 /** What an event means for a work item. Pure: it reads nothing but its arguments, and changes none of them. */
 export function decide(stored: WorkItemRecord | undefined, event: InboxEvent, circumstances: Circumstances): Decided {
-  const record = stored ?? ('item' in event ? blankRecord(event.item) : undefined);
-  if (!record) return { record, effects: [] };
+  const sighting = sightingIn(event);
+  const record = stored ?? (sighting && blankRecord(sighting.item));
+  if (!record) {
+    const result = { effect: 'noop', reason: 'unknown-work-item' } as const;
+    return {
+      record,
+      effects: event.type === 'operator' ? [{ type: 'reply', requestId: event.requestId, result }] : [],
+    };
+  }
 
-  const decision = new Decision(record, circumstances, 'origin' in event ? traceFields(event) : {});
-  if ('item' in event) refreshItem(decision.record, event.item, event.at);
-  handle(decision, event);
+  const decision = new Decision(record, circumstances, traceIn(event));
+  if (sighting) refreshItem(decision.record, sighting.item, sighting.at);
+  if ('item' in event && isEarlier(event.at, record.resetAt ?? 0))
+    decision.log('dispatch.dropped', { reason: 'before-reset' });
+  else handle(decision, event);
   decision.record.updatedAt = circumstances.now;
   return { record: isBlank(decision.record) ? undefined : decision.record, effects: decision.effects };
+}
+
+/** What the event says that the work item was called, and when. */
+function sightingIn(event: InboxEvent): { item: WorkItem; at: number } | undefined {
+  if (event.type === 'operator') return event.found && { item: event.found.item, at: event.at - 1000 };
+  return 'item' in event ? event : undefined;
+}
+
+function traceIn(event: InboxEvent): Trace {
+  if (event.type === 'operator') return { source: 'sessions' };
+  return 'origin' in event ? traceFields(event) : {};
 }
 
 function handle(decision: Decision, event: InboxEvent): void {
@@ -45,6 +67,9 @@ function handle(decision: Decision, event: InboxEvent): void {
       break;
     case 'outcome':
       onOutcome(decision, event);
+      break;
+    case 'operator':
+      onOperator(decision, event);
       break;
     default:
       event satisfies never;

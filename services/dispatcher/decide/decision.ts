@@ -1,4 +1,5 @@
 import type { Config } from '../../../libs/config/schema.ts';
+import type { Alert } from '../../../libs/domain/alert.ts';
 import type { MessageTrace } from '../../../libs/domain/message.ts';
 import type { NoticeContent, Reaction } from '../../../libs/domain/notice.ts';
 import type { WantedSession, WorkItemRecord } from '../../../libs/domain/record.ts';
@@ -60,6 +61,10 @@ export class Decision {
     const fromGitHub = origin.source === 'gh-webhook' || origin.source === 'poll';
     if (!reactions.enabled || !reactions[state] || !fromGitHub || (kind !== 'start' && kind !== 'comment')) return;
     this.effects.push({ type: 'reaction', reaction: { ref: this.ref, place, comment, state } });
+  }
+
+  alert(event: Alert['event']): void {
+    this.effects.push({ type: 'alert', alert: { event, ref: this.ref, url: this.record.item.url } });
   }
 
   reconcile(): void {

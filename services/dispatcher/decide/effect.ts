@@ -1,4 +1,6 @@
+import type { Alert } from '../../../libs/domain/alert.ts';
 import type { Briefing } from '../../../libs/domain/briefing.ts';
+import type { OperatorResult } from '../../../libs/domain/inbox/operator-events.ts';
 import type { Lookup } from '../../../libs/domain/lookup.ts';
 import type { Message } from '../../../libs/domain/message.ts';
 import type { Notice, Reaction } from '../../../libs/domain/notice.ts';
@@ -13,4 +15,7 @@ export type Effect =
   | { type: 'lookup'; lookup: Lookup }
   | { type: 'notice'; notice: Notice }
   | { type: 'reaction'; reaction: Reaction }
+  | { type: 'alert'; alert: Alert }
+  | { type: 'link'; pullId: string; linked: boolean }
+  | { type: 'reply'; requestId: string; result: OperatorResult }
   | { type: 'audit'; event: AuditEvent };

@@ -8,6 +8,15 @@ const LEDGER_LIMIT = 100;
 /** Turns what the runner did into what people are told. */
 export function onOutcome(decision: Decision, { generation, outcome }: RunnerEvent): void {
   const session = generation === decision.record.generation ? decision.openSession : undefined;
+  if (outcome.kind === 'closed') {
+    const closing = decision.record.session?.closing;
+    if (closing?.reason === 'reset' && closing.at === outcome.closingAt) {
+      // The runner forgets a session that the record no longer has.
+      decision.reconcile();
+      decision.record.session = undefined;
+    }
+    return;
+  }
   // A reset posts nothing.
   if (decision.record.control?.command === 'reset' && !session) return;
 
@@ -15,6 +24,7 @@ export function onOutcome(decision: Decision, { generation, outcome }: RunnerEve
     case 'spawned':
       if (!session || session.announced) return;
       session.announced = true;
+      decision.alert('work-item-spawned');
       if (decision.routing.announce.enabled) {
         decision.notify({ kind: 'attach', harness: session.harness, terminal: outcome.terminal });
       }
@@ -25,6 +35,7 @@ export function onOutcome(decision: Decision, { generation, outcome }: RunnerEve
       return;
     case 'gave-up':
       for (const giveUp of outcome.giveUps) recordGiveUp(decision, giveUp, outcome.tmuxName);
+      decision.alert('dispatch-failed');
       return;
     case 'dropped': {
       const unread = outcome.messages.filter(({ kind }) => kind === 'comment');
@@ -42,6 +53,7 @@ export function onOutcome(decision: Decision, { generation, outcome }: RunnerEve
       decision.notify({ kind: outcome.kind });
       return;
     case 'died':
+      if (session) decision.alert('session-died');
       return;
     default:
       outcome satisfies never;

@@ -28,8 +28,13 @@ export function startMessage({ item, origin, actor, at, comment }: Trigger): Dra
   };
 }
 
-/** `said` is the start comment, which ends the briefing. The runner waits until the thread is looked up. */
-export function beginSession(decision: Decision, trigger: Trigger, said?: ThreadEntry): WantedSession {
+/** `said` is the start comment, which ends the briefing. */
+export function beginSession(decision: Decision, trigger: Trigger, said?: ThreadEntry): void {
+  send(decision, openSession(decision, trigger, said), startMessage(trigger));
+}
+
+/** Wants a new session, and asks for its briefing. The runner spawns nothing until that is there. */
+export function openSession(decision: Decision, trigger: Trigger, said?: ThreadEntry): WantedSession {
   const { record, circumstances } = decision;
   const session: WantedSession = {
     status: 'active',
@@ -67,7 +72,6 @@ export function beginSession(decision: Decision, trigger: Trigger, said?: Thread
       },
     },
   });
-  send(decision, session, startMessage(trigger));
   return session;
 }
 
@@ -89,6 +93,7 @@ export function closeSession(decision: Decision, session: WantedSession, closing
   session.status = 'closed';
   session.heldAfter = undefined;
   session.told = [];
+  session.askedAt = undefined;
   // The runner tells one closing from the next by its time.
   session.closing = { ...closing, at: Math.max(decision.circumstances.now, (session.closing?.at ?? 0) + 1) };
   decision.reconcile();

@@ -4,6 +4,7 @@ import type { Notice, NoticeOf } from '../../../libs/domain/notice.ts';
 import { giveUpNotice } from './give-up-notice.ts';
 import { refusalNotice } from './refusal-notice.ts';
 
+const QUOTED_CHARACTERS = 20_000;
 const LISTED_COMMENTS = 50;
 
 export function noticeText({ ref, content }: Notice): string {
@@ -23,7 +24,14 @@ export function noticeText({ ref, content }: Notice): string {
     case 'checkout-kept':
       return `The session for \`${ref}\` is closed. Its checkout was kept, because it holds uncommitted or unpushed work. Save that work on the host, or discard it with the cleanup command.`;
     case 'agent-comment':
+    case 'report':
       return content.body;
+    case 'question':
+      return `${content.body}\n\n_The agent is waiting for an answer. Reply here._`;
+    case 'operator-command':
+      return `${content.keyword}\n\nRun on the host by \`${content.actor}\`.`;
+    case 'operator-reply':
+      return `\`${content.actor}\` replied to the agent from the host:\n\n${content.text.slice(0, QUOTED_CHARACTERS).replace(/^/gm, '> ')}`;
   }
 }
 

@@ -1,30 +1,16 @@
 import type { CloseReport } from '../../../libs/domain/close-report.ts';
-import { traceOf } from '../../../libs/domain/message.ts';
 import type { Closing } from '../../../libs/domain/record.ts';
-import { traceFields } from '../../../libs/event-log/audit-event.ts';
 import { keys } from '../../../libs/store/keys.ts';
 import { putReply } from '../../../libs/store/replies.ts';
 import { probe } from '../tmux/probe.ts';
 import { killSession } from '../tmux/sessions.ts';
 import type { Next, Visit } from '../visit.ts';
 import { acknowledgeIfArrived } from './arrival.ts';
+import { dropMessages } from './drop.ts';
 import { endAgent } from './end-agent.ts';
 import { releaseAgent } from './release-agent.ts';
 
 const UNANSWERED_RETRY_MS = 2000;
-
-/** Drops the messages of a session that is over, and returns their number. */
-export function dropMessages(visit: Visit): number {
-  const { record, wanted, waiting } = visit;
-  const firstCurrent = waiting.findIndex(
-    ({ payload }) => payload.generation === record.generation && wanted.status !== 'closed',
-  );
-  const messages =
-    firstCurrent === 0 || waiting.length === 0 ? [] : visit.take(firstCurrent < 0 ? waiting.length : firstCurrent);
-  for (const message of messages) visit.log('dispatch.dropped', { ...traceFields(message), reason: 'session-closed' });
-  if (messages.length > 0) visit.report({ kind: 'dropped', messages: messages.map(traceOf) });
-  return messages.length;
-}
 
 export async function closeSession(visit: Visit, closing: Closing | undefined): Promise<Next> {
   const { runner, state, itemId } = visit;
@@ -67,6 +53,7 @@ export async function closeSession(visit: Visit, closing: Closing | undefined): 
   visit.setActivity('closed');
   Object.assign(state, { closedFor: closing.at, batch: undefined, hold: undefined, failure: undefined });
   visit.transaction.add('DEL', keys.history(itemId));
+  if (closing.reason === 'reset') visit.report({ kind: 'closed', closingAt: closing.at });
   if (closing.requestId) putReply(visit.transaction, closing.requestId, report);
   return 'revisit';
 }

@@ -4,13 +4,14 @@ import { backoffMs } from '../../../libs/queue/tries.ts';
 import { VERSION } from '../../../libs/service/version.ts';
 import type { Next, Visit } from '../visit.ts';
 
-export function isBackingOff({ state }: Visit): boolean {
-  return state.failure !== undefined && state.failure.retryAt > Date.now();
+export function isBackingOff({ state: { failure }, wanted }: Visit): boolean {
+  return failure !== undefined && failure.retryAt > Date.now() && failure.at >= (wanted.releasedAt ?? 0);
 }
 
 /** Spends an attempt of the messages at the head of the outbox, which stay there until they are given up. */
 export function fail(visit: Visit, cause: FailureCause, error: string, { isFinal = false } = {}): Next {
   const { state } = visit;
+  const at = Date.now();
   const attempts = (state.failure?.attempts ?? 0) + 1;
   const will_retry = !isFinal && attempts < visit.runner.config().polling.maxRetries;
   const failed = visit.waiting.slice(0, Math.max(state.batch?.size ?? 0, 1)).map(({ payload }) => payload);
@@ -20,10 +21,9 @@ export function fail(visit: Visit, cause: FailureCause, error: string, { isFinal
   for (const message of failed) visit.log('dispatch.failed', { ...traceFields(message), ...fields, attempt: attempts });
 
   if (will_retry && failed.length > 0) {
-    state.failure = { attempts, error, retryAt: Date.now() + backoffMs(visit.routing.retryDelaySeconds, attempts) };
+    state.failure = { attempts, error, at, retryAt: at + backoffMs(visit.routing.retryDelaySeconds, attempts) };
     return 'revisit';
   }
-  const at = Date.now();
   const giveUps = visit
     .take(failed.length)
     .map((message) => ({ message, attempts, cause, error, version: VERSION, at }));

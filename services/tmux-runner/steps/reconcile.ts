@@ -1,8 +1,9 @@
 import { resolveHarness } from '../../../libs/harness/resolve-harness.ts';
 import { probe } from '../tmux/probe.ts';
 import type { Next, Visit } from '../visit.ts';
-import { closeSession, dropMessages } from './close.ts';
+import { closeSession } from './close.ts';
 import { deliver } from './deliver.ts';
+import { dropMessages, dropWithdrawn } from './drop.ts';
 import { fail, isBackingOff } from './fail.ts';
 import { freshState } from './fresh-state.ts';
 import { hold, rest } from './hold.ts';
@@ -20,7 +21,7 @@ export async function reconcile(visit: Visit): Promise<Next> {
     visit.state = freshState(record.generation, wanted, state);
     return 'revisit';
   }
-  if (dropMessages(visit) > 0) return 'revisit';
+  if (dropMessages(visit) > 0 || dropWithdrawn(visit) > 0) return 'revisit';
 
   const harness = resolveHarness(visit.routing, state.harness, runner.environment.inherited);
   if (!harness)

@@ -1,0 +1,63 @@
+import { z } from 'zod';
+import { adoptionSchema, controlCommandSchema, controlSchema } from '../record.ts';
+import { placeSchema, workItemSchema } from '../work-item.ts';
+import { ticketSchema } from './github-events.ts';
+
+/** A ticket as GitHub has it now. */
+export const foundTicketSchema = z.object({ item: workItemSchema, ticket: ticketSchema });
+export type FoundTicket = z.infer<typeof foundTicketSchema>;
+
+const actionSchema = z.discriminatedUnion('verb', [
+  /** With `comment`, the ticket is told who did it. */
+  z.object({ verb: z.literal('control'), command: controlCommandSchema, comment: z.boolean() }),
+  /** Ends the session but keeps its checkout. */
+  z.object({ verb: z.literal('close'), keepTmux: z.boolean().optional() }),
+  z.object({ verb: z.literal('reply'), text: z.string(), comment: z.boolean() }),
+  /** An agent's question. */
+  z.object({ verb: z.literal('ask'), question: z.string() }),
+  z.object({ verb: z.literal('link-pr'), pull: placeSchema }),
+  z.object({ verb: z.literal('reset') }),
+  /** Sends given-up messages again, labelled late. */
+  z.object({ verb: z.literal('retry'), messageIds: z.array(z.string()) }),
+  /** Lets the waiting messages up to this one past a pause or a backoff. Nothing gets past a dialog. */
+  z.object({ verb: z.literal('release'), ordinal: z.number().int() }),
+  /** Discards waiting or given-up messages. */
+  z.object({ verb: z.literal('drop'), messageIds: z.array(z.string()) }),
+  /** Takes over what the Python tool knew of a work item. */
+  z.object({
+    verb: z.literal('import'),
+    control: controlSchema.optional(),
+    session: z.object({ harness: z.string(), paused: z.boolean(), adopt: adoptionSchema }).optional(),
+    pulls: z.array(placeSchema),
+  }),
+]);
+export type OperatorAction = z.infer<typeof actionSchema>;
+export type ActionOf<Verb extends OperatorAction['verb']> = Extract<OperatorAction, { verb: Verb }>;
+
+/** A request through the admin API. The dispatcher answers `requestId` with an `OperatorResult`. */
+export const operatorEventSchema = z.object({
+  type: z.literal('operator'),
+  requestId: z.string(),
+  actor: z.string(),
+  at: z.number(),
+  /** Needed by a start and an import, and by anything else that should leave a record where there is none. */
+  found: foundTicketSchema.optional(),
+  action: actionSchema,
+});
+export type OperatorEvent = z.infer<typeof operatorEventSchema>;
+
+export const operatorResultSchema = z.object({
+  effect: z.enum([
+    ...(['spawned', 'running', 'resumed', 'paused', 'stopped', 'cleaned', 'closed', 'reset'] as const),
+    ...(['queued', 'asked', 'linked', 'released', 'dropped', 'imported', 'noop', 'rejected'] as const),
+  ]),
+  /** With `rejected` or `noop`. */
+  reason: z.string().optional(),
+  /** The messages that it queued. */
+  messageIds: z.array(z.string()).optional(),
+  /** A second answer follows under this id: the runner's `CloseReport`, or for a question the notifier's `PostResult`. */
+  followUp: z.string().optional(),
+  /** What a reset removed, apart from what the runner reports. */
+  removed: z.array(z.string()).optional(),
+});
+export type OperatorResult = z.infer<typeof operatorResultSchema>;
