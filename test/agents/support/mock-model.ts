@@ -1,0 +1,57 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { text as readBody } from 'node:stream/consumers';
+import { messagesApi, responsesApi } from './model-apis.ts';
+
+export interface ModelRequest {
+  /** Everything that the model was sent as conversation, as JSON. */
+  history: string;
+  /** The part of it since the model last spoke. */
+  news: string;
+}
+
+export type MockModel = Awaited<ReturnType<typeof startMockModel>>;
+
+/**
+ * Stands in for both model APIs on loopback. Words in the newest prompt script the answer:
+ * `MOCK-RUN<command>` calls the shell tool, `MOCK-APPROVE<command>` does so in a way that needs approval,
+ * and `MOCK-ASK` opens a multiple-choice question (Claude Code only). Anything else is answered `answer`.
+ */
+export async function startMockModel() {
+  const model = {
+    url: '',
+    /** Requests of the main conversation that were answered. */
+    requests: [] as ModelRequest[],
+    /** The sum of what every answer reported. */
+    usage: { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0 },
+    answer: 'mock answer',
+    /** While true, every request is refused as over the usage limit. */
+    limited: false,
+    /** How often `text` has been new to the model. */
+    timesTold: (text: string) => model.requests.reduce((sum, { news }) => sum + news.split(text).length - 1, 0),
+    close: () => server.close().closeAllConnections(),
+  };
+
+  const server = createServer(async (request, response) => {
+    const body = await readBody(request).catch(() => '');
+    const api = { '/v1/messages': messagesApi, '/v1/responses': responsesApi }[request.url?.split('?')[0] ?? ''];
+    if (!api || request.method !== 'POST' || !body) return response.writeHead(404).end('{}');
+    if (model.limited) {
+      response.writeHead(429, { 'content-type': 'application/json', 'x-should-retry': 'false' });
+      return response.end(JSON.stringify(api.limitError));
+    }
+    const { history, news, prompt, isMain } = api.read(JSON.parse(body));
+    if (isMain) model.requests.push({ history: JSON.stringify(history), news: JSON.stringify(news) });
+    const [, word, command = ''] = (isMain && /MOCK-(RUN|APPROVE|ASK)(?:<(.*?)>)?/.exec(prompt)) || [];
+    for (const [name, count] of Object.entries(api.usage)) model.usage[name] += count;
+    response.writeHead(200, { 'content-type': 'text/event-stream' });
+    for (const event of api.answer({ word, command, text: model.answer })) {
+      response.write(`event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
+    }
+    response.end();
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  model.url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  return model;
+}
