@@ -34,5 +34,11 @@ export const sessionViewSchema = z.object({
   held: z.object({ reason: holdReasonSchema, explanation: z.string(), since: z.string() }).nullable(),
   lastError: z.string().nullable(),
   degraded: z.string().nullable(),
+  /** Its agent has asked a question that nobody has answered. */
+  awaitingInput: z.boolean(),
+  pullRequests: z.array(z.object({ ref: z.string(), url: z.string() })),
 });
 export type SessionView = z.infer<typeof sessionViewSchema>;
+
+/** The pane's rows as plain text. Null when the session has no pane. */
+export const screenSchema = z.object({ lines: z.array(z.string()).nullable() });

@@ -69,5 +69,10 @@ function toView({ record, wanted, state, queued, isRunnerAway, socket }: Facts):
     held: hold ? { reason: hold.reason, explanation: HOLD_EXPLANATIONS[hold.reason], since: time(hold.since) } : null,
     lastError: state?.failure?.error ?? record.givenUp.at(-1)?.error ?? null,
     degraded: state?.degraded ?? null,
+    awaitingInput: wanted.askedAt !== undefined,
+    pullRequests: (record.pulls ?? []).map(({ place }) => ({
+      ref: formatRef(place),
+      url: new URL(`/${place.owner}/${place.repo}/pull/${place.number}`, item.url).href,
+    })),
   };
 }

@@ -1,0 +1,41 @@
+import { z } from 'zod';
+import { controlCommandSchema } from '../domain/record.ts';
+
+// The bodies of the operator's actions. Each is answered with an `ActionOutcome`.
+
+const actor = z.string().default('operator').describe('Who is acting, for the log and the ticket.');
+const comment = z.boolean().default(true).describe('Say so on the ticket.');
+
+export const controlRequestSchema = z.object({ ref: z.string(), verb: controlCommandSchema, comment, actor });
+export type ControlRequest = z.infer<typeof controlRequestSchema>;
+
+export const replyRequestSchema = z.object({ ref: z.string(), text: z.string(), comment, actor });
+export type ReplyRequest = z.infer<typeof replyRequestSchema>;
+
+export const closeRequestSchema = z.object({ ref: z.string(), keepTmux: z.boolean().nullish(), actor });
+export type CloseRequest = z.infer<typeof closeRequestSchema>;
+
+export const linkRequestSchema = z.object({
+  ref: z.string().optional().describe("With a session's token, that session's by default."),
+  pullRequest: z.union([z.string(), z.number()]).describe('`16`, `#16`, a ref or a URL.'),
+  actor,
+});
+export type LinkRequest = z.infer<typeof linkRequestSchema>;
+
+/** Strict, so that a misspelt `dryRun` cannot become a real reset. */
+export const resetRequestSchema = z.strictObject({
+  ref: z.string().optional(),
+  refs: z.array(z.string()).default([]),
+  all: z.boolean().default(false),
+  dryRun: z.boolean().default(false),
+  actor,
+});
+export type ResetRequest = z.infer<typeof resetRequestSchema>;
+
+export const deliveriesRequestSchema = z.object({
+  id: z.string().optional(),
+  ids: z.array(z.string()).default([]),
+  ref: z.string().optional().describe("Without ids: all of this work item's messages."),
+  actor,
+});
+export type DeliveriesRequest = z.infer<typeof deliveriesRequestSchema>;
