@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { linkSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { linkSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { makePrivateFolder } from './state-paths.ts';
 
@@ -33,4 +33,12 @@ export function ensureSecretFile(path: string): string {
   const secret = readSecretFile(path);
   if (!secret) throw new Error(`${path} is empty; delete it, and a new secret is generated`);
   return secret;
+}
+
+/** Replaces the file in one step, so that a reader never finds it empty. */
+export function writeSecretFile(path: string, secret: string): void {
+  makePrivateFolder(dirname(path));
+  const draft = `${path}.${process.pid}`;
+  writeFileSync(draft, `${secret}\n`, { mode: 0o600 });
+  renameSync(draft, path);
 }

@@ -9,6 +9,8 @@ export interface StatePaths {
   run: string;
   adminToken: string;
   redisPassword: string;
+  githubToken: string;
+  webhookSecret: string;
   redisData: string;
   redisSocket: string;
   daemonSocket: string;
@@ -29,6 +31,8 @@ export function statePaths(root: string): StatePaths {
     run,
     adminToken: join(run, 'admin-token'),
     redisPassword: join(run, 'redis-password'),
+    githubToken: join(run, 'github-token'),
+    webhookSecret: join(run, 'webhook-secret'),
     redisData: join(root, 'redis'),
     redisSocket: join(sockets, 'redis.sock'),
     daemonSocket: join(sockets, 'daemon.sock'),

@@ -3,6 +3,7 @@ import { pino } from 'pino';
 import { type Status, summarizeStatus } from '../../../libs/api/status.ts';
 import { errorText } from '../../../libs/service/error-text.ts';
 import { type HostedServices, hostServices } from '../../../libs/service/host-services.ts';
+import { withStoredSecrets } from '../../../libs/service/stored-secrets.ts';
 import { adminService } from '../../admin/service.ts';
 import { auditService } from '../../audit/service.ts';
 import { dispatcherService } from '../../dispatcher/service.ts';
@@ -18,7 +19,7 @@ import type { StartReport } from './start-report.ts';
 export async function runDaemon(command: Command): Promise<never> {
   const loaded = readConfig(command);
   const { config } = loaded;
-  const { env } = process;
+  const env = withStoredSecrets(config, process.env);
   const log = pino({ level: env.THE_LOOP_LOG_LEVEL ?? 'info' });
   // They stop in reverse: intake first, the log last.
   const services = [

@@ -7,6 +7,7 @@ import type { Status } from '../../../../libs/api/status.ts';
 import type { LoadedConfig } from '../../../../libs/config/load-config.ts';
 import { webhookSecret } from '../../../../libs/config/secrets.ts';
 import { makePrivateFolder, statePaths } from '../../../../libs/service/state-paths.ts';
+import { withStoredSecrets } from '../../../../libs/service/stored-secrets.ts';
 import { CliError } from '../../cli-error.ts';
 import { askDaemon } from '../../daemon/control-socket.ts';
 import { type StartReport, startReportSchema } from '../../daemon/start-report.ts';
@@ -42,7 +43,7 @@ export async function restart(command: Command): Promise<void> {
 
 function requireWebhookSecret({ config }: LoadedConfig): void {
   const { enabled, secretEnv } = config.webhooks.ghWebhook;
-  if (!enabled || webhookSecret(config, process.env)) return;
+  if (!enabled || webhookSecret(config, withStoredSecrets(config, process.env))) return;
   printTable([['gh-webhook', 'misconfigured', `${secretEnv} is not set`]]);
   throw new CliError(
     1,

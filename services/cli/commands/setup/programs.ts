@@ -1,0 +1,47 @@
+import { accessSync, constants, statSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { execa } from 'execa';
+
+const TIMEOUT_MS = 20_000;
+
+/** The program of each built-in harness, most preferred first. */
+export const AGENT_PROGRAMS: Readonly<Record<string, string>> = {
+  claude: 'claude',
+  codex: 'codex',
+  cursor: 'cursor-agent',
+};
+
+export function findProgram(command: string, env: NodeJS.ProcessEnv = process.env): string | undefined {
+  const folders = (env.PATH ?? '').split(delimiter).filter(Boolean);
+  return (command.includes('/') ? [command] : folders.map((folder) => join(folder, command))).find(isExecutable);
+}
+
+function isExecutable(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}
+
+export type ProgramResult = { output: string; error?: undefined } | { output?: undefined; error: string };
+
+/** Runs a program that may be missing, and gives it no way to ask a question. */
+export async function runProgram(
+  command: string,
+  args: string[],
+  options: { cwd?: string; env?: NodeJS.ProcessEnv } = {},
+): Promise<ProgramResult> {
+  const result = await execa(command, args, {
+    ...options,
+    extendEnv: !options.env,
+    stdin: 'ignore',
+    reject: false,
+    timeout: TIMEOUT_MS,
+  });
+  if (!result.failed) return { output: result.stdout.trim() };
+  if (result.code === 'ENOENT') return { error: `${command} is not on PATH` };
+  if (result.timedOut) return { error: `${command} did not answer within ${TIMEOUT_MS / 1000} s` };
+  return { error: result.stderr?.trim().split('\n', 1)[0] || `${command} failed (${result.code ?? result.exitCode})` };
+}
