@@ -1,13 +1,27 @@
 import type { Config } from '../config/schema.ts';
-import { ensureSecretFile, readSecretFile } from './secret-file.ts';
+import { ensureSecretFile, newSecret, readSecretFile, writeSecretFile } from './secret-file.ts';
 import { statePaths } from './state-paths.ts';
+
+type Rotation = { outcome: 'rotated'; token: string } | { outcome: 'from-environment' };
+
+export function tokenOfEnvironment(env: NodeJS.ProcessEnv): string | undefined {
+  return env.THE_LOOP_ADMIN_TOKEN?.trim() || undefined;
+}
 
 /** For the admin service: generates the token if the environment has none. */
 export function ensureAdminToken(config: Config, env: NodeJS.ProcessEnv): string {
-  return env.THE_LOOP_ADMIN_TOKEN?.trim() || ensureSecretFile(statePaths(config.state.root).adminToken);
+  return tokenOfEnvironment(env) || ensureSecretFile(statePaths(config.state.root).adminToken);
 }
 
 /** For its clients. */
 export function readAdminToken(config: Config, env: NodeJS.ProcessEnv): string | undefined {
-  return env.THE_LOOP_ADMIN_TOKEN?.trim() || readSecretFile(statePaths(config.state.root).adminToken);
+  return tokenOfEnvironment(env) || readSecretFile(statePaths(config.state.root).adminToken);
+}
+
+/** The file is read at every request, so the old token stops working at once. */
+export function rotateAdminToken(config: Config, env: NodeJS.ProcessEnv): Rotation {
+  if (tokenOfEnvironment(env)) return { outcome: 'from-environment' };
+  const token = newSecret();
+  writeSecretFile(statePaths(config.state.root).adminToken, token);
+  return { outcome: 'rotated', token };
 }

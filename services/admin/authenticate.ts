@@ -1,9 +1,11 @@
-import { timingSafeEqual } from 'node:crypto';
 import type { FastifyRequest } from 'fastify';
 import { ensureAdminToken } from '../../libs/service/admin-token.ts';
 import type { ServiceContext } from '../../libs/service/service.ts';
-import { hashToken, itemIdOfToken } from '../../libs/store/session-tokens.ts';
+import { itemIdOfToken } from '../../libs/store/session-tokens.ts';
 import { ApiError } from './api-error.ts';
+import { isSameSecret } from './pages/sign-in/is-same-secret.ts';
+import { refuseCrossSite } from './pages/sign-in/refuse-cross-site.ts';
+import { isSignedIn } from './pages/sign-in/session-cookie.ts';
 
 export type Caller = { role: 'operator' } | { role: 'agent'; itemId: string };
 
@@ -21,10 +23,13 @@ export async function authenticate(context: ServiceContext, request: FastifyRequ
   const { openTo } = request.routeOptions.config;
   if (openTo === 'everyone') return;
   const token = /^Bearer +(\S.*)$/i.exec(request.headers.authorization ?? '')?.[1];
-  if (!token) throw new ApiError(401, 'send the admin token as "Authorization: Bearer <token>"');
-
   const adminToken = ensureAdminToken(context.config(), context.env);
-  if (timingSafeEqual(Buffer.from(hashToken(token)), Buffer.from(hashToken(adminToken)))) {
+  if (!token) {
+    if (!isSignedIn(request.headers, adminToken, Date.now()))
+      throw new ApiError(401, 'send the admin token as "Authorization: Bearer <token>"');
+    refuseCrossSite(request);
+  }
+  if (!token || isSameSecret(token, adminToken)) {
     request.caller = { role: 'operator' };
     return;
   }
