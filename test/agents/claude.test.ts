@@ -12,7 +12,7 @@ async function beginLongTurn(name: string) {
   const { stack, issue } = shared();
   const pipe = join((await stack.session(issue.ref)).cwd, name);
   execaSync('mkfifo', [pipe]);
-  await issue.comment(`MOCK-RUN<cat ${name}>`);
+  await issue.comment(`MOCK-RUN[cat ${name}]`);
   await stack.sessionIs(issue, 'working', ({ state, queued }) => state === 'working' && queued === 0);
   await stack.told(issue, `cat ${name}`);
   return () => writeFileSync(pipe, 'over\n');
@@ -60,12 +60,15 @@ test('a comment does not become the answer to a multiple-choice question', async
 });
 
 test('a conversation that is gone is replaced by a briefed one, and the ticket is told', async () => {
-  const { stack, issue } = shared();
+  const { stack } = shared();
+  const issue = await stack.startIssue({ body: 'The second task.' }, stack.repo);
+  await stack.settled(issue);
   await stack.killSession(issue);
+  await stack.sessionIs(issue, 'dead', ({ status }) => status === 'dead');
   rmSync(join(stack.home, '.claude', 'projects'), { recursive: true, maxRetries: 5 });
   await issue.comment('(fresh 0)');
   await stack.told(issue, '(fresh 0)');
-  expect(stack.model.requests.at(-1).history).toMatch(/The first task\.[\s\S]*\(fresh 0\)/);
+  expect(stack.model.requests.at(-1).history).toMatch(/The second task\.[\s\S]*\(fresh 0\)/);
   expect(await stack.logged('session.resume_failed')).toMatchObject({
     error: expect.stringContaining('No conversation found'),
   });

@@ -39,6 +39,9 @@ export function privateTmux(dir: string) {
     },
 
     async stop(): Promise<void> {
+      // An agent that is merely hung up on goes on writing to the folder that the test is about to remove.
+      const pids = await linesIfRunning(socket, ['list-panes', '-a', '-F', '#{?pane_dead,,#{pane_pid}}']);
+      for (const pid of pids) killGroup(Number(pid));
       await Promise.all([...viewers, socket].map((server) => linesIfRunning(server, ['kill-server'])));
     },
   };
@@ -59,5 +62,13 @@ async function linesIfRunning(socket: string, args: string[]): Promise<string[]>
   } catch (error) {
     if (error instanceof ExecaError && NO_SERVER.test(String(error.stderr))) return [];
     throw error;
+  }
+}
+
+function killGroup(leader: number): void {
+  try {
+    if (leader > 1) process.kill(-leader, 'SIGKILL');
+  } catch {
+    // It has ended by itself.
   }
 }

@@ -56,6 +56,8 @@ export function rest(visit: Visit): Next {
   if (state.agent && state.activity === 'starting') return hold(visit, 'starting');
   if (visit.waiting.length > 0) return hold(visit, 'paused');
   state.hold = undefined;
-  // An interrupted turn fires no hook.
-  return state.activity === 'working' ? { againAt: Date.now() + BUSY_AGENT_POLL_MS } : 'done';
+  if (state.activity !== 'working') return 'done';
+  // An interrupted turn fires no hook, and the last hook of a turn comes a moment before its end.
+  const sinceLastHook = Date.now() - (state.agent?.signals?.at ?? 0);
+  return { againAt: Date.now() + Math.min(Math.max(sinceLastHook, 200), BUSY_AGENT_POLL_MS) };
 }

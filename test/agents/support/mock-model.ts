@@ -15,7 +15,7 @@ export type MockModel = Awaited<ReturnType<typeof startMockModel>>;
 
 /**
  * Stands in for both model APIs on loopback. Words in the newest prompt script the answer:
- * `MOCK-RUN<command>` calls the shell tool, `MOCK-APPROVE<command>` does so in a way that needs approval,
+ * `MOCK-RUN[command]` calls the shell tool, `MOCK-APPROVE[command]` does so in a way that needs approval,
  * and `MOCK-ASK` opens a multiple-choice question (Claude Code only). Anything else is answered `answer`.
  */
 export async function startMockModel() {
@@ -43,7 +43,7 @@ export async function startMockModel() {
     }
     const { history, news, prompt, isMain } = api.read(JSON.parse(body));
     if (isMain) model.requests.push({ history: JSON.stringify(history), news: JSON.stringify(news) });
-    const [, word, command = ''] = (isMain && /MOCK-(RUN|APPROVE|ASK)(?:<(.*?)>)?/.exec(prompt)) || [];
+    const [, word, command = ''] = (isMain && /MOCK-(RUN|APPROVE|ASK)(?:\[(.*?)\])?/.exec(prompt)) || [];
     for (const [name, count] of Object.entries(api.usage)) model.usage[name] += count;
     response.writeHead(200, { 'content-type': 'text/event-stream' });
     for (const event of api.answer({ word, command, text: model.answer })) {

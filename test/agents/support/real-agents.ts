@@ -70,7 +70,7 @@ export async function startAgentStack(harness: string, routing = {}) {
   const sessionIs = (issue, what: string, condition) =>
     explained(
       issue,
-      until(`${issue.ref} to be ${what}`, async () => condition((await stack.session(issue.ref)) ?? {}), 90_000),
+      until(`${issue.ref} to be ${what}`, async () => condition((await stack.session(issue.ref)) ?? {}), 45_000),
     );
   const settled = (issue) => sessionIs(issue, 'idle', ({ state, queued }) => state === 'idle' && queued === 0);
 
@@ -86,7 +86,7 @@ export async function startAgentStack(harness: string, routing = {}) {
     told: (issue, text: string) =>
       explained(
         issue,
-        until(`the model to get "${text}"`, () => model.timesTold(text), 90_000),
+        until(`the model to get "${text}"`, () => model.timesTold(text), 45_000),
       ),
     shows: (issue, pattern: RegExp) =>
       explained(

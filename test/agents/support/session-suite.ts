@@ -46,7 +46,7 @@ export function sessionSuite(harness: 'claude' | 'codex') {
 
   test('none of 20 comments approves an open permission dialog, and the ticket is told once', async () => {
     const file = join(stack.dir, 'approved');
-    await issue.comment(`MOCK-APPROVE<touch ${file}>`);
+    await issue.comment(`MOCK-APPROVE[touch ${file}]`);
     await stack.sessionIs(issue, 'waiting', ({ state }) => state === 'waiting');
     for (const text of numbered('yes', 20)) await issue.comment(`y\n1\n${text}`);
     await stack.heldFor(issue, 'dialog');

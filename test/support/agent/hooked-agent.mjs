@@ -1,0 +1,63 @@
+#!/usr/bin/env node
+// Stands in for Claude Code where a test needs a terminal that misbehaves: it draws the input box and runs the
+// hooks from --settings. Words in a prompt script it: AGENT-DEAF makes it ignore Enter for 500 ms after each
+// paste, and AGENT-HANG starts a turn that never ends.
+import { execSync } from 'node:child_process';
+import { appendFileSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+
+const argument = (flag) => process.argv[process.argv.indexOf(flag) + 1];
+const session = argument(process.argv.includes('--resume') ? '--resume' : '--session-id');
+const { hooks } = JSON.parse(readFileSync(argument('--settings'), 'utf8'));
+const log = (entry) =>
+  appendFileSync(
+    join(process.env.AGENT_LOG_DIR, `${process.pid}.jsonl`),
+    `${JSON.stringify({ t: Date.now(), ...entry })}\n`,
+  );
+
+let box = '';
+let deafMs = 0;
+let deafUntil = 0;
+let isPasting = false;
+
+function fire(event, fields = {}) {
+  const input = JSON.stringify({ hook_event_name: event, session_id: session, ...fields });
+  execSync(hooks[event][0].hooks[0].command, { input });
+}
+
+function draw() {
+  const rule = '─'.repeat(40);
+  const shown = box.slice(0, 30).replace(/\s/g, ' ');
+  process.stdout.write(`\x1b[2J\x1b[H${rule}\r\n❯ ${shown}\r\n${rule}\x1b[2;${3 + shown.length}H`);
+}
+
+function submit(prompt, via) {
+  log({ type: 'submit', text: prompt, via });
+  if (prompt.includes('AGENT-DEAF')) deafMs = 500;
+  fire('UserPromptSubmit', { prompt });
+  if (!prompt.includes('AGENT-HANG')) fire('Stop');
+}
+
+log({ type: 'start', argv: process.argv, env: process.env, session, resumed: process.argv.includes('--resume') });
+process.stdin.setRawMode(true).setEncoding('utf8');
+process.stdout.write('\x1b[?2004h');
+draw();
+fire('SessionStart');
+submit(argument('--'), 'argv');
+
+process.stdin.on('data', (chunk) => {
+  // biome-ignore lint/suspicious/noControlCharactersInRegex: the paste brackets
+  for (const piece of chunk.split(/(\x1b\[20[01]~|\r)/)) {
+    if (piece.startsWith('\x1b[20')) {
+      isPasting = piece === '\x1b[200~';
+      deafUntil = Date.now() + deafMs;
+    } else if (piece !== '\r' || isPasting) box += piece.replace('\r', '\n');
+    else if (Date.now() >= deafUntil) {
+      const prompt = box;
+      box = '';
+      draw();
+      submit(prompt, 'terminal');
+    }
+  }
+  draw();
+});
