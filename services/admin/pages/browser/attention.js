@@ -1,6 +1,6 @@
 import { byId, h, show } from './dom.js';
 import { itemLink } from './selection.js';
-import { capitalized, shortRef, withCode } from './words.js';
+import { capitalized, count, shortRef, withCode } from './words.js';
 
 const KINDS = {
   dialog: ['Dialog open', 'warn'],
@@ -11,7 +11,7 @@ const KINDS = {
   'usage-limit': ['Usage limit', 'warn'],
   'long-hold': ['Long wait', 'warn'],
   'armed-without-session': ['Not started', 'warn'],
-  'session-paused': ['Paused', 'plain'],
+  'session-paused': ['Paused', 'warn'],
   'recent-error': ['Error', 'bad'],
 };
 
@@ -35,12 +35,18 @@ function serviceNeeds({ services, warnings }) {
 
 export function showAttention(rows, status, sessions) {
   const titles = new Map(sessions.map(({ ref, title }) => [ref, title]));
-  const itemNeeds = rows.map(({ workItem, kind, detail }) => {
+  const card = ({ workItem, kind, detail }) => {
     const [label, tone] = KINDS[kind] ?? [kind, 'warn'];
     const subject = workItem && itemLink(workItem, titles.get(workItem), ' ', h('span.quiet', shortRef(workItem)));
     return need(subject || 'the-loop', label, tone, detail);
-  });
-  const needs = [...serviceNeeds(status), ...itemNeeds];
+  };
+  // Errors are history, and often mended already, so they must not bury what still waits for someone.
+  const errors = rows.filter(({ kind }) => kind === 'recent-error');
+  byId('errors').hidden = errors.length === 0;
+  show(byId('error-count'), count(errors.length, 'recent error'));
+  show(byId('error-list'), errors.map(card));
+
+  const needs = [...serviceNeeds(status), ...rows.filter(({ kind }) => kind !== 'recent-error').map(card)];
   show(byId('attention'), needs.length > 0 ? needs : h('li.card.empty', 'Nothing needs you.'));
   document.title = needs.length > 0 ? `(${needs.length}) the-loop` : 'the-loop';
 }

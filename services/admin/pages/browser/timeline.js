@@ -4,7 +4,10 @@ import { ago, withCode } from './words.js';
 const TONES = { warning: 'warn', error: 'bad' };
 
 function step({ at, level, text, link: url }) {
-  return h(`li.${TONES[level] ?? 'plain'}`, h('span', text, url && ' ', url && link(url, 'comment')), ago(at));
+  // A step may end in its raw fields, as "(name: value, …)".
+  const [, sentence = text, fields] = /^(.*?\.) \((\w+: .*)\)$/s.exec(text) ?? [];
+  const words = h('span', sentence, url && [' ', link(url, 'comment')], fields && h('span.quiet', fields));
+  return h(`li.${TONES[level] ?? 'plain'}`, words, ago(at));
 }
 
 export function showTimeline({ summary, next = [], steps = [] }) {
