@@ -7,6 +7,7 @@ export const eventFilterSchema = z.object({
   type: z.union([z.string(), z.array(z.string())]).optional(),
   workItem: z.string().optional(),
   deliveryId: z.string().optional(),
+  commentAnchor: z.string().optional().describe("The end of a comment's URL, such as `#issuecomment-1`."),
   source: z.string().optional(),
   level: z.enum(LEVELS).optional(),
   since: z.string().optional(),
@@ -19,26 +20,62 @@ export class InvalidFilterError extends Error {}
 
 const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 
-export function matcherFor(filter: EventFilter, now: number): (line: LogLine) => boolean {
+export interface Matcher {
+  /** False only for text that holds no matching line. Far cheaper than parsing it. */
+  mayMatch(text: string): boolean;
+  matches(line: LogLine): boolean;
+  since: number;
+}
+
+export function matcherFor(filter: EventFilter, now: number): Matcher {
+  const { source, deliveryId, commentAnchor, level = 'debug' } = filter;
   const globs = [filter.type ?? []].flat().filter(Boolean);
   const isType = globs.length > 0 ? picomatch(globs) : undefined;
   const ref = filter.workItem === undefined ? undefined : refKey(parseRef(filter.workItem));
-  const since = filter.since === undefined ? '' : new Date(parseSince(filter.since, now)).toISOString();
-  const lowestLevel = LEVELS.indexOf(filter.level ?? 'debug');
-  return (line) =>
-    line.ts >= since &&
-    LEVELS.indexOf(line.level) >= lowestLevel &&
-    (!filter.source || line.source === filter.source) &&
-    (!filter.deliveryId || line.delivery_id === filter.deliveryId) &&
-    (!isType || isType(line.event)) &&
-    (!ref || [line.work_item, line.work_items].flat().some((each) => String(each).toLowerCase() === ref));
+  const since = filter.since === undefined ? 0 : parseSince(filter.since, now);
+  const levels = LEVELS.slice(LEVELS.indexOf(level));
+  const clues = [
+    ...[ref, deliveryId, commentAnchor, source].map((value) => (value ? [`${plainEnd(value)}"`] : [])),
+    globs.map(literalPart),
+    level === 'debug' ? [] : levels.map((each) => `"${each}"`),
+  ]
+    .filter((choices) => choices.length > 0)
+    .map((choices) => new RegExp(choices.map((text) => text.replaceAll('.', '\\.')).join('|'), 'i'));
+  return {
+    since,
+    mayMatch: (text) => clues.every((clue) => clue.test(text)),
+    matches: (line) =>
+      (!since || Date.parse(line.ts) >= since) &&
+      levels.includes(line.level) &&
+      (!source || line.source === source) &&
+      (!deliveryId || line.delivery_id === deliveryId) &&
+      (!commentAnchor || String(line.comment_url).endsWith(commentAnchor)) &&
+      (!isType || isType(line.event)) &&
+      (!ref || [line.work_item, line.work_items].flat().some((each) => String(each).toLowerCase() === ref)),
+  };
+}
+
+/** The last characters of a value that no JSON writer escapes. */
+function plainEnd(value: string): string {
+  return value.split(/[^\w#:.-]/).at(-1) ?? '';
+}
+
+/** Text that every name matching the glob contains. */
+function literalPart(glob: string): string {
+  if (!/^[\w.*?-]+$/.test(glob)) return '';
+  return glob.split(/[*?]/).reduce((longest, part) => (part.length > longest.length ? part : longest));
 }
 
 function parseSince(text: string, now: number): number {
   const [, amount, unit = ''] = /^(\d{1,6})([smhd])$/.exec(text) ?? [];
   if (amount) return now - Number(amount) * (UNIT_MS[unit] ?? 0);
-  const time = /^\d{4}-\d\d-\d\d/.test(text) ? Date.parse(text) : Number.NaN;
+  const time = /^\d{4}-\d\d-\d\d/.test(text) ? Date.parse(inUtc(text)) : Number.NaN;
   if (Number.isNaN(time))
     throw new InvalidFilterError(`since: "${text}" is neither an ISO time nor an age such as 30s, 15m, 2h or 1d`);
   return time;
+}
+
+/** The log is in UTC, so a time with no zone is too. */
+function inUtc(time: string): string {
+  return /[T ][\d:.]+$/.test(time) ? `${time.replace(' ', 'T')}Z` : time;
 }

@@ -4,10 +4,13 @@ import { InvalidRefError } from '../../libs/domain/ref.ts';
 import { InvalidFilterError } from '../../libs/event-log/event-filter.ts';
 import type { ServiceContext } from '../../libs/service/service.ts';
 import { authenticate } from './authenticate.ts';
+import { registerOpenApi } from './open-api.ts';
 import { registerPages } from './pages/register-pages.ts';
 import { agentRoutes } from './routes/agent-routes.ts';
+import { deliveryRoutes } from './routes/delivery-routes.ts';
 import { eventRoutes } from './routes/event-routes.ts';
 import { importRoutes } from './routes/import-routes.ts';
+import { insightRoutes } from './routes/insight-routes.ts';
 import { sessionRoutes } from './routes/session-routes.ts';
 import { statusRoutes } from './routes/status-routes.ts';
 
@@ -29,10 +32,20 @@ export async function createApp(context: ServiceContext): Promise<FastifyInstanc
     return reply.code(500).send({ detail });
   });
 
+  await registerOpenApi(app);
   await app.register(
     async (scope) => {
       const api = scope.withTypeProvider<ZodTypeProvider>();
-      for (const routes of [statusRoutes, sessionRoutes, eventRoutes, agentRoutes, importRoutes]) routes(api, context);
+      for (const routes of [
+        statusRoutes,
+        sessionRoutes,
+        deliveryRoutes,
+        insightRoutes,
+        eventRoutes,
+        agentRoutes,
+        importRoutes,
+      ])
+        routes(api, context);
     },
     { prefix: '/api/v1' },
   );

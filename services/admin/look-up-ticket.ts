@@ -9,12 +9,16 @@ import { ApiError } from './api-error.ts';
 const ANSWER_WAIT_MS = 35_000;
 
 /** Asks GitHub, by way of ingest, what a ref names now. */
-export async function lookUpTicket({ store, lanes }: ServiceContext, ref: Ref): Promise<FoundTicket> {
+export async function lookUpTicket(
+  { store, lanes }: ServiceContext,
+  ref: Ref,
+  waitMs: number = ANSWER_WAIT_MS,
+): Promise<FoundTicket> {
   const requestId = randomUUID();
   const transaction = store.transaction();
   lanes.lookups.append(transaction, refKey(ref), { kind: 'ticket', ref, requestId });
   await transaction.commit();
-  const answer = await awaitReply(store.redis, requestId, ticketAnswerSchema, ANSWER_WAIT_MS);
+  const answer = await awaitReply(store.redis, requestId, ticketAnswerSchema, waitMs);
   if (!answer) throw new ApiError(504, `cannot look up ${formatRef(ref)}: the ingest service has not answered`);
   if ('error' in answer)
     throw new ApiError(answer.isPermanent ? 404 : 502, `cannot look up ${formatRef(ref)}: ${answer.error}`);

@@ -17,7 +17,7 @@ export function control(
     { command, source: 'cli', actor: event.actor, at },
     triggerOf(decision, { ...event, at }),
   );
-  if (result.effect === 'rejected' || result.effect === 'noop') return result;
+  if (result.effect === 'rejected') return result;
   if (comment)
     decision.notify({
       kind: 'operator-command',
@@ -26,7 +26,10 @@ export function control(
     });
 
   const closing = record.session?.closing;
-  if (!closing) return result;
+  if (!closing || result.effect === 'noop') {
+    const messageIds = decision.effects.flatMap((effect) => (effect.type === 'message' ? effect.message.id : []));
+    return { ...result, messageIds };
+  }
   closing.requestId = followUpOf(event);
   return { ...result, followUp: closing.requestId };
 }

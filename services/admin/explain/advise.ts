@@ -1,0 +1,67 @@
+import type { DeliveryView } from '../../../libs/api/delivery-view.ts';
+import type { Verdict } from '../../../libs/api/explanation.ts';
+import type { Config } from '../../../libs/config/schema.ts';
+import type { HoldReason } from '../../../libs/domain/hold.ts';
+import { counted } from '../counted.ts';
+import { needsOf } from '../list-attention.ts';
+import { deliveriesOf } from '../list-deliveries.ts';
+import type { SessionFacts } from '../read-sessions.ts';
+import { viewSession } from '../view-sessions.ts';
+
+function holdRemedy(reason: string | undefined, ref: string): string[] {
+  const attach = `\`the-loop sessions attach --work-item ${ref}\``;
+  const remedies: Record<string, string> = {
+    paused: `Resume with \`the-loop sessions resume --work-item ${ref}\`.`,
+    briefing: 'Check with `the-loop status` that ingest is running and can reach GitHub.',
+    starting: `Look at the agent's terminal with ${attach}.`,
+    working: `Wait for the turn to end, or interrupt it in ${attach}.`,
+    dialog: `Answer the dialog in ${attach}.`,
+    draft: `Send or clear the text in ${attach}.`,
+    'usage-limit': 'Wait: the agent is told to go on once the limit has passed.',
+    receipt: `If this lasts, look at the agent's terminal with ${attach}.`,
+    retry: `Mend the error. \`the-loop deliveries release --work-item ${ref}\` then tries at once.`,
+    'tmux-away': "Start the tmux server on the runner's host.",
+    'runner-away': 'Start the runner; `the-loop status` shows what is down.',
+    capacity: 'Stop another session, or raise routing.maxLiveSessions.',
+  } satisfies Partial<Record<HoldReason, string>>;
+  const remedy = reason && remedies[reason];
+  return remedy ? [remedy] : [];
+}
+
+export function adviseOnDelivery(delivery: DeliveryView, { wanted }: SessionFacts): Verdict {
+  const { id, workItem, state, reason, explanation, attempts, lastError } = delivery;
+  const error = lastError ? ` The last error: ${lastError}` : '';
+  if (state === 'waiting') {
+    const release = reason === 'paused' ? [`Or let it through with \`the-loop deliveries release ${id}\`.`] : [];
+    return { summary: `It is waiting: ${explanation}.${error}`, next: [...holdRemedy(reason, workItem), ...release] };
+  }
+  const command = wanted.status === 'closed' ? `sessions start --work-item ${workItem}` : `deliveries retry ${id}`;
+  return {
+    summary: `It was given up after ${counted(attempts, 'attempt')}: ${explanation}.${error}`,
+    next: [`Mend the error, then run \`the-loop ${command}\`.`],
+  };
+}
+
+export function adviseOnSession(ref: string, facts: SessionFacts | undefined, config: Config): Verdict {
+  if (!facts || facts.wanted.status === 'closed') {
+    const reason = facts?.wanted.closing?.reason;
+    return {
+      summary: facts ? `Its session is closed${reason ? ` (${reason})` : ''}.` : 'It has no session.',
+      next: [`To start one, run \`the-loop sessions start --work-item ${ref}\`.`],
+    };
+  }
+  const { wanted, hold, record, isRunnerAway } = facts;
+  const needs = needsOf(facts, config).map(({ detail }) => ` Note: ${detail}.`);
+  const { state } = viewSession(facts, config);
+  const waiting = deliveriesOf(facts).find((delivery) => delivery.state === 'waiting');
+  const queue = waiting ? `${counted(facts.waiting.length, 'message')} waiting: ${waiting.explanation}` : '';
+  const reasons = new Set([hold?.reason, isRunnerAway ? 'runner-away' : undefined, wanted.status]);
+  const next = [...reasons].flatMap((reason) => holdRemedy(reason, ref));
+  if (record.givenUp.length > 0)
+    next.push(`Mend the error, then run \`the-loop deliveries retry --work-item ${ref}\`.`);
+  else if (state === 'dead' && !waiting) next.push(`Comment, or run \`the-loop sessions start --work-item ${ref}\`.`);
+  if (wanted.askedAt !== undefined)
+    next.push(`Answer on the ticket, or with \`the-loop sessions reply --work-item ${ref}\`.`);
+  const detail = needs.join('') || ` ${queue || 'Nothing is waiting'}.`;
+  return { summary: `Its session is ${wanted.status} and its agent is ${state}.${detail}`, next };
+}

@@ -1,0 +1,47 @@
+import type { LogLine } from '../../../libs/event-log/log-line.ts';
+
+interface DropReason {
+  /** Completes "… because". */
+  why: string;
+  remedy?: string;
+}
+
+const POST_AGAIN = 'Post it again if it still applies.';
+
+const REASONS: Record<string, DropReason> = {
+  'unauthorized-actor': {
+    why: 'its author is not in routing.authorizedUsers',
+    remedy: 'Add the author to routing.authorizedUsers and post it again, or repeat it as an authorized user.',
+  },
+  'self-authored': {
+    why: "it carries the-loop's own marker",
+    remedy: 'If a person wrote it, post it again without the hidden marker.',
+  },
+  'duplicate-delivery': { why: 'this was a repeat of one already received' },
+  'awaiting-start': {
+    why: 'the work item had no session',
+    remedy: 'Start the work item. The agent then reads the thread so far in its first prompt.',
+  },
+  'already-briefed': { why: 'the agent gets it in its first prompt' },
+  empty: { why: 'it has no visible text' },
+  stale: { why: 'a newer command or change had been applied', remedy: POST_AGAIN },
+  'before-reset': { why: 'it was written before the work item was reset', remedy: POST_AGAIN },
+  'session-closed': {
+    why: 'the session was closed while it waited',
+    remedy: 'Start the work item again. The agent then reads the thread so far in its first prompt.',
+  },
+  'dropped-by-operator': { why: 'an operator dropped it', remedy: POST_AGAIN },
+  'label-missing': { why: 'the ticket lacks the opt-in label', remedy: 'Add the label, then post the start again.' },
+  'item-closed': { why: 'the ticket is closed', remedy: 'Reopen the ticket, then post the start again.' },
+  'spawn-policy': { why: 'routing.spawnOnUnmatched is "never"', remedy: 'Change that setting, then start again.' },
+  'mid-sentence': {
+    why: 'the keyword stands in the middle of a sentence',
+    remedy: 'Post the command on a line of its own.',
+  },
+  'nothing-to-resume': { why: 'there was no session to resume', remedy: 'Start the work item instead.' },
+  'other-label': { why: 'it is not the opt-in label' },
+};
+
+export function dropReason({ reason }: LogLine): DropReason {
+  return REASONS[String(reason)] ?? { why: `of ${reason}` };
+}

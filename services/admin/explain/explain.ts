@@ -1,0 +1,81 @@
+import type { Explanation, Verdict } from '../../../libs/api/explanation.ts';
+import { formatRef, parseRef } from '../../../libs/domain/ref.ts';
+import type { LogLine } from '../../../libs/event-log/log-line.ts';
+import { readEvents } from '../../../libs/event-log/read-events.ts';
+import type { ServiceContext } from '../../../libs/service/service.ts';
+import { keys } from '../../../libs/store/keys.ts';
+import { deliveriesOf } from '../list-deliveries.ts';
+import { readSession, type SessionFacts } from '../read-sessions.ts';
+import { adviseOnDelivery, adviseOnSession } from './advise.ts';
+import { dropReason } from './drop-reasons.ts';
+import { explainSilence } from './never-received.ts';
+import { wordStep } from './word-step.ts';
+
+const MOST_STEPS = 200;
+const ENDINGS = /^(dispatch\.(succeeded|dropped|error)|routing\.dropped|control\.|poll\.comment_failed)/;
+
+/** What happened to the comment or the work item that `target` names, and what to do next. */
+export async function explain(context: ServiceContext, target: string): Promise<Explanation> {
+  const config = context.config();
+  const named = formatRef(parseRef(target));
+  const anchor = commentAnchor(target.trim());
+  const filter = anchor ? { commentAnchor: anchor } : ({ workItem: named, level: 'info' } as const);
+  const lines = await readEvents(config.eventLog.path, { ...filter, limit: MOST_STEPS });
+  // A comment on a pull request belongs to the work item that it was routed to.
+  const routedTo = lines.findLast(({ work_item }) => typeof work_item === 'string')?.work_item;
+  const facts = await sessionOf(context, String(routedTo ?? named));
+  const workItem = facts?.ref ?? String(routedTo ?? named);
+  const steps = lines.filter(({ event }) => !event.startsWith('reaction.')).map(wordStep);
+  if (!anchor) return { workItem, comment: null, steps, ...adviseOnSession(workItem, facts, config) };
+
+  const undelivered = facts && deliveriesOf(facts).findLast(({ link }) => link.endsWith(anchor));
+  let verdict: Verdict;
+  if (facts && undelivered) verdict = adviseOnDelivery(undelivered, facts);
+  else verdict = lines.length > 0 ? verdictOfLog(lines, facts) : await explainSilence(context, workItem);
+  return { workItem, comment: target.trim(), steps, ...verdict };
+}
+
+/** The end of a comment's URL as GitHub's API spells it. The Files tab spells an inline comment `#r1`. */
+function commentAnchor(target: string): string | undefined {
+  const [, kind, id] = /^https?:.*#(issuecomment-|pullrequestreview-|discussion_r|r)(\d+)$/i.exec(target) ?? [];
+  return kind && `#${kind === 'r' ? 'discussion_r' : kind.toLowerCase()}${id}`;
+}
+
+async function sessionOf(context: ServiceContext, ref: string): Promise<SessionFacts | undefined> {
+  const { store } = context;
+  const itemId = await store.itemIdOf(parseRef(ref));
+  if (!itemId) return undefined;
+  return readSession(context, (await store.redis.hget(keys.links, itemId)) ?? itemId);
+}
+
+function verdictOfLog(lines: LogLine[], facts: SessionFacts | undefined): Verdict {
+  const last = lines.findLast(({ event, reason }) => ENDINGS.test(event) && reason !== 'duplicate-delivery');
+  const isQueued = lines.some(({ event }) => event === 'dispatch.queued');
+  if (!last && isQueued) return { summary: 'It has just left the queue.', next: ['Ask again in a moment.'] };
+  if (!last) {
+    const next = ['Check with `the-loop status` that the dispatcher is running.'];
+    return { summary: 'It was received, and nothing has been decided about it yet.', next };
+  }
+  // Such a comment is also refused as text, but the refused command is what its author cares about.
+  const refusal = last.reason === 'awaiting-start' && lines.find(({ event }) => event === 'control.rejected');
+  const ending = refusal || last;
+  const summary = wordStep(ending).text;
+  switch (ending.event) {
+    case 'dispatch.succeeded':
+      return { summary: 'It was delivered to the agent.', next: [] };
+    case 'control.command':
+      return { summary, next: [] };
+    case 'control.ambiguous':
+      return { summary, next: ['Post one command at a time.'] };
+    case 'poll.comment_failed':
+    case 'dispatch.error':
+      return { summary, next: ['Post it again if it still applies.'] };
+    default: {
+      const startedSince = facts?.wanted.briefed && facts.wanted.createdAt > Date.parse(ending.ts);
+      if (ending.reason === 'awaiting-start' && startedSince)
+        return { summary: `${summary} The session that began later was briefed with the thread.`, next: [] };
+      const { remedy } = dropReason(ending);
+      return { summary, next: remedy ? [remedy] : [] };
+    }
+  }
+}
