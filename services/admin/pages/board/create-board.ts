@@ -4,6 +4,7 @@ import Fastify, { type FastifyInstance } from 'fastify';
 import type { ServiceContext } from '../../../../libs/service/service.ts';
 import { pageHeaders } from '../page-headers.ts';
 import { drainQueues } from './drain-queues.ts';
+import { messageQueues } from './message-queues.ts';
 
 const HEADERS = pageHeaders(
   "script-src 'self'",
@@ -16,8 +17,9 @@ const FONT_LINK = /<link href="https:[^>]*>/g;
 /** It checks no credentials and listens nowhere: `boardRoutes` hands it requests that are already authenticated. */
 export async function createBoard(context: ServiceContext, prefix: string): Promise<FastifyInstance> {
   const serverAdapter = new FastifyAdapter();
+  const messages = messageQueues(context);
   const { setQueues } = createBullBoard({
-    queues: [],
+    queues: messages,
     serverAdapter,
     options: {
       uiConfig: {
