@@ -1,0 +1,76 @@
+import { z } from 'zod';
+import { ConfigError } from '../config/config-error.ts';
+import { argumentList, nonEmptyText, periodSeconds, scalarText, variableName } from '../config/field-types.ts';
+import { checkSchema } from '../config/yaml/check-schema.ts';
+import { type Finding, fitToShape } from '../config/yaml/fit-to-shape.ts';
+import { shapeOf } from '../config/yaml/shape.ts';
+import { ONE_SHOT_HARNESSES, oneShotFor } from '../harness/one-shot.ts';
+import type { RepoConfig } from '../repo-config/repo-config.ts';
+import { PLACEHOLDERS, placeholdersIn } from './placeholders.ts';
+
+const optionalText = z.string().trim().default('');
+
+const criticSchema = z.looseObject({
+  name: nonEmptyText,
+  harness: optionalText,
+  model: optionalText,
+  command: optionalText,
+  args: argumentList.default([]),
+  stdin: z.boolean().default(false),
+  env: z.record(variableName, scalarText).default({}),
+  cwd: optionalText,
+  outputFormat: z.enum(['text', 'json']).default('text'),
+  timeoutSeconds: periodSeconds.default(900),
+  enabled: z.boolean().default(true),
+});
+export type Critic = z.infer<typeof criticSchema>;
+
+/** What can still be shown of a broken entry. */
+const summarySchema = z.object({
+  name: z.string().trim().catch(''),
+  harness: z.string().catch(''),
+  model: z.string().catch(''),
+  enabled: z.boolean().catch(true),
+});
+
+export type CriticEntry = z.infer<typeof summarySchema> & ({ critic: Critic } | { error: string });
+
+/** Throws a ConfigError when two entries share a name, since neither could then be asked for. */
+export function listCritics({ settings, locate }: RepoConfig): CriticEntry[] {
+  const shape = shapeOf(criticSchema);
+  const names = new Set<string>();
+  return settings.reviews.critics.map((written, index) => {
+    const word = ({ path, message }: Finding): string =>
+      `${locate(['reviews', 'critics', index, ...path])}: ${message}`;
+    const { value, problems } = fitToShape(written, shape, {});
+    const summary = summarySchema.safeParse(value).data;
+    if (!summary)
+      return {
+        ...summarySchema.parse({}),
+        error: word({ path: [], message: 'a critic needs `name:` and other keys.' }),
+      };
+    if (names.has(summary.name))
+      throw new ConfigError([word({ path: ['name'], message: `two critics are named ${summary.name}. Rename one.` })]);
+    if (summary.name) names.add(summary.name);
+
+    const checked = checkSchema(criticSchema, value);
+    problems.push(...('problems' in checked ? checked.problems : invocationProblems(checked.data)));
+    return 'data' in checked && problems.length === 0
+      ? { ...summary, critic: checked.data }
+      : { ...summary, error: problems.map(word).join(' ') };
+  });
+}
+
+function invocationProblems({ command, harness, args, stdin }: Critic): Finding[] {
+  const used = placeholdersIn(args);
+  const unknown = used.find((name) => !PLACEHOLDERS.some((known) => known === name));
+  if (unknown)
+    return [{ path: ['args'], message: `{${unknown}} is not a placeholder. Use {${PLACEHOLDERS.join('}, {')}}.` }];
+  if (!command && !oneShotFor(harness)) {
+    const message = `give a command, or one of the harnesses ${ONE_SHOT_HARNESSES.join(', ')}${harness && ` (not ${harness})`}.`;
+    return [{ path: ['harness'], message }];
+  }
+  if (command && !stdin && !used.includes('prompt') && !used.includes('promptFile'))
+    return [{ path: ['args'], message: 'args must hold {prompt} or {promptFile}, unless `stdin: true` is set.' }];
+  return [];
+}

@@ -1,0 +1,24 @@
+import { accessSync, constants, statSync } from 'node:fs';
+import { delimiter, resolve } from 'node:path';
+import { oneShotFor } from '../harness/one-shot.ts';
+import type { Critic } from './critic.ts';
+
+export function programOf({ command, harness }: Critic): string {
+  return command || (oneShotFor(harness)?.command ?? '');
+}
+
+/** A path is relative to the repository's root, like the config that names it. A bare name is looked up on PATH. */
+export function findProgram(critic: Critic, root: string, env: NodeJS.ProcessEnv): string | undefined {
+  const program = programOf(critic);
+  const folders = program.includes('/') ? [''] : (critic.env.PATH ?? env.PATH ?? '').split(delimiter).filter(Boolean);
+  return folders.map((folder) => resolve(root, folder, program)).find(isExecutable);
+}
+
+function isExecutable(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}
