@@ -1,3 +1,58 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
+import { formatOption, repeatable } from '../options.ts';
 
-export function addProcessCommands(_program: Command): void {}
+const ROOT = 'the repository (default: the one around the working directory)';
+
+export function addProcessCommands(program: Command): void {
+  addCriticCommands(program.command('critic').description('have a second model review the work'));
+  program
+    .command('check [id]')
+    .description("check a work item's spec files against the process; needs nothing running")
+    .option('--repo <folder>', ROOT)
+    .option('--all', 'every work item that has a spec folder')
+    .option('--recompute', 'take the first unmet node as current, not the stored one')
+    .addOption(
+      new Option('--fail-on <what>', 'with block, waiting for a person passes')
+        .choices(['unmet', 'block'])
+        .default('unmet'),
+    )
+    .addOption(formatOption('table', 'json'))
+    .action(async (id, options) => (await import('./check.ts')).check(id, options));
+  program
+    .command('scenarios')
+    .description('list the Gherkin scenarios in tests, with their requirements')
+    .option('--root <folder>', ROOT)
+    .option('--glob <glob>', 'the test files; repeatable', repeatable)
+    .addOption(formatOption('table', 'markdown', 'json'))
+    .action(async (options) => (await import('./scenarios.ts')).showScenarios(options));
+  addGraphCommands(program.command('graph').description('the spec process').option('--repo <folder>', ROOT));
+}
+
+function addGraphCommands(graph: Command): void {
+  graph
+    .command('show')
+    .description('print the nodes and what each gate checks')
+    .addOption(formatOption('text', 'json'))
+    .action(async (options) => (await import('./graph-show.ts')).showGraph(options));
+}
+
+function addCriticCommands(critic: Command): void {
+  critic
+    .command('list')
+    .description("list the repository's critics, running none")
+    .option('--root <folder>', ROOT)
+    .addOption(formatOption('table', 'json'))
+    .action(async (options) => (await import('./critic-list.ts')).showCritics(options));
+  critic
+    .command('run <name>')
+    .description('run one critic once, and print a JSON envelope')
+    .option('--prompt <text>', 'what to ask')
+    .option('--prompt-file <file>', 'read the prompt from a file, or - for stdin')
+    .option('--root <folder>', ROOT)
+    .option('--cwd <folder>', 'where the critic runs')
+    .option('--work-item <id>', 'the spec id, such as issue-15')
+    .option('--spec-dir <folder>', 'the value of {specDir}')
+    .option('--timeout <seconds>', "replaces the entry's timeoutSeconds")
+    .option('--output-file <file>', 'also write the envelope here')
+    .action(async (name, options) => (await import('./critic-run.ts')).runNamedCritic(name, options));
+}

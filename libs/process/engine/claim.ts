@@ -1,0 +1,48 @@
+import { formatFinding } from '../gate/report.ts';
+import { findNode, PATH, positionOf } from '../graph.ts';
+import { whySensitive } from './risk.ts';
+import { roundsOwed } from './rounds.ts';
+import { type InputOf, type ProcessResult, result } from './types.ts';
+import type { Walk } from './walk.ts';
+
+const MAX_BLOCKS = 3;
+
+export function onClaim(walk: Walk, { node: claimed, report }: InputOf<'claim'>): ProcessResult {
+  const { state, node } = walk;
+  if (claimed !== node.id || node.terminal) {
+    const isPast = findNode(claimed) && positionOf(claimed) <= positionOf(node.id);
+    return result('refused', isPast ? 'already-past' : 'not-current', `the work item is at ${node.id}`);
+  }
+  if (state.parked) return result('wait', state.parked.reason, `${node.id} is waiting for a person`);
+
+  state.risk = { ...state.risk, declared: report.declaredTier, sensitive: whySensitive(report, walk.policy) };
+  // What passed before must still pass: an artifact cannot be emptied once its gate is behind.
+  const judged = PATH.filter(({ id }) => id === node.id || state.visits[id]?.outcome === 'pass');
+  const findings = judged.flatMap(
+    ({ id }) => report.findings[id]?.map(formatFinding) ?? `the gate did not check ${id}`,
+  );
+  const messages = [...new Set(findings), ...roundsOwed(walk)];
+  if (messages.length > 0) return block(walk, messages);
+  walk.leave('pass');
+  return state.node === node.id ? result('wait', 'sign-off', 'a person must sign off security') : result('pass');
+}
+
+/** A block never parks: the agent may still mend it. People hear once that it seems stuck. */
+function block(walk: Walk, messages: string[]): ProcessResult {
+  const { visit, node } = walk;
+  const summary = messages.join('\n').slice(0, 2000);
+  const repeated = summary === visit.lastBlock;
+  visit.lastBlock = summary;
+  visit.blocks += 1;
+  walk.audit('graph.blocked', { findings: messages.length });
+  if (!repeated && visit.blocks < MAX_BLOCKS) return { status: 'block', reason: '', messages };
+  if (!visit.isEscalated) {
+    visit.isEscalated = true;
+    walk.audit('graph.escalated', { attempts: visit.blocks, repeated });
+    walk.comment(
+      `**The gate has blocked \`${node.id}\` ${visit.blocks} times.** \`the-loop check ${walk.state.id}\` shows what it finds, and \`the-loop graph force\` moves past it.`,
+      'conflict-escalated',
+    );
+  }
+  return { status: 'escalated', reason: '', messages };
+}

@@ -1,0 +1,55 @@
+import { isSelfAuthored } from '../../text/marker.ts';
+import { phaseAt } from '../graph.ts';
+import { phaseLabels } from '../mirror/phase-label.ts';
+import type { Policy } from '../policy.ts';
+import type { ProcessState } from '../state.ts';
+import { onExecute, onForce, onSkip } from './choices.ts';
+import { onClaim } from './claim.ts';
+import { onFeedback } from './feedback.ts';
+import { onRound } from './rounds.ts';
+import { type ProcessInput, type ProcessResult, result, type Stepped } from './types.ts';
+import { Walk } from './walk.ts';
+
+/** `id` names the spec folder, which need not exist yet. */
+export function startProcess(id: string, at: number, policy: Policy): Stepped {
+  const node = 'phase-selection';
+  const walk = new Walk({ id, node, visits: {}, skips: {}, optIns: {}, forced: [], risk: {} }, policy, at);
+  walk.audit('graph.started');
+  walk.enter(node);
+  return finish(walk, 'not-started', result('wait', 'selection'));
+}
+
+/** What an input means for a work item's process. Pure: it reads nothing but its arguments, and changes none of them. */
+export function stepProcess(state: ProcessState, input: ProcessInput, policy: Policy): Stepped {
+  const walk = new Walk(state, policy, input.at);
+  return finish(walk, phaseAt(state.node), handle(walk, input));
+}
+
+function handle(walk: Walk, input: ProcessInput): ProcessResult {
+  if (input.type === 'claim') return onClaim(walk, input);
+  if (input.type === 'round') return onRound(walk, input);
+  if (input.type === 'cleanup') {
+    walk.audit('graph.cleaned', { from: walk.state.node });
+    walk.enter('cleanup');
+    return result('pass');
+  }
+  if (input.by.kind !== 'person' || ('body' in input && isSelfAuthored(input.body)))
+    return result('refused', 'not-a-person', 'only a person can choose phases, skip, force or answer a gate');
+  switch (input.type) {
+    case 'execute':
+      return onExecute(walk, input, input.by.login);
+    case 'feedback':
+      return onFeedback(walk, input, input.by.login);
+    case 'skip':
+      return onSkip(walk, input, input.by.login);
+    case 'force':
+      return onForce(walk, input, input.by.login);
+  }
+}
+
+function finish({ state, outputs, policy }: Walk, phaseBefore: string, answer: ProcessResult): Stepped {
+  const phase = phaseAt(state.node);
+  if (phase !== phaseBefore)
+    outputs.unshift({ type: 'phase', phase, ...phaseLabels(state.node, policy.phaseLabelPrefix) });
+  return { state, outputs, result: answer };
+}

@@ -1,0 +1,84 @@
+import MarkdownIt, { type Token } from 'markdown-it';
+import { type FrontMatter, readFrontMatter } from './front-matter.ts';
+
+export interface Heading {
+  text: string;
+  line: number;
+  hasBody: boolean;
+}
+
+/** A spec file as the gate sees it. Lines count from 1. */
+export interface Artifact {
+  frontMatter: FrontMatter;
+  headings: Heading[];
+  untickedBoxes: { line: number; text: string }[];
+  fences: { line: number; language: string; content: string; isClosed: boolean }[];
+  /** The lines without front matter and comments, which are blank. */
+  shown: string[];
+  /** The same, without code fences either. */
+  prose: string[];
+}
+
+const parser = new MarkdownIt({ html: true });
+const COMMENT = /<!--[\s\S]*?(?:-->|$)/g;
+const UNTICKED = /^[\s>]*(?:(?:[-*+]|\d+[.)])\s+)+\[\s?\](?![([])|\|\s*(?:- )?\[ \]|- \[ \]/;
+
+export function parseArtifact(written: string): Artifact {
+  const text = written
+    .replace(/^\ufeff/, '')
+    .replace(/\r\n?/g, '\n')
+    .replace(/[\u00a0\u202f]/g, ' ');
+  const frontMatter = readFrontMatter(text);
+  const lines = text.split('\n').fill('', 0, frontMatter.lineCount);
+  const tokens = parser.parse(lines.join('\n'), {});
+
+  const shown = [...lines];
+  for (const token of tokens.filter(holdsComment)) {
+    const [start, end] = linesOf(token);
+    const blanked = lines
+      .slice(start, end)
+      .join('\n')
+      .replace(COMMENT, (comment) => comment.replace(/[^\n]/g, ''));
+    for (const [offset, line] of blanked.split('\n').entries()) shown[start + offset] = line;
+  }
+
+  const fenceTokens = tokens.filter(({ type }) => type === 'fence');
+  const prose = [...shown];
+  for (const token of fenceTokens) prose.fill('', ...linesOf(token));
+  return {
+    frontMatter,
+    shown,
+    prose,
+    headings: headingsIn(tokens, shown),
+    untickedBoxes: prose.flatMap((line, index) =>
+      UNTICKED.test(line.replace(/`[^`]*`/g, 'code')) ? { line: index + 1, text: line.trim() } : [],
+    ),
+    fences: fenceTokens.map((token) => {
+      const [start, end] = linesOf(token);
+      const isClosed = token.level > 0 || (end > start + 1 && Boolean(lines[end - 1]?.trim().startsWith(token.markup)));
+      return { line: start + 1, language: token.info.trim().toLowerCase(), content: token.content, isClosed };
+    }),
+  };
+}
+
+function linesOf({ map }: Token): [start: number, end: number] {
+  return [map?.[0] ?? 0, map?.[1] ?? 0];
+}
+
+function holdsComment(token: Token): boolean {
+  const pieces = token.map ? [token, ...(token.children ?? [])] : [];
+  return pieces.some(({ type, content }) => type.startsWith('html_') && content.includes('<!--'));
+}
+
+/** A heading inside a quote or a list is not one of the document's own. */
+function headingsIn(tokens: Token[], shown: string[]): Heading[] {
+  const found = tokens.flatMap((token, index) =>
+    token.type === 'heading_open' && token.level === 0 ? { token, text: tokens[index + 1]?.content ?? '' } : [],
+  );
+  return found.map(({ token, text }, index) => {
+    const [start, end] = linesOf(token);
+    const next = found.find((other, otherIndex) => otherIndex > index && other.token.tag <= token.tag);
+    const body = shown.slice(end, next && linesOf(next.token)[0]);
+    return { text: text.replace(COMMENT, '').trim(), line: start + 1, hasBody: body.some((line) => line.trim()) };
+  });
+}

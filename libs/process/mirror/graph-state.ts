@@ -1,0 +1,73 @@
+import { z } from 'zod';
+import { GRAPH } from '../graph.ts';
+import type { ProcessState } from '../state.ts';
+
+export const GRAPH_STATE_FILE = 'graph-state.json';
+
+const named = z.record(z.string(), z.unknown()).default({});
+
+/** The part that `check` reads. The layout is the Python tool's, so its files can be checked too. */
+const graphStateSchema = z.object({
+  currentNode: z.string().default(''),
+  nodes: z
+    .record(z.string(), z.object({ attempts: z.number(), outcome: z.string(), forced: z.boolean() }).partial())
+    .default({}),
+  decisions: named,
+  skips: named,
+  optIns: named,
+  parked: z.object({ node: z.string(), reason: z.string(), since: z.string() }).nullable().default(null),
+});
+export type GraphState = z.infer<typeof graphStateSchema>;
+
+export function readGraphState(text: string | Error | undefined): { state: GraphState; warnings: string[] } {
+  try {
+    if (text instanceof Error) throw text;
+    return { state: graphStateSchema.parse(JSON.parse(text ?? '{}')), warnings: [] };
+  } catch {
+    return { state: graphStateSchema.parse({}), warnings: [`${GRAPH_STATE_FILE} is corrupt, and counts as empty`] };
+  }
+}
+
+/** A copy of the dispatcher's record, for CI. The engine never reads it back. */
+export function graphStateText(state: ProcessState): string {
+  const { id, node, parked, visits, skips, optIns, forced, signOff } = state;
+  const answered = Object.entries(visits).filter(([, { by }]) => by !== undefined);
+  const mirror = {
+    version: 1,
+    workItem: id,
+    currentNode: node,
+    loop: GRAPH.name,
+    nodes: mapValues(visits, (visit) => ({
+      attempts: visit.attempts,
+      outcome: visit.outcome ?? '',
+      enteredAt: time(visit.enteredAt),
+      exitedAt: time(visit.exitedAt),
+      lastBlock: visit.lastBlock ?? '',
+      forced: visit.forced,
+      rounds: visit.rounds.map(({ reviewer, outcome, at }) => ({ reviewer, outcome, at: time(at) })),
+    })),
+    decisions: mapValues(Object.fromEntries(answered), ({ by, outcome, exitedAt }) => ({
+      by,
+      outcome,
+      at: time(exitedAt),
+    })),
+    skips: mapValues(skips, dated),
+    optIns: mapValues(optIns, dated),
+    forced: forced.map(({ by, ...entry }) => ({ ...dated(entry), actor: by })),
+    securitySignOff: signOff ? dated(signOff) : null,
+    parked: parked ? { node, reason: parked.reason, since: time(parked.since) } : null,
+  };
+  return `${JSON.stringify(mirror, null, 2)}\n`;
+}
+
+function time(at: number | undefined): string {
+  return at === undefined ? '' : new Date(at).toISOString().replace(/\.\d+Z$/, '+00:00');
+}
+
+function dated(entry: { at: number }): object {
+  return { ...entry, at: time(entry.at) };
+}
+
+function mapValues<From, To>(record: Record<string, From>, change: (value: From) => To): Record<string, To> {
+  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value)]));
+}

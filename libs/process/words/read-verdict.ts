@@ -1,0 +1,56 @@
+import { scanMarkdown } from '../../text/scan-markdown.ts';
+import { toSource } from '../../text/visible-text.ts';
+
+export type Verdict = 'approved' | 'approved-with-comments' | 'changes-requested' | 'unclear';
+
+const LEAD = String.raw`^(?!is |are )(?:(?:ok|okay|yes|thanks|thank you|great|nice|i|we|this|that|it|it's|is|are|all|the|spec|plan|design|requirements|pr)[\s,:]+)*`;
+const END = String.raw`\s*(?:$|[,;:(–—-]|\p{Extended_Pictographic}|(?:but|thanks|with (?:\w+ )?(?:nits?|comments?))\b)`;
+const APPROVAL = new RegExp(
+  `${LEAD}(?:approved?|lgtm|looks? good|ship it)(?: (?:to me|this|it|the (?:spec|plan|design|requirements|pr)))?${END}`,
+  'u',
+);
+const SIGN_OFF = new RegExp(`${LEAD}(?:security (?:sign[- ]?off|signed off|approved)|sign off on security)${END}`, 'u');
+const CHANGES = /\b(?:changes requested|request(?:ing)? changes|please change)\b|^(?:(?:this|it) is )?rejected\b/;
+
+const NEGATION = String.raw`(?:\b(?:not|never|no|cannot)|n't)`;
+const GOOD_WORD = String.raw`(?:approv\w*|lgtm|looks? good|ship it|sign(?:ed)?[- ]?off)`;
+const DOUBT = new RegExp(String.raw`${NEGATION}[ \n]+(?:\w+ ){0,3}${GOOD_WORD}|${GOOD_WORD}[^.!\n]*\?`);
+const RESERVATION =
+  /\b(?:if|once|when|after|before|unless|until|pending|provided|assuming|except|first|wait|hold|not|denied|withheld|refused|needed|required)\b|n't|[:-] no\b(?! \w)/;
+const HOLDS_BACK = /\b(?:not yet|hold (?:on|off)|(?:do not|don't) (?:merge|proceed|continue|go))\b/;
+
+/** A review's state decides, unless its words contradict an approval. Otherwise only plain words do. */
+export function readVerdict(body: string, reviewState?: string): Verdict {
+  const state = reviewState?.toLowerCase();
+  if (state === 'changes_requested') return 'changes-requested';
+  if (state === 'dismissed' || state === 'pending') return 'unclear';
+  const prose = ownProse(body);
+  if (state !== 'approved' && sentencesOf(prose).some(asksForChanges)) return 'changes-requested';
+  if (state === 'approved' ? DOUBT.test(prose) : !plainlySays(APPROVAL, prose)) return 'unclear';
+  return /\b(?:but|nits?)\b/.test(prose) ? 'approved-with-comments' : 'approved';
+}
+
+/** A sign-off has words of its own, so that nobody gives one in passing. */
+export function signsOffSecurity(body: string): boolean {
+  return plainlySays(SIGN_OFF, ownProse(body));
+}
+
+/** Without quotes, code, struck and hidden text. */
+function ownProse(body: string): string {
+  return scanMarkdown(toSource(body)).prose.join('\n').toLowerCase().replaceAll('’', "'");
+}
+
+function sentencesOf(prose: string): string[] {
+  return prose.split(/[.!\n]+/).map((sentence) => sentence.trim());
+}
+
+function plainlySays(words: RegExp, prose: string): boolean {
+  if (DOUBT.test(prose) || HOLDS_BACK.test(prose)) return false;
+  return sentencesOf(prose).some((sentence) => words.test(sentence) && !RESERVATION.test(sentence));
+}
+
+function asksForChanges(sentence: string): boolean {
+  const index = sentence.search(CHANGES);
+  const isNegated = new RegExp(`${NEGATION} (?:\\w+ )?$`).test(sentence.slice(0, index));
+  return index >= 0 && !isNegated && !/(?:requested|changes|rejected)\?/.test(sentence);
+}

@@ -1,0 +1,57 @@
+import { expect, test } from 'vitest';
+import { parsePolicy } from '../../libs/process/policy.ts';
+import starter from '../../libs/repo-config/starter.yaml?raw';
+import { CONFIG, repositoryWith } from './repository.ts';
+
+test('a work item with no spec folder waits at phase selection', async () => {
+  const { cli } = repositoryWith({});
+  expect(await cli(['check', 'issue-1'])).toMatchObject({
+    exitCode: 1,
+    stdout: expect.stringContaining('issue-1: UNMET (at phase-selection)'),
+  });
+  expect((await cli(['check', 'issue-1', '--recompute', '--fail-on', 'block'])).exitCode).toBe(0);
+  expect((await cli(['check'])).exitCode).toBe(2);
+  expect((await cli(['check', '--all', '--repo', 'absent', '--fail-on', 'block'])).exitCode).toBe(1);
+});
+
+test("each repository's own spec directory is checked", async () => {
+  const { cli } = repositoryWith({
+    [`a/${CONFIG}`]: 'workflow: {specDir: plans, phases: [x]}\ntdd: {mode: strict}',
+    'a/plans/issue-1/design.md': 'garbage',
+    'b/plans/issue-1/design.md': 'garbage',
+    'b/docs/specs/issue-2/notes.md': '',
+  });
+  const check = (repo) => cli(['check', '--all', '--repo', repo, '--fail-on', 'block', '--format', 'json']);
+  expect(await check('a')).toMatchObject({ exitCode: 1, stdout: expect.stringContaining('plans/issue-1/design.md:1') });
+  expect(JSON.parse((await check('b')).stdout)).toMatchObject([{ workItem: 'issue-2' }]);
+});
+
+test('scenarios are listed with their requirements', async () => {
+  const { cli } = repositoryWith({
+    'a.integration.test.ts': '/** Feature: Login\n * Requirement: R1\n * Scenario: Good\n * Given a user */',
+    'tests/integration/b.py': '"""Scenario Outline: Bad\r\nRequirement: R2"""',
+    'node_modules/c.integration.test.ts': '// Scenario: Foreign',
+  });
+  expect(JSON.parse((await cli(['scenarios', '--format', 'json'])).stdout)).toEqual([
+    {
+      feature: 'Login',
+      scenario: 'Good',
+      requirement: 'R1',
+      steps: ['Given a user'],
+      file: 'a.integration.test.ts',
+      line: 3,
+    },
+    { feature: '', scenario: 'Bad', requirement: 'R2', steps: [], file: 'tests/integration/b.py', line: 1 },
+  ]);
+});
+
+test('graph show gives the nodes and the ways back', async () => {
+  const { edges } = JSON.parse((await repositoryWith({}).cli(['graph', 'show', '--format', 'json'])).stdout);
+  expect(edges).toContainEqual({ from: 'design-approval', to: 'design', on: 'changes-requested' });
+});
+
+test('the starter config spells out the defaults, and a bad value is named with its line', () => {
+  expect(parsePolicy(starter)).toEqual(parsePolicy(''));
+  expect(() => parsePolicy('autonomy:\n  defaultTier: 9')).toThrow(':2: autonomy.defaultTier must be at most 5');
+  expect(() => parsePolicy('workflow: {specDir: ../x}')).toThrow('inside the repository');
+});
