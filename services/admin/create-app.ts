@@ -4,6 +4,7 @@ import { InvalidRefError } from '../../libs/domain/ref.ts';
 import { InvalidFilterError } from '../../libs/event-log/event-filter.ts';
 import type { ServiceContext } from '../../libs/service/service.ts';
 import { authenticate } from './authenticate.ts';
+import { registerMetrics } from './metrics.ts';
 import { registerOpenApi } from './open-api.ts';
 import { registerPages } from './pages/register-pages.ts';
 import { agentRoutes } from './routes/agent-routes.ts';
@@ -49,6 +50,7 @@ export async function createApp(context: ServiceContext): Promise<FastifyInstanc
     },
     { prefix: '/api/v1' },
   );
+  registerMetrics(app, context);
   await registerPages(app, context);
   return app;
 }

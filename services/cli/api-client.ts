@@ -19,11 +19,11 @@ const TIMEOUT_MS = 120_000;
 const errorSchema = z.object({ detail: z.string() });
 
 /** Inside a session it acts as that session's agent, and needs no config. */
-export function connectApi(command: Command): ApiClient {
+export function connectApi(command: Command, timeoutMs?: number): ApiClient {
   const { THE_LOOP_SESSION_TOKEN: sessionToken, THE_LOOP_API_URL: url } = process.env;
-  if (sessionToken && url) return apiClient(url, sessionToken);
+  if (sessionToken && url) return apiClient(url, sessionToken, timeoutMs);
   const { config } = readConfig(command);
-  return apiClient(url || adminUrl(config), readAdminToken(config, process.env));
+  return apiClient(url || adminUrl(config), readAdminToken(config, process.env), timeoutMs);
 }
 
 // node:http rather than fetch, which takes longer to load than a whole command takes to run.

@@ -1,7 +1,9 @@
 import { Command } from 'commander';
 import { VERSION } from '../../libs/service/version.ts';
 import { addAgentCommands } from './commands/agent/commands.ts';
+import { addDeliveriesCommands } from './commands/deliveries/commands.ts';
 import { addEventsCommand } from './commands/events/commands.ts';
+import { addExplainCommand } from './commands/explain/commands.ts';
 import { addLifecycleCommands } from './commands/lifecycle/commands.ts';
 import { addPollCommand } from './commands/poll/commands.ts';
 import { addProcessCommands } from './commands/process/commands.ts';
@@ -22,6 +24,8 @@ export function createProgram(): Command {
   addPollCommand(program);
   addRunnerCommand(program);
   addSessionsCommands(program);
+  addDeliveriesCommands(program);
+  addExplainCommand(program);
   addEventsCommand(program);
   addAgentCommands(program);
   addProcessCommands(program);

@@ -12,6 +12,9 @@ export function addEventsCommand(program: Command): void {
     .addOption(new Option('--level <level>', 'this level and above').choices(['debug', 'info', 'warning', 'error']))
     .option('--since <time>', 'an ISO time, or an age such as 30s, 15m, 2h or 1d')
     .option('--limit <count>', 'the last so many; 0 for all', '50')
+    .option('--file <path>', 'read this log directly, with no service')
+    .option('--follow', 'go on printing new events')
+    .option('--types', 'list the event types')
     .addOption(formatOption('table', 'json', 'jsonl'))
     .action(async (options, command) => (await import('./events.ts')).showEvents(options, command));
 }

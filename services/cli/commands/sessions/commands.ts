@@ -1,12 +1,81 @@
 import { type Command, Option } from 'commander';
-import { formatOption } from '../options.ts';
+import { CliError } from '../../cli-error.ts';
+import { formatOption, repeatable } from '../options.ts';
+
+const CONTROL_VERBS = {
+  start: 'start or resume a session, and wait for its agent',
+  stop: 'end a session; only a new start arms the work item again',
+  pause: 'hold messages',
+  resume: 'deliver held messages',
+  cleanup: 'end a session and remove its tmux session and checkout, unsaved work included',
+};
 
 export function addSessionsCommands(program: Command): void {
   const sessions = program.command('sessions').description('see and steer sessions');
-  sessions
-    .command('list')
-    .description('list sessions')
+  // The two hidden options are the Python tool's, and scripts still pass them.
+  const verb = (name: string, description: string): Command =>
+    sessions
+      .command(name)
+      .description(description)
+      .addOption(new Option('--registry-dir <path>').hideHelp())
+      .addOption(new Option('--portable-dir <path>').hideHelp());
+  const itemVerb = (name: string, description: string): Command =>
+    verb(name, description)
+      .argument('[ref...]', 'the same as --work-item')
+      .option('--work-item <ref>', 'owner/repo#15, github:owner/repo#15 or a GitHub URL', repeatable);
+  const posting = (command: Command): Command =>
+    command.option('--comment', 'say so on the ticket (the default)').option('--no-comment', 'post nothing');
+  const post = async (command: Command, path: string, body: object): Promise<void> =>
+    (await import('./act.ts')).act(command, `/sessions/${path}`, body);
+
+  verb('list', 'list sessions')
     .addOption(new Option('--status <status>', 'only these').choices(['active', 'paused', 'dead', 'closed']))
     .addOption(formatOption('table', 'json'))
     .action(async (options, command) => (await import('./list.ts')).listSessions(options, command));
+  itemVerb('show', 'show one session')
+    .addOption(formatOption('text', 'json'))
+    .action(async (_, { format }, command) => (await import('./show.ts')).showSession(refIn(command), format, command));
+  for (const [name, description] of Object.entries(CONTROL_VERBS)) {
+    posting(itemVerb(name, description)).action((_, { comment }, command) =>
+      post(command, 'control', { ref: requiredRef(command), verb: name, comment }),
+    );
+  }
+  itemVerb('close', 'end a session, but keep its checkout')
+    .addOption(new Option('--keep-tmux', 'keep the tmux session for reading').conflicts('killTmux'))
+    .option('--kill-tmux', 'remove the tmux session')
+    .action((_, { keepTmux, killTmux }, command) =>
+      post(command, 'close', { ref: requiredRef(command), keepTmux: killTmux ? false : keepTmux }),
+    );
+  itemVerb('attach', "open the agent's terminal")
+    .option('--read-only', 'only watch')
+    .action(async (_, { readOnly = false }, command) =>
+      (await import('./attach.ts')).attach(requiredRef(command), readOnly, command),
+    );
+  posting(itemVerb('reply', 'send the agent a message'))
+    .option('--text <text>', 'the message')
+    .option('--text-file <path>', 'a file that holds it, or - for standard input')
+    .action(async (_, options, command) => (await import('./act.ts')).reply(requiredRef(command), options, command));
+  itemVerb('link-pr', "send a pull request's events to a session")
+    .requiredOption('--pull-request <pr>', '16, #16, a ref or a URL')
+    .action((_, { pullRequest }, command) => post(command, 'link-pr', { ref: refIn(command), pullRequest }));
+  itemVerb('reset', 'forget work items: session, messages and checkout; --work-item is repeatable')
+    .option('--all', 'every work item')
+    .option('--dry-run', 'only say what would go')
+    .action(async (_, options, command) => (await import('./act.ts')).reset(refsIn(command), options, command));
+}
+
+function refsIn(command: Command): string[] {
+  return [...(command.opts<{ workItem?: string[] }>().workItem ?? []), ...command.args];
+}
+
+function refIn(command: Command): string | undefined {
+  const [ref, another] = refsIn(command);
+  if (another !== undefined) throw new CliError(2, `sessions ${command.name()} takes one work item`);
+  return ref;
+}
+
+function requiredRef(command: Command): string {
+  const ref = refIn(command);
+  if (ref === undefined) throw new CliError(2, 'name the work item with --work-item <ref>');
+  return ref;
 }

@@ -1,0 +1,95 @@
+import type { FastifyInstance } from 'fastify';
+import { AggregatorRegistry, Registry } from 'prom-client';
+import { activitySchema } from '../../libs/domain/session-state.ts';
+import { LATENCY_BUCKETS, TOTALS_KEY } from '../../libs/event-log/totals.ts';
+import type { Lane } from '../../libs/queue/lane.ts';
+import type { ServiceContext } from '../../libs/service/service.ts';
+import { readSessions } from './read-sessions.ts';
+import { viewSession } from './view-sessions.ts';
+
+interface Sample {
+  value: number;
+  labels?: Record<string, string | number>;
+  metricName?: string;
+}
+
+const LATENCY = 'the_loop_delivery_latency_seconds';
+
+/** Everything comes from Redis, so the numbers are the same however the services are spread over processes. */
+export function registerMetrics(app: FastifyInstance, context: ServiceContext): void {
+  app.get('/metrics', async (_request, reply) => {
+    const registry = AggregatorRegistry.aggregate([await collect(context)]);
+    return reply.type(Registry.PROMETHEUS_CONTENT_TYPE).send(await registry.metrics());
+  });
+}
+
+async function collect(context: ServiceContext): Promise<object[]> {
+  const { store, lanes } = context;
+  const [sessions, totals] = await Promise.all([readSessions(context), store.redis.hgetall(TOTALS_KEY)]);
+  const total = (field: string): number => Number(totals[field] ?? 0);
+  const states = sessions.map((facts) => viewSession(facts, context.config()).state);
+
+  const { inbox, lookups, notices, reactions, alerts, audit } = lanes;
+  const queues = await Promise.all(
+    [inbox, lookups, notices, reactions, alerts, audit].map((lane) => measure(context, lane)),
+  );
+  queues.push({
+    queue: 'outbox',
+    depth: sessions.reduce((sum, { waiting }) => sum + waiting.length, 0),
+    oldest: sessions.reduce((oldest, { waiting }) => Math.min(oldest, waiting[0]?.acceptedAt ?? oldest), Date.now()),
+  });
+
+  return [
+    metric(
+      'gauge',
+      'the_loop_queue_depth',
+      'Entries waiting.',
+      queues.map(({ queue, depth }) => ({ labels: { queue }, value: depth })),
+    ),
+    metric(
+      'gauge',
+      'the_loop_queue_oldest_age_seconds',
+      'Age of the oldest entry.',
+      queues.map(({ queue, depth, oldest }) => ({
+        labels: { queue },
+        value: depth && Math.max(Date.now() - oldest, 0) / 1000,
+      })),
+    ),
+    metric(
+      'gauge',
+      'the_loop_sessions',
+      'Sessions by what their agent is doing.',
+      activitySchema.options.map((state) => ({
+        labels: { state },
+        value: states.filter((each) => each === state).length,
+      })),
+    ),
+    metric('counter', 'the_loop_give_ups_total', 'Messages given up.', [{ value: total('given-up') }]),
+    metric('histogram', LATENCY, 'From accepting a message to its agent having it.', [
+      ...LATENCY_BUCKETS.map((bound) => ({
+        metricName: `${LATENCY}_bucket`,
+        labels: { le: Number.isFinite(bound) ? bound : '+Inf' },
+        value: total(`le:${bound}`),
+      })),
+      { metricName: `${LATENCY}_sum`, value: total('latency-ms') / 1000 },
+      { metricName: `${LATENCY}_count`, value: total('le:Infinity') },
+    ]),
+  ];
+}
+
+async function measure(
+  { store }: ServiceContext,
+  lane: Lane<unknown>,
+): Promise<{ queue: string; depth: number; oldest: number }> {
+  let [depth, oldest] = [0, Date.now()];
+  for (const key of await store.redis.hkeys(lane.pendingKey)) {
+    const [length, [head]] = await Promise.all([lane.length(key), lane.peek(key, 1)]);
+    depth += length;
+    oldest = Math.min(oldest, head?.at ?? oldest);
+  }
+  return { queue: lane.name, depth, oldest };
+}
+
+function metric(type: string, name: string, help: string, samples: Sample[]): object {
+  return { type, name, help, aggregator: 'sum', values: samples.map((sample) => ({ labels: {}, ...sample })) };
+}
