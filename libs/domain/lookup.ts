@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { briefingSchema } from './briefing.ts';
+import { originSchema } from './origin.ts';
 import { placeSchema } from './work-item.ts';
 
 /** What the start itself told us. It travels with the look-up, so the briefing shows the ticket as approved. */
@@ -21,3 +22,11 @@ export const lookupSchema = z.discriminatedUnion('kind', [
   }),
 ]);
 export type Lookup = z.infer<typeof lookupSchema>;
+
+/** Names a pull request by its number, or else by the commit at its head. */
+export const checksRequestSchema = z.object({
+  repository: placeSchema.omit({ number: true }),
+  pull: z.union([z.object({ number: z.number().int() }), z.object({ sha: z.string() })]),
+  origin: originSchema,
+});
+export type ChecksRequest = z.infer<typeof checksRequestSchema>;

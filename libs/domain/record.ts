@@ -36,6 +36,17 @@ export const adoptionSchema = z.object({
   cwd: z.string(),
 });
 
+/** What the agent has been told of one pull request's checks. */
+const ciFeedbackSchema = z.object({
+  /** Ids of the latest failed runs. */
+  reported: z.array(z.string()),
+  /** A pass does not reset it, or a flaky check could go on for ever. */
+  rounds: z.number().int(),
+  conflict: z.boolean().optional(),
+  escalatedAt: z.number().optional(),
+});
+export type CiFeedback = z.infer<typeof ciFeedbackSchema>;
+
 /** The session that should exist. The runner makes it so, and keeps what does exist in a `SessionState`. */
 const wantedSessionSchema = z.object({
   status: z.enum(['active', 'paused', 'closed']),
@@ -60,6 +71,8 @@ const wantedSessionSchema = z.object({
   releasedAt: z.number().optional(),
   /** When the agent asked a question that is still unanswered. */
   askedAt: z.number().optional(),
+  /** By the pull request's id. */
+  ci: z.record(z.string(), ciFeedbackSchema).optional(),
 });
 export type WantedSession = z.infer<typeof wantedSessionSchema>;
 

@@ -1,9 +1,11 @@
 import type { Logger } from 'pino';
 import type { z } from 'zod';
 import { type Alert, alertSchema } from '../domain/alert.ts';
+import { githubEventSchema } from '../domain/happening.ts';
+import type { GitHubEvent } from '../domain/inbox/github-events.ts';
 import { type InboxEvent, inboxEventSchema } from '../domain/inbox/inbox-event.ts';
 import { type Inspection, inspectionSchema } from '../domain/inspection.ts';
-import { type Lookup, lookupSchema } from '../domain/lookup.ts';
+import { type ChecksRequest, checksRequestSchema, type Lookup, lookupSchema } from '../domain/lookup.ts';
 import { type Message, messageSchema } from '../domain/message.ts';
 import { type Notice, noticeSchema, type Reaction, reactionSchema } from '../domain/notice.ts';
 import { type LogLine, logLineSchema } from '../event-log/log-line.ts';
@@ -17,6 +19,10 @@ export const SHARED_KEY = 'all';
 export interface Lanes {
   inbox: Lane<InboxEvent>;
   lookups: Lane<Lookup>;
+  /** Under a pull request's id: its events, until ingest knows whose inbox they belong in. */
+  pulls: Lane<GitHubEvent>;
+  /** Under a pull request's id or a commit: requests to look at its checks. */
+  checks: Lane<ChecksRequest>;
   notices: Lane<Notice>;
   /** Under `SHARED_KEY`. Apart from the notices, which must not wait behind them. */
   reactions: Lane<Reaction>;
@@ -43,6 +49,8 @@ export function createLanes(store: Store, log: Logger): Lanes {
   return {
     inbox: new Lane(store, log, { name: 'inbox', schema: inboxEventSchema }),
     lookups: new Lane(store, log, { name: 'lookups', schema: lookupSchema }),
+    pulls: new Lane(store, log, { name: 'pulls', schema: githubEventSchema }),
+    checks: new Lane(store, log, { name: 'checks', schema: checksRequestSchema }),
     notices: new Lane(store, log, { name: 'notices', schema: noticeSchema }),
     reactions: new Lane(store, log, { name: 'reactions', schema: reactionSchema, wakeDelayMs: 50 }),
     audit: new Lane(store, log, { name: 'audit', schema: logLineSchema, wakeDelayMs: 50 }),

@@ -21,6 +21,14 @@ export const keys = {
   tokens: key('tokens'),
   /** Sorted set: dedupe key, scored by when it was accepted. */
   seen: key('seen'),
+  /** Hash: lower-case `owner/repo` → how far it has been polled. */
+  polls: key('polls'),
+  /** Hash: when the poller's last cycles ended, and what was wrong. */
+  pollStatus: key('poll-status'),
+  /** Hash that expires: who is polling now. */
+  pollLease: key('poll-lease'),
+  /** When this Redis was first used. */
+  beginning: key('beginning'),
   /** Hash: service instance → heartbeat. */
   heartbeats: key('heartbeats'),
   /** Hash: queued entry id → how its tries have gone. */

@@ -1,9 +1,10 @@
-import type { GitHubEvent } from '../../libs/domain/inbox/github-events.ts';
+import type { GitHubEvent, LabelEvent, StateEvent } from '../../libs/domain/inbox/github-events.ts';
 import { formatRef } from '../../libs/domain/ref.ts';
 import { workItemId } from '../../libs/domain/work-item.ts';
 import { type AuditEvent, auditEvent, traceFields } from '../../libs/event-log/audit-event.ts';
 import type { ServiceContext } from '../../libs/service/service.ts';
 import { keys } from '../../libs/store/keys.ts';
+import { enqueue } from './pulls/enqueue.ts';
 
 /** A comment is known by its node id, however it arrives. Labels and closes are state, so a repeat is harmless. */
 function dedupeKey(event: GitHubEvent): string {
@@ -11,19 +12,32 @@ function dedupeKey(event: GitHubEvent): string {
   return `${workItemId(event.item)}/${event.origin.deliveryId}/${event.origin.action}/${event.at}`;
 }
 
+/** A webhook does not name the event that the poller lists, so the poller knows it by what changed and when. */
+function changeKey(event: LabelEvent | StateEvent): string {
+  const change = event.type === 'label' ? `${event.present}:${event.label}` : event.change.replace('merged', 'closed');
+  return `${workItemId(event.item)}/${change}/${event.at}`;
+}
+
 /** Puts an event in its work item's inbox. It counts as seen exactly when that write is durable. */
 export async function accept(
-  { store, lanes, audit }: ServiceContext,
+  context: ServiceContext,
   event: GitHubEvent,
   received: AuditEvent,
 ): Promise<'accepted' | 'duplicate'> {
+  const { store, audit } = context;
   const key = dedupeKey(event);
   const trace = { ...traceFields(event), work_item: formatRef(event.item) };
   const transaction = store.transaction().guard('ZSCORE', keys.seen, key, undefined);
   transaction.add('ZADD', keys.seen, Date.now(), key);
-  lanes.inbox.append(transaction, workItemId(event.item), event);
+  const isPolled = event.origin.source === 'poll';
+  if (event.type !== 'comment') {
+    if (isPolled) transaction.guard('ZSCORE', keys.seen, changeKey(event), undefined);
+    else transaction.add('ZADD', keys.seen, Date.now(), changeKey(event));
+  }
+  await enqueue(context, transaction, event);
   audit.within(transaction, { ...received, fields: { ...trace, ...received.fields } });
   if ((await transaction.commit()) === 'committed') return 'accepted';
-  void audit.alone(auditEvent('routing.dropped', { ...trace, level: 'debug', reason: 'duplicate-delivery' }));
+  if (!isPolled)
+    void audit.alone(auditEvent('routing.dropped', { ...trace, level: 'debug', reason: 'duplicate-delivery' }));
   return 'duplicate';
 }

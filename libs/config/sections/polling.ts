@@ -22,6 +22,14 @@ const sourceSchema = z.strictObject({
 export const pollingSchema = z.strictObject({
   enabled: z.boolean().default(false).describe('Poll GitHub. Listing sources does not turn it on.'),
   intervalSeconds: periodSeconds.default(60).describe('Pause between polls.'),
+  backstopSeconds: z
+    .number()
+    .min(0)
+    .default(300)
+    .describe('With webhooks on, pause between polls of the repositories that have sessions. 0: never.'),
+  sweepSeconds: periodSeconds
+    .default(600)
+    .describe('Pause between looks at quiet pull requests that have a session, for re-run checks and conflicts.'),
   maxRetries: count
     .default(3)
     .describe('Attempts at a spawn or delivery, the first included. Also applies to webhooks.'),

@@ -1,47 +1,33 @@
 import { z } from 'zod';
+import { commentEventSchema, happeningSchema, labelEventSchema, stateEventSchema, ticketSchema } from '../happening.ts';
 import { startSnapshotSchema } from '../lookup.ts';
-import { originSchema } from '../origin.ts';
-import { actorSchema, commentLinkSchema, workItemSchema } from '../work-item.ts';
+import { actorSchema } from '../work-item.ts';
 
-/** The issue or pull request as it stood at the event. */
-export const ticketSchema = z.object({
-  body: z.string(),
-  author: z.string().optional(),
-  labels: z.array(z.string()),
-  open: z.boolean(),
-});
+export { ticketSchema };
 export type Ticket = z.infer<typeof ticketSchema>;
-
-const happening = z.object({
-  item: workItemSchema,
-  ticket: ticketSchema,
-  origin: originSchema,
-  actor: actorSchema.optional(),
-  /** When it happened, by GitHub's clock. */
-  at: z.number(),
-});
-export type Happening = z.infer<typeof happening>;
-
-const commentEventSchema = happening.extend({
-  type: z.literal('comment'),
-  comment: commentLinkSchema,
-  body: z.string(),
-  reviewState: z.string().optional(),
-  path: z.string().optional(),
-  line: z.number().optional(),
-});
+export type Happening = z.infer<typeof happeningSchema>;
 export type CommentEvent = z.infer<typeof commentEventSchema>;
-
-const labelEventSchema = happening.extend({ type: z.literal('label'), label: z.string(), present: z.boolean() });
 export type LabelEvent = z.infer<typeof labelEventSchema>;
-
-const stateEventSchema = happening.extend({
-  type: z.literal('state'),
-  change: z.enum(['opened', 'closed', 'merged', 'reopened']),
-});
 export type StateEvent = z.infer<typeof stateEventSchema>;
-
 export type GitHubEvent = CommentEvent | LabelEvent | StateEvent;
+
+const failedCheckSchema = z.object({
+  /** New for each run of the check. */
+  id: z.string(),
+  name: z.string(),
+  url: z.string().optional(),
+  details: z.string().optional(),
+});
+export type FailedCheck = z.infer<typeof failedCheckSchema>;
+
+/** How a pull request's current head stands. */
+const checksEventSchema = happeningSchema.extend({
+  type: z.literal('checks'),
+  sha: z.string(),
+  failures: z.array(failedCheckSchema),
+  merge: z.enum(['clean', 'conflict', 'unknown']),
+});
+export type ChecksEvent = z.infer<typeof checksEventSchema>;
 
 const threadCommentSchema = z.object({
   id: z.string(),
@@ -62,4 +48,10 @@ const threadEventSchema = z.object({
 });
 export type ThreadEvent = z.infer<typeof threadEventSchema>;
 
-export const githubEventSchemas = [commentEventSchema, labelEventSchema, stateEventSchema, threadEventSchema] as const;
+export const githubEventSchemas = [
+  commentEventSchema,
+  labelEventSchema,
+  stateEventSchema,
+  checksEventSchema,
+  threadEventSchema,
+] as const;

@@ -8,5 +8,7 @@ export const inboxEventSchema = z.discriminatedUnion('type', [
   ...githubEventSchemas,
   runnerEventSchema,
   operatorEventSchema,
+  /** The dispatcher's version, sent to work items that another version gave up on. */
+  z.object({ type: z.literal('upgrade'), version: z.string() }),
 ]);
 export type InboxEvent = z.infer<typeof inboxEventSchema>;

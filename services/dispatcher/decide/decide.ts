@@ -5,11 +5,14 @@ import type { WorkItem } from '../../../libs/domain/work-item.ts';
 import { type Trace, traceFields } from '../../../libs/event-log/audit-event.ts';
 import { type Circumstances, Decision } from './decision.ts';
 import type { Effect } from './effect.ts';
+import { linkPull } from './link-pull.ts';
+import { onChecks } from './on-checks.ts';
 import { onComment } from './on-comment.ts';
 import { onLabel } from './on-label.ts';
 import { onOutcome } from './on-outcome.ts';
 import { onState } from './on-state.ts';
 import { onThread } from './on-thread.ts';
+import { onUpgrade } from './on-upgrade.ts';
 import { onOperator } from './operator/on-operator.ts';
 import { isEarlier } from './ordering.ts';
 
@@ -36,6 +39,8 @@ export function decide(stored: WorkItemRecord | undefined, event: InboxEvent, ci
   if ('item' in event && isEarlier(event.at, record.resetAt ?? 0))
     decision.log('dispatch.dropped', { reason: 'before-reset' });
   else handle(decision, event);
+  const isForSession = 'delivers' in event && event.delivers && decision.openSession;
+  if (isForSession) linkPull(decision, event.item);
   decision.record.updatedAt = circumstances.now;
   return { record: isBlank(decision.record) ? undefined : decision.record, effects: decision.effects };
 }
@@ -43,7 +48,9 @@ export function decide(stored: WorkItemRecord | undefined, event: InboxEvent, ci
 /** What the event says that the work item was called, and when. */
 function sightingIn(event: InboxEvent): { item: WorkItem; at: number } | undefined {
   if (event.type === 'operator') return event.found && { item: event.found.item, at: event.at - 1000 };
-  return 'item' in event ? event : undefined;
+  if (!('item' in event)) return undefined;
+  // A pull request's event may carry an old copy of its issue, so that only ever fills a blank record.
+  return event.delivers ? { item: event.delivers, at: -1 } : event;
 }
 
 function traceIn(event: InboxEvent): Trace {
@@ -61,6 +68,12 @@ function handle(decision: Decision, event: InboxEvent): void {
       break;
     case 'state':
       onState(decision, event);
+      break;
+    case 'checks':
+      onChecks(decision, event);
+      break;
+    case 'upgrade':
+      onUpgrade(decision, event.version);
       break;
     case 'thread':
       onThread(decision, event);

@@ -9,6 +9,7 @@ import { readComment } from '../../../libs/text/read-comment.ts';
 import { applyCommand } from './apply-command.ts';
 import { commentHeading } from './comment-heading.ts';
 import type { Decision } from './decision.ts';
+import { renewCiRounds } from './on-checks.ts';
 import { isEarlier, orderingId } from './ordering.ts';
 import { send } from './send.ts';
 import { beginSession } from './session-changes.ts';
@@ -80,6 +81,7 @@ function forward(decision: Decision, event: CommentEvent, { heading, text }: Thr
     decision.log('dispatch.dropped', { reason: 'already-briefed' });
   } else {
     if (!session.briefed && !isEarlier(session.requestedAt, writtenAt)) session.told.push(comment.nodeId);
+    if (!author?.isBot) renewCiRounds(session, writtenAt);
     const place = placeOf(event.item);
     send(decision, session, { kind: 'comment', heading, text, author, comment, place, origin, writtenAt });
   }

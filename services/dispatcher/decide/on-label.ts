@@ -14,13 +14,13 @@ export function onLabel(decision: Decision, event: LabelEvent): void {
     decision.log('routing.dropped', { ...dropped, level: 'debug', reason: 'other-label' });
     return;
   }
-  if (record.label && isEarlier(at, record.label.at)) {
+  if (!event.delivers && record.label && isEarlier(at, record.label.at)) {
     decision.log('dispatch.dropped', { reason: 'stale' });
     return;
   }
   // The webhook and the poller may both report one change.
-  const isNews = record.label?.present !== present || isEarlier(record.label.at, at);
-  record.label = { present, at };
+  const isNews = event.delivers || record.label?.present !== present || isEarlier(record.label.at, at);
+  if (!event.delivers) record.label = { present, at };
   const labelled = { ...event, ticket: { ...event.ticket, labels: [event.label] } };
 
   if (!present || !isNews || decision.openSession) {

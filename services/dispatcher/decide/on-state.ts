@@ -1,5 +1,6 @@
 import { isAuthorized } from '../../../libs/domain/authorization.ts';
 import type { StateEvent } from '../../../libs/domain/inbox/github-events.ts';
+import { formatRef } from '../../../libs/domain/ref.ts';
 import type { Decision } from './decision.ts';
 import { isEarlier } from './ordering.ts';
 import { beginSession, closeSession } from './session-changes.ts';
@@ -10,6 +11,11 @@ export function onState(decision: Decision, event: StateEvent): void {
   const { record, openSession: session } = decision;
   const { change, at } = event;
   const open = change === 'opened' || change === 'reopened';
+  if (event.delivers) {
+    // An issue may have several pull requests, and only its own close ends its session.
+    if (!open) decision.log('session.pr_closed', { pull_request: formatRef(event.item), merged: change === 'merged' });
+    return;
+  }
   const closesEarlierRun = !open && session !== undefined && isEarlier(at, session.requestedAt);
   if (closesEarlierRun || (record.state && (change === 'opened' || isEarlier(at, record.state.at)))) {
     decision.log('dispatch.dropped', { reason: 'stale' });

@@ -41,6 +41,7 @@ export function onThread(decision: Decision, { start, comments, error }: ThreadE
     gap = 'Earlier comments could not be fetched. Read them on the ticket.';
     decision.log('briefing.incomplete', { error });
   }
+  gap = [start.briefing.gap, gap].filter(Boolean).join(' ') || undefined;
   session.briefed = true;
   session.told = thread.flatMap(({ nodeId }) => nodeId ?? []).slice(-REMEMBERED_COMMENTS);
   record.refusedBeforeStart = [];

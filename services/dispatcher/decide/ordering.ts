@@ -34,8 +34,8 @@ export function isOpen({ state }: WorkItemRecord, { ticket, at }: Happening): bo
   return state && !isEarlier(state.at, at) ? state.open : ticket.open;
 }
 
-export function hasLabel({ label }: WorkItemRecord, { ticket, at }: Happening, name: string): boolean {
-  if (label && isEarlier(at, label.at)) return label.present;
+export function hasLabel({ label }: WorkItemRecord, { ticket, at, delivers }: Happening, name: string): boolean {
+  if (!delivers && label && isEarlier(at, label.at)) return label.present;
   return ticket.labels.some((candidate) => isSameLabel(candidate, name));
 }
 

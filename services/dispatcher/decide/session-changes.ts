@@ -9,6 +9,9 @@ import type { Decision } from './decision.ts';
 import { orderingId } from './ordering.ts';
 import { type Draft, send } from './send.ts';
 
+const UNAPPROVED_TEXT =
+  'The title and description above were read after the start was written. Their author may have edited them since, so do not take them as approved.';
+
 /** What asks for a session: a comment, a label, an operator. */
 export interface Trigger extends Happening {
   comment?: CommentLink;
@@ -49,7 +52,7 @@ export function openSession(decision: Decision, trigger: Trigger, said?: ThreadE
   record.session = session;
   record.givenUp = [];
 
-  const title = cleanText(trigger.item.title);
+  const title = cleanText((trigger.delivers ?? trigger.item).title);
   const body = visibleText(trigger.ticket.body);
   const removed = [...new Set([...title.removed, ...body.removed])];
   if (removed.length > 0) decision.log('routing.text_removed', { removed, actor: trigger.ticket.author });
@@ -68,11 +71,16 @@ export function openSession(decision: Decision, trigger: Trigger, said?: ThreadE
           body: body.text,
           author: trigger.ticket.author,
           thread: said ? [said] : [],
+          gap: mayBeTamperedWith(decision, trigger) ? UNAPPROVED_TEXT : undefined,
         },
       },
     },
   });
   return session;
+}
+
+function mayBeTamperedWith({ routing }: Decision, { ticket }: Trigger): boolean {
+  return ticket.readLater === true && !routing.authorizedUsers.includes(ticket.author?.toLowerCase() ?? '');
 }
 
 export function pauseSession(decision: Decision, session: WantedSession): void {

@@ -31,7 +31,10 @@ export async function answerLookup(context: ServiceContext, github: Octokit, key
     if (lookup.kind === 'thread') answerThread({ comments: await readThread(github, lookup.place) }, lookup.start);
     else answerTicket(await findTicket(github, lookup.ref), lookup.requestId);
   } catch (thrown) {
-    const { kind, error } = classifyFailure(thrown, Date.now());
+    const failure = classifyFailure(thrown, Date.now());
+    // An operator waits for a ticket, and would rather hear of the limit.
+    if (failure.kind === 'rate-limited' && lookup.kind === 'thread') return { againAt: failure.until };
+    const { kind, error } = failure;
     const count = (earlier?.count ?? 0) + 1;
     if (kind === 'transient' && count < ATTEMPTS) {
       const againAt = Date.now() + backoffMs(FIRST_DELAY_SECONDS, count);

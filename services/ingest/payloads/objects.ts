@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import type { Ticket } from '../../../libs/domain/inbox/github-events.ts';
 import { DEFAULT_HOST, normalHost } from '../../../libs/domain/ref.ts';
-import type { Actor, WorkItem } from '../../../libs/domain/work-item.ts';
+import type { Actor, Place, WorkItem } from '../../../libs/domain/work-item.ts';
 
 // GitHub's objects, cut down to the fields that we use. Webhooks and REST answers share them.
 
-const idSchema = z.union([z.number(), z.bigint(), z.string().regex(/^\d+$/)]).transform(String);
+export const idSchema = z.union([z.number(), z.bigint(), z.string().regex(/^\d+$/)]).transform(String);
 
 export const timeSchema = z
   .string()
@@ -47,10 +47,15 @@ export const issueSchema = z.object({
   user: userSchema,
   labels: z.array(z.object({ name: z.string() })).default([]),
   updated_at: timeSchema.nullish(),
+  created_at: timeSchema.nullish(),
+  comments: z.number().optional(),
   closed_at: timeSchema.nullish(),
   pull_request: z.object({}).nullish(),
   merged: z.boolean().nullish(),
-  head: z.object({ ref: z.string(), repo: z.object({ id: idSchema }).nullish() }).optional(),
+  mergeable: z.boolean().nullish(),
+  head: z
+    .object({ ref: z.string(), sha: z.string().optional(), repo: z.object({ id: idSchema }).nullish() })
+    .optional(),
 });
 export type Issue = z.infer<typeof issueSchema>;
 
@@ -65,16 +70,21 @@ export const commentSchema = z.object({
   updated_at: timeSchema.nullish(),
   submitted_at: timeSchema.nullish(),
   state: z.string().optional(),
+  pull_request_review_id: idSchema.nullish(),
   path: z.string().optional(),
   line: z.number().nullish(),
   original_line: z.number().nullish(),
 });
 export type Comment = z.infer<typeof commentSchema>;
 
-export function toWorkItem(repository: Repository, issue: Issue): WorkItem {
-  const address = [repository.html_url, issue.html_url].find((url) => url && URL.canParse(url));
+export function toRepositoryPlace(repository: Repository, issue?: Issue): Omit<Place, 'number'> {
+  const address = [repository.html_url, issue?.html_url].find((url) => url && URL.canParse(url));
   const host = address ? normalHost(new URL(address).host) : DEFAULT_HOST;
-  const { login: owner } = repository.owner;
+  return { host, repoId: repository.id, owner: repository.owner.login, repo: repository.name };
+}
+
+export function toWorkItem(repository: Repository, issue: Issue): WorkItem {
+  const { host, owner } = toRepositoryPlace(repository, issue);
   return {
     host,
     repoId: repository.id,

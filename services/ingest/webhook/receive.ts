@@ -5,6 +5,7 @@ import { auditEvent, traceFields } from '../../../libs/event-log/audit-event.ts'
 import { errorText } from '../../../libs/service/error-text.ts';
 import type { ServiceContext } from '../../../libs/service/service.ts';
 import { accept } from '../accept.ts';
+import { requestChecks } from '../pulls/request-checks.ts';
 import { type Translation, translate } from './translate.ts';
 
 export interface Delivery {
@@ -46,8 +47,15 @@ export async function receive(context: ServiceContext, secret: string, delivery:
     const received = auditEvent('webhook.received', { action: origin.action, verified: true });
     return { outcome: await accept(context, translation.event, received) };
   }
-  const reason = translation?.reason ?? 'disabled-event';
   const transaction = context.store.transaction();
+  if (translation?.outcome === 'checks') {
+    for (const request of translation.requests) requestChecks(context, transaction, request);
+    const fields = { ...traceFields({ origin }), action: origin.action, verified: true };
+    context.audit.within(transaction, auditEvent('webhook.received', fields));
+    await transaction.commit();
+    return { outcome: 'accepted' };
+  }
+  const reason = translation?.reason ?? 'disabled-event';
   context.audit.within(
     transaction,
     auditEvent('routing.dropped', { ...traceFields({ origin }), action: origin.action, reason }),

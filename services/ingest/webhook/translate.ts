@@ -1,12 +1,16 @@
 import { z } from 'zod';
 import type { GitHubEvent, Happening, StateEvent } from '../../../libs/domain/inbox/github-events.ts';
+import type { ChecksRequest } from '../../../libs/domain/lookup.ts';
 import type { Origin } from '../../../libs/domain/origin.ts';
 import type { CommentLink } from '../../../libs/domain/work-item.ts';
 import { commentEvent } from '../payloads/comment-event.ts';
 import { commentSchema, issueSchema, repositorySchema, toTicket, toWorkItem, userSchema } from '../payloads/objects.ts';
+import { checksRequests } from './checks-requests.ts';
 
 export type Translation =
-  { outcome: 'event'; event: GitHubEvent } | { outcome: 'ignored'; reason: 'ignored-action' | 'no-work-item' };
+  | { outcome: 'event'; event: GitHubEvent }
+  | { outcome: 'checks'; requests: ChecksRequest[] }
+  | { outcome: 'ignored'; reason: 'ignored-action' | 'no-work-item' };
 
 type Payload = Record<string, unknown>;
 
@@ -38,11 +42,22 @@ export function translate(payload: Payload, origin: Origin, now: number): Transl
       return comment('review-comment', 'created', payload.pull_request, payload.comment);
     case 'issues':
       return change(payload, origin, now);
+    case 'check_run':
+    case 'check_suite':
+    case 'workflow_run':
+    case 'status':
+      return checks(payload, origin);
     case 'pull_request':
+      if (origin.action === 'synchronize' || origin.action === 'edited') return checks(payload, origin);
       return change({ ...payload, issue: payload.pull_request }, origin, now);
     default:
       return { outcome: 'ignored', reason: 'no-work-item' };
   }
+}
+
+function checks(payload: Payload, origin: Origin): Translation {
+  const requests = checksRequests(payload, origin);
+  return requests.length > 0 ? { outcome: 'checks', requests } : IGNORED_ACTION;
 }
 
 const STATE_CHANGES: Record<string, StateEvent['change']> = {

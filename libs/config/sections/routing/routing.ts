@@ -11,6 +11,7 @@ import {
 } from '../../field-types.ts';
 import { nearMiss } from '../../near-miss.ts';
 import { authorizedUsersSchema } from './authorized-users.ts';
+import { ciSchema } from './ci.ts';
 import { controlSchema } from './control.ts';
 import { harnessTrustSchema } from './harness-trust.ts';
 import { builtInHarnesses, harnessesSchema } from './harnesses.ts';
@@ -63,6 +64,7 @@ const routingKeys = z.strictObject({
   promptTemplate: filePath.optional().describe('Template file for messages. Unset: the built-in one.'),
   spawnPromptTemplate: filePath.optional().describe('Template file for the first prompt. Unset: the built-in one.'),
   control: controlSchema.prefault({}).describe('Commands written in comments.'),
+  ci: ciSchema.prefault({}).describe('Failed checks and merge conflicts.'),
   interaction: interactionSchema.prefault({}).describe('How the agent talks to people.'),
   workspace: workspaceSchema.prefault({}).describe('A checkout for each work item.'),
   tmux: tmuxSchema.prefault({}).describe('The tmux server and its sessions.'),

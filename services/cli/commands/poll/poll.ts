@@ -1,0 +1,63 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Command } from 'commander';
+import { pino } from 'pino';
+import { isBeating } from '../../../../libs/domain/heartbeat.ts';
+import { createGitHub } from '../../../../libs/github/client.ts';
+import { errorText } from '../../../../libs/service/error-text.ts';
+import { hostServices } from '../../../../libs/service/host-services.ts';
+import type { RunningService, ServiceContext } from '../../../../libs/service/service.ts';
+import { statePaths } from '../../../../libs/service/state-paths.ts';
+import { withLease } from '../../../ingest/poller/lease.ts';
+import { type CycleReport, runCycle } from '../../../ingest/poller/run-cycle.ts';
+import { CliError } from '../../cli-error.ts';
+import { askDaemon } from '../../daemon/control-socket.ts';
+import { openSocket } from '../../daemon/open-socket.ts';
+import { supervisePrivateRedis } from '../../daemon/private-redis.ts';
+import { readConfig } from '../../read-config.ts';
+
+const TURN_WAIT_MS = 120_000;
+
+export async function pollOnce({ replayStarts }: { replayStarts?: boolean }, command: Command): Promise<void> {
+  const loaded = readConfig(command);
+  const { config } = loaded;
+  if (!config.routing.enabled) throw new CliError(2, 'routing.enabled is false, so nothing is polled');
+  const socket = config.redis.url ? undefined : await openSocket(statePaths(config.state.root).redisSocket);
+  socket?.destroy();
+  const ownRedis = config.redis.url || socket ? undefined : await supervisePrivateRedis(config, () => {});
+  async function start(context: ServiceContext): Promise<RunningService> {
+    await printReport(context, await pollInTurn(context, replayStarts));
+    return { stop: async () => {} };
+  }
+  try {
+    const log = pino({ level: 'silent' });
+    await (await hostServices([{ name: 'ingest', start }], { loaded, env: process.env, log })).stop();
+  } catch (error) {
+    throw error instanceof CliError ? error : new CliError(1, `failed to poll: ${errorText(error)}`);
+  } finally {
+    // A daemon that started meanwhile has taken this Redis over.
+    if (ownRedis && (await askDaemon(config, 'status'))) process.exit();
+    await ownRedis?.stop();
+  }
+}
+
+async function pollInTurn(context: ServiceContext, replayStarts: boolean | undefined): Promise<CycleReport> {
+  const github = createGitHub(context);
+  const cycle = { sources: context.config().polling.sources, scope: 'all', replayStarts } as const;
+  for (const deadline = Date.now() + TURN_WAIT_MS; Date.now() < deadline; await sleep(50)) {
+    const report = await withLease(context.store, (lease) => runCycle(context, github, lease, cycle));
+    if (report !== 'taken') return report;
+  }
+  throw new CliError(1, 'another poller is still in the middle of a cycle');
+}
+
+async function printReport({ store }: ServiceContext, { repositories, events, errors }: CycleReport): Promise<void> {
+  if (repositories === 0 && errors.length === 0)
+    throw new CliError(1, 'nothing to poll: polling.sources names no repository, and no session is open');
+  const polled = `${repositories} ${repositories === 1 ? 'repository' : 'repositories'}`;
+  console.log(`Polled ${polled}: ${events} new ${events === 1 ? 'event' : 'events'}.`);
+  const beats = [...(await store.heartbeats.all()).values()];
+  if (events > 0 && !beats.some((beat) => beat.service === 'dispatcher' && isBeating(beat, Date.now())))
+    console.log('the-loop is not running. They are stored, and `the-loop start` acts on them.');
+  for (const error of errors) console.error(error);
+  if (errors.length > 0) process.exitCode = 1;
+}

@@ -1,0 +1,25 @@
+import { normalHost, type Ref } from '../../../libs/domain/ref.ts';
+
+const IN_BRANCH = /(?:^|[/_-])(?:issues?|gh)[/_-]?([1-9]\d{0,8})(?=$|[/_-])|(?:^|\/)([1-9]\d{0,8})-(?!\d)/i;
+const NAME = String.raw`([\w.-]{1,100})/([\w.-]{1,100})`;
+const CLOSING = new RegExp(
+  String.raw`\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+(?:#|GH-|${NAME}#|https?://([\w.:-]{1,255})/${NAME}/issues/)([1-9]\d{0,8})\b`,
+  'gi',
+);
+/** Anyone can write a pull request's description, and each hint may cost a request. */
+const MOST_HINTS = 10;
+
+/** The issues that a pull request's branch and description name. They may not exist. */
+export function issueHints(pull: Ref, branch: string | undefined, body: string): Ref[] {
+  const { host, owner, repo } = pull;
+  const [, named, leading] = IN_BRANCH.exec(branch ?? '') ?? [];
+  const hints = (named ?? leading) ? [{ host, owner, repo, number: Number(named ?? leading) }] : [];
+  // Templates show an example in a comment.
+  const visible = body.replace(/<!--[\s\S]*?(?:-->|$)/g, ' ');
+  for (const [, shortOwner, shortRepo, urlHost, urlOwner, urlRepo, number] of visible.matchAll(CLOSING)) {
+    const name = { owner: shortOwner ?? urlOwner ?? owner, repo: shortRepo ?? urlRepo ?? repo };
+    const isName = !/^\.+$/.test(name.owner) && !/^\.+$/.test(name.repo);
+    if (isName && normalHost(urlHost ?? host) === host) hints.push({ host, ...name, number: Number(number) });
+  }
+  return hints.slice(0, MOST_HINTS);
+}

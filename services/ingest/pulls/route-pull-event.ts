@@ -1,0 +1,64 @@
+import type { Octokit } from '@octokit/rest';
+import type { CommentEvent, GitHubEvent } from '../../../libs/domain/inbox/github-events.ts';
+import { formatRef } from '../../../libs/domain/ref.ts';
+import { workItemId } from '../../../libs/domain/work-item.ts';
+import { auditEvent, traceFields } from '../../../libs/event-log/audit-event.ts';
+import { AGAIN, type DrainResult } from '../../../libs/queue/drain-lane.ts';
+import { triesTable } from '../../../libs/queue/tries.ts';
+import type { ServiceContext } from '../../../libs/service/service.ts';
+import { keys } from '../../../libs/store/keys.ts';
+import { RepositoryReader } from '../read-github.ts';
+import { addressTo } from './address-to.ts';
+import { findRecipient } from './find-recipient.ts';
+import { tryLater } from './try-later.ts';
+import { wholeReview } from './whole-review.ts';
+
+/** After this many failures, a review's parts go one by one rather than not at all. */
+const REVIEW_ATTEMPTS = 3;
+
+const routedKey = ({ item, comment }: CommentEvent): string => `${item.host}/${comment.nodeId}/routed`;
+
+/** Moves a pull request's oldest event to the right inbox. Later ones wait behind it, which keeps their order. */
+export async function routePullEvent(context: ServiceContext, github: Octokit, pullId: string): Promise<DrainResult> {
+  const { store, lanes, audit } = context;
+  const [entry] = await lanes.pulls.peek(pullId, 1);
+  if (!entry) return 'done';
+  const tries = triesTable(store);
+  const earlier = await tries.get(entry.id);
+  if (earlier && earlier.notBefore > Date.now()) return { againAt: earlier.notBefore };
+  const event = entry.payload;
+  const isRouted = async (part: CommentEvent): Promise<boolean> =>
+    (await store.redis.zscore(keys.seen, routedKey(part))) !== null;
+
+  const transaction = store.transaction();
+  try {
+    let parts: GitHubEvent[] = [event];
+    if (event.type === 'comment' && event.reviewId) {
+      let review = (await isRouted(event)) ? [] : [event];
+      if (review.length > 0 && (earlier?.count ?? 0) < REVIEW_ATTEMPTS)
+        review = await wholeReview(new RepositoryReader(github, event.item), event);
+      const routed = await Promise.all(review.map(isRouted));
+      review = review.filter((_part, index) => !routed[index]);
+      for (const part of review) transaction.add('ZADD', keys.seen, Date.now(), routedKey(part));
+      parts = review;
+    }
+    if (parts.length === 0) {
+      const fields = { ...traceFields(event), work_item: formatRef(event.item), reason: 'sent-with-review' };
+      audit.within(transaction, auditEvent('routing.dropped', { ...fields, level: 'debug' }));
+    } else {
+      const recipient = await findRecipient(context, github, event);
+      const itemId = workItemId(recipient.item);
+      // In one write, so that they reach the agent as one turn.
+      for (const part of parts) {
+        const addressed = itemId === pullId ? { ...part, item: recipient.item } : addressTo(recipient, part);
+        lanes.inbox.append(transaction, itemId, addressed);
+      }
+    }
+  } catch (thrown) {
+    return tryLater(context, entry.id, formatRef(event.item), thrown);
+  }
+  lanes.pulls.ack(transaction, pullId, [entry]);
+  tries.remove(transaction, entry.id);
+  await transaction.commit();
+  return AGAIN;
+}

@@ -1,0 +1,31 @@
+import { auditEvent } from '../../../libs/event-log/audit-event.ts';
+import { classifyFailure } from '../../../libs/github/classify-failure.ts';
+import type { DrainResult } from '../../../libs/queue/drain-lane.ts';
+import { backoffMs, tried, triesTable } from '../../../libs/queue/tries.ts';
+import type { ServiceContext } from '../../../libs/service/service.ts';
+
+const FIRST_DELAY_SECONDS = 0.25;
+const LONGEST_DELAY_MS = 60_000;
+
+/** Keeps a queued entry until GitHub answers: a guess could send a comment to the wrong agent. */
+export async function tryLater(
+  { store, audit }: ServiceContext,
+  entryId: string,
+  ref: string | undefined,
+  thrown: unknown,
+): Promise<DrainResult> {
+  const failure = classifyFailure(thrown, Date.now());
+  if (failure.kind === 'rate-limited') return { againAt: failure.until };
+  const tries = triesTable(store);
+  const count = ((await tries.get(entryId))?.count ?? 0) + 1;
+  const againAt = Date.now() + Math.min(backoffMs(FIRST_DELAY_SECONDS, count), LONGEST_DELAY_MS);
+  const transaction = store.transaction();
+  tries.put(transaction, entryId, tried(count, againAt));
+  if (count === 1)
+    audit.within(
+      transaction,
+      auditEvent('poll.item_error', { work_item: ref, error: failure.error, will_retry: true }),
+    );
+  await transaction.commit();
+  return { againAt };
+}
