@@ -18,7 +18,10 @@ const translated = (ghEvent, payload) =>
 
 test.each(EXAMPLES)('example %# is translated and decided: $event $payload.action', ({ event: name, payload }) => {
   const { outcome, event } = translated(name, payload);
-  expect(outcome).toBe(ACTED_ON[name]?.includes(payload.action) ? 'event' : 'ignored');
+  const hasFailed = ['failure', 'startup_failure'].includes(payload[name]?.conclusion ?? payload.state);
+  const hasMoved = name === 'pull_request' && ['synchronize', 'edited'].includes(payload.action);
+  const otherwise = hasFailed || hasMoved ? 'checks' : 'ignored';
+  expect(outcome).toBe(ACTED_ON[name]?.includes(payload.action) ? 'event' : otherwise);
   if (!event) return;
   const { number } = payload.issue ?? payload.pull_request;
   expect(parseRef(formatRef(event.item))).toMatchObject({ repo: payload.repository.name, number });

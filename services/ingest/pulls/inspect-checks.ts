@@ -97,7 +97,8 @@ async function inspect(
   const nextPoll = now + polling.intervalSeconds * 1000;
   if (isSettling) return Math.min(settlesAt, nextPoll, now + SETTLING_PAUSE_MS);
   const isMergeOpen = pull.mergeable === null && now - requestedAt < WARM_UP_MS;
-  const mayGetChecks = checks.length === 0 && now - (pull.updated_at ?? 0) < WARM_UP_MS;
+  const isFirstLook = now - requestedAt < polling.intervalSeconds * 1000;
+  const mayGetChecks = checks.length === 0 && isFirstLook && now - (pull.updated_at ?? 0) < WARM_UP_MS;
   const isUnfinished = (isPending || mayGetChecks) && now - requestedAt < LONGEST_WATCH_MS;
   return isMergeOpen || (polling.enabled && isUnfinished) ? nextPoll : undefined;
 }

@@ -36,11 +36,12 @@ export interface Issue extends Identity {
   createdAt: string;
   updatedAt: string;
   closed: { at: string; by: string } | null;
+  pull?: Pull;
 }
 
 export interface IssueEvent extends Identity {
   issue: Issue;
-  event: 'labeled' | 'unlabeled' | 'closed' | 'reopened' | 'renamed';
+  event: 'labeled' | 'unlabeled' | 'closed' | 'merged' | 'reopened' | 'renamed';
   actor: string;
   createdAt: string;
   label?: Label;
@@ -94,4 +95,30 @@ export function sameName(a: string, b: string): boolean {
 
 export function issueUrl(issue: Issue): string {
   return `https://github.com/${issue.repo.fullName}/issues/${issue.number}`;
+}
+
+export interface Review extends Identity {
+  state: string;
+  body: string;
+  author: string;
+  at: string;
+  inline: (Identity & { said: { path: string; line: number; body: string } })[];
+}
+
+export interface CheckRun extends Identity {
+  name: string;
+  sha: string;
+  conclusion: string | null;
+  at: string;
+  log?: string;
+}
+
+export interface Pull {
+  branch: string;
+  sha: string;
+  closes: string[];
+  mergeable: boolean;
+  merged?: boolean;
+  reviews: Review[];
+  checks: CheckRun[];
 }

@@ -1,6 +1,7 @@
 import { addLabel } from './changes.ts';
 import { type IssueHandle, issueHandle } from './issue-handle.ts';
 import { type Comment, type Issue, type Repo, type Time, TOKEN_USER, timestamp, type World } from './model.ts';
+import { type PullOptions, pullHandle } from './pull-handle.ts';
 import type { Webhooks } from './webhooks.ts';
 
 export interface RepoOptions {
@@ -85,6 +86,10 @@ export function createRepo(world: World, webhooks: Webhooks, fullName: string, o
       // An outsider may open an issue, but cannot label it.
       for (const name of labels) addLabel({ world, issue, by: TOKEN_USER, at }, name);
       return issueHandle(world, webhooks, issue);
+    },
+
+    openPull(options: IssueOptions & PullOptions = {}): ReturnType<typeof pullHandle> {
+      return pullHandle(world, webhooks, issueNumbered(this.openIssue(options).number), options);
     },
 
     /** An inline review comment that the API can react to. */

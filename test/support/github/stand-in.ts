@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import Fastify from 'fastify';
+import { installEtags } from './etags.ts';
 import { installFaults } from './faults.ts';
 import { World } from './model.ts';
 import { createRepo, type RepoOptions } from './repo-handle.ts';
@@ -16,6 +17,7 @@ export async function startGitHub({ token = `stand-in-${randomBytes(12).toString
   const app = Fastify({ forceCloseConnections: true, bodyLimit: 10 * 1024 * 1024 });
   // Hooks run in this order: the log sees a status after a fault has changed it.
   const { fail, hang } = installFaults(app);
+  installEtags(app);
   const requests = installRequestLog(app);
   installApi(app, { world, webhooks }, token);
   world.url = await app.listen({ host: '127.0.0.1', port: 0 });

@@ -3,11 +3,13 @@ import { sameName, TOKEN_USER } from '../model.ts';
 import { repositoryJson } from '../shapes/repository.ts';
 import { profileJson } from '../shapes/user.ts';
 import { ApiError, errorJson } from './api-error.ts';
+import { graphqlRoute } from './graphql.ts';
 import { issueRoutes } from './issues.ts';
+import { listingRoutes } from './listings.ts';
 import { nameInPath, type RouteContext, repoOf } from './lookup.ts';
 import { reactionRoutes } from './reactions.ts';
 
-const REPOSITORY_ROUTES = [issueRoutes, reactionRoutes];
+const REPOSITORY_ROUTES = [issueRoutes, listingRoutes, reactionRoutes];
 
 export function installApi(app: FastifyInstance, context: RouteContext, token: string): void {
   app.setNotFoundHandler((_request, reply) => reply.code(404).send(errorJson(404, 'Not Found')));
@@ -20,6 +22,7 @@ export function installApi(app: FastifyInstance, context: RouteContext, token: s
     if (/^(?:token|bearer) (.+)$/i.exec(authorization)?.[1] !== token) throw new ApiError(401, 'Bad credentials');
   });
 
+  graphqlRoute(app, context);
   app.get('/user', async () => profileJson(context.world, TOKEN_USER));
   for (const prefix of ['/repos/:owner/:name', '/repositories/:repoId']) {
     app.register(async (scope) => repositoryRoutes(scope, context), { prefix });

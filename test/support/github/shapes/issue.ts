@@ -25,6 +25,7 @@ export function issueJson(world: World, issue: Issue) {
     timeline_url: `${url}/timeline`,
     html_url: issueUrl(issue),
     number: issue.number,
+    pull_request: issue.pull && { url, html_url: issueUrl(issue), diff_url: null, patch_url: null },
     state: issue.closed ? 'closed' : 'open',
     state_reason: issue.stateReason,
     title: issue.title,
