@@ -83,3 +83,31 @@ test('the API describes itself, to those with the token', async () => {
   expect((await (await get('/api/openapi.json')).json()).paths).toHaveProperty(['/api/v1/sessions/reset']);
   expect((await fetch(`${stack.adminUrl}/metrics`)).status).toBe(401);
 });
+
+test('events --follow prints each line once across rotations', async () => {
+  const own = await startStack({ config: { eventLog: { maxBytes: 1, keepFiles: 99 } } });
+  const follower = own.cli([
+    'events',
+    '--follow',
+    '--format',
+    'jsonl',
+    '--type',
+    'service.started',
+    '--type',
+    'session.reset',
+  ]);
+  let printed = '';
+  follower.stdout.on('data', (chunk) => {
+    printed += chunk;
+  });
+  try {
+    await until('the earlier lines', () => printed.includes('service.started'));
+    await own.api('/sessions/reset', { refs: ['acme/shop#901', 'acme/shop#902'] });
+    await until('both resets', () => printed.includes('#901') && printed.includes('#902'));
+    expect(printed.match(/session\.reset/g)).toHaveLength(2);
+    expect(existsSync(`${own.eventLog}.000002`)).toBe(true);
+  } finally {
+    follower.kill();
+    await own.close();
+  }
+});
