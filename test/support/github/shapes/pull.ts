@@ -19,7 +19,7 @@ export function pullJson(world: World, issue: Issue) {
     ...{ merged_at: merged ? shared.closed_at : null, merged_by: null, merge_commit_sha: null, auto_merge: null },
     ...{ additions: 1, deletions: 0, changed_files: 1, commits: 1, review_comments: 0, maintainer_can_modify: false },
     mergeable_state: mergeable ? 'clean' : 'dirty',
-    labels: shared.labels.map((label) => ({ ...label, description: '' })),
+    labels: shared.labels.map((label) => ({ ...label, description: '', archived_at: null, archived_by: null })),
     _links: links(url, 'comments commits statuses html issue review_comments review_comment self'),
   };
 }
