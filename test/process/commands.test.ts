@@ -1,6 +1,10 @@
-import { expect, test } from 'vitest';
+import { appendFileSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Command } from 'commander';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { parsePolicy } from '../../libs/process/policy.ts';
 import starter from '../../libs/repo-config/starter.yaml?raw';
+import { initRepo } from '../../services/cli/commands/setup/repo/init-repo.ts';
 import { CONFIG, repositoryWith } from './repository.ts';
 
 test('a work item with no spec folder waits at phase selection', async () => {
@@ -54,4 +58,15 @@ test('the starter config spells out the defaults, and a bad value is named with 
   expect(parsePolicy(starter)).toEqual(parsePolicy(''));
   expect(() => parsePolicy('autonomy:\n  defaultTier: 9')).toThrow(':2: autonomy.defaultTier must be at most 5');
   expect(() => parsePolicy('workflow: {specDir: ../x}')).toThrow('inside the repository');
+});
+
+test('the harness config is added at the root of the repository, and never replaced', async () => {
+  const { root } = repositoryWith({ 'src/a.ts': '' });
+  onTestFinished(() => void vi.restoreAllMocks());
+  vi.spyOn(process, 'cwd').mockReturnValue(join(root, 'src'));
+  vi.spyOn(console, 'log').mockReturnValue();
+  await initRepo(new Command());
+  appendFileSync(join(root, CONFIG), '# ours');
+  await initRepo(new Command());
+  expect(readFileSync(join(root, CONFIG), 'utf8')).toBe(`${starter}# ours`);
 });
