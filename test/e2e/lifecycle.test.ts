@@ -204,6 +204,16 @@ describe('starting', () => {
     await expectNothingRunning(stack.stateRoot);
   });
 
+  test('a config that lets nothing in and obeys nobody starts, with a hint for each', async () => {
+    const config = { webhooks: { ghWebhook: { enabled: false } }, routing: { authorizedUsers: [] } };
+    const stack = await freshStack({ config });
+    const hints = /nothing can come in.*polling\.enabled.*\n.*nobody is authorized.*routing\.authorizedUsers/;
+    expect(await stack.cli(['start'])).toMatchObject({ exitCode: 0, stderr: expect.stringMatching(hints) });
+    const upgrade = await stack.cli(['restart', '--with-upgrade']);
+    expect(upgrade).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('is not offered') });
+    expect((await stack.cli(['status'])).exitCode).toBe(0);
+  });
+
   test('a state root too long for a socket path works', async () => {
     const stack = await freshStack();
     const root = join(stack.dir, 'a long name '.repeat(15), 'state');

@@ -1,4 +1,67 @@
+import {
+  type ImportedItem,
+  type ImportOutcome,
+  importOutcomeSchema,
+  importRequestSchema,
+} from '../../../libs/api/import.ts';
+import { importRefusal } from '../../../libs/domain/import-refusal.ts';
+import { parseRef } from '../../../libs/domain/ref.ts';
+import { type Place, placeOf, workItemId } from '../../../libs/domain/work-item.ts';
+import { resolveHarness } from '../../../libs/harness/resolve-harness.ts';
 import type { ServiceContext } from '../../../libs/service/service.ts';
+import { keys } from '../../../libs/store/keys.ts';
+import { ApiError } from '../api-error.ts';
+import { askDispatcher } from '../ask-dispatcher.ts';
+import { lookUpTicket } from '../look-up-ticket.ts';
 import type { Api } from './api.ts';
 
-export function importRoutes(_api: Api, _context: ServiceContext): void {}
+export function importRoutes(api: Api, context: ServiceContext): void {
+  api.post(
+    '/import',
+    { schema: { body: importRequestSchema, response: { 200: importOutcomeSchema } } },
+    ({ body: { item, actor, dryRun } }): Promise<ImportOutcome> => {
+      const harness = item.session?.harness;
+      if (harness !== undefined && !resolveHarness(context.config().routing, harness, {}))
+        throw new ApiError(409, `its agent "${harness}" is unknown; add it to routing.harnesses`);
+      return dryRun ? predict(context, item) : importItem(context, item, actor);
+    },
+  );
+}
+
+async function predict({ store }: ServiceContext, item: ImportedItem): Promise<ImportOutcome> {
+  const itemId = await store.itemIdOf(parseRef(item.ref));
+  const record = itemId ? await store.records.get(itemId) : undefined;
+  return { outcome: (record && importRefusal(record)) ?? 'imported', notes: [] };
+}
+
+async function importItem(context: ServiceContext, item: ImportedItem, actor: string): Promise<ImportOutcome> {
+  const { control, session, settled } = item;
+  const ref = parseRef(item.ref);
+  // First, so that an import which stops half way has still made nothing replayable.
+  const members = settled.flatMap((nodeId) => [Date.now(), `${ref.host}/${nodeId}`]);
+  const added = members.length > 0 ? await context.store.redis.zadd(keys.seen, 'NX', ...members) : 0;
+  if (!control && !session) return { outcome: added > 0 ? 'imported' : 'already-known', notes: [] };
+
+  const found = await lookUpTicket(context, ref);
+  const notes: string[] = [];
+  if (session && !found.ticket.open) notes.push(`it is closed on GitHub; end it with \`the-loop sessions close\``);
+  const pulls = await lookUpPulls(context, item.pulls, notes);
+  const action = { verb: 'import', control, session, pulls } as const;
+  const { effect, reason } = await askDispatcher(context, workItemId(found.item), { action, actor, found });
+  if (effect === 'imported') return { outcome: effect, notes };
+  return { outcome: importOutcomeSchema.shape.outcome.parse(reason), notes: [] };
+}
+
+/** A pull request that is gone is left out. Any other failure fails the item, since a repeat would not add the link. */
+async function lookUpPulls(context: ServiceContext, refs: string[], notes: string[]): Promise<Place[]> {
+  const places: Place[] = [];
+  for (const ref of refs) {
+    try {
+      places.push(placeOf((await lookUpTicket(context, parseRef(ref))).item));
+    } catch (error) {
+      if (!(error instanceof ApiError && error.statusCode === 404)) throw error;
+      notes.push(`a pull request was not linked: ${error.message}`);
+    }
+  }
+  return places;
+}

@@ -9,7 +9,7 @@ import { ensureSecretFile, readSecretFile } from '../../../libs/service/secret-f
 import { makePrivateFolder, statePaths } from '../../../libs/service/state-paths.ts';
 import { openSocket } from './open-socket.ts';
 
-const PROGRAMS = ['redis-server', 'valkey-server'];
+export const REDIS_PROGRAMS: readonly string[] = ['redis-server', 'valkey-server'];
 const REVIVE_PAUSE_MS = 1000;
 const SHUTDOWN_WAIT_MS = 30_000;
 
@@ -93,7 +93,7 @@ function writeRedisConfig(config: Config): string {
 }
 
 async function launch(configFile: string): Promise<{ hasExited(): boolean }> {
-  for (const program of PROGRAMS) {
+  for (const program of REDIS_PROGRAMS) {
     // Detached, so that Ctrl-C reaches only the daemon, which stops Redis last.
     const server = spawn(program, [configFile], { detached: true, stdio: 'ignore', env: { PATH: process.env.PATH } });
     try {
@@ -103,5 +103,5 @@ async function launch(configFile: string): Promise<{ hasExited(): boolean }> {
       // Not installed: try the next.
     }
   }
-  throw new Error(`neither ${PROGRAMS.join(' nor ')} is on PATH; install one, or set redis.url`);
+  throw new Error(`neither ${REDIS_PROGRAMS.join(' nor ')} is on PATH; install one, or set redis.url`);
 }

@@ -12,13 +12,19 @@ import { notifierService } from '../../notifier/service.ts';
 import { tmuxRunnerService } from '../../tmux-runner/service.ts';
 import { readConfig } from '../read-config.ts';
 import { serveControlSocket } from './control-socket.ts';
+import type { Intake } from './launch-daemon.ts';
 import { supervisePrivateRedis } from './private-redis.ts';
 import type { StartReport } from './start-report.ts';
 
 /** Hosts every service in this process until a signal or `the-loop stop`. */
-export async function runDaemon(command: Command): Promise<never> {
+export async function runDaemon(command: Command, intake: Intake): Promise<never> {
   const loaded = readConfig(command);
   const { config } = loaded;
+  if (intake === 'off') {
+    config.polling.enabled = false;
+    config.webhooks.ghWebhook.enabled = false;
+    config.service.enabled = true;
+  }
   const env = withStoredSecrets(config, process.env);
   const log = pino({ level: env.THE_LOOP_LOG_LEVEL ?? 'info' });
   // They stop in reverse: intake first, the log last.

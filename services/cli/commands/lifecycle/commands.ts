@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { formatOption } from '../options.ts';
 
 export function addLifecycleCommands(program: Command): void {
@@ -6,9 +6,10 @@ export function addLifecycleCommands(program: Command): void {
     .command('start')
     .description('run every service on this host, and return once they are ready')
     .option('--foreground', 'stay, and log to standard output')
-    .action(async ({ foreground }, command) =>
+    .addOption(new Option('--no-intake').hideHelp())
+    .action(async ({ foreground, intake }, command) =>
       foreground
-        ? (await import('../../daemon/run-daemon.ts')).runDaemon(command)
+        ? (await import('../../daemon/run-daemon.ts')).runDaemon(command, intake ? 'as-configured' : 'off')
         : (await import('./start.ts')).start(command),
     );
   program
@@ -18,7 +19,8 @@ export function addLifecycleCommands(program: Command): void {
   program
     .command('restart')
     .description('stop, then start')
-    .action(async (_options, command) => (await import('./start.ts')).restart(command));
+    .addOption(new Option('--with-upgrade').hideHelp())
+    .action(async (options, command) => (await import('./start.ts')).restart(options, command));
   program
     .command('status')
     .description('show whether each service runs; exits 1 unless all do')

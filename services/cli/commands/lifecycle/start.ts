@@ -1,18 +1,16 @@
-import { spawn } from 'node:child_process';
-import { closeSync, openSync } from 'node:fs';
-import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import type { Status } from '../../../../libs/api/status.ts';
 import type { LoadedConfig } from '../../../../libs/config/load-config.ts';
 import { webhookSecret } from '../../../../libs/config/secrets.ts';
-import { makePrivateFolder, statePaths } from '../../../../libs/service/state-paths.ts';
+import { statePaths } from '../../../../libs/service/state-paths.ts';
 import { withStoredSecrets } from '../../../../libs/service/stored-secrets.ts';
 import { CliError } from '../../cli-error.ts';
 import { askDaemon } from '../../daemon/control-socket.ts';
-import { type StartReport, startReportSchema } from '../../daemon/start-report.ts';
+import { launchDaemon } from '../../daemon/launch-daemon.ts';
 import { printTable } from '../../output/print.ts';
 import { readConfig } from '../../read-config.ts';
+import { configGaps } from './config-gaps.ts';
 import { printStatus } from './status.ts';
 import { stop } from './stop.ts';
 
@@ -25,16 +23,21 @@ export async function start(command: Command): Promise<void> {
   let word = 'already-running';
   if (!status) {
     requireWebhookSecret(loaded);
-    const report = await launchDaemon(loaded);
+    const report = await launchDaemon(loaded, 'as-configured');
     if (report.outcome === 'failed') throw new CliError(1, `failed to start: ${report.error}`);
     if (report.outcome === 'ready') word = 'started';
   }
   status = await untilHealthy(loaded);
   printStatus(status, word);
+  for (const { problem, fix } of configGaps(config)) console.error(`note: ${problem}; ${fix}`);
   process.exitCode = status.ok ? 0 : 1;
 }
 
-export async function restart(command: Command): Promise<void> {
+export async function restart({ withUpgrade }: { withUpgrade?: boolean }, command: Command): Promise<void> {
+  if (withUpgrade) {
+    const instead = 'install the new version as you did this one, then run `the-loop restart`';
+    throw new CliError(2, `--with-upgrade is not offered, and nothing was restarted: ${instead}`);
+  }
   // Checked first, so that a shell without the secret does not take a working daemon down.
   requireWebhookSecret(readConfig(command));
   await stop(command);
@@ -49,22 +52,6 @@ function requireWebhookSecret({ config }: LoadedConfig): void {
     1,
     `nothing was started or stopped: unsigned webhooks are refused, so set ${secretEnv} or turn webhooks.ghWebhook.enabled off`,
   );
-}
-
-async function launchDaemon({ config, file }: LoadedConfig): Promise<StartReport> {
-  const { daemonLog } = statePaths(config.state.root);
-  makePrivateFolder(dirname(daemonLog));
-  const log = openSync(daemonLog, 'a', 0o600);
-  const args = [process.argv[1] as string, ...(file ? ['--config', file] : []), 'start', '--foreground'];
-  const daemon = spawn(process.execPath, args, { detached: true, cwd: '/', stdio: ['ignore', log, log, 'ipc'] });
-  closeSync(log);
-  const report = await new Promise<StartReport>((resolve) => {
-    daemon.once('message', (message) => resolve(startReportSchema.parse(message)));
-    daemon.once('disconnect', () => resolve({ outcome: 'failed', error: `it exited; see ${daemonLog}` }));
-  });
-  if (daemon.connected) daemon.disconnect();
-  daemon.unref();
-  return report;
 }
 
 /** A running daemon revives its own Redis, which takes a moment. */

@@ -21,6 +21,7 @@ export interface InitOptions {
   port?: string;
   yes?: boolean;
   force?: boolean;
+  tokenOnly?: boolean;
 }
 
 export interface Answers {
@@ -46,7 +47,7 @@ export async function gatherAnswers(options: InitOptions): Promise<Answers> {
   const port = options.port === undefined ? undefined : parseFlag('--port', portSchema.min(1), Number(options.port));
   const warnings: string[] = [];
   const token = await findToken(api.tokenEnv, api.baseUrl);
-  if (!token) warnings.push('no GitHub token was found: export GH_TOKEN, or run `gh auth login` and init --force');
+  if (!token) warnings.push('no GitHub token was found: run `gh auth login`, then `the-loop init --token-only`');
   const login = token && (await loginOf(token, api.baseUrl, warnings));
 
   const repositories = await chooseRepositories(options, api.baseUrl);
@@ -75,7 +76,7 @@ function splitList(values: string[]): string[] {
   return [...new Set(values.flatMap((value) => value.split(/[\s,]+/)).filter(Boolean))];
 }
 
-async function loginOf(token: FoundToken, apiUrl: string, warnings: string[]): Promise<string | undefined> {
+export async function loginOf(token: FoundToken, apiUrl: string, warnings: string[]): Promise<string | undefined> {
   try {
     return (await connectGitHub(apiUrl, token.value).users.getAuthenticated()).data.login;
   } catch (thrown) {

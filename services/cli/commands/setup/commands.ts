@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { repeatable } from '../options.ts';
+import { formatOption, repeatable } from '../options.ts';
 
 export function addSetupCommands(program: Command): void {
   program
@@ -15,6 +15,21 @@ export function addSetupCommands(program: Command): void {
     .option('--api-url <url>', "GitHub's API; for Enterprise Server, https://HOST/api/v3")
     .option('--port <port>', 'the port of the admin API and the status page')
     .option('-y, --yes', 'ask nothing, and take every suggestion')
+    .option('--token-only', 'store the GitHub token again, and keep the config')
     .option('--force', 'replace an existing config')
     .action(async (options, command) => (await import('./init.ts')).init(options, command));
+  program
+    .command('doctor')
+    .description('check this host, the config and GitHub, and give the fix for each failure; changes nothing')
+    .addOption(formatOption('text', 'json'))
+    .action(async (options, command) => (await import('./doctor/doctor.ts')).doctor(options, command));
+  program
+    .command('import')
+    .description("take over the Python tool's work items and running sessions; safe to repeat")
+    .argument('<state directory>', 'its state.root, usually a folder named .the-loop')
+    .option('--dry-run', 'only say what would be imported')
+    .addOption(formatOption('text', 'json'))
+    .action(async (folder, options, command) =>
+      (await import('./import/import.ts')).importState(folder, options, command),
+    );
 }

@@ -11,12 +11,15 @@ import { webhookSecret } from '../../../../libs/config/secrets.ts';
 import { ensureSecretFile, writeSecretFile } from '../../../../libs/service/secret-file.ts';
 import { statePaths } from '../../../../libs/service/state-paths.ts';
 import { CliError } from '../../cli-error.ts';
+import { readConfig } from '../../read-config.ts';
 import { configPathOf } from '../options.ts';
-import { type Answers, gatherAnswers, type InitOptions } from './answers.ts';
+import { type Answers, gatherAnswers, type InitOptions, loginOf } from './answers.ts';
 import { configText } from './config-text.ts';
 import { createLabels } from './create-labels.ts';
+import { type FoundToken, findToken } from './detect.ts';
 
 export async function init(options: InitOptions, command: Command): Promise<void> {
+  if (options.tokenOnly) return renewToken(readConfig(command).config);
   const file = configToWrite(command);
   if (existsSync(file) && !options.force)
     throw new CliError(1, `${file} exists already. Edit it, or replace it with --force.`);
@@ -48,10 +51,7 @@ function configToWrite(command: Command): string {
 
 function storeSecrets(config: Config, { token, ingress }: Answers): void {
   const paths = statePaths(config.state.root);
-  if (token) {
-    writeSecretFile(paths.githubToken, token.value);
-    console.log(`stored the GitHub token from ${token.source} in ${paths.githubToken}`);
-  }
+  if (token) storeToken(config, token);
   if (ingress !== 'webhook') return;
   const given = webhookSecret(config, process.env);
   if (given) writeSecretFile(paths.webhookSecret, given);
@@ -59,4 +59,21 @@ function storeSecrets(config: Config, { token, ingress }: Answers): void {
   const { host, port, path } = config.webhooks.ghWebhook;
   console.log(`add a webhook on GitHub (application/json) that reaches http://${host}:${port}${path}`);
   console.log(`its secret is in ${paths.webhookSecret}`);
+}
+
+async function renewToken(config: Config): Promise<void> {
+  const { tokenEnv, baseUrl } = config.integrations.github.api;
+  const token = await findToken(tokenEnv, baseUrl);
+  if (!token) throw new CliError(1, `no GitHub token was found: export ${tokenEnv[0]}, or run \`gh auth login\``);
+  const warnings: string[] = [];
+  await loginOf(token, baseUrl, warnings);
+  storeToken(config, token);
+  for (const warning of warnings) console.error(`note: ${warning}`);
+  console.log('Next: run `the-loop restart`.');
+}
+
+function storeToken(config: Config, { value, source }: FoundToken): void {
+  const file = statePaths(config.state.root).githubToken;
+  writeSecretFile(file, value);
+  console.log(`stored the GitHub token from ${source} in ${file}`);
 }
