@@ -123,7 +123,7 @@ test('an item that was reset stays reset', async () => {
   files.local(ref);
   await stack.start();
   await run();
-  expect((await stack.cli(['sessions', 'reset', '--work-item', ref])).exitCode).toBe(0);
+  expect((await stack.api('/sessions/reset', { refs: [ref] })).status).toBe(200);
   expect((await run()).stdout).toMatch(/stays reset\nimported 0 work items$/);
   expect(await stack.session(ref)).toBeUndefined();
 });
