@@ -15,9 +15,14 @@ export function addSetupCommands(program: Command): void {
     .option('--api-url <url>', "GitHub's API; for Enterprise Server, https://HOST/api/v3")
     .option('--port <port>', 'the port of the admin API and the status page')
     .option('-y, --yes', 'ask nothing, and take every suggestion')
+    .option('--repo', 'set up the process files of this repository instead')
     .option('--token-only', 'store the GitHub token again, and keep the config')
     .option('--force', 'replace an existing config')
-    .action(async (options, command) => (await import('./init.ts')).init(options, command));
+    .action(async (options, command) =>
+      options.repo
+        ? (await import('./repo/init-repo.ts')).initRepo(command)
+        : (await import('./init.ts')).init(options, command),
+    );
   program
     .command('doctor')
     .description('check this host, the config and GitHub, and give the fix for each failure; changes nothing')
