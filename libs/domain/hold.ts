@@ -13,7 +13,9 @@ export const holdReasonSchema = z.enum([
   'retry',
   'tmux-away',
   'runner-away',
+  'admission',
   'capacity',
+  'stalled',
 ]);
 export type HoldReason = z.infer<typeof holdReasonSchema>;
 
@@ -25,10 +27,12 @@ export const HOLD_EXPLANATIONS: Record<HoldReason, string> = {
   working: 'the agent is in the middle of a turn',
   dialog: 'the agent is waiting for a person to answer a dialog in its terminal',
   draft: "someone has left unsent text in the agent's input box",
-  'usage-limit': 'the agent has reached a usage limit of its model',
+  'usage-limit': "a usage limit of the agent's model has been reached",
   receipt: 'the agent has not yet confirmed the last message',
   retry: 'the last attempt failed and will be tried again',
   'tmux-away': "the host's tmux server is not running",
   'runner-away': 'the runner that hosts this session is not running',
-  capacity: 'the host is running as many agents as it may',
+  admission: 'room for its agent is being made',
+  capacity: 'the host is running as many agents as it may, so this one is queued',
+  stalled: 'the agent is in a turn, but has shown no sign of life for a long time',
 };

@@ -2,8 +2,18 @@ import { z } from 'zod';
 import { checkoutSchema } from './checkout.ts';
 import { formatVersionSchema } from './format.ts';
 import { holdReasonSchema } from './hold.ts';
+import { meterSchema } from './usage.ts';
 
-export const activitySchema = z.enum(['starting', 'working', 'idle', 'waiting', 'usage-limited', 'dead', 'closed']);
+export const activitySchema = z.enum([
+  'starting',
+  'working',
+  'idle',
+  'waiting',
+  'usage-limited',
+  'hibernated',
+  'dead',
+  'closed',
+]);
 export type Activity = z.infer<typeof activitySchema>;
 
 /** What an agent's hooks have said so far. */
@@ -13,6 +23,8 @@ const signalsSchema = z.object({
   /** When a turn last stopped at a usage limit. Cleared once the model answers again. */
   limitedAt: z.number().optional(),
   conversationId: z.string().optional(),
+  /** Its last turn left shell commands or schedules running. */
+  hasBackgroundWork: z.boolean().optional(),
   /** The latest message ids that the agent confirmed. */
   receipts: z.array(z.string()),
   transcript: z.string().optional(),
@@ -25,7 +37,7 @@ const agentSchema = z.object({
   epoch: z.string(),
   mode: z.enum(['fresh', 'resume', 'adopted']),
   /** `intended` until tmux has made the pane, `launched` until the program has proved that it stays up. */
-  phase: z.enum(['intended', 'launched', 'running']),
+  phase: z.enum(['intended', 'launched', 'running', 'hibernating']),
   startedAt: z.number(),
   /** The conversation that it was started with. */
   conversationId: z.string().optional(),
@@ -40,8 +52,8 @@ const batchSchema = z.object({
   id: z.string(),
   seq: z.number().int(),
   size: z.number().int(),
-  /** A briefing's member, if any, is the start. `continue` has none: it tries whether a usage limit has passed. */
-  purpose: z.enum(['messages', 'briefing', 'continue']),
+  /** A briefing's member, if any, is the start. `continue` tries whether a usage limit has passed, and `wake` is for a person who wants to attach; they have none. */
+  purpose: z.enum(['messages', 'briefing', 'continue', 'wake']),
   via: z.enum(['argv', 'paste', 'mailbox']),
   sentAt: z.number().optional(),
 });
@@ -75,6 +87,18 @@ export const sessionStateSchema = z.object({
   hold: z.object({ reason: holdReasonSchema, since: z.number(), told: z.boolean() }).optional(),
   /** The usage limit that the agent is under, and how often we have tried to go on. */
   limit: z.object({ probes: z.number().int() }).optional(),
+  deliveredAt: z.number().optional(),
+  /** It has a `Slot`, granted or not. */
+  hasSlot: z.boolean().optional(),
+  /** The ticket has been told that it is queued for one. */
+  toldQueued: z.boolean().optional(),
+  /** Set while it could hibernate to make room. */
+  restingSince: z.number().optional(),
+  /** It is working, but has shown no sign of life for too long. */
+  isStalled: z.boolean().optional(),
+  meter: meterSchema.optional(),
+  /** An agent on a runner that was away when the session was moved off it. */
+  leftBehind: z.object({ runner: z.string(), tmuxName: z.string(), epoch: z.string() }).optional(),
   /** The time of the `Closing` that was carried out. */
   closedFor: z.number().optional(),
   /** Set when the agent's program lacks a signal that we rely on. */

@@ -1,4 +1,5 @@
 import type { Signals } from '../domain/session-state.ts';
+import type { Meter, Usage } from '../domain/usage.ts';
 
 export interface Launch {
   mode: 'fresh' | 'resume';
@@ -47,6 +48,15 @@ export interface Observation {
   degraded?: string;
 }
 
+export interface Metering {
+  /** Moved on by the reading. */
+  meter: Meter;
+  epoch: string;
+  runFolder: string;
+  /** What was used before this is not ours to count. */
+  since: number;
+}
+
 /** One kind of terminal agent. */
 export interface Harness {
   /** Whether its hooks confirm each message. Without them, the guarded paste is the receipt. */
@@ -63,4 +73,6 @@ export interface Harness {
   /** Writes what the run needs into its folder, and says how to start it. */
   invoke(launch: Launch): Promise<Invocation>;
   observe(evidence: Evidence): Promise<Observation>;
+  /** What it has used since the last reading. */
+  readUsage?(metering: Metering): Promise<Usage>;
 }

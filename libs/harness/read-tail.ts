@@ -8,13 +8,14 @@ export async function readLastRecords(path: string | undefined, bytes: number): 
     const { size } = await file.stat();
     const tail = Buffer.alloc(Math.min(size, bytes));
     await file.read(tail, 0, tail.length, size - tail.length);
-    return tail.toString('utf8').split('\n').reverse().flatMap(parseLine);
+    return tail.toString('utf8').split('\n').reverse().flatMap(parseJsonLine);
   } finally {
     await file.close();
   }
 }
 
-function parseLine(line: string): unknown[] {
+/** The value, or nothing if it is not JSON. */
+export function parseJsonLine(line: string): unknown[] {
   try {
     return [JSON.parse(line)];
   } catch {

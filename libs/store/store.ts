@@ -4,6 +4,7 @@ import { type Heartbeat, heartbeatSchema } from '../domain/heartbeat.ts';
 import { recordSchema, type WorkItemRecord } from '../domain/record.ts';
 import { type Ref, refKey } from '../domain/ref.ts';
 import { type SessionState, sessionStateSchema } from '../domain/session-state.ts';
+import { type Slot, slotSchema } from '../domain/slot.ts';
 import { keys } from './keys.ts';
 import { Table } from './table.ts';
 import { Transaction } from './transaction.ts';
@@ -14,6 +15,7 @@ export interface Store {
   sessions: Table<SessionState>;
   briefings: Table<Briefing>;
   heartbeats: Table<Heartbeat>;
+  slots: Table<Slot>;
   transaction(): Transaction;
   itemIdOf(ref: Ref): Promise<string | undefined>;
 }
@@ -25,6 +27,7 @@ export function createStore(redis: Redis): Store {
     sessions: new Table(redis, keys.sessions, sessionStateSchema),
     briefings: new Table(redis, keys.briefings, briefingSchema),
     heartbeats: new Table(redis, keys.heartbeats, heartbeatSchema),
+    slots: new Table(redis, keys.slots, slotSchema),
     transaction: () => new Transaction(redis),
     itemIdOf: async (ref) => (await redis.hget(keys.refs, refKey(ref))) ?? undefined,
   };

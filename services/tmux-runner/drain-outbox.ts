@@ -1,6 +1,8 @@
 import type { SessionState } from '../../libs/domain/session-state.ts';
 import { AGAIN, type DrainResult } from '../../libs/queue/drain-lane.ts';
 import { keys } from '../../libs/store/keys.ts';
+import { admit } from './capacity/admit.ts';
+import { ADMISSION_KEY, settleSlot } from './capacity/slot.ts';
 import type { Runner } from './runner.ts';
 import { freshState } from './steps/fresh-state.ts';
 import { reconcile } from './steps/reconcile.ts';
@@ -11,6 +13,7 @@ const MESSAGES_PER_VISIT = 200;
 const VISITS_PER_DRAIN = 10;
 
 export async function drainOutbox(runner: Runner, itemId: string): Promise<DrainResult> {
+  if (itemId === ADMISSION_KEY) return admit(runner);
   for (let visits = 0; visits < VISITS_PER_DRAIN; visits++) {
     // In this order: the state guards all that is read after it, and no message is newer than the record.
     const [stored, waiting, record] = await Promise.all([
@@ -19,7 +22,7 @@ export async function drainOutbox(runner: Runner, itemId: string): Promise<Drain
       runner.store.records.get(itemId),
     ]);
     const wanted = record?.session;
-    if (!record || wanted?.runner !== runner.name) {
+    if (!record || !wanted || (!stored && wanted.runner !== runner.name)) {
       runner.watcher.forget(itemId);
       if (!wanted && stored) await forgetSession(runner, itemId, stored);
       return 'done';
@@ -28,6 +31,7 @@ export async function drainOutbox(runner: Runner, itemId: string): Promise<Drain
     const visit = new Visit(runner, { itemId, record, wanted, state, isStored: stored !== undefined, waiting });
     try {
       const next = await reconcile(visit);
+      if (next !== 'revisit' && visit.state.runner === runner.name) settleSlot(visit);
       await visit.save();
       if (next !== 'revisit') return next;
     } catch (error) {

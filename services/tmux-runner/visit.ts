@@ -75,6 +75,12 @@ export class Visit {
     return end < 0 ? messages : messages.slice(0, end);
   }
 
+  /** A message is due, or a person wants to attach to an agent that is not running. */
+  get needsAgent(): boolean {
+    const isWakeWanted = (this.wanted.awakeUntil ?? 0) > Date.now();
+    return this.deliverable.length > 0 || (isWakeWanted && this.state.activity === 'hibernated');
+  }
+
   /** Why a waiting message must not be delivered after all. */
   whyWithdrawn({ id, author }: Message): 'dropped-by-operator' | 'unauthorized-actor' | undefined {
     if (this.wanted.dropped?.includes(id)) return 'dropped-by-operator';

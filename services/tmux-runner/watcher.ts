@@ -6,8 +6,8 @@ const INTERVAL_MS = 1000;
 
 interface Watched {
   epoch: string;
-  /** What ran in the pane at the last look. A change may mean that the agent left a shell behind. */
-  command?: string;
+  /** What ran in the pane and who was attached. A change may mean a shell left behind, or a chance to hibernate. */
+  lastSeen?: string;
   spool?: FSWatcher;
 }
 
@@ -56,8 +56,9 @@ export class Watcher {
     const panes = new Map(listing.outcome === 'listed' ? listing.panes.map((pane) => [pane.epoch, pane]) : []);
     for (const [itemId, watched] of this.#watched) {
       const pane = panes.get(watched.epoch);
-      if (!pane || pane.dead || pane.command !== watched.command) this.#wake(itemId);
-      watched.command = pane?.command;
+      const seen = `${pane?.command} ${pane?.attached}`;
+      if (!pane || pane.dead || seen !== watched.lastSeen) this.#wake(itemId);
+      watched.lastSeen = seen;
     }
   }
 }

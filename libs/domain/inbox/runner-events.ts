@@ -3,11 +3,12 @@ import { giveUpSchema } from '../give-up.ts';
 import { holdReasonSchema } from '../hold.ts';
 import { messageTraceSchema } from '../message.ts';
 import { terminalSchema } from '../notice.ts';
+import { usageSchema } from '../usage.ts';
 import { placeSchema } from '../work-item.ts';
 
 const outcomeSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('spawned'), terminal: terminalSchema }),
-  z.object({ kind: z.literal('delivered'), messages: z.array(messageTraceSchema) }),
+  z.object({ kind: z.literal('delivered'), messages: z.array(messageTraceSchema), isTurn: z.boolean() }),
   z.object({ kind: z.literal('gave-up'), giveUps: z.array(giveUpSchema), tmuxName: z.string().optional() }),
   /** The session was closed while these waited. */
   z.object({ kind: z.literal('dropped'), messages: z.array(messageTraceSchema) }),
@@ -18,8 +19,9 @@ const outcomeSchema = z.discriminatedUnion('kind', [
     terminal: terminalSchema.optional(),
   }),
   z.object({ kind: z.literal('died') }),
+  z.object({ kind: z.literal('used'), usage: usageSchema }),
   /** `closingAt` names the `Closing` that was carried out. */
-  z.object({ kind: z.literal('closed'), closingAt: z.number() }),
+  z.object({ kind: z.literal('closed'), closingAt: z.number(), leftNothing: z.boolean() }),
   z.object({ kind: z.literal('conversation-lost') }),
   z.object({ kind: z.literal('checkout-kept') }),
 ]);

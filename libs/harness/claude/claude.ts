@@ -6,7 +6,9 @@ import { fitsInArgument, promptToFollow } from '../prompt-argument.ts';
 import type { BuiltInSettings } from '../settings.ts';
 import { claudeConfigFile, claudeFolder } from './config-paths.ts';
 import { observeClaude } from './observe.ts';
+import { statusLineSetting } from './status-line.ts';
 import { trustInClaudeConfig } from './trust.ts';
+import { readClaudeUsage } from './usage.ts';
 
 const HOOK_EVENTS = [
   ...['SessionStart', 'UserPromptSubmit', 'PreToolUse', 'PostToolUse'],
@@ -39,9 +41,10 @@ export function claudeHarness(
       return ['--plugin-dir', plugin];
     }
     const file = join(runFolder, 'settings.json');
+    const statusLine = await statusLineSetting(claudeFolder(agentEnv), runFolder);
     await writeFile(
       file,
-      JSON.stringify({ hooks, skipDangerousModePermissionPrompt: skipsBypassWarning || undefined }),
+      JSON.stringify({ hooks, statusLine, skipDangerousModePermissionPrompt: skipsBypassWarning || undefined }),
     );
     return ['--settings', file];
   }
@@ -55,6 +58,7 @@ export function claudeHarness(
     // Claude Code marks a long paste as not the user's own words. Pasted apart, our header stays outside that mark.
     pasteParts: (text) => [text.slice(0, text.indexOf('\n')), text.slice(text.indexOf('\n'))],
     trust: (directories, cwd) => trustInClaudeConfig(claudeConfigFile(agentEnv), directories, cwd),
+    readUsage: readClaudeUsage,
     observe: (evidence) => observeClaude(claudeFolder(agentEnv), evidence),
 
     async invoke({ mode, conversationId, prompt, runFolder, isFork }: Launch): Promise<Invocation> {

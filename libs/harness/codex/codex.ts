@@ -4,6 +4,7 @@ import { installHookScript } from '../hooks/hook-script.ts';
 import { fitsInArgument, promptToFollow } from '../prompt-argument.ts';
 import type { BuiltInSettings } from '../settings.ts';
 import { observeCodex } from './observe.ts';
+import { readCodexUsage } from './usage.ts';
 
 const HOOK_EVENTS = ['SessionStart', 'UserPromptSubmit', 'PostToolUse', 'PermissionRequest', 'Stop', 'Interrupt'];
 const HOOK_TIMEOUT_SECONDS = 3;
@@ -21,6 +22,7 @@ export function codexHarness({ command, args, env }: BuiltInSettings): Harness {
     submitDelayMs: 0,
     trust: async () => {},
     observe: observeCodex,
+    readUsage: readCodexUsage,
 
     async invoke({ mode, conversationId, prompt, runFolder, trusted, isFork }: Launch): Promise<Invocation> {
       const overrides = hookOverrides(await installHookScript(runFolder));

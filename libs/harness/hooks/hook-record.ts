@@ -17,6 +17,8 @@ const payloadSchema = z.object({
   prompt: optionalText,
   notification_type: optionalText,
   error: optionalText,
+  background_tasks: z.array(z.unknown()).catch([]),
+  session_crons: z.array(z.unknown()).catch([]),
 });
 
 export type HookRecord = z.infer<typeof payloadSchema> & { at: number };
@@ -53,8 +55,10 @@ export function applyHookRecord(before: Signals | undefined, record: HookRecord)
       return { ...signals, turn: 'dialog' };
     case 'Notification':
       return record.notification_type === 'idle_prompt' ? { ...signals, turn: 'ended' } : signals;
-    case 'Stop':
-      return { ...signals, turn: 'ended', limitedAt: undefined };
+    case 'Stop': {
+      const hasBackgroundWork = record.background_tasks.length + record.session_crons.length > 0;
+      return { ...signals, turn: 'ended', limitedAt: undefined, hasBackgroundWork };
+    }
     case 'Interrupt':
       return { ...signals, turn: 'ended' };
     case 'StopFailure': {

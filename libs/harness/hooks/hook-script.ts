@@ -1,7 +1,10 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { shellWord } from '../../text/shell-word.ts';
 
 export const SPOOL_FOLDER = 'hooks';
+/** In the spool, so that a change wakes the runner. */
+export const STATUS_FILE = `${SPOOL_FOLDER}/status`;
 export const MAIL_FOLDER = 'mail';
 
 /**
@@ -29,5 +32,5 @@ export async function installHookScript(runFolder: string): Promise<(event: stri
   await mkdir(join(runFolder, SPOOL_FOLDER), { recursive: true });
   await writeFile(path, SCRIPT, { mode: 0o600 });
   // `|| true` covers the script itself being gone: sh would exit 2, which agents read as "block".
-  return (event) => `sh '${path.replaceAll("'", `'\\''`)}' ${event} || true`;
+  return (event) => `sh ${shellWord(path)} ${event} || true`;
 }

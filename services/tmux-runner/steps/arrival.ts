@@ -4,14 +4,16 @@ import type { Visit } from '../visit.ts';
 import { acknowledge, receiptIdOf } from './batch.ts';
 import { mailboxOf } from './deliver-by-mail.ts';
 import { givesReceipts } from './live-agent.ts';
+import { meterUsage } from './meter-usage.ts';
 import { readHooks } from './observe.ts';
 
-/** Before an agent is written off: acknowledges the batch in flight, and says so, if there is proof that it arrived. */
+/** Before an agent is written off: reads its last hooks and usage, and acknowledges the batch in flight, and says so, if there is proof that it arrived. */
 export async function acknowledgeIfArrived(visit: Visit, pane: Pane | undefined): Promise<boolean> {
   const { agent, batch } = visit.state;
   const harness = resolveHarness(visit.routing, visit.state.harness, visit.runner.environment.inherited);
   if (!agent || !harness) return false;
   if (harness.hasHooks) await readHooks(visit, agent);
+  await meterUsage(visit, harness, agent);
   if (!batch) return false;
 
   let hasArrived = batch.via === 'paste' && pane?.batch === batch.id && pane.enters > 0;

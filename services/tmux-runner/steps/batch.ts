@@ -16,6 +16,7 @@ const HISTORY_LENGTH = 50;
 
 const NOTES = {
   messages: 'This session was restarted. Carry on with the work item.',
+  wake: 'A person is attaching to this terminal. There is nothing new: do nothing, and wait for them.',
   continue: 'Your last turn stopped at a usage limit. Carry on from where you were.',
 };
 
@@ -33,6 +34,7 @@ export function fixBatch(visit: Visit, purpose: Batch['purpose'], via: Batch['vi
 export function fixNextBatch(visit: Visit, isBriefed: boolean, via: Batch['via']): Batch {
   const { deliverable } = visit;
   if (!isBriefed) return fixBatch(visit, 'briefing', via, deliverable[0]?.kind === 'start' ? 1 : 0);
+  if (deliverable.length === 0) return fixBatch(visit, 'wake', via, 0);
   return fixBatch(visit, 'messages', via, Math.max(countThatFit(deliverable, BATCH_LIMIT_CHARACTERS), 1));
 }
 
@@ -98,7 +100,9 @@ export function acknowledge(visit: Visit, agent: Agent, batch: Batch): void {
       redelivered: isRedelivery(visit, message) || undefined,
     });
   }
-  if (messages.length > 0) visit.report({ kind: 'delivered', messages: messages.map(traceOf) });
+  const isTurn = batch.purpose === 'briefing' || messages.some(({ kind }) => kind !== 'start');
+  if (messages.length > 0) visit.report({ kind: 'delivered', messages: messages.map(traceOf), isTurn });
+  state.deliveredAt = Date.now();
 
   const told = messages.filter(({ kind }) => kind !== 'start').slice(-HISTORY_LENGTH);
   if (told.length > 0) {

@@ -2,6 +2,7 @@ import type { CloseReport } from '../../../libs/domain/close-report.ts';
 import type { Closing } from '../../../libs/domain/record.ts';
 import { keys } from '../../../libs/store/keys.ts';
 import { putReply } from '../../../libs/store/replies.ts';
+import { giveUpSlot } from '../capacity/slot.ts';
 import { probe } from '../tmux/probe.ts';
 import { killSession } from '../tmux/sessions.ts';
 import type { Next, Visit } from '../visit.ts';
@@ -34,8 +35,10 @@ export async function closeSession(visit: Visit, closing: Closing | undefined): 
   let isRunning = report.wasLive;
   if (ours && state.tmuxName) {
     const { keepSessionOnClose, killHarnessOnClose } = visit.routing.tmux;
-    const keep = closing.tmux ? closing.tmux === 'keep' : keepSessionOnClose;
-    if (isRunning && (killHarnessOnClose || !keep)) {
+    // Retention clears dead panes only.
+    const isSpared = closing.reason === 'expired' && isRunning;
+    const keep = isSpared || (closing.tmux ? closing.tmux === 'keep' : keepSessionOnClose);
+    if (isRunning && !isSpared && (killHarnessOnClose || !keep)) {
       isRunning = (await endAgent(visit, state.tmuxName, ours.pane)) === 'survived';
       visit.log('session.harness_terminated', { ...fields, ok: !isRunning });
       if (isRunning) report.errors.push('the agent survived SIGKILL');
@@ -47,13 +50,16 @@ export async function closeSession(visit: Visit, closing: Closing | undefined): 
   }
   await closeCheckout(visit, closing, isRunning, report);
 
+  // Its last words may have come with the signal.
+  if (await acknowledgeIfArrived(visit, ours?.pane)) await visit.save();
   report.dropped = dropMessages(visit);
   visit.log('session.closed', { ...fields, reason: closing.reason, error: report.errors.join('; ') || undefined });
   releaseAgent(visit);
+  giveUpSlot(visit);
   visit.setActivity('closed');
   Object.assign(state, { closedFor: closing.at, batch: undefined, hold: undefined, failure: undefined });
   visit.transaction.add('DEL', keys.history(itemId));
-  if (closing.reason === 'reset') visit.report({ kind: 'closed', closingAt: closing.at });
+  visit.report({ kind: 'closed', closingAt: closing.at, leftNothing: report.tmux !== 'kept' && !state.checkout });
   if (closing.requestId) putReply(visit.transaction, closing.requestId, report);
   return 'revisit';
 }
@@ -75,7 +81,7 @@ async function closeCheckout(visit: Visit, closing: Closing, isInUse: boolean, r
   if (removal.outcome === 'kept') {
     Object.assign(report, { checkout: 'kept-unsaved', unsaved: removal.unsaved });
     visit.log('workspace.kept', { checkout: checkout.path, unsaved: removal.unsaved });
-    visit.report({ kind: 'checkout-kept' });
+    if (closing.reason !== 'expired') visit.report({ kind: 'checkout-kept' });
   } else if (removal.outcome === 'failed') {
     report.checkout = 'failed';
     report.errors.push(removal.error);

@@ -8,6 +8,8 @@ export interface LiveAgent {
   agent: Agent;
   sessionName: string;
   pane: Pane;
+  /** More than one when a person has opened another. */
+  paneCount: number;
   observation: Observation;
 }
 

@@ -1,12 +1,15 @@
+import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Activity, Agent } from '../../../libs/domain/session-state.ts';
 import type { Harness, Observation } from '../../../libs/harness/harness.ts';
 import { applyHookRecord } from '../../../libs/harness/hooks/hook-record.ts';
 import { SPOOL_FOLDER } from '../../../libs/harness/hooks/hook-script.ts';
 import { readSpool } from '../../../libs/harness/hooks/spool.ts';
+import { askForAdmission } from '../capacity/slot.ts';
 import { capturePane, type Pane } from '../tmux/panes.ts';
 import { closeOnExit } from '../tmux/sessions.ts';
 import type { Visit } from '../visit.ts';
+import { meterUsage } from './meter-usage.ts';
 
 /** A program that is gone within this time never started. */
 const PROBATION_MS = 1000;
@@ -45,9 +48,23 @@ export async function observe(visit: Visit, harness: Harness, agent: Agent, pane
   }
 
   if (agent.signals) agent.signals.limitedAt = observation.limitedAt;
+  // Spawns of this harness have been waiting for the limit to pass.
+  if (state.limit && observation.limitedAt === undefined) askForAdmission(visit);
   state.limit = observation.limitedAt === undefined ? undefined : (state.limit ?? { probes: 0 });
   visit.setActivity(state.limit ? 'usage-limited' : ACTIVITIES[observation.state]);
+  await meterUsage(visit, harness, agent);
+  const isStalled = state.activity === 'working' && (await isSilent(visit, agent));
+  if (isStalled && !state.isStalled) visit.log('session.stalled', visit.agentFields);
+  state.isStalled = isStalled || undefined;
   return observation;
+}
+
+/** The pane proves nothing, since a spinner turns in a stuck agent too. Hooks and the transcript do. */
+async function isSilent({ routing, state }: Visit, { signals }: Agent): Promise<boolean> {
+  if (!signals) return false;
+  const quietSince = Date.now() - routing.stallAfterSeconds * 1000;
+  if (Math.max(signals.at, state.activitySince) > quietSince) return false;
+  return ((await stat(signals.transcript ?? '').catch(() => undefined))?.mtimeMs ?? 0) <= quietSince;
 }
 
 /** What the hooks said is stored before their files go, so a crash loses no receipt. */

@@ -1,5 +1,6 @@
 import { traceFields } from '../../../libs/event-log/audit-event.ts';
 import { keys } from '../../../libs/store/keys.ts';
+import { occupySlot } from '../capacity/slot.ts';
 import type { Pane } from '../tmux/panes.ts';
 import { type Occupied, probe } from '../tmux/probe.ts';
 import { killSession, markPane, setSessionAside } from '../tmux/sessions.ts';
@@ -57,6 +58,7 @@ async function adopt(visit: Visit, pane: Pane): Promise<Next> {
   };
   state.seq = Math.max(state.seq, pane.seq) + 1;
   visit.setActivity('idle');
+  occupySlot(visit);
   visit.log('session.respawn_averted', visit.agentFields);
   if (visit.terminal) visit.report({ kind: 'spawned', terminal: visit.terminal });
   return 'revisit';

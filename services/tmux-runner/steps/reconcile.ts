@@ -1,4 +1,5 @@
 import { resolveHarness } from '../../../libs/harness/resolve-harness.ts';
+import { considerHibernation, hibernate } from '../capacity/hibernate.ts';
 import { probe } from '../tmux/probe.ts';
 import type { Next, Visit } from '../visit.ts';
 import { closeSession } from './close.ts';
@@ -6,6 +7,7 @@ import { deliver } from './deliver.ts';
 import { dropMessages, dropWithdrawn } from './drop.ts';
 import { fail, isBackingOff } from './fail.ts';
 import { freshState } from './fresh-state.ts';
+import { handOver } from './hand-over.ts';
 import { hold, rest } from './hold.ts';
 import { observe } from './observe.ts';
 import { onAgentGone } from './on-agent-gone.ts';
@@ -14,6 +16,7 @@ import { spawn } from './spawn.ts';
 /** One step from the session that exists towards the one that the record wants. Safe to repeat at any point. */
 export async function reconcile(visit: Visit): Promise<Next> {
   const { runner, record, wanted, state } = visit;
+  if (wanted.runner !== runner.name || state.runner !== runner.name) return handOver(visit);
   if (wanted.status === 'closed') return closeSession(visit, wanted.closing);
   if (state.generation !== record.generation) {
     // A start came before the stop was carried out. The new session takes over the checkout.
@@ -33,14 +36,16 @@ export async function reconcile(visit: Visit): Promise<Next> {
   }
 
   const found = await probe(runner, tmuxName);
+  if (agent.phase === 'hibernating') return hibernate(visit, agent, found);
   if (found.state === 'unknown') return attempt(visit, () => fail(visit, 'delivery', found.error));
   if (found.state !== 'live' || found.pane.epoch !== agent.epoch) return onAgentGone(visit, agent, found);
   const observation = await observe(visit, harness, agent, found.pane);
-  return deliver(visit, { harness, agent, pane: found.pane, sessionName: tmuxName, observation });
+  const live = { harness, agent, pane: found.pane, paneCount: found.panes.length, sessionName: tmuxName, observation };
+  return considerHibernation(visit, live, await deliver(visit, live));
 }
 
-/** Runs a step only when a message is due. */
+/** Runs a step only when the agent is needed. */
 function attempt(visit: Visit, step: () => Next | Promise<Next>): Next | Promise<Next> {
-  if (visit.deliverable.length === 0) return rest(visit);
+  if (!visit.needsAgent) return rest(visit);
   return isBackingOff(visit) ? hold(visit, 'retry') : step();
 }

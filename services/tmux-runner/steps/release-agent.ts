@@ -14,5 +14,7 @@ export function releaseAgent(visit: Visit): void {
   runner.watcher.forget(visit.itemId);
   state.agent = undefined;
   state.limit = undefined;
+  state.restingSince = undefined;
+  state.isStalled = undefined;
   state.degraded = undefined;
 }

@@ -6,6 +6,7 @@ import { errorText } from '../../../libs/service/error-text.ts';
 import { newSecret } from '../../../libs/service/secret-file.ts';
 import { keys } from '../../../libs/store/keys.ts';
 import { hashToken } from '../../../libs/store/session-tokens.ts';
+import { awaitSlot } from '../capacity/slot.ts';
 import { probe } from '../tmux/probe.ts';
 import { type NewSession, newSession } from '../tmux/sessions.ts';
 import type { Next, Visit } from '../visit.ts';
@@ -26,11 +27,13 @@ export async function spawn(visit: Visit, harness: Harness): Promise<Next> {
   if (occupant.state === 'absent' && !occupant.hasServer && !runner.mayStartServer) return hold(visit, 'tmux-away');
   const next = occupant.state === 'absent' ? undefined : await settleOccupant(visit, tmuxName, occupant);
   if (next) return next;
-  if (visit.deliverable.length === 0) {
+  if (!visit.needsAgent) {
     visit.setActivity('dead');
     return 'revisit';
   }
 
+  const queued = await awaitSlot(visit);
+  if (queued) return queued;
   visit.setActivity('starting');
   const directory = await prepareDirectory(visit, slug);
   if ('error' in directory) return fail(visit, 'checkout', directory.error);

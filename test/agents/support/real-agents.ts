@@ -44,12 +44,13 @@ export function furnishHome(home: string, modelUrl: string) {
 export type AgentStack = Awaited<ReturnType<typeof startAgentStack>>;
 
 /** The product with a real agent, on worktrees of a repository that ships permission grants. */
-export async function startAgentStack(harness: string, routing = {}) {
+export async function startAgentStack(harness: string, routing = {}, config = {}) {
   const model = await startMockModel();
   const harnessArgs = { claude: ['--permission-mode', 'default'], codex: ['-a', 'on-request', '-s', 'read-only'] };
   const stack = await createStack({
     env: agentVariables(model.url),
     config: {
+      ...config,
       routing: { defaultHarness: harness, spawnWorkdir: undefined, waitNoticeSeconds: 2, harnessArgs, ...routing },
     },
   });

@@ -1,0 +1,19 @@
+import { z } from 'zod';
+import { formatVersionSchema } from './format.ts';
+
+/** A work item's claim on room for one running agent. No agent is spawned without a granted one. */
+export const slotSchema = z.object({
+  /** First in the stored text, where a transaction can check it. */
+  status: z.enum(['wanted', 'granted', 'recalled']),
+  v: formatVersionSchema,
+  runner: z.string(),
+  repository: z.string(),
+  harness: z.string(),
+  /** People go ahead of CI. */
+  forPerson: z.boolean(),
+  /** When its oldest waiting message was accepted. */
+  since: z.number(),
+  /** Why it was passed over. */
+  blockedBy: z.enum(['capacity', 'usage-limit']).optional(),
+});
+export type Slot = z.infer<typeof slotSchema>;

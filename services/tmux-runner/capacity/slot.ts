@@ -1,0 +1,62 @@
+import { FORMAT_VERSION } from '../../../libs/domain/format.ts';
+import type { Slot } from '../../../libs/domain/slot.ts';
+import { hold } from '../steps/hold.ts';
+import type { Next, Visit } from '../visit.ts';
+
+/** Admission is drained like a work item, under a key that no work item can have. */
+export const ADMISSION_KEY = 'admission';
+
+export function askForAdmission(visit: Visit): void {
+  visit.runner.lanes.outbox(visit.runner.name).nudge(visit.transaction, ADMISSION_KEY);
+}
+
+function putSlot(visit: Visit, status: Slot['status']): void {
+  const { runner, record, state, itemId } = visit;
+  runner.store.slots.put(visit.transaction, itemId, {
+    status,
+    v: FORMAT_VERSION,
+    runner: runner.name,
+    repository: `${record.item.host}/${record.item.repoId}`,
+    harness: state.harness,
+    forPerson: isForPerson(visit),
+    since: visit.waiting[0]?.payload.acceptedAt ?? Date.now(),
+  });
+  state.hasSlot = true;
+}
+
+function isForPerson({ deliverable }: Visit): boolean {
+  return deliverable.length === 0 || deliverable.some(({ kind }) => kind !== 'ci');
+}
+
+/** Undefined once there is room to spawn; until then, the wait. */
+export async function awaitSlot(visit: Visit): Promise<Next | undefined> {
+  const { store } = visit.runner;
+  const slot = await store.slots.get(visit.itemId);
+  if (slot && slot.status !== 'wanted') return undefined;
+  if (slot?.forPerson !== isForPerson(visit)) {
+    visit.transaction.guard('HGET', store.slots.key, visit.itemId, slot && '{"status":"wanted"');
+    putSlot(visit, 'wanted');
+    askForAdmission(visit);
+  }
+  return hold(visit, slot?.blockedBy ?? 'admission');
+}
+
+/** For an agent that is running whatever the cap says: one that was adopted, or one that cannot hibernate after all. */
+export function occupySlot(visit: Visit): void {
+  putSlot(visit, 'granted');
+  askForAdmission(visit);
+}
+
+export function giveUpSlot(visit: Visit): void {
+  if (!visit.state.hasSlot) return;
+  visit.runner.store.slots.remove(visit.transaction, visit.itemId);
+  visit.state.hasSlot = undefined;
+  askForAdmission(visit);
+}
+
+/** At the end of a visit: a slot is kept only by an agent, or by a wait for one. */
+export function settleSlot(visit: Visit): void {
+  const { agent, hold: held } = visit.state;
+  const isQueued = held?.reason === 'admission' || held?.reason === 'capacity' || held?.reason === 'usage-limit';
+  if (!agent && !isQueued) giveUpSlot(visit);
+}

@@ -1,0 +1,49 @@
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { until } from '../support/until.ts';
+import { startAgentStack } from './support/real-agents.ts';
+
+test.each(['claude', 'codex'])(
+  '%s hibernates and wakes with its earlier turns, and its usage equals what the model reported',
+  async (harness) => {
+    const stack = await startAgentStack(harness, { hibernateAfterSeconds: 2 });
+    onTestFinished(stack.close);
+    const issue = await stack.startIssue({ body: 'The task.' }, stack.repo);
+    const hibernated = () =>
+      stack.sessionIs(issue, 'hibernated', ({ state, queued }) => state === 'hibernated' && queued === 0);
+    for (const text of ['MOCK-RUN[cat README.md]', 'second round']) {
+      await hibernated();
+      expect((await stack.tmux.sessions()).filter((name) => name.startsWith('loop-'))).toEqual([]);
+      await issue.comment(text);
+      await stack.told(issue, text);
+    }
+    await hibernated();
+    expect(stack.model.requests.at(-1).history).toMatch(/The task\.[\s\S]*README\.md[\s\S]*second round/);
+    expect(stack.events('session.died')).toEqual([]);
+
+    const usage = await until('the usage', async () => {
+      const recorded = (await stack.session(issue.ref)).usage;
+      return recorded.outputTokens >= stack.model.usage.outputTokens && recorded;
+    });
+    expect(usage).toMatchObject({ ...stack.model.usage, turns: 3 });
+    if (harness === 'codex') expect(usage.costUsd).toBeUndefined();
+    else {
+      const { projects } = JSON.parse(readFileSync(join(stack.home, '.claude.json'), 'utf8'));
+      expect(usage.costUsd).toBeCloseTo(Math.max(...Object.values(projects).map(({ lastCost }) => lastCost ?? 0)), 9);
+    }
+  },
+);
+
+test("a cost limit pauses Claude Code while it runs, and the user's own status line still shows", async () => {
+  const stack = await startAgentStack('claude', {}, { budgets: { perItem: { costUsd: 0.000_001 } } });
+  onTestFinished(stack.close);
+  mkdirSync(join(stack.home, '.claude'), { recursive: true });
+  writeFileSync(
+    join(stack.home, '.claude', 'settings.json'),
+    JSON.stringify({ statusLine: { type: 'command', command: 'grep -o total_cost_usd' } }),
+  );
+  const issue = await stack.startIssue({}, stack.repo);
+  await stack.logged('budget.exceeded', { work_item: issue.ref, measure: 'costUsd' });
+  await stack.shows(issue, /total_cost_usd/);
+});
