@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { formatVersionSchema } from './format.ts';
 import { giveUpSchema } from './give-up.ts';
+import { spendingSchema } from './spending.ts';
 import { placeSchema, workItemSchema } from './work-item.ts';
 
 export const controlCommandSchema = z.enum(['start', 'stop', 'pause', 'resume', 'cleanup']);
@@ -18,12 +19,12 @@ export const controlSchema = z.object({
 export type Control = z.infer<typeof controlSchema>;
 
 const closingSchema = z.object({
-  reason: z.enum(['stop', 'issue-closed', 'pr-merged', 'pr-closed', 'close', 'cleanup', 'reset']),
+  reason: z.enum(['stop', 'issue-closed', 'pr-merged', 'pr-closed', 'close', 'cleanup', 'reset', 'expired']),
   at: z.number(),
   /** Overrides `routing.tmux.keepSessionOnClose`. */
   tmux: z.enum(['keep', 'kill']).optional(),
   /** Overrides `routing.workspace.keepCheckoutOnClose`. `remove` deletes unsaved work too. */
-  checkout: z.enum(['keep', 'remove']).optional(),
+  checkout: z.enum(['keep', 'remove-if-saved', 'remove']).optional(),
   /** The runner answers this request with a `CloseReport`. */
   requestId: z.string().optional(),
 });
@@ -69,6 +70,13 @@ const wantedSessionSchema = z.object({
   dropped: z.array(z.string()).optional(),
   /** A backoff that began before this is over. */
   releasedAt: z.number().optional(),
+  /** Paused by a budget, so a resume grants another allowance. */
+  isOverBudget: z.boolean().optional(),
+  /** A person is about to attach: wake the agent, and keep it from hibernating until then. */
+  awakeUntil: z.number().optional(),
+  /** The ordinal of the message whose wait for an absent runner has been told. */
+  toldAwayAt: z.number().int().optional(),
+  toldBacklogFull: z.boolean().optional(),
   /** When the agent asked a question that is still unanswered. */
   askedAt: z.number().optional(),
   /** By the pull request's id. */
@@ -98,6 +106,7 @@ export const recordSchema = z.object({
   pulls: z.array(z.object({ place: placeSchema })).optional(),
   /** Whatever happened before this is forgotten, and refused if it comes again. */
   resetAt: z.number().optional(),
+  spending: spendingSchema.optional(),
   givenUp: z.array(giveUpSchema),
   updatedAt: z.number(),
 });

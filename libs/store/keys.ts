@@ -29,6 +29,18 @@ export const keys = {
   pollLease: key('poll-lease'),
   /** When this Redis was first used. */
   beginning: key('beginning'),
+  /** The time up to which dedupe keys have expired. */
+  forgottenThrough: key('forgotten-through'),
+  /** Hash: work item id → its claim on room for an agent. */
+  slots: key('slots'),
+  /** Hash of values that change with each round of slot grants and each placement. */
+  admission: key('admission'),
+  /** Hash: runner → its open sessions. */
+  runnerLoad: key('runner-load'),
+  /** Set: runners that take no new sessions. */
+  draining: key('draining'),
+  /** Hash: `<work item id> <measure>` → amount. */
+  usage: (day: string): string => key(`usage:${day}`),
   /** Hash: service instance → heartbeat. */
   heartbeats: key('heartbeats'),
   /** Hash: queued entry id → how its tries have gone. */

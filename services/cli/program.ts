@@ -10,6 +10,7 @@ import { addProcessCommands } from './commands/process/commands.ts';
 import { addRunnerCommand } from './commands/runner/commands.ts';
 import { addSessionsCommands } from './commands/sessions/commands.ts';
 import { addSetupCommands } from './commands/setup/commands.ts';
+import { addTokenCommands } from './commands/token/commands.ts';
 
 /** Each `commands.ts` only declares; an action imports its code when it runs, which keeps the CLI quick to start. */
 export function createProgram(): Command {
@@ -29,5 +30,6 @@ export function createProgram(): Command {
   addEventsCommand(program);
   addAgentCommands(program);
   addProcessCommands(program);
+  addTokenCommands(program);
   return program;
 }

@@ -3,10 +3,11 @@ import type { ServiceContext } from '../../libs/service/service.ts';
 import { keys } from '../../libs/store/keys.ts';
 import { putReply } from '../../libs/store/replies.ts';
 import type { Transaction } from '../../libs/store/transaction.ts';
+import { recordUsage } from '../../libs/store/usage-ledger.ts';
 import type { Effect } from './decide/effect.ts';
 
 export function applyEffect(
-  { store, lanes, audit }: ServiceContext,
+  { store, lanes, audit, config }: ServiceContext,
   transaction: Transaction,
   itemId: string,
   effect: Effect,
@@ -39,6 +40,9 @@ export function applyEffect(
       break;
     case 'reply':
       putReply(transaction, effect.requestId, effect.result);
+      break;
+    case 'usage':
+      recordUsage(transaction, { ...effect, itemId }, config().retention.usageDays);
       break;
     case 'audit':
       audit.within(transaction, effect.event);

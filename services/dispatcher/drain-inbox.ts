@@ -6,6 +6,8 @@ import type { ServiceContext } from '../../libs/service/service.ts';
 import { keys } from '../../libs/store/keys.ts';
 import { applyEffect } from './apply-effect.ts';
 import { decide } from './decide/decide.ts';
+import { countPlacement, runnerOfOpenSession } from './placement.ts';
+import { readSituation } from './read-situation.ts';
 
 const EVENTS_PER_COMMIT = 100;
 
@@ -17,17 +19,17 @@ export async function drainInbox(context: ServiceContext, itemId: string): Promi
   const { store, lanes, audit } = context;
   const entries = await lanes.inbox.peek(itemId, EVENTS_PER_COMMIT);
   if (entries.length === 0) return 'done';
-  let record = await store.records.get(itemId);
-  const hadSession = record?.session !== undefined;
-  const config = context.config();
+  const { stored, placements, ...known } = await readSituation(context, itemId);
+  let record = stored;
   const transaction = store.transaction();
   lanes.inbox.ack(transaction, itemId, entries);
 
   for (const entry of entries) {
-    const circumstances = { config, now: Date.now(), acceptedAt: entry.at, seed: entry.id, runner: config.runner.name };
+    const circumstances = { ...known, now: Date.now(), acceptedAt: entry.at, seed: entry.id };
     try {
       const decided = decide(record, entry.payload, circumstances);
       record = decided.record;
+      known.backlog += decided.effects.filter(({ type }) => type === 'message').length;
       for (const effect of decided.effects) applyEffect(context, transaction, itemId, effect);
     } catch (error) {
       // A pure function would fail the same way again, and hold up the work item for good.
@@ -40,7 +42,8 @@ export async function drainInbox(context: ServiceContext, itemId: string): Promi
     }
   }
 
-  if (hadSession && (!record?.session || record.session.status === 'closed'))
+  countPlacement(transaction, runnerOfOpenSession(stored), runnerOfOpenSession(record), placements);
+  if (stored?.session && (!record?.session || record.session.status === 'closed'))
     store.briefings.remove(transaction, itemId);
   if (record) {
     store.records.put(transaction, itemId, record);

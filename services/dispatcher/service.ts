@@ -1,6 +1,7 @@
 import { drainLane } from '../../libs/queue/drain-lane.ts';
 import type { RunningService, Service, ServiceContext } from '../../libs/service/service.ts';
 import { announceVersion } from './announce-version.ts';
+import { CHORES_KEY, doChores } from './chores/do-chores.ts';
 import { drainInbox } from './drain-inbox.ts';
 
 export const dispatcherService: Service = {
@@ -12,6 +13,10 @@ export const dispatcherService: Service = {
     await announceVersion(context).catch((error: unknown) =>
       context.log.warn({ err: error }, 'given-up messages were not re-armed; the next start tries again'),
     );
-    return drainLane(context, context.lanes.inbox, { concurrency: 16, drain: (itemId) => drainInbox(context, itemId) });
+    context.lanes.inbox.waker.wake(CHORES_KEY);
+    return drainLane(context, context.lanes.inbox, {
+      concurrency: 16,
+      drain: (key) => (key === CHORES_KEY ? doChores(context) : drainInbox(context, key)),
+    });
   },
 };

@@ -28,7 +28,7 @@ export async function accept(
   const key = dedupeKey(event);
   const trace = { ...traceFields(event), work_item: formatRef(event.item) };
   const transaction = store.transaction().guard('ZSCORE', keys.seen, key, undefined);
-  transaction.add('ZADD', keys.seen, Date.now(), key);
+  transaction.add('ZADD', keys.seen, Math.max(Date.now(), event.at), key);
   const isPolled = event.origin.source === 'poll';
   if (event.type !== 'comment') {
     if (isPolled) transaction.guard('ZSCORE', keys.seen, changeKey(event), undefined);

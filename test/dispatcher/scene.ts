@@ -52,6 +52,7 @@ export function scene(routing = {}) {
   const all = (type, field = type) => effects.filter((each) => each.type === type).map((each) => each[field]);
   const self = {
     record: undefined,
+    given,
     all,
     play(...events) {
       for (const event of events) {

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { choreEventSchema } from './chore-events.ts';
 import { githubEventSchemas } from './github-events.ts';
 import { operatorEventSchema } from './operator-events.ts';
 import { runnerEventSchema } from './runner-events.ts';
@@ -7,6 +8,7 @@ import { runnerEventSchema } from './runner-events.ts';
 export const inboxEventSchema = z.discriminatedUnion('type', [
   ...githubEventSchemas,
   runnerEventSchema,
+  choreEventSchema,
   operatorEventSchema,
   /** The dispatcher's version, sent to work items that another version gave up on. */
   z.object({ type: z.literal('upgrade'), version: z.string() }),

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { adoptionSchema, controlCommandSchema, controlSchema } from '../record.ts';
+import { usageSchema } from '../usage.ts';
 import { placeSchema, workItemSchema } from '../work-item.ts';
 import { ticketSchema } from './github-events.ts';
 
@@ -23,6 +24,11 @@ const actionSchema = z.discriminatedUnion('verb', [
   z.object({ verb: z.literal('release'), ordinal: z.number().int() }),
   /** Discards waiting or given-up messages. */
   z.object({ verb: z.literal('drop'), messageIds: z.array(z.string()) }),
+  /** Resumes a hibernated agent for a person who wants to attach. */
+  z.object({ verb: z.literal('wake') }),
+  z.object({ verb: z.literal('move'), runner: z.string() }),
+  /** What a critic used on the work item's behalf. */
+  z.object({ verb: z.literal('spend'), usage: usageSchema }),
   /** Takes over what the Python tool knew of a work item. */
   z.object({
     verb: z.literal('import'),
@@ -49,7 +55,18 @@ export type OperatorEvent = z.infer<typeof operatorEventSchema>;
 export const operatorResultSchema = z.object({
   effect: z.enum([
     ...(['spawned', 'running', 'resumed', 'paused', 'stopped', 'cleaned', 'closed', 'reset'] as const),
-    ...(['queued', 'asked', 'linked', 'released', 'dropped', 'imported', 'noop', 'rejected'] as const),
+    ...([
+      'queued',
+      'asked',
+      'linked',
+      'released',
+      'dropped',
+      'imported',
+      'moved',
+      'recorded',
+      'noop',
+      'rejected',
+    ] as const),
   ]),
   /** With `rejected` or `noop`. */
   reason: z.string().optional(),

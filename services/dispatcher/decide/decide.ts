@@ -3,10 +3,12 @@ import type { InboxEvent } from '../../../libs/domain/inbox/inbox-event.ts';
 import type { WorkItemRecord } from '../../../libs/domain/record.ts';
 import type { WorkItem } from '../../../libs/domain/work-item.ts';
 import { type Trace, traceFields } from '../../../libs/event-log/audit-event.ts';
+import { enforceBudgets } from './budgets.ts';
 import { type Circumstances, Decision } from './decision.ts';
 import type { Effect } from './effect.ts';
 import { linkPull } from './link-pull.ts';
 import { onChecks } from './on-checks.ts';
+import { onChore } from './on-chore.ts';
 import { onComment } from './on-comment.ts';
 import { onLabel } from './on-label.ts';
 import { onOutcome } from './on-outcome.ts';
@@ -36,13 +38,17 @@ export function decide(stored: WorkItemRecord | undefined, event: InboxEvent, ci
 
   const decision = new Decision(record, circumstances, traceIn(event));
   if (sighting) refreshItem(decision.record, sighting.item, sighting.at);
-  if ('item' in event && isEarlier(event.at, record.resetAt ?? 0))
-    decision.log('dispatch.dropped', { reason: 'before-reset' });
+  const reason = 'origin' in event && 'at' in event ? whyTooLate(record, event.at, circumstances) : undefined;
+  if (reason) decision.log('dispatch.dropped', { reason });
   else handle(decision, event);
+  enforceBudgets(decision);
   const isForSession = 'delivers' in event && event.delivers && decision.openSession;
   if (isForSession) linkPull(decision, event.item);
   decision.record.updatedAt = circumstances.now;
-  return { record: isBlank(decision.record) ? undefined : decision.record, effects: decision.effects };
+  return {
+    record: decision.isForgotten || isBlank(decision.record) ? undefined : decision.record,
+    effects: decision.effects,
+  };
 }
 
 /** What the event says that the work item was called, and when. */
@@ -51,6 +57,16 @@ function sightingIn(event: InboxEvent): { item: WorkItem; at: number } | undefin
   if (!('item' in event)) return undefined;
   // A pull request's event may carry an old copy of its issue, so that only ever fills a blank record.
   return event.delivers ? { item: event.delivers, at: -1 } : event;
+}
+
+function whyTooLate(
+  record: WorkItemRecord,
+  at: number,
+  { forgottenThrough = 0, acceptedAt }: Circumstances,
+): string | undefined {
+  if (isEarlier(at, record.resetAt ?? 0)) return 'before-reset';
+  // We can no longer tell whether it has been here before.
+  return at <= forgottenThrough && acceptedAt > forgottenThrough && forgottenThrough > 0 ? 'too-old' : undefined;
 }
 
 function traceIn(event: InboxEvent): Trace {
@@ -80,6 +96,9 @@ function handle(decision: Decision, event: InboxEvent): void {
       break;
     case 'outcome':
       onOutcome(decision, event);
+      break;
+    case 'chore':
+      onChore(decision, event);
       break;
     case 'operator':
       onOperator(decision, event);

@@ -4,6 +4,7 @@ import type { MessageTrace } from '../../../libs/domain/message.ts';
 import type { NoticeContent, Reaction } from '../../../libs/domain/notice.ts';
 import type { WantedSession, WorkItemRecord } from '../../../libs/domain/record.ts';
 import { formatRef } from '../../../libs/domain/ref.ts';
+import type { Usage } from '../../../libs/domain/usage.ts';
 import { type Place, placeOf } from '../../../libs/domain/work-item.ts';
 import { auditEvent, type FieldsOf, type Trace } from '../../../libs/event-log/audit-event.ts';
 import type { EventName } from '../../../libs/event-log/catalogue/catalogue.ts';
@@ -19,6 +20,12 @@ export interface Circumstances {
   seed: string;
   /** The runner that a new session should go to. */
   runner: string;
+  /** By all work items together. Given only when there is a limit on it. */
+  usedToday?: Usage;
+  /** How many messages are in the work item's outbox. */
+  backlog?: number;
+  /** Dedupe keys of events up to this time have expired. */
+  forgottenThrough?: number;
 }
 
 /** One decision in the making: a private copy of the record, and the effects so far. */
@@ -26,6 +33,8 @@ export class Decision {
   readonly record: WorkItemRecord;
   readonly circumstances: Circumstances;
   readonly effects: Effect[] = [];
+  /** The record is past its retention, and goes. */
+  isForgotten = false;
   readonly #trace: Trace;
 
   constructor(record: WorkItemRecord, circumstances: Circumstances, trace: Trace) {

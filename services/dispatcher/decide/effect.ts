@@ -4,6 +4,7 @@ import type { OperatorResult } from '../../../libs/domain/inbox/operator-events.
 import type { Lookup } from '../../../libs/domain/lookup.ts';
 import type { Message } from '../../../libs/domain/message.ts';
 import type { Notice, Reaction } from '../../../libs/domain/notice.ts';
+import type { Usage } from '../../../libs/domain/usage.ts';
 import type { AuditEvent } from '../../../libs/event-log/audit-event.ts';
 
 /** What a decision asks for. All of it commits with the record, or none of it does. */
@@ -18,4 +19,5 @@ export type Effect =
   | { type: 'alert'; alert: Alert }
   | { type: 'link'; pullId: string; linked: boolean }
   | { type: 'reply'; requestId: string; result: OperatorResult }
+  | { type: 'usage'; day: string; ref: string; usage: Usage }
   | { type: 'audit'; event: AuditEvent };

@@ -7,6 +7,7 @@ import { type Actor, placeOf } from '../../../libs/domain/work-item.ts';
 import { isSelfAuthored } from '../../../libs/text/marker.ts';
 import { readComment } from '../../../libs/text/read-comment.ts';
 import { applyCommand } from './apply-command.ts';
+import { refusesForBacklog } from './backlog.ts';
 import { commentHeading } from './comment-heading.ts';
 import type { Decision } from './decision.ts';
 import { renewCiRounds } from './on-checks.ts';
@@ -79,7 +80,7 @@ function forward(decision: Decision, event: CommentEvent, { heading, text }: Thr
     decision.log('dispatch.dropped', { reason: 'awaiting-start' });
   } else if (session.told.includes(comment.nodeId)) {
     decision.log('dispatch.dropped', { reason: 'already-briefed' });
-  } else {
+  } else if (!refusesForBacklog(decision, session, event.item)) {
     if (!session.briefed && !isEarlier(session.requestedAt, writtenAt)) session.told.push(comment.nodeId);
     if (!author?.isBot) renewCiRounds(session, writtenAt);
     const place = placeOf(event.item);

@@ -1,7 +1,9 @@
 import type { GiveUp } from '../../../libs/domain/give-up.ts';
 import type { RunnerEvent } from '../../../libs/domain/inbox/runner-events.ts';
 import { traceFields } from '../../../libs/event-log/audit-event.ts';
+import { spend } from './budgets.ts';
 import type { Decision } from './decision.ts';
+import { onClosed } from './on-chore.ts';
 
 const LEDGER_LIMIT = 100;
 
@@ -9,12 +11,7 @@ const LEDGER_LIMIT = 100;
 export function onOutcome(decision: Decision, { generation, outcome }: RunnerEvent): void {
   const session = generation === decision.record.generation ? decision.openSession : undefined;
   if (outcome.kind === 'closed') {
-    const closing = decision.record.session?.closing;
-    if (closing?.reason === 'reset' && closing.at === outcome.closingAt) {
-      // The runner forgets a session that the record no longer has.
-      decision.reconcile();
-      decision.record.session = undefined;
-    }
+    onClosed(decision, outcome);
     return;
   }
   // A reset posts nothing.
@@ -29,7 +26,11 @@ export function onOutcome(decision: Decision, { generation, outcome }: RunnerEve
         decision.notify({ kind: 'attach', harness: session.harness, terminal: outcome.terminal });
       }
       return;
+    case 'used':
+      spend(decision, outcome.usage);
+      return;
     case 'delivered':
+      if (outcome.isTurn) spend(decision, { turns: 1 });
       if (session) session.lastEventAt = decision.circumstances.acceptedAt;
       for (const message of outcome.messages) decision.react(message, 'completed');
       return;

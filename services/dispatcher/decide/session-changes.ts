@@ -5,6 +5,7 @@ import type { Closing, WantedSession } from '../../../libs/domain/record.ts';
 import { type CommentLink, placeOf } from '../../../libs/domain/work-item.ts';
 import { cleanText } from '../../../libs/text/clean-text.ts';
 import { visibleText } from '../../../libs/text/visible-text.ts';
+import { grantAllowance } from './budgets.ts';
 import type { Decision } from './decision.ts';
 import { orderingId } from './ordering.ts';
 import { type Draft, send } from './send.ts';
@@ -42,8 +43,7 @@ export function openSession(decision: Decision, trigger: Trigger, said?: ThreadE
   const session: WantedSession = {
     status: 'active',
     harness: decision.routing.defaultHarness,
-    // An earlier session's runner has its checkout, and may still have to close it.
-    runner: record.session?.runner ?? circumstances.runner,
+    runner: circumstances.runner,
     createdAt: circumstances.now,
     requestedAt: trigger.at,
     told: said?.nodeId ? [said.nodeId] : [],
@@ -92,6 +92,7 @@ export function pauseSession(decision: Decision, session: WantedSession): void {
 export function resumeSession(decision: Decision, session: WantedSession): void {
   session.status = 'active';
   session.heldAfter = undefined;
+  grantAllowance(decision, session);
   decision.log('session.resumed', { harness: session.harness });
   decision.reconcile();
 }

@@ -23,7 +23,7 @@ export async function startMockModel() {
     url: '',
     /** Requests of the main conversation that were answered. */
     requests: [] as ModelRequest[],
-    /** The sum of what every answer reported. */
+    /** The sum of what their answers reported. */
     usage: { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0 },
     answer: 'mock answer',
     /** While true, every request is refused as over the usage limit. */
@@ -44,7 +44,7 @@ export async function startMockModel() {
     const { history, news, prompt, isMain } = api.read(JSON.parse(body));
     if (isMain) model.requests.push({ history: JSON.stringify(history), news: JSON.stringify(news) });
     const [, word, command = ''] = (isMain && /MOCK-(RUN|APPROVE|ASK)(?:\[(.*?)\])?/.exec(prompt)) || [];
-    for (const [name, count] of Object.entries(api.usage)) model.usage[name] += count;
+    for (const [name, count] of Object.entries(isMain ? api.usage : {})) model.usage[name] += count;
     response.writeHead(200, { 'content-type': 'text/event-stream' });
     for (const event of api.answer({ word, command, text: model.answer })) {
       response.write(`event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);

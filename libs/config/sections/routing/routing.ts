@@ -59,8 +59,20 @@ const routingKeys = z.strictObject({
     .min(0)
     .default(300)
     .describe('A message that waits longer is reported on the ticket, once.'),
-  maxLiveSessions: count.optional().describe('Most agents running on one runner. Unset: no limit.'),
-  hibernateAfterSeconds: z.number().positive().optional().describe('End an agent idle this long. Unset: never.'),
+  maxLiveSessions: count
+    .optional()
+    .describe("Most agents running on one runner. Unset: one for each 512 MiB of the host's memory."),
+  maxLiveSessionsPerRepository: count
+    .optional()
+    .describe('Most agents running for one repository, on all runners together.'),
+  hibernateAfterSeconds: z
+    .number()
+    .positive()
+    .default(1800)
+    .describe('End an agent that is idle this long; its next message resumes it.'),
+  stallAfterSeconds: periodSeconds
+    .default(1800)
+    .describe('Report a working agent that shows no sign of life for this long.'),
   promptTemplate: filePath.optional().describe('Template file for messages. Unset: the built-in one.'),
   spawnPromptTemplate: filePath.optional().describe('Template file for the first prompt. Unset: the built-in one.'),
   control: controlSchema.prefault({}).describe('Commands written in comments.'),

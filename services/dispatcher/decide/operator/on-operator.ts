@@ -1,9 +1,11 @@
 import type { OperatorEvent, OperatorResult } from '../../../../libs/domain/inbox/operator-events.ts';
+import { spend } from '../budgets.ts';
 import type { Decision } from '../decision.ts';
 import { linkPull } from '../link-pull.ts';
 import { close, control } from './control.ts';
 import { ask, reply } from './conversation.ts';
 import { drop, release, retry } from './deliveries.ts';
+import { move, wake } from './hosting.ts';
 import { importItem } from './import-item.ts';
 import { reset } from './reset.ts';
 
@@ -34,6 +36,13 @@ function act(decision: Decision, event: OperatorEvent): OperatorResult {
       return release(decision, event, action);
     case 'drop':
       return drop(decision, event, action);
+    case 'wake':
+      return wake(decision);
+    case 'move':
+      return move(decision, event, action);
+    case 'spend':
+      spend(decision, action.usage);
+      return { effect: 'recorded' };
     case 'import':
       return importItem(decision, event, action);
   }
