@@ -16,6 +16,8 @@ export interface LoadedConfig {
   config: Config;
   /** Undefined when there is no file and every key has its default. */
   file: string | undefined;
+  /** What the file held. */
+  text: string;
   /** Lines to show the operator, about settings that were accepted but will not do what they say. */
   notes: string[];
 }
@@ -50,7 +52,7 @@ export function loadConfig(options: ConfigLookup): LoadedConfig {
 
   const eventsAt = locate(['webhooks', 'ghWebhook', 'events']);
   notes.push(...eventNotes(config).map((note) => `${eventsAt}: webhooks.ghWebhook.events ${note}`));
-  return { config, file, notes };
+  return { config, file, text, notes };
 }
 
 function eventNotes(config: Config): string[] {

@@ -29,6 +29,8 @@ export function resolvePaths(written: Config, base: string, home: string): Confi
   routing.spawnWorkdir = absolute(routing.spawnWorkdir);
   routing.promptTemplate = absoluteIfSet(routing.promptTemplate);
   routing.spawnPromptTemplate = absoluteIfSet(routing.spawnPromptTemplate);
+  const { app } = config.integrations.github;
+  app.privateKeyFile = absoluteIfSet(app.privateKeyFile);
   tmux.binary = nameOrPath(tmux.binary);
   tmux.socket = tmux.socket ? nameOrPath(tmux.socket) : undefined;
   for (const harness of Object.values(routing.harnesses)) harness.command &&= nameOrPath(harness.command);

@@ -1,5 +1,8 @@
 import type { Config } from './schema.ts';
+import { defaultChatVariable } from './sections/notifications.ts';
 import { defaultSecretVariable } from './sections/webhooks.ts';
+
+export const APP_KEY_VARIABLE = 'THE_LOOP_GH_APP_PRIVATE_KEY';
 
 /** A blank secret counts as none: anyone could sign with it. Any other is kept byte for byte. */
 export function webhookSecret(config: Config, env: NodeJS.ProcessEnv): string | undefined {
@@ -11,6 +14,10 @@ export function githubToken(config: Config, env: NodeJS.ProcessEnv): string | un
   return config.integrations.github.api.tokenEnv.map((name) => env[name]?.trim()).find(Boolean);
 }
 
+export function chatWebhookUrl({ notifications: { webhook } }: Config, env: NodeJS.ProcessEnv): string | undefined {
+  return env[webhook.urlEnv]?.trim() || webhook.url || undefined;
+}
+
 /** Variables that an agent must never inherit. The GitHub token is not one: agents push with the host's login. */
 export function secretVariableNames(config: Config): string[] {
   return [
@@ -20,7 +27,9 @@ export function secretVariableNames(config: Config): string[] {
       'THE_LOOP_ADMIN_TOKEN',
       'THE_LOOP_REDIS_URL',
       'THE_LOOP_REDIS_PASSWORD',
-      'THE_LOOP_GH_APP_PRIVATE_KEY',
+      APP_KEY_VARIABLE,
+      config.notifications.webhook.urlEnv,
+      defaultChatVariable,
     ]),
   ];
 }

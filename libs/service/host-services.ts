@@ -12,6 +12,7 @@ import { claimFormat, durabilityProblems } from '../store/check-redis.ts';
 import { connect, describeRedis } from '../store/connect.ts';
 import { createStore } from '../store/store.ts';
 import { errorText } from './error-text.ts';
+import { followConfig } from './follow-config.ts';
 import { redisUrlOf } from './redis-url.ts';
 import type { RunningService, Service, ServiceContext } from './service.ts';
 import { VERSION } from './version.ts';
@@ -40,7 +41,8 @@ export async function hostServices(
   const store = createStore(connect(redisUrl));
   const lanes = createLanes(store, log);
   const audit = createAudit(store, lanes, log);
-  const context: ServiceContext = { config: () => loaded.config, env, log, redisUrl, store, lanes, audit };
+  const followed = followConfig(loaded, { env, log, store, audit });
+  const context: ServiceContext = { config: followed.config, env, log, redisUrl, store, lanes, audit };
   const hosted: Hosted[] = [];
   let pulse: NodeJS.Timeout | undefined;
 
@@ -80,6 +82,7 @@ export async function hostServices(
 
   async function stop(): Promise<void> {
     clearInterval(pulse);
+    await followed.stop();
     for (const { service, instance, running } of hosted.splice(0).reverse()) {
       await audit.alone(auditEvent('service.stopped', { service: service.name }));
       await running.stop().catch((error: unknown) => log.warn({ err: error }, `${service.name} did not stop cleanly`));

@@ -1,12 +1,21 @@
 import type { Octokit } from '@octokit/rest';
+import type { Config } from '../../libs/config/schema.ts';
 import type { Reaction } from '../../libs/domain/notice.ts';
 import { type AuditEvent, auditEvent, traceFields } from '../../libs/event-log/audit-event.ts';
+import { returnSlot, takeSlot } from '../../libs/github/budget.ts';
 import { classifyFailure } from '../../libs/github/classify-failure.ts';
+import { readQuota } from '../../libs/github/quota.ts';
 import { AGAIN, type DrainResult } from '../../libs/queue/drain-lane.ts';
 import { SHARED_KEY } from '../../libs/queue/lanes.ts';
 import type { ServiceContext } from '../../libs/service/service.ts';
+import { keys } from '../../libs/store/keys.ts';
+import type { Store } from '../../libs/store/store.ts';
+
+type Emoji = Exclude<Config['routing']['reactions'][Reaction['state']], ''>;
 
 const REACTIONS_PER_DRAIN = 10;
+/** The last part of the hourly quota is kept for reading and for notices. */
+const RESERVED_QUOTA = 0.1;
 
 /** Reactions are a courtesy: each is tried once. GitHub ignores a repeat, so a crash doubles nothing. */
 export async function drainReactions(context: ServiceContext, github: Octokit): Promise<DrainResult> {
@@ -15,18 +24,32 @@ export async function drainReactions(context: ServiceContext, github: Octokit): 
   if (entries.length === 0) return 'done';
   const transaction = store.transaction();
   lanes.reactions.ack(transaction, SHARED_KEY, entries);
-  for (const { payload } of entries) {
-    const event = await react(context, github, payload);
-    if (event) audit.within(transaction, event);
+  for (const [index, { payload }] of entries.entries()) {
+    const content = context.config().routing.reactions[payload.state];
+    if (!content) continue;
+    const slot = (await isQuotaShort(store)) ? undefined : await takeSlot(context, 'reaction');
+    if (slot?.outcome !== 'taken') {
+      // The whole backlog goes unread: by the time there is room, it would be stale.
+      const backlog = await lanes.reactions.length(SHARED_KEY);
+      transaction.add('LTRIM', keys.laneList(lanes.reactions.name, SHARED_KEY), backlog - entries.length, -1);
+      const reason = slot ? 'budget' : 'rate-limit';
+      audit.within(transaction, auditEvent('reaction.shed', { count: backlog - index, reason }));
+      break;
+    }
+    const event = await react(github, payload, content);
+    if (event.event === 'reaction.failed') await returnSlot(store, slot.id);
+    audit.within(transaction, event);
   }
   await transaction.commit();
   return AGAIN;
 }
 
-async function react(context: ServiceContext, github: Octokit, reaction: Reaction): Promise<AuditEvent | undefined> {
-  const { ref, place, comment, state } = reaction;
-  const content = context.config().routing.reactions[state];
-  if (!content) return undefined;
+async function isQuotaShort(store: Store): Promise<boolean> {
+  const { pausedUntil, remaining = 0, limit = 0 } = await readQuota(store);
+  return pausedUntil !== undefined || remaining < limit * RESERVED_QUOTA;
+}
+
+async function react(github: Octokit, { ref, place, comment, state }: Reaction, content: Emoji): Promise<AuditEvent> {
   const fields = { work_item: ref, ...traceFields({ comment }), state, content };
   const request = { owner: place.owner, repo: place.repo, content };
   try {

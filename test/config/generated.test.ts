@@ -11,6 +11,7 @@ const code = (value) => `\`${typeof value === 'string' && value ? value : JSON.s
 
 function typeOf({ type, anyOf, items, enum: choices, additionalProperties }) {
   if (choices) return choices.map(code).join(', ');
+  if (anyOf?.some((branch) => branch.type === 'boolean')) return 'boolean or list of roles';
   if (anyOf) return anyOf.some((branch) => branch.type === 'object') ? 'string or section' : 'string';
   if (Array.isArray(type)) return 'string';
   if (items) return `list of ${typeOf(items)}`;

@@ -15,4 +15,10 @@ export const noticeEvents = {
   'notice.failed': eventType('warning', 'Such a comment was not posted.', 'kind', 'error', 'will_retry'),
   'reaction.added': eventType('debug', 'A reaction was added.', 'state', 'content', 'target'),
   'reaction.failed': eventType('debug', 'A reaction was not added.', 'state', 'content', 'error'),
+  'reaction.shed': eventType('info', 'Waiting reactions were discarded to spare the rate limit.', 'count', 'reason'),
+  'alert.posted': eventType('info', 'The chat webhook was told.', 'kind'),
+  'alert.failed': eventType('warning', 'The chat webhook was not told.', 'kind', 'error', 'will_retry'),
+  'github.rate_limited': eventType('warning', 'All requests to GitHub are paused.', 'until', 'error'),
+  'config.reloaded': eventType('info', 'An edit of the config file took effect.', 'detail', 'keys', 'needs_restart'),
+  'config.reload_failed': eventType('error', 'An edit was refused, and the last good config stays in use.', 'error'),
 };

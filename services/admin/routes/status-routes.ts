@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { statusSchema, summarizeStatus } from '../../../libs/api/status.ts';
 import { formatRef } from '../../../libs/domain/ref.ts';
+import { readConfigWarnings } from '../../../libs/service/follow-config.ts';
 import type { ServiceContext } from '../../../libs/service/service.ts';
 import { VERSION } from '../../../libs/service/version.ts';
 import { durabilityProblems } from '../../../libs/store/check-redis.ts';
@@ -22,7 +23,7 @@ export function statusRoutes(api: Api, { store, config }: ServiceContext): void 
 
   api.get('/status', { schema: { response: { 200: statusSchema } } }, async () => {
     const heartbeats = await store.heartbeats.all();
-    const warnings = await durabilityProblems(store.redis);
+    const warnings = [...(await readConfigWarnings(store)), ...(await durabilityProblems(store.redis))];
     for (const [itemId, { degraded }] of await store.sessions.all()) {
       const record = degraded && (await store.records.get(itemId));
       if (record) warnings.push(`${formatRef(record.item)}: ${degraded}`);

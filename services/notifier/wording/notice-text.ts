@@ -38,7 +38,7 @@ export function noticeText({ ref, content }: Notice): string {
 function announcement(ref: string, { harness, terminal }: NoticeOf<'attach'>): string {
   const where = terminal.runner === 'default' ? 'the host' : `runner \`${terminal.runner}\``;
   return [
-    `A \`${harness}\` session for \`${ref}\` is running in tmux as \`${terminal.tmuxName}\`. Comments here reach it.`,
+    `A \`${harness}\` session for \`${ref}\` is running in tmux as \`${terminal.tmuxName}\`. What authorized users write here reaches it.`,
     '',
     `To join it, or only to watch, on ${where}:`,
     '',

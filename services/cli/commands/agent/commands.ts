@@ -7,7 +7,17 @@ export function addAgentCommands(program: Command): void {
     .description('post a marked comment on the work item')
     .argument('[text]', 'the comment, unless a flag or standard input gives it')
     .option('--work-item <ref>', "the work item; inside a session, that session's")
+    .option('--pull-request <number-or-ref>', 'post on this pull request, which is linked to the work item')
     .option('--body <text>', 'the comment')
     .option('--body-file <path>', 'a file that holds the comment, or - for standard input')
     .action(async (text, options, command) => (await import('./comment.ts')).postComment(text, options, command));
+
+  program
+    .command('ask')
+    .description('post a question on the work item, and mark it as awaiting input')
+    .argument('[text]', 'the question, unless a flag or standard input gives it')
+    .option('--work-item <ref>', "the work item; inside a session, that session's")
+    .option('--question <text>', 'the question')
+    .option('--question-file <path>', 'a file that holds the question, or - for standard input')
+    .action(async (text, options, command) => (await import('./ask.ts')).askQuestion(text, options, command));
 }

@@ -6,6 +6,7 @@ import { readText } from '../../read-text.ts';
 
 interface CommentOptions {
   workItem?: string;
+  pullRequest?: string;
   body?: string;
   bodyFile?: string;
 }
@@ -16,7 +17,7 @@ export async function postComment(text: string | undefined, options: CommentOpti
   const body = await readText('body', text ?? options.body, options.bodyFile);
   const { url } = await connectApi(command).post(
     '/sessions/comment',
-    { ref: options.workItem, body },
+    { ref: options.workItem, pullRequest: options.pullRequest, body },
     commentOutcomeSchema,
   );
   console.log(url ?? 'GitHub has not taken the comment yet. It is queued and will be posted; do not send it again.');

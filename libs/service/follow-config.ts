@@ -1,0 +1,74 @@
+import { liveConfig, type Reload } from '../config/live-config.ts';
+import type { LoadedConfig } from '../config/load-config.ts';
+import type { Config } from '../config/schema.ts';
+import { auditEvent } from '../event-log/audit-event.ts';
+import { KEY_PREFIX } from '../store/keys.ts';
+import type { Store } from '../store/store.ts';
+import type { ServiceContext } from './service.ts';
+
+/** Sorted set: a warning, scored by when it lapses, so that those of a killed process go away. */
+const WARNINGS_KEY = `${KEY_PREFIX}:config-warnings`;
+const WARNING_LIFETIME_MS = 15_000;
+const CHECK_INTERVAL_MS = 200;
+
+export interface FollowedConfig {
+  config(): Config;
+  stop(): Promise<void>;
+}
+
+/** Keeps this process's config in step with the file, and says what became of each edit. */
+export function followConfig(
+  loaded: LoadedConfig,
+  { env, log, store, audit }: Pick<ServiceContext, 'env' | 'log' | 'store' | 'audit'>,
+): FollowedConfig {
+  let warning: string | undefined;
+
+  async function publish(next: string | undefined): Promise<void> {
+    if (!warning && !next) return;
+    const transaction = store.transaction().add('ZREMRANGEBYSCORE', WARNINGS_KEY, '-inf', Date.now());
+    if (warning) transaction.add('ZREM', WARNINGS_KEY, warning);
+    if (next) transaction.add('ZADD', WARNINGS_KEY, Date.now() + WARNING_LIFETIME_MS, next);
+    warning = next;
+    await transaction.commit().catch(() => {});
+  }
+
+  function report(reload: Reload): void {
+    const next = warningOf(reload);
+    if (next) log.warn(next);
+    void publish(next);
+    if (reload.outcome === 'refused') {
+      void audit.alone(auditEvent('config.reload_failed', { error: reload.error }));
+      return;
+    }
+    for (const note of reload.notes) log.warn(note);
+    const { changed: keys, needsRestart: needs_restart } = reload;
+    const detail = keys.length > 0 ? `changed ${keys.join(', ')}` : 'no running value changed';
+    log.info(`the config was reloaded: ${detail}`);
+    void audit.alone(auditEvent('config.reloaded', { detail, keys, needs_restart }));
+  }
+
+  const config = liveConfig(loaded, env, report);
+  const timers = [
+    setInterval(config, CHECK_INTERVAL_MS).unref(),
+    setInterval(() => void publish(warning), WARNING_LIFETIME_MS / 3).unref(),
+  ];
+  return {
+    config,
+    async stop(): Promise<void> {
+      for (const timer of timers) clearInterval(timer);
+      await publish(undefined);
+    },
+  };
+}
+
+/** Where any running process differs from its config file. */
+export function readConfigWarnings({ redis }: Store): Promise<string[]> {
+  return redis.zrangebyscore(WARNINGS_KEY, Date.now(), '+inf');
+}
+
+function warningOf(reload: Reload): string | undefined {
+  if (reload.outcome === 'refused')
+    return `the config edit was refused, and the last good config stays in use: ${reload.error}`;
+  if (reload.needsRestart.length === 0) return undefined;
+  return `these keys keep their running values until \`the-loop restart\`: ${reload.needsRestart.join(', ')}`;
+}

@@ -1,0 +1,78 @@
+import { generateKeyPairSync } from 'node:crypto';
+import { expect, test } from 'vitest';
+import { createGitHub } from '../../libs/github/client.ts';
+import { tokenSource } from '../../libs/github/token-source.ts';
+import { serve, useContexts } from './context.ts';
+
+const setUp = useContexts();
+const pem = generateKeyPairSync('rsa', { modulusLength: 2048 }).privateKey.export({ type: 'pkcs1', format: 'pem' });
+const OWNERS = ['acme', 'other'];
+
+/** An Enterprise Server's App endpoints, in front of the stand-in. A token sees only its own owner. */
+async function setUpApp(key = pem.replaceAll('\n', '\\n')) {
+  const tokens = { valid: new Map(), minted: 0, lifetimeMs: 3_600_000 };
+  const origin = await serve(async ({ method, url, headers }, body) => {
+    const path = url.replace('/api/v3', '');
+    if (path.startsWith('/app/installations?')) return [200, [{ id: 2 }, { id: 1 }]];
+    if (path.endsWith('/installation')) {
+      const id = OWNERS.indexOf(path.split('/')[2]) + 1;
+      return id ? [200, { id }] : [404, { message: 'Not Found' }];
+    }
+    if (path.endsWith('/access_tokens')) {
+      const token = `installation-${++tokens.minted}`;
+      tokens.valid.set(token, OWNERS[path.split('/')[3] - 1]);
+      return [201, { token, expires_at: new Date(Date.now() + tokens.lifetimeMs).toISOString() }];
+    }
+    const owner = tokens.valid.get(headers.authorization.split(' ')[1]);
+    if (!owner) return [401, { message: 'Bad credentials' }];
+    if (owner !== 'acme') return [404, { message: 'Not Found' }];
+    const answer = await fetch(scene.github.url + path, {
+      method,
+      body: body || undefined,
+      headers: { authorization: `token ${scene.github.token}`, 'content-type': 'application/json' },
+    });
+    return [answer.status, await answer.json()];
+  });
+  const github = { api: { baseUrl: `${origin}/api/v3` }, app: { id: 7 } };
+  const scene = await setUp({ github, env: { THE_LOOP_GH_APP_PRIVATE_KEY: key } });
+  const target = { owner: 'acme', repo: 'shop', issue_number: scene.issue.number };
+  return { ...scene, tokens, target, client: createGitHub(scene.context) };
+}
+
+test('fetches and posts go on when the token has expired', async () => {
+  const { client, tokens, target, issue } = await setUpApp();
+  await Promise.all([client.issues.get(target), client.issues.get(target)]);
+  expect(tokens.minted).toBe(1);
+  tokens.valid.clear();
+  await client.issues.createComment({ ...target, body: 'once' });
+  tokens.valid.clear();
+  expect((await client.issues.listComments(target)).data).toHaveLength(1);
+  expect(issue.posted()).toHaveLength(1);
+  expect(tokens.minted).toBe(3);
+});
+
+test("git gets a token for the repository's owner, and never one that has expired", async () => {
+  const { context, tokens } = await setUpApp();
+  const token = tokenSource(context);
+  tokens.lifetimeMs = 0;
+  const first = await token('https://github.example/acme/shop.git');
+  expect(tokens.valid.get(first)).toBe('acme');
+  expect(await token('https://github.example/acme/shop.git')).not.toBe(first);
+  expect(tokens.valid.get(await token('https://github.example/other/site'))).toBe('other');
+});
+
+test('a link that names a repository by id finds its installation', async () => {
+  const { client } = await setUpApp();
+  const { data } = await client.repos.get({ owner: 'acme', repo: 'shop' });
+  expect((await client.request(`GET /repositories/${data.id}`)).data.full_name).toBe('acme/shop');
+});
+
+test('a missing installation is named', async () => {
+  const { client } = await setUpApp();
+  await expect(client.repos.get({ owner: 'third', repo: 'x' })).rejects.toThrow('not installed on third/x');
+});
+
+test.each(['', 'not a key'])('the key %j is refused with the variable to set', async (key) => {
+  const { client, target } = await setUpApp(key);
+  await expect(client.issues.get(target)).rejects.toThrow('THE_LOOP_GH_APP_PRIVATE_KEY');
+});

@@ -1,0 +1,87 @@
+import { expect, test } from 'vitest';
+import { createGitHub } from '../../libs/github/client.ts';
+import { readQuota } from '../../libs/github/quota.ts';
+import { SHARED_KEY } from '../../libs/queue/lanes.ts';
+import { triesTable } from '../../libs/queue/tries.ts';
+import { keys } from '../../libs/store/keys.ts';
+import { drainNotices } from '../../services/notifier/drain-notices.ts';
+import { drainReactions } from '../../services/notifier/drain-reactions.ts';
+import { useContexts } from '../github/context.ts';
+import { until } from '../support/until.ts';
+
+const setUp = useContexts();
+const ATTACH = { kind: 'attach', harness: 'claude', terminal: { tmuxName: 'loop-x', runner: 'default' } };
+const QUESTION = { kind: 'question', body: 'Which currency?' };
+const GAVE_UP = { kind: 'gave-up', attempts: 3, cause: 'delivery' };
+
+async function notifier(options) {
+  const scene = await setUp(options);
+  const { context, append, place, issue } = scene;
+  const client = createGitHub(context);
+  const drain = (key) => drainNotices(context, client, key);
+  async function notify(key, content, requestId) {
+    await append('notices', key, { ref: issue.ref, place, content, requestId });
+    return drain(key);
+  }
+  async function react(count) {
+    await append('reactions', SHARED_KEY, ...Array(count).fill({ ref: issue.ref, place, state: 'started' }));
+    while ((await drainReactions(context, client)) !== 'done');
+  }
+  return { ...scene, drain, notify, react };
+}
+
+test('200 announcements leave room for a give-up notice and a question, and the rest wait', async () => {
+  const { context, notify, drain, issue } = await notifier({ github: { limits: { createdPerHour: 20 } } });
+  for (let item = 0; item < 200; item++) await notify(`item-${item}`, ATTACH);
+  expect(issue.posted()).toHaveLength(15);
+  await notify('item-0', GAVE_UP);
+  await notify('item-199', QUESTION);
+  await drain('item-199');
+  const texts = ['did not reach', 'running in tmux', 'Which currency?'];
+  expect(
+    issue
+      .posted()
+      .slice(15)
+      .map(({ body }) => body),
+  ).toEqual(texts.map((text) => expect.stringContaining(text)));
+
+  for (const key of ['a', 'b', 'c']) await notify(key, QUESTION);
+  expect((await readQuota(context.store)).createdLastHour).toBe(20);
+  expect(await context.lanes.notices.length('c')).toBe(1);
+  context.config().integrations.github.limits.createdPerHour = 0;
+  await drain('c');
+  expect(issue.posted()).toHaveLength(21);
+});
+
+test('a backlog of reactions is shed at once, at half the budget', async () => {
+  const { react, github, events, notify, issue } = await notifier({ github: { limits: { createdPerMinute: 24 } } });
+  await react(3000);
+  expect(github.requests).toHaveLength(12);
+  expect(await events('reaction.shed')).toMatchObject([{ count: 2988, reason: 'budget' }]);
+  await notify('item', ATTACH);
+  expect(issue.posted()).toHaveLength(1);
+});
+
+test('a rate limit holds notices without spending an attempt, and sheds reactions', async () => {
+  const { context, github, notify, drain, react, issue, events } = await notifier();
+  github.fail({ method: 'POST', path: /comments/, status: 403, headers: { 'retry-after': '3' } });
+  await notify('a', GAVE_UP);
+  await notify('b', QUESTION);
+  await react(2);
+  expect(github.requests).toHaveLength(1);
+  expect([...(await triesTable(context.store).all()).values()]).toMatchObject([{ count: 0 }]);
+  expect(await events('reaction.shed')).toMatchObject([{ count: 2, reason: 'rate-limit' }]);
+  await until('both notices', async () => (await drain('a')) === 'done' && (await drain('b')) === 'done');
+  expect(issue.posted()).toHaveLength(2);
+});
+
+test.each([undefined, 'revoked'])('with the token %s, the caller is told and nothing is lost', async (GH_TOKEN) => {
+  const { context, github, notify, drain, issue } = await notifier({ env: { GH_TOKEN } });
+  await notify('item', GAVE_UP);
+  await notify('item', QUESTION, 'request');
+  expect(await context.store.redis.get(keys.reply('request'))).toMatch(/failed.*GH_TOKEN or GITHUB_TOKEN.*queued/);
+  expect((await readQuota(context.store)).createdLastHour).toBe(0);
+  context.env.GH_TOKEN = github.token;
+  await until('both notices', async () => (await drain('item')) === 'done');
+  expect(issue.posted()).toHaveLength(2);
+});
