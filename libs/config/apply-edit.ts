@@ -1,13 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Config } from './schema.ts';
 
-/** Read once, as a service starts. */
+/** Settled as a service starts. */
 const RESTART_KEYS = [
   'state',
   'redis',
   'runner',
   'service',
   'eventLog.path',
+  // A start without intake turns this off, and an edit must not undo that.
+  'polling.enabled',
   ...['enabled', 'host', 'port', 'path', 'secretEnv'].map((key) => `webhooks.ghWebhook.${key}`),
   ...['socket', 'binary', 'commandTimeoutSeconds'].map((key) => `routing.tmux.${key}`),
   ...['workspace', 'spawnWorkdir', 'maxConcurrentDispatches', 'dispatchTimeoutSeconds'].map((key) => `routing.${key}`),
