@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { holdReasonSchema } from '../domain/hold.ts';
 import { activitySchema } from '../domain/session-state.ts';
+import { usageSchema } from '../domain/usage.ts';
 
 export const sessionStatusSchema = z.enum(['active', 'paused', 'dead', 'closed']);
 
@@ -36,6 +37,7 @@ export const sessionViewSchema = z.object({
   degraded: z.string().nullable(),
   /** Its agent has asked a question that nobody has answered. */
   awaitingInput: z.boolean(),
+  usage: usageSchema,
   pullRequests: z.array(z.object({ ref: z.string(), url: z.string() })),
 });
 export type SessionView = z.infer<typeof sessionViewSchema>;

@@ -3,6 +3,7 @@ import type { Config } from '../../libs/config/schema.ts';
 import { attachCommand } from '../../libs/domain/attach-command.ts';
 import { HOLD_EXPLANATIONS } from '../../libs/domain/hold.ts';
 import { formatRef } from '../../libs/domain/ref.ts';
+import { NO_USAGE } from '../../libs/domain/usage.ts';
 import type { ServiceContext } from '../../libs/service/service.ts';
 import { cleanText } from '../../libs/text/clean-text.ts';
 import { readSessions, type SessionFacts } from './read-sessions.ts';
@@ -41,6 +42,7 @@ export function viewSession({ ref, record, wanted, state, waiting, hold }: Sessi
     lastError: state?.failure?.error ?? record.givenUp.at(-1)?.error ?? null,
     degraded: state?.degraded ?? null,
     awaitingInput: wanted.askedAt !== undefined,
+    usage: record.spending?.total ?? NO_USAGE,
     pullRequests: (record.pulls ?? []).map(({ place }) => ({
       ref: formatRef(place),
       url: new URL(`/${place.owner}/${place.repo}/pull/${place.number}`, item.url).href,

@@ -18,12 +18,19 @@ export function stateBadge({ status, state }) {
   return h(`span.badge.${TONES[name] ?? 'plain'}`, name.replace('-', ' '));
 }
 
+function tokens({ inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens }) {
+  const total = inputTokens + outputTokens + cacheReadTokens + cacheWriteTokens;
+  return total > 0 && `${total.toLocaleString('en', { notation: 'compact' })} tokens`;
+}
+
 /** Each gives one short fact about a session, or nothing. */
 const FACTS = [
   ({ url, ref }) => link(url, shortRef(ref)),
   ({ harness }) => harness,
   ({ queued, status }) => (queued > 0 ? h('b.warn', `${queued} queued`) : status !== 'closed' && 'nothing queued'),
   ({ givenUp }) => givenUp > 0 && h('b.bad', `${givenUp} given up`),
+  ({ usage }) => tokens(usage),
+  ({ usage }) => usage.costUsd !== undefined && `$${usage.costUsd.toFixed(2)}`,
   ({ lastEventAt, createdAt }) => ago(lastEventAt ?? createdAt),
 ];
 
