@@ -1,4 +1,4 @@
-.PHONY: build demo test test-agents check dependencies programs
+.PHONY: build demo compose-init test test-agents test-compose test-install chaos bench check dependencies programs
 
 # Tests rebuild dist/, so two targets must not run at once.
 .NOTPARALLEL:
@@ -9,14 +9,38 @@ build: dependencies
 demo: programs build
 	@node --import tsx test/demo/main.ts
 
+# `the-loop init --compose` for a host with only Docker and tmux: the image lends its Node. Flags go in ARGS.
+compose-init:
+	@mkdir -p .cache/command
+	docker build --tag the-loop-init-$$(id -u) .
+	@docker run --rm --network none --user "$$(id -u):$$(id -g)" --volume "$(CURDIR)/.cache/command:$(CURDIR)/.cache/command" \
+		the-loop-init-$$(id -u) the-loop on-host publish "$(CURDIR)/.cache/command"
+	@.cache/command/the-loop init --compose $(ARGS)
+
 # vitest builds first.
 test: programs dependencies
+	@sh .ci/install-programs.sh chromium openssl
 	npm test
 
 # Installs the real Claude Code and Codex under .cache, and runs them against a mock model.
 test-agents: programs dependencies
 	@sh test/agents/install-agents.sh
 	npx vitest run --config test/agents/vitest.config.ts
+
+# Needs a Docker engine.
+test-compose: dependencies
+	@sh .ci/install-programs.sh git tmux docker
+	npx vitest run --config test/compose/vitest.config.ts
+
+# Installs a tarball and the last commit, as users do. Needs the npm registry.
+test-install: programs dependencies
+	npx vitest run --config test/packaging/vitest.config.ts
+
+chaos: programs build
+	node --import tsx test/chaos/main.ts
+
+bench: programs build
+	node --import tsx test/bench/main.ts
 
 check: dependencies
 	npm run --silent lint

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: install-programs.sh [node] [make] [git] [tmux] [redis]
+# Usage: install-programs.sh [node] [make] [git] [tmux] [redis] [chromium] [openssl] [docker]
 # Installs those that are missing, with apt or Homebrew. Names what it cannot install, and never asks for a password.
 set -eu
 
@@ -17,6 +17,8 @@ is_usable() {
     node) has node && has npm && at_least "$(node --version)" 20 19 ;;
     tmux) has tmux && at_least "$(tmux -V)" 3 2 ;;
     redis) has redis-server || has valkey-server || { has docker && docker info >/dev/null 2>&1; } ;;
+    chromium) has chromium || has chromium-browser || has google-chrome || [ -d '/Applications/Google Chrome.app' ] ;;
+    docker) docker info >/dev/null 2>&1 && docker compose version >/dev/null 2>&1 ;;
     *) has "$1" ;;
   esac
 }
@@ -26,6 +28,8 @@ describe() {
     node) echo "Node.js 20.19 or later, with npm (found: $(node --version 2>/dev/null || echo none)): https://nodejs.org" ;;
     tmux) echo "tmux 3.2 or later (found: $(tmux -V 2>/dev/null || echo none)): sudo apt-get install tmux, or brew install tmux" ;;
     redis) echo "redis-server, valkey-server or a running Docker: sudo apt-get install redis-server, or brew install redis" ;;
+    chromium) echo "Chromium or Chrome, to test the status page: sudo apt-get install chromium, or brew install google-chrome" ;;
+    docker) echo "a Docker engine that answers \`docker info\`, with Compose: https://docs.docker.com/engine/install/" ;;
     *) echo "$1: sudo apt-get install $1, or brew install $1" ;;
   esac
 }
@@ -53,8 +57,8 @@ install_with_apt() {
 
 missing=
 for program in "$@"; do
-  # Node is only named: distributions ship old ones, and people manage their own.
-  [ "$program" = node ] || is_usable "$program" || missing="$missing $program"
+  # Node and Docker are only named: distributions ship old ones, and people manage their own.
+  [ "$program" = node ] || [ "$program" = docker ] || is_usable "$program" || missing="$missing $program"
 done
 [ -z "$missing" ] || install $missing || true
 

@@ -1,14 +1,14 @@
 import { tokenSource } from '../../libs/github/token-source.ts';
 import type { Host } from '../../libs/host/host.ts';
-import { localHost } from '../../libs/host/local-host.ts';
 import { drainLane } from '../../libs/queue/drain-lane.ts';
 import type { RunningService, Service, ServiceContext } from '../../libs/service/service.ts';
-import { prepareAgentEnvironment } from './agent-environment.ts';
 import { answerInspection } from './answer-inspection.ts';
 import { type Checkouts, createCheckouts } from './checkout/checkouts.ts';
 import { drainOutbox } from './drain-outbox.ts';
+import { adoptStrays } from './host/adopt-strays.ts';
+import { openMountedMachine } from './host/mounted-machine.ts';
+import { openOwnMachine } from './host/own-machine.ts';
 import type { Runner } from './runner.ts';
-import { connectTmux } from './tmux/tmux.ts';
 import { Watcher } from './watcher.ts';
 
 export const tmuxRunnerService: Service = {
@@ -17,28 +17,10 @@ export const tmuxRunnerService: Service = {
     const config = context.config();
     const { name } = config.runner;
     const outbox = context.lanes.outbox(name);
-    const environment = await prepareAgentEnvironment(config, context.env);
-    const host = localHost(environment.inherited);
-    const { binary, socket, commandTimeoutSeconds } = config.routing.tmux;
-    const mayStartServer = true;
-    const tmux = connectTmux({
-      binary,
-      socket,
-      mayStartServer,
-      timeoutMs: commandTimeoutSeconds * 1000,
-      env: environment.inherited,
-    });
-    const watcher = new Watcher(tmux, (itemId) => outbox.waker.wake(itemId));
-    const runner: Runner = {
-      ...context,
-      name,
-      tmux,
-      mayStartServer,
-      host,
-      environment,
-      watcher,
-      checkouts: openCheckouts(context, host),
-    };
+    const openMachine = context.env.THE_LOOP_HOST_MOUNTED ? openMountedMachine : openOwnMachine;
+    const { machine, problem, close } = await openMachine(config, context.env);
+    const watcher = new Watcher(machine.tmux, (itemId) => outbox.waker.wake(itemId));
+    const runner: Runner = { ...context, ...machine, name, watcher, checkouts: openCheckouts(context, machine.host) };
 
     const drainer = drainLane(context, outbox, {
       concurrency: config.routing.maxConcurrentDispatches,
@@ -53,14 +35,14 @@ export const tmuxRunnerService: Service = {
       if (state.runner === name && state.agent) outbox.waker.wake(itemId);
     }
 
-    const version = await host.run({ argv: [binary, '-V'], timeoutMs: commandTimeoutSeconds * 1000 });
+    const adoption = adoptStrays(runner);
     return {
-      problem: () =>
-        version.outcome === 'not-started' ? `cannot run ${binary}; install tmux 3.2 or later, then restart` : undefined,
+      problem,
       async stop(): Promise<void> {
+        adoption.stop();
         await Promise.all([drainer.stop(), inspector.stop()]);
         watcher.stop();
-        tmux.close();
+        close();
       },
     };
   },

@@ -39,7 +39,7 @@ export async function trustDirectories(visit: Visit, harness: Harness, cwd: stri
   const applied = directoriesToTrust({ cwd, mainClone: visit.state.checkout?.mainClone, root, home });
   const fields = { harness: visit.state.harness, cwd };
   try {
-    await harness.trust(applied, cwd);
+    await visit.runner.trust(harness, { harnessName: visit.state.harness, directories: applied, cwd });
     visit.log('workspace.trusted', { ...fields, applied });
   } catch (error) {
     visit.log('workspace.trust_failed', { ...fields, error: errorText(error) });

@@ -49,7 +49,8 @@ export class ControlClient {
       [
         ...(socket ? [socket.includes('/') ? '-S' : '-L', socket] : []),
         ...(mayStartServer ? [] : ['-N']),
-        ...['-u', '-C', 'new-session', '-s', this.#session, '--', 'cat', '-'],
+        // -E, or what this session runs would lose the server's SSH_AUTH_SOCK for want of ours.
+        ...['-u', '-C', 'new-session', '-E', '-s', this.#session, '--', 'cat', '-'],
         ...ownOption('destroy-unattached'),
         ...ownOption('detach-on-destroy'),
         ...[';', 'list-panes', '-t', `=${this.#session}:`, '-F', `${this.#session}/attached`],

@@ -1,3 +1,22 @@
 import type { Command } from 'commander';
 
-export function addRunnerCommand(_program: Command): void {}
+export function addRunnerCommand(program: Command): void {
+  program
+    .command('runner')
+    .description("run only this host's runner, on the Redis of redis.url, until a signal")
+    .action(async (_options, command) => (await import('./run-runner.ts')).runRunner(command));
+
+  // What a runner in a container asks of its host.
+  const onHost = program.command('on-host', { hidden: true });
+  onHost
+    .command('serve <socket> [withheld...]')
+    .action(async (socket, withheld) => (await import('./serve-commands.ts')).serveCommands(socket, withheld));
+  onHost
+    .command('trust <harness> <cwd> <directories...>')
+    .action(async (harnessName, cwd, directories, _options, command) =>
+      (await import('./write-trust.ts')).writeTrust({ harnessName, cwd, directories }, command),
+    );
+  onHost
+    .command('publish <folder>')
+    .action(async (folder) => (await import('../../../tmux-runner/host/publish-command.ts')).publishCommand(folder));
+}

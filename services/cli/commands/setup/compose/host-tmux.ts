@@ -1,0 +1,30 @@
+import { dirname } from 'node:path';
+import { execa } from 'execa';
+import writeFileAtomic from 'write-file-atomic';
+import type { Config } from '../../../../../libs/config/schema.ts';
+import { secretVariableNames } from '../../../../../libs/config/secrets.ts';
+import carryProgram from '../../../../../libs/host/carry-program.sh?raw';
+import { hostPaths } from '../../../../../libs/host/host-paths.ts';
+import { shellWord } from '../../../../../libs/host/shell-word.ts';
+import { CliError } from '../../../cli-error.ts';
+import startTmux from './start-tmux.sh?raw';
+
+/** Writes the script that starts the host's tmux server, which needs no Node, and runs it. */
+export async function startHostTmux(config: Config, socket: string): Promise<void> {
+  const paths = hostPaths(config.state.root);
+  const settings = {
+    tmux: config.routing.tmux.binary,
+    socket,
+    client: dirname(paths.tmuxClient),
+    withheld: [...secretVariableNames(config), 'CLAUDECODE'].join(' '),
+  };
+  const script = [
+    '#!/bin/sh\n# Written by `the-loop init --compose`.\nset -eu',
+    ...Object.entries(settings).map(([name, value]) => `${name}=${shellWord(value)}`),
+    `\n${carryProgram}`,
+    startTmux,
+  ];
+  await writeFileAtomic(paths.startTmux, script.join('\n'), { mode: 0o700 });
+  const { failed, stderr, message } = await execa(paths.startTmux, { stdin: 'ignore', reject: false, timeout: 60_000 });
+  if (failed) throw new CliError(1, `cannot start the host's tmux server: ${stderr || message}`);
+}

@@ -1,0 +1,132 @@
+import { createHash } from 'node:crypto';
+import { once } from 'node:events';
+import { existsSync, mkdirSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { homedir } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
+import type { Command } from 'commander';
+import writeFileAtomic from 'write-file-atomic';
+import { ConfigError } from '../../../../../libs/config/config-error.ts';
+import { loadConfig } from '../../../../../libs/config/load-config.ts';
+import { expandHome } from '../../../../../libs/config/resolve-paths.ts';
+import { type Config, configSchema } from '../../../../../libs/config/schema.ts';
+import { githubToken, webhookSecret } from '../../../../../libs/config/secrets.ts';
+import { hostPaths } from '../../../../../libs/host/host-paths.ts';
+import { adminUrl } from '../../../../../libs/service/admin-url.ts';
+import { newSecret, readSecretFile, writeSecretFile } from '../../../../../libs/service/secret-file.ts';
+import { makePrivateFolder, statePaths } from '../../../../../libs/service/state-paths.ts';
+import { withStoredSecrets } from '../../../../../libs/service/stored-secrets.ts';
+import { CliError } from '../../../cli-error.ts';
+import { configPathOf } from '../../options.ts';
+import { type Answers, gatherAnswers, type InitOptions } from '../answers.ts';
+import { configText } from '../config-text.ts';
+import { createLabels } from '../create-labels.ts';
+import { readEnvFile, updateEnvFile } from './env-file.ts';
+import { startHostTmux } from './host-tmux.ts';
+import { composeProblems, isInside, mountedFolders, socketUnder } from './mounted-folders.ts';
+import { tmuxUnit } from './tmux-unit.ts';
+
+/**
+ * Makes `docker compose up` work in this folder. Run again, it keeps the config and the secrets and renews the rest.
+ * Without `given` answers it asks for them, if it has a config to write.
+ */
+export async function initCompose(command: Command, given?: Answers): Promise<void> {
+  if (process.platform !== 'linux')
+    throw new CliError(2, 'the compose stack needs a Linux host; here, use `the-loop init` and `the-loop start`');
+  if (!existsSync('docker-compose.yml'))
+    throw new CliError(2, 'run this in a clone of the-loop, beside its docker-compose.yml');
+  const home = process.env.HOME || homedir();
+  const envFile = resolve('.env');
+  const kept = readEnvFile(envFile);
+  const named = configPathOf(command) || kept.THE_LOOP_CONFIG_FILE || '.the-loop/cli-config.yaml';
+  const file = resolve(expandHome(named, home));
+  const stack = createHash('sha256').update(`${process.getuid?.()} ${envFile}`).digest('hex').slice(0, 8);
+  const project = kept.COMPOSE_PROJECT_NAME || `the-loop-${stack}`;
+
+  const options = command.opts<InitOptions>();
+  const answers = existsSync(file) && !options.force ? undefined : (given ?? (await gatherAnswers(options)));
+  if (answers) await writeConfig(file, answers, join(home, '.local', 'state', project), kept);
+  console.log(answers ? `wrote ${file}` : `kept ${file}; --force replaces it`);
+  const config = readUsableConfig(file);
+  const socket = config.routing.tmux.socket as string;
+  const paths = statePaths(config.state.root);
+
+  const folders = mountedFolders(config, file, socket, home);
+  for (const folder of [paths.run, paths.sessions, hostPaths(config.state.root).folder]) makePrivateFolder(folder);
+  for (const folder of Object.values(folders)) mkdirSync(folder, { recursive: true, mode: 0o700 });
+  const known = withStoredSecrets(config, process.env);
+  const adminToken = kept.THE_LOOP_ADMIN_TOKEN || readSecretFile(paths.adminToken) || newSecret();
+  const webhook = config.webhooks.ghWebhook;
+  await updateEnvFile(envFile, {
+    COMPOSE_PROJECT_NAME: project,
+    THE_LOOP_USER: `${process.getuid?.()}:${process.getgid?.()}`,
+    THE_LOOP_HOME: home,
+    THE_LOOP_CONFIG_FILE: file,
+    THE_LOOP_CLAUDE_CONFIG_DIR: process.env.CLAUDE_CONFIG_DIR ?? '',
+    ...folders,
+    THE_LOOP_ADMIN_PORT: config.service.port,
+    THE_LOOP_WEBHOOK_HOST: webhook.host === 'localhost' ? '127.0.0.1' : webhook.host,
+    THE_LOOP_WEBHOOK_PORT: webhook.port,
+    THE_LOOP_ADMIN_TOKEN: adminToken,
+    THE_LOOP_REDIS_PASSWORD: kept.THE_LOOP_REDIS_PASSWORD || newSecret(),
+    THE_LOOP_GH_WEBHOOK_SECRET: kept.THE_LOOP_GH_WEBHOOK_SECRET || webhookSecret(config, known) || newSecret(),
+    GH_TOKEN: answers?.token?.value || kept.GH_TOKEN || githubToken(config, known) || '',
+  });
+  // Where the CLI on the host looks for it.
+  writeSecretFile(paths.adminToken, adminToken);
+  console.log(`wrote ${envFile}`);
+
+  await startHostTmux(config, socket);
+  const unit = join(config.state.root, `${project}-tmux.service`);
+  await writeFileAtomic(unit, tmuxUnit(hostPaths(config.state.root).startTmux, process.env.PATH ?? ''));
+  console.log(`the agents' tmux server is running on ${socket}`);
+  if (answers) await createLabels(answers);
+  for (const warning of answers?.warnings ?? []) console.error(`note: ${warning}`);
+  if (isInside(dirname(file), config.state.root))
+    console.error(`note: every container can read ${dirname(file)}, and state.root in it; move state.root elsewhere`);
+
+  console.log(`\nNext: run \`docker compose up -d --wait\`. The status page is then at ${adminUrl(config)}.`);
+  console.log(`The command is then at ${join(paths.bin, 'the-loop')}.`);
+  if (webhook.enabled)
+    console.log(`Send GitHub's webhook to http://${webhook.host}:${webhook.port}${webhook.path}; .env has its secret.`);
+  console.log(`To come back after a reboot: loginctl enable-linger && systemctl --user enable --now ${unit}`);
+}
+
+/** Another user's stack may have the usual ports. The state stays out of the config's folder, which every container reads. */
+async function writeConfig(file: string, answers: Answers, root: string, kept: NodeJS.Dict<string>): Promise<void> {
+  const usual = configSchema.parse({});
+  const adminPort = answers.port ?? (Number(kept.THE_LOOP_ADMIN_PORT) || (await freePortFrom(usual.service.port)));
+  const webhookPort = Number(kept.THE_LOOP_WEBHOOK_PORT) || (await freePortFrom(usual.webhooks.ghWebhook.port));
+  const text = configText(answers, {
+    state: { root },
+    routing: { tmux: { socket: socketUnder(root) } },
+    service: { port: adminPort },
+    webhooks: { ghWebhook: { port: webhookPort } },
+  });
+  mkdirSync(dirname(file), { recursive: true });
+  await writeFileAtomic(file, text);
+}
+
+async function freePortFrom(first: number): Promise<number> {
+  for (let port = first; ; port++) {
+    const server = createServer().listen(port, '127.0.0.1');
+    try {
+      await once(server, 'listening');
+      await once(server.close(), 'close');
+      return port;
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== 'EADDRINUSE') throw error;
+    }
+  }
+}
+
+function readUsableConfig(file: string): Config {
+  try {
+    const { config } = loadConfig({ path: file, env: process.env, cwd: process.cwd() });
+    const problems = composeProblems(config, file);
+    if (problems.length > 0) throw new ConfigError(problems.map((problem) => `${file}: for compose, ${problem}.`));
+    return config;
+  } catch (error) {
+    throw error instanceof ConfigError ? new CliError(2, error.message) : error;
+  }
+}

@@ -1,0 +1,61 @@
+import { dirname, join, relative } from 'node:path';
+import type { Config } from '../../../../../libs/config/schema.ts';
+import { defaultSecretVariable } from '../../../../../libs/config/sections/webhooks.ts';
+import { claudeFolder } from '../../../../../libs/harness/claude/config-paths.ts';
+import { hostPaths } from '../../../../../libs/host/host-paths.ts';
+import { statePaths } from '../../../../../libs/service/state-paths.ts';
+
+// The kernel's limit is 108 bytes.
+const LONGEST_SOCKET_PATH = 100;
+
+/** The host's folders that docker-compose.yml mounts, by the variable that names each. */
+export function mountedFolders(config: Config, file: string, socket: string, home: string): Record<string, string> {
+  const { state, routing, eventLog } = config;
+  const envOf = (harness: string): NodeJS.ProcessEnv => ({ ...process.env, ...routing.harnesses[harness]?.env });
+  const claude = claudeFolder(envOf('claude'));
+  return {
+    THE_LOOP_CONFIG_FOLDER: dirname(file),
+    THE_LOOP_LOG_FOLDER: dirname(eventLog.path),
+    THE_LOOP_POLLER_FOLDER: join(state.root, 'poller'),
+    THE_LOOP_AGENTS_FOLDER: statePaths(state.root).sessions,
+    THE_LOOP_BIN_FOLDER: statePaths(state.root).bin,
+    THE_LOOP_HOST_FOLDER: hostPaths(state.root).folder,
+    THE_LOOP_TMUX_FOLDER: dirname(socket),
+    THE_LOOP_WORK_FOLDER: routing.workspace.root ?? routing.spawnWorkdir,
+    // Only these, since their parents hold the agents' logins.
+    THE_LOOP_CLAUDE_STATUS_FOLDER: join(claude, 'sessions'),
+    THE_LOOP_CLAUDE_TRANSCRIPTS_FOLDER: join(claude, 'projects'),
+    THE_LOOP_CODEX_TRANSCRIPTS_FOLDER: join(envOf('codex').CODEX_HOME || join(home, '.codex'), 'sessions'),
+  };
+}
+
+/** The settings that would not work from inside the containers, each with its remedy. */
+export function composeProblems(config: Config, file: string): string[] {
+  const { routing, webhooks, integrations, state, service } = config;
+  const { socket } = routing.tmux;
+  const problems: string[] = [];
+  if (!socket?.includes('/')) {
+    problems.push(`set routing.tmux.socket to a path in a folder of its own, such as ${socketUnder(state.root)}`);
+  }
+  for (const path of [socket ?? '', join(hostPaths(state.root).folder, 'a-runner')]) {
+    if (Buffer.byteLength(path) <= LONGEST_SOCKET_PATH) continue;
+    problems.push(`${dirname(path)} is too long for a socket; shorten state.root and routing.tmux.socket`);
+  }
+  for (const key of ['promptTemplate', 'spawnPromptTemplate'] as const) {
+    const template = routing[key];
+    if (template && !isInside(dirname(file), template)) problems.push(`move routing.${key} into ${dirname(file)}`);
+  }
+  if (webhooks.ghWebhook.secretEnv !== defaultSecretVariable) problems.push('remove webhooks.ghWebhook.secretEnv');
+  if (!integrations.github.api.tokenEnv.includes('GH_TOKEN'))
+    problems.push('add GH_TOKEN to integrations.github.api.tokenEnv');
+  if (!service.enabled) problems.push('turn service.enabled on');
+  return problems;
+}
+
+export function socketUnder(stateRoot: string): string {
+  return join(stateRoot, 'tmux', 'server');
+}
+
+export function isInside(folder: string, path: string): boolean {
+  return relative(folder, path).split('/')[0] !== '..';
+}
