@@ -58,6 +58,7 @@ export async function createStack({ config = {}, env: extraEnv = {}, mode = 'dae
       harnesses: { scripted: { ...agentHarness(logDir), readyPattern: '^> ' } },
       spawnWorkdir: workdir,
       retryDelaySeconds: 0.1,
+      maxLiveSessions: 100,
       tmux: { socket: tmux.socket, resumeProbeSeconds: 0.5, harnessKillGraceSeconds: 1 },
     },
   };

@@ -34,7 +34,7 @@ export interface Checkouts {
 interface Dependencies {
   host: Host;
   settings: CheckoutSettings;
-  token: () => Promise<string | undefined>;
+  token: (cloneUrl: string) => Promise<string | undefined>;
   /** The only host, with its port if it has one, that the token may be sent to. */
   tokenHost: string;
 }

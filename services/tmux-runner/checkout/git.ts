@@ -18,7 +18,7 @@ interface Dependencies {
   host: Host;
   binary: string;
   timeoutMs: number;
-  token: () => Promise<string | undefined>;
+  token: (cloneUrl: string) => Promise<string | undefined>;
   tokenHost: string;
 }
 
@@ -67,7 +67,7 @@ export function createGit({ host, binary, timeoutMs, token, tokenHost }: Depende
       const result = await start(repository, args);
       const refused = result.outcome === 'exited' && result.code !== 0;
       const origin = refused ? originAt(tokenHost, url) : undefined;
-      const secret = origin && (await token());
+      const secret = origin && (await token(url));
       if (!origin || !secret) return output(args, result);
       return output(args, await start(repository, args, { origin, secret }), secret);
     },

@@ -61,7 +61,7 @@ const routingKeys = z.strictObject({
     .describe('A message that waits longer is reported on the ticket, once.'),
   maxLiveSessions: count
     .optional()
-    .describe("Most agents running on one runner. Unset: one for each 512 MiB of the host's memory."),
+    .describe("Most agents running on one runner. Unset: one for each 384 MiB of the host's memory."),
   maxLiveSessionsPerRepository: count
     .optional()
     .describe('Most agents running for one repository, on all runners together.'),

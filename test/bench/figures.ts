@@ -1,0 +1,18 @@
+export const now = () => performance.timeOrigin + performance.now();
+
+export function percentile(values: number[], fraction: number) {
+  return values.toSorted((a, b) => a - b)[Math.min(Math.floor(values.length * fraction), values.length - 1)];
+}
+
+export const median = (values: number[]) => percentile(values, 0.5);
+
+export interface Figure {
+  measure: string;
+  measured: string;
+  goal: string;
+  met: boolean;
+}
+
+export function printFigure({ measure, measured, goal, met }: Figure) {
+  console.log(`| ${measure} | ${measured} | ${goal} | ${met ? 'met' : '**missed**'} |`);
+}
