@@ -1,4 +1,4 @@
-.PHONY: build demo compose-init test test-agents test-compose test-install chaos bench check dependencies programs
+.PHONY: build demo compose-init test test-tmux test-agents test-compose test-install chaos bench check dependencies programs
 
 # Tests rebuild dist/, so two targets must not run at once.
 .NOTPARALLEL:
@@ -26,6 +26,10 @@ test: programs dependencies
 test-agents: programs dependencies
 	@sh test/agents/install-agents.sh
 	npx vitest run --config test/agents/vitest.config.ts
+
+# The part of `test` that depends on the version of tmux.
+test-tmux: programs dependencies
+	npx vitest run test/tmux test/host test/e2e/delivery.test.ts
 
 # Needs a Docker engine.
 test-compose: dependencies

@@ -1,6 +1,6 @@
 # `the-loop init --compose` writes the .env that this file reads. See docs/deployment.md.
 
-# Folders of the host. Each is mounted at its own path, so that a path means the same on both sides.
+# Folders of the host. They are mounted at their own paths, so that a path means the same on both sides.
 x-folders:
   - &config ${THE_LOOP_CONFIG_FOLDER:?run the-loop init --compose, or make compose-init, first}
   - &log ${THE_LOOP_LOG_FOLDER:?run the-loop init --compose, or make compose-init, first}
@@ -108,7 +108,8 @@ services:
         target: ${THE_LOOP_WEBHOOK_PORT:-8787}
     volumes:
       - *read-config
-      - { type: bind, source: *poller, target: *poller }
+      # In place of the run folder, which holds the admin token on the host.
+      - { type: bind, source: *poller, target: "${THE_LOOP_STATE_ROOT:-}/run" }
 
   dispatcher:
     <<: *service
@@ -138,6 +139,7 @@ services:
     command: [node, dist/notifier.js]
     environment:
       <<: [*environment, *github]
+      THE_LOOP_CHAT_WEBHOOK_URL: ${THE_LOOP_CHAT_WEBHOOK_URL:-}
 
   audit:
     <<: *service

@@ -17,7 +17,7 @@ is_usable() {
     node) has node && has npm && at_least "$(node --version)" 20 19 ;;
     tmux) has tmux && at_least "$(tmux -V)" 3 2 ;;
     redis) has redis-server || has valkey-server || { has docker && docker info >/dev/null 2>&1; } ;;
-    chromium) has chromium || has chromium-browser || has google-chrome || [ -d '/Applications/Google Chrome.app' ] ;;
+    chromium) [ -x "${CHROMIUM_PATH:-}" ] || has chromium || has chromium-browser || has google-chrome || [ -d '/Applications/Google Chrome.app' ] ;;
     docker) docker info >/dev/null 2>&1 && docker compose version >/dev/null 2>&1 ;;
     *) has "$1" ;;
   esac

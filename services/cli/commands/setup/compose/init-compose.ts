@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { existsSync, mkdirSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
@@ -23,7 +23,7 @@ import { configText } from '../config-text.ts';
 import { createLabels } from '../create-labels.ts';
 import { readEnvFile, updateEnvFile } from './env-file.ts';
 import { startHostTmux } from './host-tmux.ts';
-import { composeProblems, isInside, mountedFolders, socketUnder } from './mounted-folders.ts';
+import { composeProblems, isInside, mountedFolders, pollerFolder, socketUnder } from './mounted-folders.ts';
 import { tmuxUnit } from './tmux-unit.ts';
 
 /**
@@ -54,6 +54,9 @@ export async function initCompose(command: Command, given?: Answers): Promise<vo
   const folders = mountedFolders(config, file, socket, home);
   for (const folder of [paths.run, paths.sessions, hostPaths(config.state.root).folder]) makePrivateFolder(folder);
   for (const folder of Object.values(folders)) mkdirSync(folder, { recursive: true, mode: 0o700 });
+  // After `the-loop start`, the stack's empty Redis must not run old starts again.
+  const marker = join(paths.run, 'has-run');
+  if (existsSync(marker)) cpSync(marker, join(pollerFolder(config.state.root), 'has-run'));
   const known = withStoredSecrets(config, process.env);
   const adminToken = kept.THE_LOOP_ADMIN_TOKEN || readSecretFile(paths.adminToken) || newSecret();
   const webhook = config.webhooks.ghWebhook;
@@ -63,6 +66,7 @@ export async function initCompose(command: Command, given?: Answers): Promise<vo
     THE_LOOP_HOME: home,
     THE_LOOP_CONFIG_FILE: file,
     THE_LOOP_CLAUDE_CONFIG_DIR: process.env.CLAUDE_CONFIG_DIR ?? '',
+    THE_LOOP_STATE_ROOT: config.state.root,
     ...folders,
     THE_LOOP_ADMIN_PORT: config.service.port,
     THE_LOOP_WEBHOOK_HOST: webhook.host === 'localhost' ? '127.0.0.1' : webhook.host,

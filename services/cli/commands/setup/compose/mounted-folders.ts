@@ -1,5 +1,6 @@
 import { dirname, join, relative } from 'node:path';
 import type { Config } from '../../../../../libs/config/schema.ts';
+import { defaultChatVariable } from '../../../../../libs/config/sections/notifications.ts';
 import { defaultSecretVariable } from '../../../../../libs/config/sections/webhooks.ts';
 import { claudeFolder } from '../../../../../libs/harness/claude/config-paths.ts';
 import { hostPaths } from '../../../../../libs/host/host-paths.ts';
@@ -16,7 +17,7 @@ export function mountedFolders(config: Config, file: string, socket: string, hom
   return {
     THE_LOOP_CONFIG_FOLDER: dirname(file),
     THE_LOOP_LOG_FOLDER: dirname(eventLog.path),
-    THE_LOOP_POLLER_FOLDER: join(state.root, 'poller'),
+    THE_LOOP_POLLER_FOLDER: pollerFolder(state.root),
     THE_LOOP_AGENTS_FOLDER: statePaths(state.root).sessions,
     THE_LOOP_BIN_FOLDER: statePaths(state.root).bin,
     THE_LOOP_HOST_FOLDER: hostPaths(state.root).folder,
@@ -48,8 +49,15 @@ export function composeProblems(config: Config, file: string): string[] {
   if (webhooks.ghWebhook.secretEnv !== defaultSecretVariable) problems.push('remove webhooks.ghWebhook.secretEnv');
   if (!integrations.github.api.tokenEnv.includes('GH_TOKEN'))
     problems.push('add GH_TOKEN to integrations.github.api.tokenEnv');
+  if (integrations.github.app.privateKeyFile)
+    problems.push('replace integrations.github.app.privateKeyFile with THE_LOOP_GH_APP_PRIVATE_KEY in .env');
+  if (config.notifications.webhook.urlEnv !== defaultChatVariable) problems.push('remove notifications.webhook.urlEnv');
   if (!service.enabled) problems.push('turn service.enabled on');
   return problems;
+}
+
+export function pollerFolder(stateRoot: string): string {
+  return join(stateRoot, 'poller');
 }
 
 export function socketUnder(stateRoot: string): string {

@@ -1,0 +1,170 @@
+import { appendFileSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import type { IssueHandle } from '../support/github/issue-handle.ts';
+import { LABEL } from '../support/stack.ts';
+import { until } from '../support/until.ts';
+import { setUpCompose } from './compose-stack.ts';
+import { createOperator } from './operator.ts';
+
+const SERVICES = ['redis', 'ingest', 'dispatcher', 'tmux-runner', 'notifier', 'audit', 'admin'];
+let operator: Awaited<ReturnType<typeof createOperator>>;
+let stack: Awaited<ReturnType<typeof setUpCompose>>;
+let issue: IssueHandle;
+let beforeSetUp: unknown;
+
+beforeAll(async () => {
+  operator = await createOperator();
+  beforeSetUp = await operator.run(['docker', 'compose', 'up'], { reject: false });
+  stack = await setUpCompose(operator);
+  await stack.up();
+  issue = await stack.startIssue();
+});
+afterAll(() => stack?.close());
+
+const marks = (prefix) => stack.agents.text(issue.ref).match(new RegExp(`${prefix}-\\d+`, 'g'));
+const runnerHealth = async () => (await stack.inspect('tmux-runner')).State.Health;
+const upAndWait = (...flags) => stack.compose('up', '-d', '--wait', ...flags);
+
+/** Runs the commands that the deployment page gives under a heading. */
+function followPage(heading) {
+  const section = readFileSync('docs/deployment.md', 'utf8').split(`# ${heading}\n`)[1];
+  return operator.run(['sh', '-ec', /```sh\n(.*?)```/s.exec(section)[1]]);
+}
+
+test('before the set-up step, up stops and names it', () => {
+  expect(beforeSetUp).toMatchObject({ failed: true, stderr: expect.stringContaining('the-loop init --compose') });
+});
+
+test('a comment reaches an agent on the host, which runs as the operator and can ask', async () => {
+  const [{ cwd, env }] = stack.agents.starts(issue.ref);
+  expect(statSync(join(cwd, 'README.md')).uid).toBe(operator.uid);
+  expect(readFileSync(join(operator.home, 'set-up-by'), 'utf8')).toBe(`${operator.uid}\n`);
+  expect(env.PATH).toContain(process.env.PATH);
+  for (const name of ['NODE_ENV', 'THE_LOOP_REDIS_URL', 'THE_LOOP_HOST_MOUNTED']) expect(env).not.toHaveProperty(name);
+  await stack.say(issue, 'AGENT-RUN{["the-loop","ask","--question","Which tax rate?"]}');
+  expect(await until('the command to end', () => stack.agents.runs(issue.ref)[0])).toMatchObject({ code: 0 });
+  await until('the question', () => issue.posted().some(({ body }) => body.includes('Which tax rate?')));
+});
+
+test('each container is confined and has only its own secrets', async () => {
+  const holders = { GH_TOKEN: [], THE_LOOP_ADMIN_TOKEN: [], THE_LOOP_GH_WEBHOOK_SECRET: [] };
+  for (const service of SERVICES) {
+    const { Config, HostConfig } = await stack.inspect(service);
+    expect(HostConfig).toMatchObject({ ReadonlyRootfs: true, CapDrop: ['ALL'] });
+    expect(HostConfig.RestartPolicy.Name).toBe('unless-stopped');
+    expect(Config.User).toMatch(new RegExp(`^(redis|${operator.uid}:\\d+)$`));
+    for (const [{ HostIp }] of Object.values(HostConfig.PortBindings ?? {})) expect(HostIp).toBe('127.0.0.1');
+    for (const name in holders) if (Config.Env.join().includes(stack.env[name])) holders[name].push(service);
+  }
+  expect(Object.values(holders)).toEqual([['ingest', 'tmux-runner', 'notifier'], ['admin'], ['ingest']]);
+});
+
+test('Bull Board needs the admin token', async () => {
+  const url = `http://127.0.0.1:${stack.env.THE_LOOP_ADMIN_PORT}/queues/api/queues`;
+  expect((await fetch(url, { redirect: 'manual' })).ok).toBe(false);
+  const answer = await fetch(url, { headers: { authorization: `Bearer ${stack.env.THE_LOOP_ADMIN_TOKEN}` } });
+  expect((await answer.json()).queues.length).toBeGreaterThan(0);
+});
+
+test('an agent that cannot start gets a notice, and the CLI on the host resets its work item', async () => {
+  writeFileSync(join(stack.logDir, 'broken'), '');
+  const failing = stack.repo.openIssue({ labels: [LABEL] });
+  await stack.say(failing, 'the-loop start');
+  await until('the give-up notice', () => failing.posted()[0], 120_000);
+  rmSync(join(stack.logDir, 'broken'));
+  const events = async (type) => (await stack.cli('events', '--work-item', failing.ref, '--type', type)).stdout;
+  await until('the give-up in the log', async () => (await events('dispatch.*')).includes('dispatch.failed'));
+  await stack.cli('sessions', 'reset', '--work-item', failing.ref);
+  await until('the reset in the log', async () => (await events('session.reset')).includes('session.reset'));
+});
+
+test('killing each container under load, with two dispatchers, loses and repeats nothing', async () => {
+  await upAndWait('--scale', 'dispatcher=2');
+  const sent = [];
+  const send = async () => {
+    sent.push(`load-${sent.length}`);
+    await stack.say(issue, sent.at(-1));
+  };
+  for (const service of SERVICES) {
+    const { Id } = await stack.inspect(service);
+    const load = (async () => {
+      for (let count = 0; count < 8; count++) await send();
+    })();
+    await operator.run(['docker', 'kill', Id]);
+    await operator.run(['docker', 'start', Id]);
+    await load;
+    await send();
+  }
+  await stack.received(issue, sent.at(-1));
+  expect(marks('load')).toEqual(sent);
+  expect(stack.agents.starts(issue.ref)).toHaveLength(1);
+});
+
+test('down, a new image and up leave the agent running, with the new command', async () => {
+  await stack.say(issue, 'upgrade-1');
+  await stack.compose('down');
+  appendFileSync(
+    join(operator.clone, 'services/cli/main.ts'),
+    "if (process.argv[2] === '--version') console.log('next');\n",
+  );
+  await upAndWait('--build');
+  await stack.say(issue, 'upgrade-2 AGENT-RUN{["the-loop","--version"]}');
+  await until('the new command', () => stack.agents.runs(issue.ref).at(-1).stdout.includes('next'));
+  expect(marks('upgrade')).toEqual(['upgrade-1', 'upgrade-2']);
+  expect(stack.agents.starts(issue.ref)).toHaveLength(1);
+});
+
+test('a backup restores what was known, and repeats nothing', async () => {
+  const paused = await stack.startIssue();
+  await stack.cli('sessions', 'pause', '--work-item', paused.ref);
+  await followPage('Back up');
+  await stack.say(issue, 'backup-1');
+  await stack.received(issue, 'backup-1');
+  await followPage('Restore');
+  await stack.say(issue, 'backup-2');
+  await stack.received(issue, 'backup-2');
+  expect(marks('backup')).toEqual(['backup-1', 'backup-2']);
+  expect((await stack.cli('sessions', 'list')).stdout).toMatch(new RegExp(`${paused.ref} .* paused`));
+});
+
+test('live agents are adopted after the volume is lost', async () => {
+  expect(statSync(join(stack.root, 'poller/has-run')).uid).toBe(operator.uid);
+  await stack.compose('down', '--volumes');
+  await upAndWait();
+  await until('adoption', async () => (await stack.cli('sessions', 'list')).stdout.includes(issue.ref), 90_000);
+  await stack.say(issue, 'adopted-1');
+  await stack.received(issue, 'adopted-1');
+  expect(marks('backup')).toEqual(['backup-1', 'backup-2']);
+  expect(stack.agents.starts(issue.ref)).toHaveLength(1);
+});
+
+// OTHER_TMUX is the folder of a second tmux version, which then replaces the first under a running stack.
+test("messages wait while the host's tmux server is away, and a new server is picked up", async () => {
+  const { StartedAt } = (await stack.inspect('tmux-runner')).State;
+  await stack.tmux('kill-server');
+  await stack.say(issue, 'away-1');
+  await until('the runner to be unhealthy', async () => (await runnerHealth()).Status === 'unhealthy');
+  expect((await runnerHealth()).Log.at(-1).Output).toContain(join(stack.root, 'start-tmux'));
+
+  const env = { PATH: [process.env.OTHER_TMUX, process.env.PATH].filter(Boolean).join(':') };
+  await operator.run([join(stack.root, 'start-tmux')], { env });
+  await stack.received(issue, 'away-1');
+  await stack.startIssue();
+  await until('the runner to be healthy', async () => (await runnerHealth()).Status === 'healthy');
+  const { stdout: version } = await stack.tmux('display-message', '-p', 'tmux #{version}');
+  expect(version).toBe((await operator.run(['tmux', '-V'], { env })).stdout);
+  expect(marks('away')).toEqual(['away-1']);
+  expect((await stack.inspect('tmux-runner')).State.StartedAt).toBe(StartedAt);
+});
+
+test("Claude Code's trust is written in the operator's own file", async () => {
+  const file = join(operator.clone, '.the-loop/cli-config.yaml');
+  const claude = `    claude:\n      command: "false"\n    scripted:`;
+  const text = readFileSync(file, 'utf8').replace('defaultHarness: scripted', 'defaultHarness: claude');
+  writeFileSync(file, text.replace('    scripted:', claude));
+  await stack.compose('restart', 'dispatcher', 'tmux-runner');
+  await stack.say(stack.repo.openIssue({ labels: [LABEL] }), 'the-loop start');
+  const trust = await until('the trust', () => JSON.parse(readFileSync(join(operator.home, '.claude.json'), 'utf8')));
+  expect(Object.values(trust.projects)[0]).toMatchObject({ hasTrustDialogAccepted: true });
+});
