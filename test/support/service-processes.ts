@@ -11,9 +11,10 @@ export const SERVICES = ['audit', 'notifier', 'tmux-runner', 'dispatcher', 'admi
 /** Runs services from their own entry points. `dispatcher#2` names a second replica. */
 export function serviceProcesses(env: Record<string, string | undefined>, dir: string) {
   const running = new Map<string, { child: ChildProcess; healthUrl: string }>();
+  let dist = fileURLToPath(new URL('../../dist', import.meta.url));
 
   async function start(name: string, extraEnv: Record<string, string> = {}) {
-    const entry = fileURLToPath(new URL(`../../dist/${name.split('#')[0]}.js`, import.meta.url));
+    const entry = join(dist, `${name.split('#')[0]}.js`);
     const [port, logFile] = [await freePort(), join(dir, `${name}.log`)];
     const log = openSync(logFile, 'a');
     const child = spawn(process.execPath, [entry], {
@@ -41,6 +42,11 @@ export function serviceProcesses(env: Record<string, string | undefined>, dir: s
   return {
     start,
     kill,
+    /** Later starts use this build. */
+    runFrom(folder: string) {
+      dist = folder;
+    },
+    pid: (name: string) => running.get(name)?.child.pid,
     signal: (name: string, signal: NodeJS.Signals) => running.get(name)?.child.kill(signal),
     health: (name: string) => fetch(running.get(name)?.healthUrl ?? ''),
     async startAll() {

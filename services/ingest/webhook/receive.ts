@@ -1,4 +1,4 @@
-import { createHash, createHmac, timingSafeEqual } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import { ZodError, z } from 'zod';
 import type { Origin } from '../../../libs/domain/origin.ts';
 import { auditEvent, traceFields } from '../../../libs/event-log/audit-event.ts';
@@ -6,25 +6,22 @@ import { errorText } from '../../../libs/service/error-text.ts';
 import type { ServiceContext } from '../../../libs/service/service.ts';
 import { accept } from '../accept.ts';
 import { requestChecks } from '../pulls/request-checks.ts';
+import { checkJsonSize, checkTextSizes } from './payload-limits.ts';
 import { type Translation, translate } from './translate.ts';
 
 export interface Delivery {
   name: string | undefined;
   id: string | undefined;
-  signature: string | undefined;
   body: Buffer;
 }
 
 export type Reception =
-  | { outcome: 'accepted' | 'duplicate' | 'ignored' | 'invalid-signature' }
-  | { outcome: 'invalid-payload'; error: string };
+  { outcome: 'accepted' | 'duplicate' | 'ignored' } | { outcome: 'invalid-payload'; error: string };
 
 const payloadSchema = z.looseObject({ action: z.string().max(100).optional() });
 
-/** Rejects when Redis did not confirm the write. */
-export async function receive(context: ServiceContext, secret: string, delivery: Delivery): Promise<Reception> {
-  if (!isSigned(delivery, secret)) return { outcome: 'invalid-signature' };
-  const { name, id, body } = delivery;
+/** Takes a delivery whose signature is good. Rejects when Redis did not confirm the write. */
+export async function receive(context: ServiceContext, { name, id, body }: Delivery): Promise<Reception> {
   if (!name) return { outcome: 'invalid-payload', error: 'the X-GitHub-Event header is missing' };
 
   const config = context.config();
@@ -39,6 +36,7 @@ export async function receive(context: ServiceContext, secret: string, delivery:
     const payload = payloadSchema.parse(decode(body));
     origin.action = payload.action;
     translation = enabled ? translate(payload, origin, Date.now()) : undefined;
+    if (translation?.outcome === 'event') checkTextSizes(translation.event);
   } catch (error) {
     return { outcome: 'invalid-payload', error: describe(error) };
   }
@@ -64,17 +62,11 @@ export async function receive(context: ServiceContext, secret: string, delivery:
   return { outcome: 'ignored' };
 }
 
-/** Over the bytes as they came: decoding first would change a body that is not valid UTF-8. */
-function isSigned({ body, signature = '' }: Delivery, secret: string): boolean {
-  const expected = Buffer.from(`sha256=${createHmac('sha256', secret).update(body).digest('hex')}`);
-  const given = Buffer.from(signature);
-  return given.length === expected.length && timingSafeEqual(given, expected);
-}
-
 /** Goes by the body, not the content type, which proxies and `curl -d` get wrong. */
 function decode(body: Buffer): unknown {
   const text = body.toString('utf8');
   const form = /^\s*[{[]/.test(text) ? null : new URLSearchParams(text).get('payload');
+  checkJsonSize(form ?? text);
   return JSON.parse(form ?? text);
 }
 

@@ -2,20 +2,28 @@ import Fastify, { type FastifyError, type FastifyInstance, type FastifyRequest }
 import { webhookSecret } from '../../../libs/config/secrets.ts';
 import { listen } from '../../../libs/service/listen.ts';
 import type { ServiceContext } from '../../../libs/service/service.ts';
+import { limitStrangers } from './limit-strangers.ts';
+import { type BodyRefusal, signedBodyReader } from './read-signed-body.ts';
 import { type Reception, receive } from './receive.ts';
 import { rejectionLog } from './rejection-log.ts';
 
-/** GitHub sends nothing larger. */
-const BODY_LIMIT_BYTES = 25 * 1024 * 1024;
 /** A frozen Redis never refuses, so this is what keeps a 503 within two seconds. */
 const REDIS_DEADLINE_MS = 1500;
 
-const STATUS: Record<Reception['outcome'], number> = {
+const STATUS: Record<Reception['outcome'] | BodyRefusal, number> = {
   accepted: 202,
   duplicate: 202,
   ignored: 202,
   'invalid-payload': 400,
   'invalid-signature': 401,
+  'cut-short': 400,
+  'too-large': 413,
+  overloaded: 503,
+};
+
+const REFUSAL_DETAILS: Partial<Record<BodyRefusal, { error: string }>> = {
+  'too-large': { error: 'the limit is 25 MB' },
+  overloaded: { error: 'too many large bodies are arriving at once; send it again' },
 };
 
 export async function startWebhookServer(context: ServiceContext): Promise<FastifyInstance> {
@@ -27,12 +35,14 @@ export async function startWebhookServer(context: ServiceContext): Promise<Fasti
     );
   }
   const logRejection = rejectionLog(context.audit);
-  const app = Fastify({ bodyLimit: BODY_LIMIT_BYTES, requestTimeout: 30_000 });
+  const app = Fastify({ requestTimeout: 30_000 });
+  const readSignedBody = signedBodyReader(secret);
+  const vouchFor = limitStrangers(app.server);
   app.removeAllContentTypeParsers();
-  app.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, body, done) => done(null, body));
+  // Left unread here: only the webhook's route takes a body, and it reads its own.
+  app.addContentTypeParser('*', (_request, _body, done) => done(null));
   app.setNotFoundHandler((_request, reply) => reply.code(404).send({ status: 'not-found' }));
   app.setErrorHandler((error: FastifyError, _request, reply) => {
-    if (error.statusCode === 413) return reply.code(413).send({ status: 'too-large', error: 'the limit is 25 MB' });
     if (error.statusCode && error.statusCode < 500) {
       return reply.code(400).send({ status: 'invalid-payload', error: error.message });
     }
@@ -47,14 +57,14 @@ export async function startWebhookServer(context: ServiceContext): Promise<Fasti
     });
   }
 
-  app.post<{ Body: Buffer | undefined }>(settings.path, async (request, reply) => {
-    const delivery = {
-      name: header(request, 'x-github-event'),
-      id: header(request, 'x-github-delivery'),
-      signature: header(request, 'x-hub-signature-256'),
-      body: request.body ?? Buffer.alloc(0),
-    };
-    const { outcome, ...details } = await withDeadline(receive(context, secret, delivery));
+  app.post(settings.path, async (request, reply) => {
+    const delivery = { name: header(request, 'x-github-event'), id: header(request, 'x-github-delivery') };
+    const reading = await readSignedBody(request.raw);
+    if (reading.outcome === 'signed') vouchFor(request.socket);
+    const { outcome, ...details } =
+      reading.outcome === 'signed'
+        ? await withDeadline(receive(context, { ...delivery, body: reading.body }))
+        : { ...reading, ...REFUSAL_DETAILS[reading.outcome] };
     if (STATUS[outcome] >= 400) {
       logRejection({
         source: 'gh-webhook',
