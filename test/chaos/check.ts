@@ -1,0 +1,123 @@
+// The verdict. It imports nothing from the product, and knows nothing of the faults.
+
+export interface Evidence {
+  /** What people wrote on GitHub. Times are in milliseconds; `acceptedAt` is when a webhook got its 2xx. */
+  written: Written[];
+  /** What the product posted on GitHub. */
+  posted: { ref: string; body: string }[];
+  /** What the agents recorded, oldest first. */
+  submits: { ref?: string; pid: number; text: string }[];
+  eventLog: string;
+}
+
+export interface Written {
+  /** A `comment` is for the agent. A `refusal` is a bad command, which earns one notice. */
+  kind: 'comment' | 'refusal';
+  ref: string;
+  body: string;
+  nodeId: string;
+  url: string;
+  createdAt: string;
+  sentAt: number;
+  acceptedAt?: number;
+}
+
+export type Verdict = ReturnType<typeof check>;
+
+export const COMMENT_PATTERN = /<<comment \d+ [a-z ]*>>/g;
+
+export function check({ written, posted, submits, eventLog }: Evidence) {
+  const problems = {
+    lost: [] as string[],
+    reordered: [] as string[],
+    misrouted: [] as string[],
+    repeated: [] as string[],
+    'doubled notices': [] as string[],
+    'event log faults': [] as string[],
+  };
+  const comments = new Map(written.filter(({ kind }) => kind === 'comment').map((each) => [each.body, each]));
+  const { position, successes } = readLog(eventLog, problems['event log faults']);
+  const readers = new Map<Written, number[]>();
+  const arrivals = new Map<string, Written[]>();
+  const agents = new Map<string | undefined, number[]>();
+  let redelivered = 0;
+
+  for (const { ref, pid, text } of submits) {
+    const lives = agents.get(ref) ?? [];
+    if (!lives.includes(pid)) agents.set(ref, [...lives, pid]);
+    else if (lives.at(-1) !== pid) problems.misrouted.push(`${ref} had two agents at once`);
+
+    for (const part of text.split(/^(?=\[the-loop\] github:|--- )/m)) {
+      for (const [body] of part.matchAll(COMMENT_PATTERN)) {
+        const comment = comments.get(body);
+        if (!comment || comment.ref !== ref) {
+          problems.misrouted.push(`${body} reached ${ref}`);
+          continue;
+        }
+        const name = nameOf(comment);
+        const earlier = readers.get(comment) ?? [];
+        readers.set(comment, [...earlier, pid]);
+        if (!part.includes(`written ${comment.createdAt}`)) problems.reordered.push(`${name} has no time of writing`);
+        const isLabelled = part.includes('Redelivered:');
+        if (isLabelled && agents.get(ref)?.length === 1)
+          problems.repeated.push(`${name} was redelivered with no death`);
+        if (earlier.length === 0) arrivals.set(ref, [...(arrivals.get(ref) ?? []), comment]);
+        else if (earlier.includes(pid)) problems.repeated.push(`${name} reached one agent twice`);
+        else if (!isLabelled) problems.repeated.push(`${name} reached a successor with no label`);
+        else redelivered++;
+      }
+    }
+  }
+
+  for (const comment of comments.values()) {
+    const count = successes.get(comment.nodeId) ?? 0;
+    if (!readers.has(comment)) problems.lost.push(`${nameOf(comment)} never arrived`);
+    else if (count !== 1) problems['event log faults'].push(`${nameOf(comment)} is logged as delivered ${count} times`);
+  }
+
+  // Order is the order accepted. The log tells it, and so, without the product's word, do the webhooks' answers.
+  for (const arrived of arrivals.values()) {
+    let [lastPosition, lastSentAt] = [-1, 0];
+    for (const comment of arrived) {
+      const at = position.get(comment.nodeId) ?? lastPosition;
+      if (at < lastPosition || (comment.acceptedAt ?? Infinity) < lastSentAt)
+        problems.reordered.push(`${nameOf(comment)} was overtaken`);
+      [lastPosition, lastSentAt] = [Math.max(at, lastPosition), Math.max(comment.sentAt, lastSentAt)];
+    }
+  }
+
+  const seen = new Set<string>();
+  for (const { ref, body } of posted) {
+    if (seen.has(ref + body)) problems['doubled notices'].push(`${ref}: ${body.slice(0, 80)}`);
+    seen.add(ref + body);
+  }
+  for (const refusal of written.filter(({ kind }) => kind === 'refusal')) {
+    const answers = posted.filter(({ ref, body }) => ref === refusal.ref && body.includes(refusal.url));
+    if (answers.length === 0) problems.lost.push(`no notice answers ${refusal.url}`);
+    if (new Set(answers.map(({ body }) => body)).size > 1) problems['doubled notices'].push(`about ${refusal.url}`);
+  }
+  return { problems, comments: comments.size, notices: posted.length, redelivered };
+}
+
+function nameOf({ body, ref, nodeId }: Written): string {
+  return `comment ${body.split(' ')[1]} (${nodeId}, ${ref})`;
+}
+
+/** A comment's first line is written with its acceptance, so those lines are in the order accepted. */
+function readLog(text: string, faults: string[]) {
+  const position = new Map<string, number>();
+  const successes = new Map<string, number>();
+  const ids = new Set<string>();
+  for (const [index, line] of text.split('\n').slice(0, -1).entries()) {
+    try {
+      const { id, event, comment_id: comment } = JSON.parse(line);
+      if (ids.has(id)) faults.push(`line ${index + 1} is a repeat`);
+      ids.add(id);
+      if (!position.has(comment)) position.set(comment, index);
+      if (event === 'dispatch.succeeded') successes.set(comment, (successes.get(comment) ?? 0) + 1);
+    } catch {
+      faults.push(`line ${index + 1} is torn`);
+    }
+  }
+  return { position, successes };
+}

@@ -1,0 +1,25 @@
+import type { Verdict } from './check.ts';
+import type { Patch } from './private-build.ts';
+
+interface Mutant {
+  name: string;
+  patch: Patch;
+  faults: string[];
+  /** What the checker must find. */
+  symptom: keyof Verdict['problems'];
+}
+
+export const MUTANTS: Mutant[] = [
+  {
+    name: 'without the fence',
+    patch: { file: 'services/tmux-runner/tmux/paste.ts', pattern: /#\{e\|<:#\{@seq\},\$\{seq\}\}/, replacement: '1' },
+    faults: ['freeze the runner as it pastes'],
+    symptom: 'repeated',
+  },
+  {
+    name: 'without the sweeper',
+    patch: { file: 'libs/queue/drain-lane.ts', pattern: /function sweep\(.*\{$/m, replacement: '$& return;' },
+    faults: ['kill admin'],
+    symptom: 'lost',
+  },
+];

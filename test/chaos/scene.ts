@@ -1,0 +1,81 @@
+import { copyFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Redis } from 'ioredis';
+import { hookedRouting } from '../support/agent/hooked-harness.ts';
+import type { IssueHandle } from '../support/github/issue-handle.ts';
+import { SERVICES } from '../support/service-processes.ts';
+import { createStack } from '../support/stack.ts';
+import { until } from '../support/until.ts';
+import { logDisk } from './log-disk.ts';
+import { pasteTrap } from './paste-trap.ts';
+import { type Patch, privateBuild } from './private-build.ts';
+import { seededRandom } from './random.ts';
+import { createTraffic } from './traffic.ts';
+
+export type Scene = Awaited<ReturnType<typeof setScene>>;
+
+export interface SceneOptions {
+  seed: number;
+  sessions: number;
+  patch?: Patch;
+  signal: AbortSignal;
+}
+
+/** The services, each in its own process, with running sessions. Whatever it makes, it adds to `cleanUps`. */
+export async function setScene({ seed, sessions, patch, signal }: SceneOptions, cleanUps: (() => unknown)[]) {
+  const stack = await createStack({
+    mode: 'services',
+    config: ({ logDir }) => ({
+      polling: { enabled: true, intervalSeconds: 1, backstopSeconds: 1, sources: [{ repos: ['acme/shop'] }] },
+      integrations: { github: { limits: { createdPerMinute: 0, createdPerHour: 0 } } },
+      routing: { harnesses: hookedRouting(logDir).harnesses, maxLiveSessions: sessions },
+    }),
+  });
+  cleanUps.push(stack.close);
+  const disk = await logDisk(stack);
+  cleanUps.push(disk.remove);
+  const redis = new Redis(stack.redis?.url ?? '', { maxRetriesPerRequest: null }).on('error', () => {});
+  cleanUps.push(() => redis.disconnect());
+  if (process.env.KEEP_TEST_FOLDERS) cleanUps.push(() => keepSnapshot(redis, stack.dir));
+  const trap = pasteTrap(stack.dir);
+  cleanUps.push(trap.release);
+  stack.services.runFrom(await privateBuild(join(stack.dir, 'build'), patch));
+
+  async function wait(what: string, condition: () => unknown, timeout?: number): Promise<void> {
+    await until(what, () => signal.aborted || condition(), timeout);
+    signal.throwIfAborted();
+  }
+  const startService = (name: string) => stack.services.start(name, name === 'tmux-runner' ? { PATH: trap.path } : {});
+  async function startIssues(count: number): Promise<IssueHandle[]> {
+    const started: IssueHandle[] = [];
+    while (started.length < count) {
+      signal.throwIfAborted();
+      const group = Array.from({ length: Math.min(5, count - started.length) }, () => stack.startIssue());
+      started.push(...(await Promise.all(group)));
+    }
+    return started;
+  }
+
+  await Promise.all(SERVICES.map(startService));
+  const hookless = await startIssues(Math.floor(sessions / 2));
+  stack.configure({ routing: { defaultHarness: 'claude' } });
+  await stack.services.kill('dispatcher', 'SIGTERM');
+  await startService('dispatcher');
+  const hooked = await startIssues(sessions - hookless.length);
+
+  return {
+    ...{ stack, disk, redis, trap, wait, startService, hookless, hooked },
+    issues: [...hookless, ...hooked],
+    /** No new comments are written on these for now. */
+    spared: [] as IssueHandle[],
+    random: seededRandom(seed, 'faults'),
+    traffic: createTraffic(stack, seededRandom(seed, 'traffic')),
+  };
+}
+
+async function keepSnapshot(redis: Redis, folder: string): Promise<void> {
+  if (redis.status !== 'ready') return;
+  await redis.save();
+  const [, dir] = (await redis.config('GET', 'dir')) as string[];
+  copyFileSync(join(dir, 'dump.rdb'), join(folder, 'dump.rdb'));
+}
