@@ -39,3 +39,18 @@ export const deliveriesRequestSchema = z.object({
   actor,
 });
 export type DeliveriesRequest = z.infer<typeof deliveriesRequestSchema>;
+
+export const wakeRequestSchema = z.object({ ref: z.string(), actor });
+export type WakeRequest = z.infer<typeof wakeRequestSchema>;
+
+/** Strict, so that a misspelt `to` cannot send it somewhere else. */
+export const moveRequestSchema = z.strictObject({
+  ref: z.string(),
+  to: z.string().optional().describe('By default, the least loaded other runner.'),
+  force: z.boolean().default(false).describe('Move even if unsaved work stays behind.'),
+  actor,
+});
+export type MoveRequest = z.infer<typeof moveRequestSchema>;
+
+export const drainRequestSchema = z.strictObject({ name: z.string(), undo: z.boolean().default(false), actor });
+export type DrainRequest = z.infer<typeof drainRequestSchema>;

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Config } from '../config/schema.ts';
 import { type Heartbeat, isBeating, type ServiceName, serviceNameSchema } from '../domain/heartbeat.ts';
+import type { KnownRunner } from '../store/runners.ts';
 
 const serviceStatusSchema = z.object({
   name: z.string(),
@@ -18,7 +19,13 @@ export const statusSchema = z.object({
 });
 export type Status = z.infer<typeof statusSchema>;
 
-export function summarizeStatus(config: Config, heartbeats: readonly Heartbeat[], warnings: string[]): Status {
+/** Of several `runners`, each gets a row of its own. */
+export function summarizeStatus(
+  config: Config,
+  heartbeats: readonly Heartbeat[],
+  warnings: string[],
+  runners: readonly KnownRunner[] = [],
+): Status {
   const beating = heartbeats.filter((heartbeat) => isBeating(heartbeat, Date.now())).sort((a, b) => b.at - a.at);
   const row = (name: string, host: ServiceName, enabled: boolean, detail?: string): ServiceStatus => {
     if (!enabled) return { name, state: 'disabled' };
@@ -38,6 +45,16 @@ export function summarizeStatus(config: Config, heartbeats: readonly Heartbeat[]
     row('gh-webhook', 'ingest', enabled, `http://${host}:${port}${path}`),
     row('poller', 'ingest', polling.enabled),
     ...serviceNameSchema.options.filter((name) => name !== 'admin').map((name) => row(name, name, true)),
+    ...(runners.length > 1 ? runners.map(runnerRow) : []),
   ];
   return { ok: services.every(({ state }) => state === 'running' || state === 'disabled'), services, warnings };
+}
+
+function runnerRow({ name, load, isPresent, isDraining, problem }: KnownRunner): ServiceStatus {
+  const detail = `open sessions: ${load}${isDraining ? '; draining' : ''}`;
+  const row = { name: `runner ${name}`, detail };
+  if (isPresent) return problem ? { ...row, state: 'unhealthy', detail: problem } : { ...row, state: 'running' };
+  // Nothing waits for a host that has been emptied and turned off.
+  if (load === 0) return { ...row, state: 'disabled' };
+  return { ...row, state: 'not-running', detail: `${detail}; start it, or use \`the-loop sessions move\`` };
 }

@@ -6,6 +6,7 @@ import { readEvents } from '../../libs/event-log/read-events.ts';
 import type { ServiceContext } from '../../libs/service/service.ts';
 import { counted } from './counted.ts';
 import { wordStep } from './explain/word-step.ts';
+import { OVER_BUDGET } from './list-deliveries.ts';
 import { readSessions, type SessionFacts, startedRecords } from './read-sessions.ts';
 
 const RECENT_ERRORS = { level: 'error', since: '1d', limit: 20 } as const;
@@ -40,12 +41,15 @@ export function needsOf(facts: SessionFacts, { routing }: Config): Attention[] {
   else if (state?.activity === 'usage-limited') add('usage-limit', HOLD_EXPLANATIONS['usage-limit'] + queue);
   else if (state?.activity === 'dead')
     add('dead', `the agent is not running; ${state.failure?.error ?? 'the next message starts it again'}`);
+  else if (state?.isStalled) add('stalled', HOLD_EXPLANATIONS.stalled + queue);
+  else if (hold?.reason === 'capacity') add('at-capacity', HOLD_EXPLANATIONS.capacity + queue);
   else if (hold && hold.reason !== 'paused' && Date.now() - hold.since >= routing.waitNoticeSeconds * 1000)
     add('long-hold', `since ${new Date(hold.since).toISOString()}, ${HOLD_EXPLANATIONS[hold.reason]}${queue}`);
 
   if (wanted.askedAt !== undefined) add('awaiting-input', 'the agent asked a question on the ticket');
   const last = record.givenUp.at(-1);
   if (last) add('given-up', `${counted(record.givenUp.length, 'message')} given up: ${last.error}`);
-  if (wanted.status === 'paused') add('session-paused', HOLD_EXPLANATIONS.paused + queue);
+  if (wanted.status === 'paused' && wanted.isOverBudget) add('over-budget', OVER_BUDGET + queue);
+  else if (wanted.status === 'paused') add('session-paused', HOLD_EXPLANATIONS.paused + queue);
   return rows;
 }

@@ -7,6 +7,8 @@ import { readSessions, type SessionFacts } from './read-sessions.ts';
 
 const EXCERPT_CHARACTERS = 200;
 
+export const OVER_BUDGET = 'the work item is paused at a limit of its budget';
+
 const CAUSE_EXPLANATIONS: Record<FailureCause, string> = {
   checkout: 'the checkout could not be made',
   spawn: 'the agent could not be started',
@@ -43,11 +45,12 @@ export function deliveriesOf({ ref, record, wanted, state, waiting, hold }: Sess
     // A runner's `paused` is out of date for a message that the record lets through.
     const reason = isPaused ? 'paused' : hold?.reason === 'paused' ? undefined : hold?.reason;
     const failure = position < Math.max(state?.batch?.size ?? 0, 1) ? state?.failure : undefined;
+    const explanation = reason ? HOLD_EXPLANATIONS[reason] : 'it is on its way';
     return {
       ...about(message),
       state: 'waiting',
       reason: reason ?? 'queued',
-      explanation: reason ? HOLD_EXPLANATIONS[reason] : 'it is on its way',
+      explanation: isPaused && wanted.isOverBudget ? OVER_BUDGET : explanation,
       attempts: failure?.attempts ?? 0,
       lastError: failure?.error ?? null,
     };

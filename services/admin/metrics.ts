@@ -1,17 +1,16 @@
 import type { FastifyInstance } from 'fastify';
 import { AggregatorRegistry, Registry } from 'prom-client';
+import { holdReasonSchema } from '../../libs/domain/hold.ts';
 import { activitySchema } from '../../libs/domain/session-state.ts';
 import { LATENCY_BUCKETS, TOTALS_KEY } from '../../libs/event-log/totals.ts';
 import type { Lane } from '../../libs/queue/lane.ts';
 import type { ServiceContext } from '../../libs/service/service.ts';
+import { readUsage } from '../../libs/store/usage-ledger.ts';
+import { metric } from './metrics/metric.ts';
+import { quotaMetrics } from './metrics/quota-metrics.ts';
+import { USAGE_METRIC_DAYS, usageMetrics } from './metrics/usage-metrics.ts';
 import { readSessions } from './read-sessions.ts';
 import { viewSession } from './view-sessions.ts';
-
-interface Sample {
-  value: number;
-  labels?: Record<string, string | number>;
-  metricName?: string;
-}
 
 const LATENCY = 'the_loop_delivery_latency_seconds';
 
@@ -29,10 +28,8 @@ async function collect(context: ServiceContext): Promise<object[]> {
   const total = (field: string): number => Number(totals[field] ?? 0);
   const states = sessions.map((facts) => viewSession(facts, context.config()).state);
 
-  const { inbox, lookups, notices, reactions, alerts, audit } = lanes;
-  const queues = await Promise.all(
-    [inbox, lookups, notices, reactions, alerts, audit].map((lane) => measure(context, lane)),
-  );
+  const sharedLanes: Lane<unknown>[] = Object.values(lanes).filter((lane) => typeof lane !== 'function');
+  const queues = await Promise.all(sharedLanes.map((lane) => measure(context, lane)));
   queues.push({
     queue: 'outbox',
     depth: sessions.reduce((sum, { waiting }) => sum + waiting.length, 0),
@@ -64,6 +61,18 @@ async function collect(context: ServiceContext): Promise<object[]> {
         value: states.filter((each) => each === state).length,
       })),
     ),
+    metric(
+      'gauge',
+      'the_loop_sessions_held',
+      'Sessions by why their messages wait.',
+      holdReasonSchema.options.map((reason) => ({
+        labels: { reason },
+        value: sessions.filter(({ hold }) => hold?.reason === reason).length,
+      })),
+    ),
+    metric('gauge', 'the_loop_sessions_over_budget', 'Sessions that a budget has paused.', [
+      { value: sessions.filter(({ wanted }) => wanted.status === 'paused' && wanted.isOverBudget).length },
+    ]),
     metric('counter', 'the_loop_give_ups_total', 'Messages given up.', [{ value: total('given-up') }]),
     metric('histogram', LATENCY, 'From accepting a message to its agent having it.', [
       ...LATENCY_BUCKETS.map((bound) => ({
@@ -74,6 +83,8 @@ async function collect(context: ServiceContext): Promise<object[]> {
       { metricName: `${LATENCY}_sum`, value: total('latency-ms') / 1000 },
       { metricName: `${LATENCY}_count`, value: total('le:Infinity') },
     ]),
+    ...(await quotaMetrics(store)),
+    ...usageMetrics(await readUsage(store.redis, USAGE_METRIC_DAYS, Date.now())),
   ];
 }
 
@@ -88,8 +99,4 @@ async function measure(
     oldest = Math.min(oldest, head?.at ?? oldest);
   }
   return { queue: lane.name, depth, oldest };
-}
-
-function metric(type: string, name: string, help: string, samples: Sample[]): object {
-  return { type, name, help, aggregator: 'sum', values: samples.map((sample) => ({ labels: {}, ...sample })) };
 }

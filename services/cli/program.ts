@@ -8,9 +8,11 @@ import { addLifecycleCommands } from './commands/lifecycle/commands.ts';
 import { addPollCommand } from './commands/poll/commands.ts';
 import { addProcessCommands } from './commands/process/commands.ts';
 import { addRunnerCommand } from './commands/runner/commands.ts';
+import { addRunnersCommands } from './commands/runners/commands.ts';
 import { addSessionsCommands } from './commands/sessions/commands.ts';
 import { addSetupCommands } from './commands/setup/commands.ts';
 import { addTokenCommands } from './commands/token/commands.ts';
+import { addUsageCommand } from './commands/usage/commands.ts';
 
 /** Each `commands.ts` only declares; an action imports its code when it runs, which keeps the CLI quick to start. */
 export function createProgram(): Command {
@@ -24,10 +26,12 @@ export function createProgram(): Command {
   addLifecycleCommands(program);
   addPollCommand(program);
   addRunnerCommand(program);
+  addRunnersCommands(program);
   addSessionsCommands(program);
   addDeliveriesCommands(program);
   addExplainCommand(program);
   addEventsCommand(program);
+  addUsageCommand(program);
   addAgentCommands(program);
   addProcessCommands(program);
   addTokenCommands(program);

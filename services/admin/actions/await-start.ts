@@ -9,7 +9,7 @@ const START_WAIT_MS = 90_000;
 const POLL_MS = 100;
 
 /** The agent is up, and only busy. */
-const BUSY: readonly HoldReason[] = ['working', 'dialog', 'draft', 'usage-limit'];
+const BUSY: readonly HoldReason[] = ['working', 'dialog', 'draft', 'usage-limit', 'stalled'];
 /** Waiting here would not end these. */
 const BLOCKED: readonly HoldReason[] = ['capacity', 'tmux-away', 'runner-away', 'paused'];
 

@@ -7,6 +7,7 @@ const REFUSALS: Record<string, string> = {
   'spawn-policy': 'routing.spawnOnUnmatched is "never", so no session may start',
   'item-closed': 'the ticket is closed; reopen it first',
   'not-given-up': 'the message is no longer among the given-up ones',
+  'already-there': 'it is already on that runner',
   stale: 'a newer command has been applied',
 };
 

@@ -2,16 +2,20 @@ import type { DeliveryView } from '../../../libs/api/delivery-view.ts';
 import type { Verdict } from '../../../libs/api/explanation.ts';
 import type { Config } from '../../../libs/config/schema.ts';
 import type { HoldReason } from '../../../libs/domain/hold.ts';
+import type { WantedSession } from '../../../libs/domain/record.ts';
 import { counted } from '../counted.ts';
 import { needsOf } from '../list-attention.ts';
 import { deliveriesOf } from '../list-deliveries.ts';
 import type { SessionFacts } from '../read-sessions.ts';
 import { viewSession } from '../view-sessions.ts';
 
-function holdRemedy(reason: string | undefined, ref: string): string[] {
+function holdRemedy(reason: string | undefined, ref: string, { isOverBudget }: WantedSession): string[] {
   const attach = `\`the-loop sessions attach --work-item ${ref}\``;
+  const resume = `\`the-loop sessions resume --work-item ${ref}\``;
   const remedies: Record<string, string> = {
-    paused: `Resume with \`the-loop sessions resume --work-item ${ref}\`.`,
+    paused: isOverBudget
+      ? `See \`the-loop usage --work-item ${ref}\`. ${resume} grants the same allowance again.`
+      : `Resume with ${resume}.`,
     briefing: 'Check with `the-loop status` that ingest is running and can reach GitHub.',
     starting: `Look at the agent's terminal with ${attach}.`,
     working: `Wait for the turn to end, or interrupt it in ${attach}.`,
@@ -21,9 +25,11 @@ function holdRemedy(reason: string | undefined, ref: string): string[] {
     receipt: `If this lasts, look at the agent's terminal with ${attach}.`,
     retry: `Mend the error. \`the-loop deliveries release --work-item ${ref}\` then tries at once.`,
     'tmux-away': "Start the tmux server on the runner's host.",
-    'runner-away': 'Start the runner; `the-loop status` shows what is down.',
-    capacity: 'Stop another session, or raise routing.maxLiveSessions.',
-  } satisfies Partial<Record<HoldReason, string>>;
+    'runner-away': `Start the runner, or run \`the-loop sessions move --work-item ${ref}\`.`,
+    admission: 'Wait: it starts as soon as its runner has granted it room.',
+    capacity: 'Wait for its turn, stop another session, or raise routing.maxLiveSessions.',
+    stalled: `Look at the agent's terminal, and interrupt the turn if it hangs: ${attach}.`,
+  } satisfies Record<HoldReason, string>;
   const remedy = reason && remedies[reason];
   return remedy ? [remedy] : [];
 }
@@ -33,7 +39,10 @@ export function adviseOnDelivery(delivery: DeliveryView, { wanted }: SessionFact
   const error = lastError ? ` The last error: ${lastError}` : '';
   if (state === 'waiting') {
     const release = reason === 'paused' ? [`Or let it through with \`the-loop deliveries release ${id}\`.`] : [];
-    return { summary: `It is waiting: ${explanation}.${error}`, next: [...holdRemedy(reason, workItem), ...release] };
+    return {
+      summary: `It is waiting: ${explanation}.${error}`,
+      next: [...holdRemedy(reason, workItem, wanted), ...release],
+    };
   }
   const command = wanted.status === 'closed' ? `sessions start --work-item ${workItem}` : `deliveries retry ${id}`;
   return {
@@ -55,13 +64,15 @@ export function adviseOnSession(ref: string, facts: SessionFacts | undefined, co
   const { state } = viewSession(facts, config);
   const waiting = deliveriesOf(facts).find((delivery) => delivery.state === 'waiting');
   const queue = waiting ? `${counted(facts.waiting.length, 'message')} waiting: ${waiting.explanation}` : '';
-  const reasons = new Set([hold?.reason, isRunnerAway ? 'runner-away' : undefined, wanted.status]);
-  const next = [...reasons].flatMap((reason) => holdRemedy(reason, ref));
+  const stall = facts.state?.isStalled ? 'stalled' : undefined;
+  const reasons = new Set([hold?.reason, stall, isRunnerAway ? 'runner-away' : undefined, wanted.status]);
+  const next = [...reasons].flatMap((reason) => holdRemedy(reason, ref, wanted));
   if (record.givenUp.length > 0)
     next.push(`Mend the error, then run \`the-loop deliveries retry --work-item ${ref}\`.`);
   else if (state === 'dead' && !waiting) next.push(`Comment, or run \`the-loop sessions start --work-item ${ref}\`.`);
   if (wanted.askedAt !== undefined)
     next.push(`Answer on the ticket, or with \`the-loop sessions reply --work-item ${ref}\`.`);
   const detail = needs.join('') || ` ${queue || 'Nothing is waiting'}.`;
-  return { summary: `Its session is ${wanted.status} and its agent is ${state}.${detail}`, next };
+  const rest = state === 'hibernated' ? ' The next message wakes it, and so does `the-loop sessions attach`.' : '';
+  return { summary: `Its session is ${wanted.status} and its agent is ${state}.${rest}${detail}`, next };
 }

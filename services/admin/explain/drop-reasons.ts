@@ -26,6 +26,14 @@ const REASONS: Record<string, DropReason> = {
   empty: { why: 'it has no visible text' },
   stale: { why: 'a newer command or change had been applied', remedy: POST_AGAIN },
   'before-reset': { why: 'it was written before the work item was reset', remedy: POST_AGAIN },
+  'too-old': {
+    why: 'it is older than retention.dedupeSeconds, so it may have been delivered before',
+    remedy: POST_AGAIN,
+  },
+  'backlog-full': {
+    why: 'too many messages were already waiting for the agent',
+    remedy: 'See with `the-loop deliveries list` why they wait, and post it again once the agent has caught up.',
+  },
   'session-closed': {
     why: 'the session was closed while it waited',
     remedy: 'Start the work item again. The agent then reads the thread so far in its first prompt.',

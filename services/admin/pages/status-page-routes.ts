@@ -16,6 +16,7 @@ import replyBox from './browser/reply-box.js?raw';
 import selection from './browser/selection.js?raw';
 import sessionList from './browser/session-list.js?raw';
 import timeline from './browser/timeline.js?raw';
+import usage from './browser/usage.js?raw';
 import words from './browser/words.js?raw';
 import { pageHeaders } from './page-headers.ts';
 
@@ -36,6 +37,7 @@ const ASSETS = {
   'selection.js': selection,
   'session-list.js': sessionList,
   'timeline.js': timeline,
+  'usage.js': usage,
   'words.js': words,
 };
 

@@ -5,6 +5,7 @@ import type { ServiceContext } from '../../../libs/service/service.ts';
 import { explain } from '../explain/explain.ts';
 import { listAttention } from '../list-attention.ts';
 import type { Api } from './api.ts';
+import { workItemRoutes } from './work-item-routes.ts';
 
 export function insightRoutes(api: Api, context: ServiceContext): void {
   api.get(
@@ -24,4 +25,5 @@ export function insightRoutes(api: Api, context: ServiceContext): void {
     },
     ({ query }) => explain(context, query.target),
   );
+  workItemRoutes(api, context);
 }

@@ -1,6 +1,4 @@
-import type { FastifySchema } from 'fastify';
 import { z } from 'zod';
-import { actionOutcomeSchema } from '../../../libs/api/action-outcome.ts';
 import {
   closeRequestSchema,
   controlRequestSchema,
@@ -21,7 +19,9 @@ import type { Caller } from '../authenticate.ts';
 import { findWorkItem } from '../find-work-item.ts';
 import { readSession, type SessionFacts } from '../read-sessions.ts';
 import { viewSession, viewSessions } from '../view-sessions.ts';
+import { action } from './action-schema.ts';
 import type { Api } from './api.ts';
+import { runnerRoutes } from './runner-routes.ts';
 
 export function sessionRoutes(api: Api, context: ServiceContext): void {
   async function findSession(caller: Caller, ref: string | undefined): Promise<SessionFacts> {
@@ -91,8 +91,5 @@ export function sessionRoutes(api: Api, context: ServiceContext): void {
   api.post('/sessions/reset', { schema: action('Forget work items', resetRequestSchema) }, ({ body }) =>
     reset(context, body),
   );
-}
-
-function action<Body extends z.ZodType>(summary: string, body: Body): FastifySchema & { body: Body } {
-  return { summary, body, response: { 200: actionOutcomeSchema } };
+  runnerRoutes(api, context);
 }

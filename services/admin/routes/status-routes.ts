@@ -6,6 +6,7 @@ import type { ServiceContext } from '../../../libs/service/service.ts';
 import { VERSION } from '../../../libs/service/version.ts';
 import { durabilityProblems } from '../../../libs/store/check-redis.ts';
 import { keys } from '../../../libs/store/keys.ts';
+import { listRunners } from '../../../libs/store/runners.ts';
 import type { Api } from './api.ts';
 
 export function statusRoutes(api: Api, { store, config }: ServiceContext): void {
@@ -33,6 +34,6 @@ export function statusRoutes(api: Api, { store, config }: ServiceContext): void 
       warnings.push(
         `${unreadable} queued entries could not be handled; they are kept in the Redis list ${keys.unreadable}`,
       );
-    return summarizeStatus(config(), [...heartbeats.values()], warnings);
+    return summarizeStatus(config(), [...heartbeats.values()], warnings, await listRunners(store));
   });
 }

@@ -27,6 +27,8 @@ async function leave(visit: Visit): Promise<Next> {
   const pane = found && found.state !== 'absent' && found.pane.owner === visit.itemId ? found.pane : undefined;
   if (await acknowledgeIfArrived(visit, pane)) return 'revisit';
   if (pane && !pane.dead && state.tmuxName) await endAgent(visit, state.tmuxName, pane);
+  // Its last words may have come with the signal.
+  if (await acknowledgeIfArrived(visit, pane)) return 'revisit';
   if (pane) await killSession(runner.tmux, pane);
   const removal = state.checkout && (await runner.checkouts?.remove(state.checkout, { ref: visit.ref, force: false }));
   if (removal?.outcome === 'kept')
@@ -56,8 +58,10 @@ function passState(visit: Visit): void {
   abandonBatch(visit);
   releaseAgent(visit);
   giveUpSlot(visit);
-  const { slug, tmuxName, redeliverThrough } = state;
-  visit.state = { ...freshState(record.generation, { ...wanted, adopt: undefined }), slug, tmuxName, redeliverThrough };
+  const { slug, tmuxName, redeliverThrough, leftBehind } = state;
+  const fresh = freshState(record.generation, { ...wanted, adopt: undefined });
+  // With no message waiting, a session that is `starting` would be taken for dead.
+  visit.state = { ...fresh, activity: 'hibernated', slug, tmuxName, redeliverThrough, leftBehind };
   runner.lanes.outbox(wanted.runner).nudge(visit.transaction, visit.itemId);
 }
 

@@ -5,6 +5,7 @@ import { showItem, switchItem } from './item.js';
 import { keepLive, updateNow } from './live.js';
 import { selectedRef } from './selection.js';
 import { showSessions } from './session-list.js';
+import { keepUsageLive } from './usage.js';
 
 let known = { sessions: [], deliveries: [] };
 
@@ -38,3 +39,4 @@ addEventListener('popstate', () => {
 
 switchItem();
 keepLive(2000, update);
+keepUsageLive();

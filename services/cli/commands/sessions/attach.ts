@@ -4,9 +4,15 @@ import { sessionViewSchema } from '../../../../libs/api/session-view.ts';
 import { connectApi } from '../../api-client.ts';
 import { CliError } from '../../cli-error.ts';
 import { readConfig } from '../../read-config.ts';
+import { act } from './act.ts';
 
 export async function attach(ref: string, readOnly: boolean, command: Command): Promise<void> {
   const session = await connectApi(command).get('/sessions/one', { ref }, sessionViewSchema);
+  if (session.state === 'hibernated' && session.status !== 'closed') {
+    console.error(`${session.ref}: waking its agent`);
+    await act(command, '/sessions/wake', { ref });
+    if (process.exitCode) return;
+  }
   const { routing, runner } = readConfig(command).config;
   const { socket, binary } = routing.tmux;
   const server = socket ? [socket.includes('/') ? '-S' : '-L', socket] : [];

@@ -46,7 +46,7 @@ export function addSessionsCommands(program: Command): void {
     .action((_, { keepTmux, killTmux }, command) =>
       post(command, 'close', { ref: requiredRef(command), keepTmux: killTmux ? false : keepTmux }),
     );
-  itemVerb('attach', "open the agent's terminal")
+  itemVerb('attach', "open the agent's terminal, waking it if it hibernates")
     .option('--read-only', 'only watch')
     .action(async (_, { readOnly = false }, command) =>
       (await import('./attach.ts')).attach(requiredRef(command), readOnly, command),
@@ -58,6 +58,10 @@ export function addSessionsCommands(program: Command): void {
   itemVerb('link-pr', "send a pull request's events to a session")
     .requiredOption('--pull-request <pr>', '16, #16, a ref or a URL')
     .action((_, { pullRequest }, command) => post(command, 'link-pr', { ref: refIn(command), pullRequest }));
+  itemVerb('move', 'move a session to another runner; its conversation and checkout stay behind')
+    .option('--to <runner>', 'default: the least loaded other one')
+    .option('--force', 'move even if unsaved work stays behind')
+    .action((_, { to, force }, command) => post(command, 'move', { ref: requiredRef(command), to, force }));
   itemVerb('reset', 'forget work items: session, messages and checkout; --work-item is repeatable')
     .option('--all', 'every work item')
     .option('--dry-run', 'only say what would go')

@@ -12,6 +12,7 @@ export async function showSession(ref: string | undefined, format: string, comma
     Link: session.url,
     Status: session.status,
     Agent: `${session.harness}, ${session.state}${session.awaitingInput ? ', awaiting an answer' : ''}`,
+    Runner: session.runner,
     'Session id': session.harnessSessionId,
     Directory: session.cwd,
     Attach: session.attachCommand,

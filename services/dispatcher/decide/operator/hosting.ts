@@ -14,7 +14,7 @@ export function wake(decision: Decision): OperatorResult {
 
 /** Both runners are told: the old one lets go, and the new one takes over. */
 export function move(decision: Decision, { actor }: OperatorEvent, { runner }: ActionOf<'move'>): OperatorResult {
-  const { session } = decision.record;
+  const session = decision.openSession;
   if (!session) return { effect: 'rejected', reason: 'no-session' };
   if (session.runner === runner) return { effect: 'noop', reason: 'already-there' };
   decision.reconcile();

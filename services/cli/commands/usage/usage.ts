@@ -1,0 +1,32 @@
+import type { Command } from 'commander';
+import { type UsageFigures, usageQuerySchema, usageReportSchema } from '../../../../libs/api/usage.ts';
+import { connectApi } from '../../api-client.ts';
+import { CliError } from '../../cli-error.ts';
+import { printJson, printTable } from '../../output/print.ts';
+
+const HEADINGS = { item: 'Work item', repository: 'Repository', day: 'Day (UTC)' };
+
+export async function showUsage(
+  { by, days, workItem: ref, format }: { by: string; days?: string; workItem?: string; format: string },
+  command: Command,
+): Promise<void> {
+  const daysSchema = usageQuerySchema.shape.days;
+  if (!daysSchema.safeParse(days).success)
+    throw new CliError(2, `--days takes a whole number from 1 to ${daysSchema.unwrap().maxValue}, not "${days}"`);
+  const report = await connectApi(command).get('/usage', { by, days, ref }, usageReportSchema);
+  if (format === 'json') return printJson(report);
+  const period = report.days === 1 ? 'today' : `in the last ${report.days} days`;
+  if (report.rows.length === 0) return console.log(`No usage was recorded ${period}.`);
+  printTable([
+    [HEADINGS[report.by], 'Turns', 'Input', 'Output', 'Cache read', 'Cache write', 'Tokens', 'Reported cost'],
+    ...report.rows.map((row) => [row.name, ...cells(row)]),
+    [`Total ${period}`, ...cells(report.total)],
+  ]);
+}
+
+function cells(figures: UsageFigures): string[] {
+  const { turns, inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens, tokens, costUsd } = figures;
+  const counts = [turns, inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens, tokens];
+  const cost = costUsd ? `$${costUsd.toFixed(costUsd < 0.01 ? 4 : 2)}` : '-';
+  return [...counts.map((count) => count.toLocaleString('en')), cost];
+}
