@@ -23,6 +23,9 @@ export interface Drainer {
 }
 
 const SWEEP_INTERVAL_MS = 2000;
+/** They outlast the locks that an earlier process left. */
+const EAGER_SWEEPS = 6;
+const SWEEPS_PER_SEARCH = 15;
 const RETRY_AFTER_ERROR_MS = 1000;
 const STOP_GRACE_MS = 10_000;
 // A killed worker's keys are drained again after about this long. Guards make an early takeover harmless.
@@ -41,6 +44,7 @@ export function drainLane<Payload>(
 ): Drainer {
   const timers = new Map<string, NodeJS.Timeout>();
   const running = new Set<string>();
+  let sweeps = 0;
 
   async function process(job: Job): Promise<void> {
     const { key } = jobSchema.parse(job.data);
@@ -75,8 +79,17 @@ export function drainLane<Payload>(
 
   async function sweep(horizon: number): Promise<void> {
     const pending = await store.redis.hgetall(lane.pendingKey).catch(() => ({}));
-    for (const [key, mark] of Object.entries(pending)) {
-      if (!running.has(key) && Number.parseInt(mark, 10) <= horizon) lane.waker.wake(key);
+    const due = Object.entries(pending).filter(
+      ([key, mark]) => !running.has(key) && Number.parseInt(mark, 10) <= horizon,
+    );
+    for (const [key] of due) lane.waker.wake(key);
+    // BullMQ's own search for a killed worker's jobs would sync Redis every second, also when idle.
+    sweeps += 1;
+    if (due.length > 0 || sweeps <= EAGER_SWEEPS || sweeps % SWEEPS_PER_SEARCH === 0) {
+      worker
+        .getBackend()
+        .moveStalledJobsToWait()
+        .catch(() => {});
     }
   }
 
@@ -86,7 +99,9 @@ export function drainLane<Payload>(
     prefix: KEY_PREFIX,
     concurrency,
     lockDuration: LOCK_MS,
-    stalledInterval: 1000,
+    skipStalledCheck: true,
+    stalledInterval: 500,
+    drainDelay: 10,
     maxStalledCount: Number.MAX_SAFE_INTEGER,
     runRetryDelay: 500,
     skipVersionCheck: true,

@@ -9,7 +9,7 @@ import type { ServiceContext } from './service.ts';
 /** Sorted set: a warning, scored by when it lapses, so that those of a killed process go away. */
 const WARNINGS_KEY = `${KEY_PREFIX}:config-warnings`;
 const WARNING_LIFETIME_MS = 15_000;
-const CHECK_INTERVAL_MS = 200;
+const CHECK_INTERVAL_MS = 1000;
 
 export interface FollowedConfig {
   config(): Config;

@@ -1,12 +1,14 @@
 import { type FSWatcher, watch } from 'node:fs';
-import { listAllPanes } from './tmux/panes.ts';
 import type { Tmux } from './tmux/tmux.ts';
 
 const INTERVAL_MS = 1000;
 
+/** A line for each live pane. A change may mean that the agent left a shell behind, or that it is free to hibernate. */
+const GLANCE =
+  'list-panes -a -f "#{==:#{pane_dead},0}" -F "#{@epoch} #{session_name} #{session_attached} #{session_windows} #{window_panes} #{pane_current_command}"';
+
 interface Watched {
   epoch: string;
-  /** What ran in the pane and who was attached. A change may mean a shell left behind, or a chance to hibernate. */
   lastSeen?: string;
   spool?: FSWatcher;
 }
@@ -50,14 +52,14 @@ export class Watcher {
   async #look(): Promise<void> {
     if (this.#watched.size === 0 || this.#isLooking) return;
     this.#isLooking = true;
-    const listing = await listAllPanes(this.#tmux);
+    const result = await this.#tmux.run(GLANCE);
     this.#isLooking = false;
-    if (listing.outcome === 'unknown') return;
-    const panes = new Map(listing.outcome === 'listed' ? listing.panes.map((pane) => [pane.epoch, pane]) : []);
+    if (result.outcome !== 'ok' && result.outcome !== 'no-server') return;
+    const lines = result.outcome === 'ok' ? result.lines : [];
+    const panes = new Map(lines.map((line) => [line.slice(0, line.indexOf(' ')), line]));
     for (const [itemId, watched] of this.#watched) {
-      const pane = panes.get(watched.epoch);
-      const seen = `${pane?.command} ${pane?.attached}`;
-      if (!pane || pane.dead || seen !== watched.lastSeen) this.#wake(itemId);
+      const seen = panes.get(watched.epoch);
+      if (seen === undefined || seen !== watched.lastSeen) this.#wake(itemId);
       watched.lastSeen = seen;
     }
   }

@@ -63,6 +63,7 @@ async function medianBurst(total: number, rounds: number) {
 const parts = {
   async idle() {
     await haveSessions(50);
+    await until('the announcements', () => stack.events('session.announced').length === 50, 120_000);
     const pids = await processes();
     await sleep(30_000);
     const [before, start] = [cpuSeconds(pids), now()];
