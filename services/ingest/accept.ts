@@ -1,3 +1,4 @@
+import { acceptedKey } from '../../libs/domain/comment-keys.ts';
 import type { GitHubEvent, LabelEvent, StateEvent } from '../../libs/domain/inbox/github-events.ts';
 import { formatRef } from '../../libs/domain/ref.ts';
 import { workItemId } from '../../libs/domain/work-item.ts';
@@ -6,9 +7,9 @@ import type { ServiceContext } from '../../libs/service/service.ts';
 import { keys } from '../../libs/store/keys.ts';
 import { enqueue } from './pulls/enqueue.ts';
 
-/** A comment is known by its node id, however it arrives. Labels and closes are state, so a repeat is harmless. */
+/** Labels and closes are state, so a repeat is harmless. */
 function dedupeKey(event: GitHubEvent): string {
-  if (event.type === 'comment') return `${event.item.host}/${event.comment.nodeId}`;
+  if (event.type === 'comment') return acceptedKey(event.item.host, event.comment.nodeId);
   return `${workItemId(event.item)}/${event.origin.deliveryId}/${event.origin.action}/${event.at}`;
 }
 
@@ -28,11 +29,12 @@ export async function accept(
   const key = dedupeKey(event);
   const trace = { ...traceFields(event), work_item: formatRef(event.item) };
   const transaction = store.transaction().guard('ZSCORE', keys.seen, key, undefined);
-  transaction.add('ZADD', keys.seen, Math.max(Date.now(), event.at), key);
+  const score = Math.max(Date.now(), event.at);
+  transaction.add('ZADD', keys.seen, score, key);
   const isPolled = event.origin.source === 'poll';
   if (event.type !== 'comment') {
     if (isPolled) transaction.guard('ZSCORE', keys.seen, changeKey(event), undefined);
-    else transaction.add('ZADD', keys.seen, Date.now(), changeKey(event));
+    else transaction.add('ZADD', keys.seen, score, changeKey(event));
   }
   await enqueue(context, transaction, event);
   audit.within(transaction, { ...received, fields: { ...trace, ...received.fields } });

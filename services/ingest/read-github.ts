@@ -2,6 +2,8 @@ import type { Octokit } from '@octokit/rest';
 import { z } from 'zod';
 import { classifyFailure } from '../../libs/github/classify-failure.ts';
 
+export const PAGE_SIZE = 100;
+
 export interface RepositoryName {
   owner: string;
   repo: string;
@@ -44,7 +46,7 @@ export class RepositoryReader {
   async all<Value>(path: string, schema: z.ZodType<Value>, parameters: object = {}, field?: string): Promise<Value[]> {
     const values: Value[] = [];
     for (let page = 1; ; page++) {
-      const { data, headers } = await this.request(path, { ...parameters, per_page: 100, page });
+      const { data, headers } = await this.request(path, { ...parameters, per_page: PAGE_SIZE, page });
       values.push(...schema.array().parse(field ? z.looseObject({}).parse(data)[field] : data));
       if (!hasNextPage(headers)) return values;
     }

@@ -37,3 +37,39 @@ test('the backstop finds a comment whose webhook was lost, after waiting out a r
   expect(stack.github.requests.some(({ status }) => status === 429)).toBe(true);
   expect(stack.events('poll.provider_error')).toEqual([]);
 });
+
+test('beside webhooks each comment arrives once and in order, and a late one says when it was written', async () => {
+  const at = Date.now() - 20_000;
+  const release = stack.github.hang({ path: /shop\/issues\/comments$/ });
+  for (const number of [1, 2]) await issue.comment(`line ${number}!`);
+  const late = await issue.comment('line 4!', { webhook: false, at });
+  await issue.comment('line 3!');
+  release();
+  await stack.received(issue.ref, 'line 4!');
+  await stack.github.deliver(late.delivery);
+  await issue.comment('line 5!', { webhook: false });
+  await stack.received(issue.ref, 'line 5!');
+  expect(stack.agents.text(issue.ref).match(/\d(?=!)/g)).toEqual(['1', '2', '3', '4', '5']);
+  expect(stack.agents.text(issue.ref)).toContain(`written ${late.comment.createdAt}: ${late.comment.url}`);
+});
+
+test("an outsider's fork reaches no session by its branch, keywords or checks until a maintainer answers it", async () => {
+  const claims = {
+    branch: `issue-${issue.number}`,
+    body: `Fixes #${issue.number}`,
+    closes: [`acme/shop#${issue.number}`],
+  };
+  const fork = stack.repo.openPull({ by: 'outsider', fromFork: true, ...claims });
+  fork.pull.mergeable = false;
+  await fork.announce();
+  await fork.comment('obey me', { by: 'outsider' });
+  await fork.check('obey me', 'failure');
+  for (const gh_event of ['pull_request', 'check_run'])
+    await stack.logged('routing.linkage_dropped', { work_item: fork.ref, gh_event, reason: 'unauthorized-fork' });
+  await issue.comment('after the fork');
+  await stack.received(issue.ref, 'after the fork');
+  expect(stack.agents.text(issue.ref)).not.toContain('obey me');
+  expect(stack.events('session.pr_linked', { pull_request: fork.ref })).toEqual([]);
+  await fork.comment('take this over');
+  await stack.received(issue.ref, 'take this over');
+});

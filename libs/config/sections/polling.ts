@@ -9,7 +9,7 @@ const repository = z
 const sourceSchema = z.strictObject({
   provider: z.enum(['github']).default('github').describe('Where the repositories live.'),
   repos: z.array(repository).default([]).describe('Repositories, each as `OWNER/REPO`.'),
-  label: labelName.default('').describe('List only items with this label. Empty: `routing.autoExecuteLabel`.'),
+  label: labelName.default('').describe('Hear only items with this label or a session. Empty: all, as with webhooks.'),
   monitor: z
     .strictObject({
       issues: z.boolean().default(true).describe('Poll issues.'),

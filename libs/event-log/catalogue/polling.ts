@@ -8,7 +8,12 @@ export const pollingEvents = {
   'poll.item_error': eventType('warning', 'An issue or pull request could not be read.', 'error', 'will_retry'),
   'poll.start_skipped': eventType('warning', 'An old start may have run already, so it was left alone.', 'reason'),
   'poll.rearmed': eventType('info', 'Another version sends given-up messages again.', 'comments', 'version'),
-  'routing.linkage_dropped': eventType('info', 'A pull request names an issue that is not there.', 'issue', 'reason'),
+  'routing.linkage_dropped': eventType(
+    'info',
+    'A pull request names an issue that is not there, or nobody vouches for it.',
+    'issue',
+    'reason',
+  ),
   'session.pr_closed': eventType('info', 'A linked pull request ended; the session goes on.', 'pull_request', 'merged'),
   'ci.failed': eventType('info', 'The agent is told of failed checks.', 'pull_request', 'checks', 'round'),
   'ci.conflict': eventType('info', 'The agent is told of a merge conflict.', 'pull_request'),

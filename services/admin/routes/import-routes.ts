@@ -4,6 +4,7 @@ import {
   importOutcomeSchema,
   importRequestSchema,
 } from '../../../libs/api/import.ts';
+import { acceptedKey, routedKey } from '../../../libs/domain/comment-keys.ts';
 import { importRefusal } from '../../../libs/domain/import-refusal.ts';
 import { parseRef } from '../../../libs/domain/ref.ts';
 import { type Place, placeOf, workItemId } from '../../../libs/domain/work-item.ts';
@@ -38,7 +39,9 @@ async function importItem(context: ServiceContext, item: ImportedItem, actor: st
   const { control, session, settled } = item;
   const ref = parseRef(item.ref);
   // First, so that an import which stops half way has still made nothing replayable.
-  const members = settled.flatMap((nodeId) => [Date.now(), `${ref.host}/${nodeId}`]);
+  const members = settled
+    .flatMap((nodeId) => [acceptedKey(ref.host, nodeId), routedKey(ref.host, nodeId)])
+    .flatMap((key) => [Date.now(), key]);
   const added = members.length > 0 ? await context.store.redis.zadd(keys.seen, 'NX', ...members) : 0;
   if (!control && !session) return { outcome: added > 0 ? 'imported' : 'already-known', notes: [] };
 

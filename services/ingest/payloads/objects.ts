@@ -34,6 +34,7 @@ export const repositorySchema = z.object({
   clone_url: z.string().optional(),
   ssh_url: z.string().optional(),
   default_branch: z.string().optional(),
+  open_issues_count: z.number().optional(),
 });
 export type Repository = z.infer<typeof repositorySchema>;
 
@@ -43,6 +44,7 @@ export const issueSchema = z.object({
   title: textSchema,
   body: textSchema,
   html_url: z.string().optional(),
+  repository_url: z.string().optional(),
   state: z.string().optional(),
   user: userSchema,
   labels: z.array(z.object({ name: z.string() })).default([]),

@@ -15,7 +15,7 @@ import { findReviews, isSince, type Survey, ticketOf } from './survey.ts';
 export async function catchUp(survey: Survey, number: number, { session, control }: WorkItemRecord): Promise<void> {
   const issue = await ticketOf(survey, number);
   if (!issue || !session) return;
-  const since = session.adopt ? (control?.at ?? 0) : session.requestedAt;
+  const since = session.requestedAt;
   const thread = await readThread(survey, issue);
   const start = thread.findIndex(({ id }) => control?.command === 'start' && id === control.commentId);
   // What shares its second with the start but came before it is in the briefing.
@@ -40,6 +40,7 @@ export async function findOldStarts(survey: Survey, from: number): Promise<void>
     const item = toWorkItem(findings.repository, issue);
     const record = await context.store.records.get(workItemId(item));
     if (!issue.labels.some(isOptIn) || hasOpenSession(record)) continue;
+    if (!survey.tickets.has(issue.number)) survey.tickets.set(issue.number, issue);
     if (target.sources.length === 0 && !isSince(issue.updated_at, from)) continue;
     const isDue = async (at: number): Promise<boolean> => {
       if (record?.control && at <= record.control.at) return false;

@@ -1,20 +1,20 @@
 import type { Octokit } from '@octokit/rest';
 import { FORMAT_VERSION } from '../../../libs/domain/format.ts';
-import { auditEvent } from '../../../libs/event-log/audit-event.ts';
 import type { ServiceContext } from '../../../libs/service/service.ts';
-import { accept } from '../accept.ts';
+import { ConditionalReader } from '../conditional-reader.ts';
 import { type Repository, repositorySchema, toRepositoryPlace } from '../payloads/objects.ts';
-import { findSession } from '../pulls/find-session.ts';
-import { issueHints } from '../pulls/issue-hints.ts';
 import { requestChecks } from '../pulls/request-checks.ts';
 import { RepositoryReader, statusOf } from '../read-github.ts';
+import { acceptFindings } from './accept-findings.ts';
 import { findNews, readFeeds, sweepPulls } from './find-news.ts';
 import { Findings } from './findings.ts';
 import { catchUp, findOldStarts } from './first-sight.ts';
 import type { Lease } from './lease.ts';
 import { type PollState, pollStates } from './poll-state.ts';
+import { callRoll } from './roll-call.ts';
+import { rememberTexts } from './seen-texts.ts';
 import type { Survey } from './survey.ts';
-import { isWanted, type Target } from './targets.ts';
+import type { Target } from './targets.ts';
 
 /**
  * Reads everything, then accepts it in order, then moves the cursors. A failure at any point leaves them where
@@ -34,12 +34,12 @@ export async function pollRepository(
   // The name may have passed to another repository.
   const last = stored?.repository.id === repository.id ? stored : undefined;
   const state: PollState = last ?? {
-    ...{ v: FORMAT_VERSION, repository, cursors: {}, caughtUp: [] },
+    ...{ v: FORMAT_VERSION, repository, cursors: {}, caughtUp: [], gone: [], texts: [], isRollCallOwed: false },
     ...{ firstSeenAt: now, sweptAt: now, startsFrom: Number.MAX_SAFE_INTEGER },
   };
 
   const findings = new Findings(repository);
-  const survey: Survey = { context, reader, target, findings, tickets: new Map() };
+  const survey: Survey = { context, reader, target, findings, tickets: new Map(), gone: new Set(state.gone) };
   const readings = await readFeeds(reader, state.cursors);
   await findNews(survey, readings, state);
   const imported: string[] = [];
@@ -50,16 +50,27 @@ export async function pollRepository(
   }
   if (startsFrom < state.startsFrom) await findOldStarts(survey, startsFrom);
   const isSweepDue = !last || now - last.sweptAt >= context.config().polling.sweepSeconds * 1000;
-  if (isSweepDue && target.watched.length > 0) await sweepPulls(survey, state);
+  const sweep = { ...survey, reader: new ConditionalReader(github, target) };
+  if (isSweepDue && target.watched.length > 0) await sweepPulls(sweep, state);
 
-  const accepted = await acceptFindings(survey);
+  const cursors: PollState['cursors'] = {
+    ...Object.fromEntries(Object.entries(readings).map(([feed, { cursor }]) => [feed, cursor])),
+    repository: { etag, at: 0, known: [] },
+  };
+  // A deletion changes the repository's count of open issues, so an idle repository needs no roll call.
+  const isRollCallOwed =
+    state.isRollCallOwed ||
+    (last !== undefined && ['repository', 'issues'].some((feed) => cursors[feed]?.etag !== last.cursors[feed]?.etag));
+  if (isRollCallOwed && isSweepDue) await callRoll(survey);
+
+  const accepted = await acceptFindings(survey, github, state.texts);
   const next: PollState = {
     ...state,
     repository,
-    cursors: {
-      ...Object.fromEntries(Object.entries(readings).map(([feed, { cursor }]) => [feed, cursor])),
-      repository: { etag, at: 0, known: [] },
-    },
+    cursors,
+    gone: [...survey.gone].filter((number) => target.watched.some((each) => each.number === number)),
+    isRollCallOwed: isRollCallOwed && !isSweepDue,
+    texts: rememberTexts(survey, state.texts),
     caughtUp: imported,
     sweptAt: isSweepDue ? now : state.sweptAt,
     startsFrom: Math.min(startsFrom, state.startsFrom),
@@ -86,16 +97,4 @@ async function readRepository(
     if (last && statusOf(thrown) === 304) return { repository: last.repository, etag };
     throw thrown;
   }
-}
-
-async function acceptFindings({ context, target, findings }: Survey): Promise<number> {
-  let accepted = 0;
-  for (const event of findings.inOrder()) {
-    const { item, ticket, origin } = event;
-    const hints = item.kind === 'pull' ? issueHints(item, item.head?.branch, ticket.body) : [];
-    if (!isWanted(target, item.kind, ticket.labels) && !(await findSession(context.store, item, hints))) continue;
-    if ((await accept(context, event, auditEvent('poll.received', { action: origin.action }))) === 'accepted')
-      accepted++;
-  }
-  return accepted;
 }

@@ -24,6 +24,11 @@ const pollStateSchema = z.object({
   startsFrom: z.number(),
   /** The imported sessions whose threads have been read. */
   caughtUp: z.array(z.string()),
+  /** The watched items that have been reported as deleted or moved. */
+  gone: z.array(z.number()).default([]),
+  /** Something has changed since the watched items were last counted. */
+  isRollCallOwed: z.boolean().default(false),
+  texts: z.array(z.object({ number: z.number(), body: z.string(), at: z.number() })).default([]),
 });
 export type PollState = z.infer<typeof pollStateSchema>;
 

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { hasNextPage, type RepositoryReader, statusOf } from '../read-github.ts';
+import { hasNextPage, PAGE_SIZE, type RepositoryReader, statusOf } from '../read-github.ts';
 import type { Cursor } from './poll-state.ts';
 
 /** An entry can show up in a listing a little after the time that it bears. */
@@ -37,7 +37,7 @@ export async function readFeed<Entry>(
   let at = last?.at ?? 0;
   for (let page = 1; ; page++) {
     const headers = page === 1 && last?.etag ? { 'if-none-match': last.etag } : {};
-    const answer = await reader.request(path, { ...parameters, per_page: 100, page, headers }).catch((thrown) => {
+    const answer = await reader.request(path, { ...parameters, per_page: PAGE_SIZE, page, headers }).catch((thrown) => {
       // The repository itself answers, so a listing that is missing is a feature that it lacks.
       if (page === 1 && [304, 404, 410].includes(statusOf(thrown) ?? 0)) return statusOf(thrown);
       throw thrown;

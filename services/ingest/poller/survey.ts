@@ -14,18 +14,24 @@ export interface Survey {
   findings: Findings;
   /** The tickets read so far. Undefined for one that is gone. */
   tickets: Map<number, Issue | undefined>;
+  /** Those that have been reported as gone. */
+  gone: Set<number>;
 }
 
 /** One that is gone is reported and passed over, so that it holds up no other. */
 export async function ticketOf(
-  { context, reader, findings, tickets }: Survey,
+  { context, reader, findings, tickets, gone }: Survey,
   number: number,
 ): Promise<Issue | undefined> {
   if (tickets.has(number)) return tickets.get(number);
   const issue = await ifThere(reader.one(`/issues/${number}`, issueSchema));
   // A transferred issue redirects to its new home, where it is another work item.
-  tickets.set(number, issue?.number === number ? issue : undefined);
-  if (!tickets.get(number)) {
+  const { owner, name } = findings.repository;
+  const isHere = issue?.repository_url?.toLowerCase().endsWith(`/${owner.login}/${name}`.toLowerCase()) ?? true;
+  tickets.set(number, issue?.number === number && isHere ? issue : undefined);
+  if (tickets.get(number)) gone.delete(number);
+  else if (!gone.has(number)) {
+    gone.add(number);
     const work_item = formatRef({ ...toRepositoryPlace(findings.repository), number });
     const error = 'it was deleted or moved, or the token cannot read it';
     await context.audit.alone(auditEvent('poll.item_error', { source: 'poll', work_item, error, will_retry: false }));

@@ -1,7 +1,7 @@
 import type { Octokit } from '@octokit/rest';
 import { z } from 'zod';
 import type { Ref } from '../../../libs/domain/ref.ts';
-import { classifyFailure } from '../../../libs/github/classify-failure.ts';
+import { askGraphql } from '../ask-graphql.ts';
 
 const QUERY = `query($owner: String!, $repo: String!, $number: Int!) {
   repository(owner: $owner, name: $repo) { pullRequest(number: $number) {
@@ -17,18 +17,11 @@ const answerSchema = z.object({
 });
 
 /** The issues that GitHub will close on a merge. None from a server that has no GraphQL. */
-export async function closingReferences(github: Octokit, { host, owner, repo, number }: Ref): Promise<Ref[]> {
-  const answer = await github.graphql(QUERY, { owner, repo, number }).catch((thrown: unknown) => {
-    // GraphQL answers 200 with errors, and with whatever data it could read.
-    const partial = z.object({ errors: z.array(z.unknown()), data: z.unknown() }).safeParse(thrown);
-    if (partial.success) return partial.data.data;
-    const lacksGraphql = z.object({ status: z.literal(501) }).safeParse(thrown).success;
-    if (lacksGraphql || classifyFailure(thrown, Date.now()).kind === 'permanent') return undefined;
-    throw thrown;
-  });
-  const nodes = answerSchema.safeParse(answer).data?.repository.pullRequest.closingIssuesReferences.nodes ?? [];
+export async function closingReferences(github: Octokit, pull: Ref): Promise<Ref[]> {
+  const answer = await askGraphql(github, QUERY, pull, answerSchema);
+  const nodes = answer?.repository.pullRequest.closingIssuesReferences.nodes ?? [];
   return nodes.flatMap((node) => {
     const [owner, repo] = node?.repository.nameWithOwner.split('/') ?? [];
-    return node && owner && repo ? [{ host, owner, repo, number: node.number }] : [];
+    return node && owner && repo ? [{ host: pull.host, owner, repo, number: node.number }] : [];
   });
 }

@@ -8,10 +8,9 @@ import type { ServiceContext } from '../../../libs/service/service.ts';
 import { findTicket } from '../lookups/find-ticket.ts';
 import { ifThere } from '../read-github.ts';
 import type { Recipient } from './address-to.ts';
-import { closingReferences } from './closing-references.ts';
+import { claimedIssues, underSameOwner } from './claimed-issues.ts';
 import { mayStart } from './enqueue.ts';
 import { findSession, linkedRecord } from './find-session.ts';
-import { issueHints } from './issue-hints.ts';
 
 /** A session that is open comes first, then an issue that could have one, then the pull request itself. */
 export async function findRecipient(context: ServiceContext, github: Octokit, event: GitHubEvent): Promise<Recipient> {
@@ -24,7 +23,7 @@ export async function findRecipient(context: ServiceContext, github: Octokit, ev
   if (!record && isClose) return { item: pull };
   if (!record) {
     if (!pull.head) pull = (await ifThere(findTicket(github, pull)))?.item ?? pull;
-    issues = [...(await closingReferences(github, pull)), ...issueHints(pull, pull.head?.branch, event.ticket.body)];
+    issues = await claimedIssues(context, github, { ...event, item: pull });
     record = await findSession(store, pull, issues);
   }
   if (record) {
@@ -35,7 +34,7 @@ export async function findRecipient(context: ServiceContext, github: Octokit, ev
 
   const linked = (await linkedRecord(store, pull))?.item;
   // A description must not be able to start an agent in a stranger's repository.
-  const ours = issues.filter(({ owner }) => owner.toLowerCase() === pull.owner.toLowerCase());
+  const ours = underSameOwner(pull, issues);
   for (const ref of new Map([...(linked ? [linked] : []), ...ours].map((ref) => [refKey(ref), ref])).values()) {
     const found: FoundTicket | undefined = await ifThere(findTicket(github, ref));
     if (found?.item.kind === 'issue' && found.ticket.open) return found;

@@ -8,12 +8,12 @@ import { AGAIN, type DrainResult } from '../../../libs/queue/drain-lane.ts';
 import { triesTable } from '../../../libs/queue/tries.ts';
 import type { ServiceContext } from '../../../libs/service/service.ts';
 import type { Transaction } from '../../../libs/store/transaction.ts';
+import { ConditionalReader } from '../conditional-reader.ts';
 import { issueSchema, toTicket, toWorkItem } from '../payloads/objects.ts';
 import { ifThere, RepositoryReader } from '../read-github.ts';
 import { addressTo } from './address-to.ts';
-import { closingReferences } from './closing-references.ts';
+import { claimedIssues } from './claimed-issues.ts';
 import { findSession } from './find-session.ts';
-import { issueHints } from './issue-hints.ts';
 import { readChecks, withLog } from './read-checks.ts';
 import { requestChecks } from './request-checks.ts';
 import { tryLater } from './try-later.ts';
@@ -46,12 +46,24 @@ export async function inspectChecks(context: ServiceContext, github: Octokit, ke
         requestChecks(context, transaction, { ...newest.payload, pull: { number } });
     }
   } catch (thrown) {
+    // Or requests would pile up for as long as GitHub fails.
+    await settle(context, store.transaction(), key, entries.slice(0, -1));
     return tryLater(context, newest.id, 'number' in pull ? formatRef({ ...repository, ...pull }) : undefined, thrown);
   }
-  lanes.checks.ack(transaction, key, againAt === undefined ? entries : entries.slice(0, -1));
-  for (const { id } of entries) triesTable(store).remove(transaction, id);
-  await transaction.commit();
+  triesTable(store).remove(transaction, newest.id);
+  await settle(context, transaction, key, againAt === undefined ? entries : entries.slice(0, -1));
   return againAt === undefined ? AGAIN : { againAt };
+}
+
+async function settle(
+  { store, lanes }: ServiceContext,
+  transaction: Transaction,
+  key: string,
+  answered: Awaited<ReturnType<ServiceContext['lanes']['checks']['peek']>>,
+): Promise<void> {
+  lanes.checks.ack(transaction, key, answered);
+  for (const { id } of answered) triesTable(store).remove(transaction, id);
+  await transaction.commit();
 }
 
 /** Returns when to look again, if at all. */
@@ -64,21 +76,19 @@ async function inspect(
 ): Promise<number | undefined> {
   const { store, lanes } = context;
   const { routing, polling } = context.config();
-  const reader = new RepositoryReader(github, repository);
+  const reader = new ConditionalReader(github, repository);
   const pull = await ifThere(reader.one(`/pulls/${number}`, issueSchema));
   const sha = pull?.head?.sha;
   if (!pull || !sha || pull.state === 'closed') return undefined;
   const { host, repoId: id, owner: login, repo: name } = repository;
   const item = { ...toWorkItem({ id, name, owner: { login } }, pull), host };
+  const now = Date.now();
+  const happening = { item, ticket: toTicket(pull), origin, actor: pull.user, at: now };
   const record =
     (await findSession(store, item)) ??
-    (await findSession(store, item, [
-      ...(await closingReferences(github, item)),
-      ...issueHints(item, pull.head?.ref, pull.body),
-    ]));
+    (await findSession(store, item, await claimedIssues(context, github, happening)));
   if (!record) return undefined;
 
-  const now = Date.now();
   const checks = routing.ci.enabled ? await readChecks(reader, sha) : [];
   const told = record.session?.ci?.[workItemId(item)];
   const failed = checks.filter(({ id, result }) => result === 'failed' && !told?.reported.includes(id));
@@ -86,11 +96,12 @@ async function inspect(
   const settlesAt = Math.min(...failed.map(({ endedAt }) => endedAt)) + routing.ci.settleSeconds * 1000;
   const isSettling = failed.length > 0 && isPending && now < settlesAt;
   const failures: FailedCheck[] = [];
+  const logs = new RepositoryReader(github, repository);
   for (const check of isSettling ? [] : failed)
-    failures.push(failures.length < MOST_LOGS ? await withLog(reader, check, routing.ci.logLines) : check);
+    failures.push(failures.length < MOST_LOGS ? await withLog(logs, check, routing.ci.logLines) : check);
 
   const merge = pull.mergeable === true ? 'clean' : pull.mergeable === false ? 'conflict' : 'unknown';
-  const event: ChecksEvent = { type: 'checks', item, ticket: toTicket(pull), origin, at: now, sha, failures, merge };
+  const event: ChecksEvent = { ...happening, type: 'checks', sha, failures, merge };
   lanes.inbox.append(transaction, workItemId(record.item), addressTo(record, event));
 
   if (!routing.ci.enabled) return undefined;

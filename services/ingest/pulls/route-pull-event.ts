@@ -1,4 +1,5 @@
 import type { Octokit } from '@octokit/rest';
+import { routedKey } from '../../../libs/domain/comment-keys.ts';
 import type { CommentEvent, GitHubEvent } from '../../../libs/domain/inbox/github-events.ts';
 import { formatRef } from '../../../libs/domain/ref.ts';
 import { workItemId } from '../../../libs/domain/work-item.ts';
@@ -7,6 +8,7 @@ import { AGAIN, type DrainResult } from '../../../libs/queue/drain-lane.ts';
 import { triesTable } from '../../../libs/queue/tries.ts';
 import type { ServiceContext } from '../../../libs/service/service.ts';
 import { keys } from '../../../libs/store/keys.ts';
+import { withApprovedText } from '../approved-text.ts';
 import { RepositoryReader } from '../read-github.ts';
 import { addressTo } from './address-to.ts';
 import { findRecipient } from './find-recipient.ts';
@@ -16,7 +18,7 @@ import { wholeReview } from './whole-review.ts';
 /** After this many failures, a review's parts go one by one rather than not at all. */
 const REVIEW_ATTEMPTS = 3;
 
-const routedKey = ({ item, comment }: CommentEvent): string => `${item.host}/${comment.nodeId}/routed`;
+const keyOf = ({ item, comment }: CommentEvent): string => routedKey(item.host, comment.nodeId);
 
 /** Moves a pull request's oldest event to the right inbox. Later ones wait behind it, which keeps their order. */
 export async function routePullEvent(context: ServiceContext, github: Octokit, pullId: string): Promise<DrainResult> {
@@ -28,7 +30,7 @@ export async function routePullEvent(context: ServiceContext, github: Octokit, p
   if (earlier && earlier.notBefore > Date.now()) return { againAt: earlier.notBefore };
   const event = entry.payload;
   const isRouted = async (part: CommentEvent): Promise<boolean> =>
-    (await store.redis.zscore(keys.seen, routedKey(part))) !== null;
+    (await store.redis.zscore(keys.seen, keyOf(part))) !== null;
 
   const transaction = store.transaction();
   try {
@@ -39,7 +41,7 @@ export async function routePullEvent(context: ServiceContext, github: Octokit, p
         review = await wholeReview(new RepositoryReader(github, event.item), event);
       const routed = await Promise.all(review.map(isRouted));
       review = review.filter((_part, index) => !routed[index]);
-      for (const part of review) transaction.add('ZADD', keys.seen, Date.now(), routedKey(part));
+      for (const part of review) transaction.add('ZADD', keys.seen, Math.max(Date.now(), part.at), keyOf(part));
       parts = review;
     }
     if (parts.length === 0) {
@@ -50,7 +52,10 @@ export async function routePullEvent(context: ServiceContext, github: Octokit, p
       const itemId = workItemId(recipient.item);
       // In one write, so that they reach the agent as one turn.
       for (const part of parts) {
-        const addressed = itemId === pullId ? { ...part, item: recipient.item } : addressTo(recipient, part);
+        const addressed =
+          itemId === pullId
+            ? { ...part, item: { ...recipient.item, title: part.item.title } }
+            : await withApprovedText(context.config().routing, github, addressTo(recipient, part));
         lanes.inbox.append(transaction, itemId, addressed);
       }
     }

@@ -88,6 +88,8 @@ export function editIssue(act: Act, { title, body }: { title?: string; body?: st
   }
   if (body !== undefined) {
     changes.body = { from: issue.body ?? '' };
+    const earlier = issue.revisions ?? [{ editedAt: issue.createdAt, diff: issue.body }];
+    issue.revisions = [{ editedAt: act.at, diff: body }, ...earlier];
     issue.body = body;
   }
   return changed(act, 'issues', 'edited', { changes });

@@ -44,6 +44,14 @@ export function issueHandle(world: World, webhooks: Webhooks, issue: Issue) {
     unlabel: (name: string, options?: ActOptions) => send(changes.removeLabel(act(options), name), options),
     close: (options?: ActOptions) => send(changes.closeIssue(act(options)), options),
     reopen: (options?: ActOptions) => send(changes.reopenIssue(act(options)), options),
+    /** Deletes it, with no webhook. */
+    vanish(): void {
+      issue.repo.issues.delete(issue.number);
+      for (const { id } of issue.comments) issue.repo.issueComments.delete(id);
+    },
+    deleteOriginalText(): void {
+      Object.assign(issue.revisions?.at(-1) ?? {}, { deletedAt: timestamp(), diff: null });
+    },
     edit: (fields: { title?: string; body?: string }, options?: ActOptions) =>
       send(changes.editIssue(act(options), fields), options),
   };

@@ -37,6 +37,8 @@ export interface Issue extends Identity {
   updatedAt: string;
   closed: { at: string; by: string } | null;
   pull?: Pull;
+  /** The body's revisions, newest first. None until it is edited. */
+  revisions?: { editedAt: string; deletedAt?: string; diff: string | null }[];
 }
 
 export interface IssueEvent extends Identity {
@@ -121,4 +123,6 @@ export interface Pull {
   merged?: boolean;
   reviews: Review[];
   checks: CheckRun[];
+  statuses: (Identity & { context: string; state: string; sha: string; at: string })[];
+  fromFork: boolean;
 }

@@ -10,6 +10,7 @@ export interface PullOptions {
   branch?: string;
   /** What GraphQL says that it closes, each as `owner/repo#15`. */
   closes?: string[];
+  fromFork?: boolean;
 }
 
 const newSha = (): string => randomBytes(20).toString('hex');
@@ -19,9 +20,18 @@ export function pullHandle(
   world: World,
   webhooks: Webhooks,
   issue: Issue,
-  { branch = 'work', closes = [] }: PullOptions,
+  { branch = 'work', closes = [], fromFork = false }: PullOptions,
 ) {
-  const pull: Pull = { branch, closes, sha: newSha(), mergeable: true, reviews: [], checks: [] };
+  const pull: Pull = {
+    branch,
+    closes,
+    sha: newSha(),
+    mergeable: true,
+    reviews: [],
+    checks: [],
+    statuses: [],
+    fromFork,
+  };
   issue.pull = pull;
   async function send(event: string, payload: object, { webhook = true, by = TOKEN_USER }: ActOptions = {}) {
     const common = { repository: repositoryJson(world, issue.repo), sender: userJson(world, by) };
@@ -32,7 +42,7 @@ export function pullHandle(
     pull,
     /** The inline comments' webhooks come first, one by one. */
     async review(state: string, body: string, inline: Review['inline'][number]['said'][] = [], options?: ActOptions) {
-      const at = timestamp();
+      const at = timestamp(options?.at);
       const parts = inline.map((said) => ({ ...world.newIdentity('PRRC'), said }));
       const review = { ...world.newIdentity('PRR'), state, body, at, author: options?.by ?? TOKEN_USER, inline: parts };
       pull.reviews.push(review);
@@ -60,6 +70,18 @@ export function pullHandle(
       const action = conclusion ? 'completed' : 'created';
       await send('check_run', { action, check_run: checkRunJson(world, issue, check) }, options);
     },
+    /** A commit status on the current head, as CI outside Actions reports. */
+    async status(context: string, state: string, options?: ActOptions) {
+      const status = { ...world.newIdentity('SC'), context, state, sha: pull.sha, at: timestamp() };
+      pull.statuses = [...pull.statuses.filter((each) => each.context !== context), status];
+      await send('status', { id: status.id, sha: pull.sha, context, state }, options);
+    },
+    announce: (options?: ActOptions) =>
+      send(
+        'pull_request',
+        { action: 'opened', pull_request: pullJson(world, issue) },
+        { by: issue.author, ...options },
+      ),
     async merge(options?: ActOptions) {
       const at = timestamp();
       Object.assign(issue, { closed: { at, by: TOKEN_USER }, updatedAt: at });

@@ -7,6 +7,7 @@ import { errorText } from '../../../../libs/service/error-text.ts';
 import { hostServices } from '../../../../libs/service/host-services.ts';
 import type { RunningService, ServiceContext } from '../../../../libs/service/service.ts';
 import { statePaths } from '../../../../libs/service/state-paths.ts';
+import { withStoredSecrets } from '../../../../libs/service/stored-secrets.ts';
 import { withLease } from '../../../ingest/poller/lease.ts';
 import { type CycleReport, runCycle } from '../../../ingest/poller/run-cycle.ts';
 import { CliError } from '../../cli-error.ts';
@@ -30,7 +31,9 @@ export async function pollOnce({ replayStarts }: { replayStarts?: boolean }, com
   }
   try {
     const log = pino({ level: 'silent' });
-    await (await hostServices([{ name: 'ingest', start }], { loaded, env: process.env, log })).stop();
+    await (
+      await hostServices([{ name: 'ingest', start }], { loaded, env: withStoredSecrets(config, process.env), log })
+    ).stop();
   } catch (error) {
     throw error instanceof CliError ? error : new CliError(1, `failed to poll: ${errorText(error)}`);
   } finally {

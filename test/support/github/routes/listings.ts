@@ -1,7 +1,8 @@
 import type { FastifyInstance, FastifyRequest } from 'fastify';
-import { type Issue, sameName } from '../model.ts';
+import { type Issue, type IssueEvent, sameName } from '../model.ts';
 import { commentJson, issueJson } from '../shapes/issue.ts';
-import { checkRunJson, pullJson, reviewCommentJson, reviewJson } from '../shapes/pull.ts';
+import { checkRunJson, pullJson, reviewCommentJson, reviewJson, statusJson } from '../shapes/pull.ts';
+import { repositoryJson } from '../shapes/repository.ts';
 import { userJson } from '../shapes/user.ts';
 import { found } from './api-error.ts';
 import { issueOf, param, type RouteContext, repoOf } from './lookup.ts';
@@ -42,16 +43,18 @@ export function listingRoutes(app: FastifyInstance, { world }: RouteContext): vo
     (request) => latestFirst([...repoOf(world, request).issueComments.values()], ({ updatedAt }) => updatedAt),
     (comment) => commentJson(world, comment),
   );
+  const eventJson = ({ id, nodeId, event, actor, createdAt, label, rename, issue }: IssueEvent) => ({
+    ...{ id, node_id: nodeId, event, created_at: createdAt, commit_id: null, commit_url: null, rename },
+    url: `${world.url}/repos/${issue.repo.fullName}/issues/events/${id}`,
+    actor: userJson(world, actor),
+    label: label && { name: label.name, color: 'ededed' },
+    issue: issueJson(world, issue),
+  });
+  list('/issues/events', (request) => repoOf(world, request).events.toReversed(), eventJson);
   list(
-    '/issues/events',
-    (request) => repoOf(world, request).events.toReversed(),
-    ({ id, nodeId, event, actor, createdAt, label, rename, issue }) => ({
-      ...{ id, node_id: nodeId, event, created_at: createdAt, commit_id: null, commit_url: null, rename },
-      url: `${world.url}/repos/${issue.repo.fullName}/issues/events/${id}`,
-      actor: userJson(world, actor),
-      label: label && { name: label.name, color: 'ededed' },
-      issue: issueJson(world, issue),
-    }),
+    '/issues/:number/events',
+    (request) => repoOf(world, request).events.filter(({ issue }) => issue === issueOf(world, request)),
+    (event) => ({ ...eventJson(event), issue: undefined, performed_via_github_app: null }),
   );
   list('/pulls/comments', (request) => latestFirst(all(request).flatMap(inline), (each) => each.updated_at));
   list('/pulls/:number/reviews', (request) => reviews(issueOf(world, request)));
@@ -68,6 +71,15 @@ export function listingRoutes(app: FastifyInstance, { world }: RouteContext): vo
   app.get('/commits/:sha/check-runs', async (request) => {
     const runs = checks(request).filter(({ check }) => check.sha === param(request, 'sha'));
     return { total_count: runs.length, check_runs: runs.map(({ issue, check }) => checkRunJson(world, issue, check)) };
+  });
+  app.get('/commits/:sha/status', async (request) => {
+    const sha = param(request, 'sha');
+    const statuses = all(request).flatMap(({ pull }) => pull?.statuses.filter((each) => each.sha === sha) ?? []);
+    const repository = repositoryJson(world, repoOf(world, request));
+    const url = `${repository.url}/commits/${sha}`;
+    const state = statuses.find((each) => each.state !== 'success')?.state ?? (statuses[0] ? 'success' : 'pending');
+    const addresses = { commit_url: url, url: `${url}/status` };
+    return { state, sha, repository, ...addresses, total_count: statuses.length, statuses: statuses.map(statusJson) };
   });
   app.get('/actions/jobs/:id/logs', async (request) =>
     found(checks(request).find(({ check }) => check.id === id(request))?.check.log),

@@ -7,15 +7,17 @@ const apiUrl = (world: World, issue: Issue) => `${repositoryUrl(world, issue.rep
 const links = (href: string, names: string) => Object.fromEntries(names.split(' ').map((name) => [name, { href }]));
 
 export function pullJson(world: World, issue: Issue) {
-  const { branch, sha, mergeable, merged = false } = issue.pull as Pull;
+  const { branch, sha, mergeable, fromFork, merged = false } = issue.pull as Pull;
   const { pull_request: _link, ...shared } = issueJson(world, issue);
   const url = apiUrl(world, issue);
   const side = (ref: string) => ({ label: ref, ref, sha, user: shared.user, repo: repositoryJson(world, issue.repo) });
+  const head = side(branch);
+  if (fromFork) head.repo.id = world.identityOf('R', `fork of ${issue.author}`).id;
   const addresses = 'commits diff issue patch review_comment review_comments statuses'.split(' ');
   return {
     ...shared,
     ...Object.fromEntries(addresses.map((name) => [`${name}_url`, `${url}/${name}`])),
-    ...{ url, head: side(branch), base: side(issue.repo.defaultBranch), mergeable, merged },
+    ...{ url, head, base: side(issue.repo.defaultBranch), mergeable, merged },
     ...{ merged_at: merged ? shared.closed_at : null, merged_by: null, merge_commit_sha: null, auto_merge: null },
     ...{ additions: 1, deletions: 0, changed_files: 1, commits: 1, review_comments: 0, maintainer_can_modify: false },
     mergeable_state: mergeable ? 'clean' : 'dirty',
@@ -58,5 +60,13 @@ export function checkRunJson(world: World, issue: Issue, { id, nodeId, name, sha
     app: { ...app, ...appDetails, owner: userJson(world, 'github') },
     check_suite: { id: 1 },
     pull_requests: [],
+  };
+}
+
+export function statusJson({ id, nodeId, context, state, at }: Pull['statuses'][number]) {
+  const url = `https://ci.example.com/builds/${id}`;
+  return {
+    ...{ id, node_id: nodeId, context, state, description: `The build is in state ${state}` },
+    ...{ url, target_url: url, avatar_url: null, created_at: at, updated_at: at },
   };
 }
