@@ -20,15 +20,8 @@ test('a missing repository is named, and the others are polled without their old
   ]);
 });
 
-test('a backlog of several pages survives a failed listing', async () => {
-  for (let count = 0; count < 120; count++) await issue.comment(`note ${count}`, { webhook: false });
-  stack.github.fail({ path: /\/pulls$/, status: 502 });
-  expect((await poll()).stderr).toContain('502');
-  expect((await poll()).stdout).toContain('120 new events');
-});
-
 test.skipIf(stack.redis)('after Redis has lost its data, an old start runs only on request', async () => {
   rmSync(join(stack.stateRoot, 'redis'), { recursive: true });
   expect((await poll()).stdout).toContain(' 0 new events');
-  expect((await poll('--replay-starts')).stdout).toContain('121 new events');
+  expect((await poll('--replay-starts')).stdout).toContain(' 1 new event.');
 });

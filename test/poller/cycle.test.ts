@@ -1,0 +1,110 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { workItemId } from '../../libs/domain/work-item.ts';
+import { createGitHub } from '../../libs/github/client.ts';
+import { keys } from '../../libs/store/keys.ts';
+import { withLease } from '../../services/ingest/poller/lease.ts';
+import { pollStates } from '../../services/ingest/poller/poll-state.ts';
+import { runCycle } from '../../services/ingest/poller/run-cycle.ts';
+import { LABEL, started } from '../dispatcher/scene.ts';
+import { useContexts } from '../github/context.ts';
+
+const DAY_MS = 86_400_000;
+const newContext = useContexts();
+
+async function setUp(polling = {}) {
+  const root = mkdtempSync(join(tmpdir(), 'loop-'));
+  onTestFinished(() => rmSync(root, { recursive: true }));
+  const settings = { state: { root }, polling: { sources: [{ repos: ['acme/site'] }], ...polling } };
+  const { context, github, events } = await newContext(settings);
+  const { store, lanes } = context;
+  const repo = github.createRepo('acme/site');
+  const client = createGitHub(context);
+  const template = started().record;
+  const itemOf = ({ number }) => ({ ...template.item, repoId: String(repo.id), repo: 'site', number });
+  return {
+    ...{ store, github, repo, events },
+    poll(sources = context.config().polling.sources) {
+      return withLease(store, (lease) => runCycle(context, client, lease, { sources, scope: 'all' }));
+    },
+    async watch(issues) {
+      const transaction = store.transaction();
+      for (const item of issues.map(itemOf)) store.records.put(transaction, workItemId(item), { ...template, item });
+      await transaction.commit();
+    },
+    inbox: async (issue) => (await lanes.inbox.peek(workItemId(itemOf(issue)), 1000)).map(({ payload }) => payload),
+  };
+}
+
+test('1,000 idle watched issues cost six requests a cycle, all answered 304', async () => {
+  const { github, repo, poll, watch } = await setUp();
+  const at = (index) => Date.now() - DAY_MS + index * 60_000;
+  const issues = Array.from({ length: 1000 }, (_, index) => repo.openIssue({ labels: [LABEL], at: at(index) }));
+  await poll();
+  await watch(issues);
+  for (let cycle = 0; cycle < 2; cycle++) {
+    github.requests.length = 0;
+    expect(await poll()).toEqual({ repositories: 1, events: 0, errors: [] });
+    expect(github.requests.map(({ status }) => status)).toEqual(Array(6).fill(304));
+  }
+});
+
+test('a week of comments over several pages is caught up in order, after a later page has failed', async () => {
+  const { store, github, repo, poll, inbox } = await setUp();
+  const weekAgo = Date.now() - 7 * DAY_MS;
+  const issue = repo.openIssue({ at: weekAgo - DAY_MS });
+  await issue.comment('before the first poll', { at: weekAgo });
+  await poll();
+  const cursors = async () => (await pollStates(store).get('acme/site')).cursors;
+  const before = await cursors();
+  const bodies = Array.from({ length: 250 }, (_, index) => `note ${index}`);
+  for (const [index, body] of bodies.entries()) await issue.comment(body, { at: weekAgo + (index + 1) * 2_400_000 });
+  await issue.close();
+
+  const release = github.hang({ path: /issues\/comments$/, afterEffect: true });
+  const asked = github.requests.length;
+  const failing = poll();
+  await expect.poll(() => github.requests.slice(asked).at(-1)?.path, { timeout: 30_000 }).toMatch(/issues\/comments$/);
+  github.fail({ path: /issues\/comments$/, status: 502 });
+  release();
+  expect((await failing).errors).toEqual([expect.stringContaining('502')]);
+  expect([await cursors(), await inbox(issue)]).toEqual([before, []]);
+
+  await poll();
+  expect((await inbox(issue)).map(({ body, change }) => body ?? change)).toEqual([...bodies, 'closed']);
+});
+
+test.each([404, 410])('a watched issue that answers %i is reported once, and holds up no other', async (status) => {
+  const { github, repo, poll, watch, inbox, events } = await setUp();
+  const [gone, other] = [1, 2].map(() => repo.openIssue({ at: Date.now() - DAY_MS }));
+  await watch([gone, other]);
+  github.fail({ path: /issues\/1(\/|$)/, status, times: Number.POSITIVE_INFINITY });
+  await poll();
+  await other.comment('still heard');
+  await poll();
+  expect((await events('poll.item_error')).length).toBe(1);
+  expect([await inbox(gone), await inbox(other)]).toMatchObject([[], [{ body: 'still heard' }]]);
+});
+
+test("a comment's key outlives its time when GitHub's clock is ahead", async () => {
+  const { store, repo, poll } = await setUp();
+  const issue = repo.openIssue();
+  await poll();
+  const { comment } = await issue.comment('early', { at: Date.now() + 60_000 });
+  await poll();
+  expect(Number(await store.redis.zscore(keys.seen, `github.com/${comment.nodeId}`))).toBe(
+    Date.parse(comment.createdAt),
+  );
+});
+
+test('what is kept of a repository has a fixed size, and goes when it is no longer polled', async () => {
+  const { store, repo, poll } = await setUp();
+  await poll();
+  for (let count = 0; count < 20; count++) repo.openIssue({ by: 'outsider', body: 'x'.repeat(60_000) });
+  await poll();
+  expect(await store.redis.hstrlen(keys.polls, 'acme/site')).toSatisfy((size) => size > 60_000 && size < 210_000);
+  await poll([]);
+  expect(await store.redis.exists(keys.polls)).toBe(0);
+});
