@@ -24,6 +24,7 @@ afterAll(() => stack?.close());
 
 const marks = (prefix) => stack.agents.text(issue.ref).match(new RegExp(`${prefix}-\\d+`, 'g'));
 const runnerHealth = async () => (await stack.inspect('tmux-runner')).State.Health;
+const poll = () => stack.compose('exec', '-T', 'ingest', 'the-loop', 'poll', '--once');
 const upAndWait = (...flags) => stack.compose('up', '-d', '--wait', ...flags);
 
 /** Runs the commands that the deployment page gives under a heading. */
@@ -115,27 +116,32 @@ test('down, a new image and up leave the agent running, with the new command', a
   expect(stack.agents.starts(issue.ref)).toHaveLength(1);
 });
 
-test('a backup restores what was known, and repeats nothing', async () => {
+test('a backup restores what was known, and only comments made since come again', async () => {
   const paused = await stack.startIssue();
   await stack.cli('sessions', 'pause', '--work-item', paused.ref);
+  await stack.say(issue, 'backup-0');
+  await stack.received(issue, 'backup-0');
   await followPage('Back up');
   await stack.say(issue, 'backup-1');
   await stack.received(issue, 'backup-1');
   await followPage('Restore');
+  await poll();
   await stack.say(issue, 'backup-2');
   await stack.received(issue, 'backup-2');
-  expect(marks('backup')).toEqual(['backup-1', 'backup-2']);
+  expect(marks('backup')).toEqual(['backup-0', 'backup-1', 'backup-1', 'backup-2']);
   expect((await stack.cli('sessions', 'list')).stdout).toMatch(new RegExp(`${paused.ref} .* paused`));
 });
 
 test('live agents are adopted after the volume is lost', async () => {
   expect(statSync(join(stack.root, 'poller/has-run')).uid).toBe(operator.uid);
+  const before = marks('backup');
   await stack.compose('down', '--volumes');
   await upAndWait();
   await until('adoption', async () => (await stack.cli('sessions', 'list')).stdout.includes(issue.ref), 90_000);
+  await poll();
   await stack.say(issue, 'adopted-1');
   await stack.received(issue, 'adopted-1');
-  expect(marks('backup')).toEqual(['backup-1', 'backup-2']);
+  expect(marks('backup')).toEqual(before);
   expect(stack.agents.starts(issue.ref)).toHaveLength(1);
 });
 
