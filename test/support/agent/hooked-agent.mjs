@@ -19,6 +19,7 @@ let box = '';
 let deafMs = 0;
 let deafUntil = 0;
 let isPasting = false;
+let cutMarker = '';
 
 function fire(event, fields = {}) {
   const input = JSON.stringify({ hook_event_name: event, session_id: session, ...fields });
@@ -45,7 +46,13 @@ draw();
 fire('SessionStart');
 submit(argument('--'), 'argv');
 
-process.stdin.on('data', (chunk) => {
+process.stdin.on('data', (read) => {
+  // A read may end inside a paste bracket.
+  const unread = cutMarker + read;
+  const lastEscape = unread.lastIndexOf('\x1b');
+  const end = lastEscape >= 0 && unread.length - lastEscape < 6 ? lastEscape : unread.length;
+  const chunk = unread.slice(0, end);
+  cutMarker = unread.slice(end);
   // biome-ignore lint/suspicious/noControlCharactersInRegex: the paste brackets
   for (const piece of chunk.split(/(\x1b\[20[01]~|\r)/)) {
     if (piece.startsWith('\x1b[20')) {
