@@ -38,6 +38,8 @@ export const sessionViewSchema = z.object({
   /** Its agent has asked a question that nobody has answered. */
   awaitingInput: z.boolean(),
   usage: usageSchema,
+  /** Null when it walks no process. `waitingFor` is what a person owes it. */
+  process: z.object({ phase: z.string(), node: z.string(), waitingFor: z.string().nullable() }).nullable(),
   pullRequests: z.array(z.object({ ref: z.string(), url: z.string() })),
 });
 export type SessionView = z.infer<typeof sessionViewSchema>;

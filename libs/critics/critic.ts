@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { z } from 'zod';
 import { ConfigError } from '../config/config-error.ts';
 import { argumentList, nonEmptyText, periodSeconds, scalarText, variableName } from '../config/field-types.ts';
@@ -59,6 +60,12 @@ export function listCritics({ settings, locate }: RepoConfig): CriticEntry[] {
       ? { ...summary, critic: checked.data }
       : { ...summary, error: problems.map(word).join(' ') };
   });
+}
+
+/** Differs for two entries that would run differently. */
+export function digestOf({ harness, model, command, args, stdin, env, cwd, outputFormat }: Critic): string {
+  const runs = JSON.stringify([harness, model, command, args, stdin, env, cwd, outputFormat]);
+  return createHash('sha256').update(runs).digest('hex');
 }
 
 function invocationProblems({ command, harness, args, stdin }: Critic): Finding[] {

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { briefingSchema } from './briefing.ts';
 import { originSchema } from './origin.ts';
+import { saidSchema } from './process/requests.ts';
 import { placeSchema } from './work-item.ts';
 
 /** What the start itself told us. It travels with the look-up, so the briefing shows the ticket as approved. */
@@ -11,17 +12,37 @@ export const startSnapshotSchema = z.object({
 });
 export type StartSnapshot = z.infer<typeof startSnapshotSchema>;
 
+const processLookupSchema = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('harness-config'), place: placeSchema, generation: z.number().int() }),
+  z.object({ kind: z.literal('checklist'), place: placeSchema, tag: z.string(), execute: saidSchema }),
+  z.object({ kind: z.literal('pull-files'), pulls: z.array(placeSchema), approval: saidSchema }),
+]);
+export type ProcessLookup = z.infer<typeof processLookupSchema>;
+
 /** A question for GitHub. Ingest asks it, and the answer comes back through the work item's inbox. */
 export const lookupSchema = z.discriminatedUnion('kind', [
-  z.object({ kind: z.literal('thread'), place: placeSchema, start: startSnapshotSchema }),
+  z.object({
+    kind: z.literal('thread'),
+    place: placeSchema,
+    start: startSnapshotSchema,
+    /** Read the harness config too. */
+    withConfig: z.boolean().optional(),
+  }),
   /** Queued under the ref, since the id is what it asks for. Ingest answers `requestId` with a `TicketAnswer`. */
   z.object({
     kind: z.literal('ticket'),
     ref: placeSchema.omit({ repoId: true }),
     requestId: z.string(),
   }),
+  /** Queued under `processLookupKey`. */
+  z.object({ kind: z.literal('process'), itemId: z.string(), question: processLookupSchema }),
 ]);
 export type Lookup = z.infer<typeof lookupSchema>;
+
+/** Apart from the work item's own key, so that no briefing waits behind the process. */
+export function processLookupKey(itemId: string): string {
+  return `process:${itemId}`;
+}
 
 /** Names a pull request by its number, or else by the commit at its head. */
 export const checksRequestSchema = z.object({

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { formatVersionSchema } from './format.ts';
 import { giveUpSchema } from './give-up.ts';
+import { walkedSchema } from './process/walked.ts';
 import { spendingSchema } from './spending.ts';
 import { placeSchema, workItemSchema } from './work-item.ts';
 
@@ -63,6 +64,8 @@ const wantedSessionSchema = z.object({
   lastEventAt: z.number().optional(),
   /** While paused, messages with a higher ordinal are held. */
   heldAfter: z.number().int().optional(),
+  /** Started for one task, with no process. */
+  isPlain: z.boolean().optional(),
   announced: z.boolean().optional(),
   closing: closingSchema.optional(),
   adopt: adoptionSchema.optional(),
@@ -106,6 +109,8 @@ export const recordSchema = z.object({
   pulls: z.array(z.object({ place: placeSchema })).optional(),
   /** Whatever happened before this is forgotten, and refused if it comes again. */
   resetAt: z.number().optional(),
+  process: walkedSchema.optional(),
+  toldNoContribute: z.boolean().optional(),
   spending: spendingSchema.optional(),
   givenUp: z.array(giveUpSchema),
   updatedAt: z.number(),

@@ -4,10 +4,11 @@ import { type Alert, alertSchema } from '../domain/alert.ts';
 import { githubEventSchema } from '../domain/happening.ts';
 import type { GitHubEvent } from '../domain/inbox/github-events.ts';
 import { type InboxEvent, inboxEventSchema } from '../domain/inbox/inbox-event.ts';
-import { type Inspection, inspectionSchema } from '../domain/inspection.ts';
+import { type RunnerTask, runnerTaskSchema } from '../domain/inspection.ts';
 import { type ChecksRequest, checksRequestSchema, type Lookup, lookupSchema } from '../domain/lookup.ts';
 import { type Message, messageSchema } from '../domain/message.ts';
 import { type Notice, noticeSchema, type Reaction, reactionSchema } from '../domain/notice.ts';
+import { type LabelChange, labelChangeSchema } from '../domain/process/walked.ts';
 import { type LogLine, logLineSchema } from '../event-log/log-line.ts';
 import type { Store } from '../store/store.ts';
 import { Lane } from './lane.ts';
@@ -24,6 +25,7 @@ export interface Lanes {
   /** Under a pull request's id or a commit: requests to look at its checks. */
   checks: Lane<ChecksRequest>;
   notices: Lane<Notice>;
+  labels: Lane<LabelChange>;
   /** Under `SHARED_KEY`. Apart from the notices, which must not wait behind them. */
   reactions: Lane<Reaction>;
   /** Under `SHARED_KEY`. */
@@ -31,7 +33,7 @@ export interface Lanes {
   /** Under `SHARED_KEY`. */
   alerts: Lane<Alert>;
   /** Under the runner's name. */
-  inspections(runner: string): Lane<Inspection>;
+  inspections(runner: string): Lane<RunnerTask>;
   /** The lists are shared by all runners; only the wakes go to the named one. */
   outbox(runner: string): Lane<Message>;
 }
@@ -52,10 +54,11 @@ export function createLanes(store: Store, log: Logger): Lanes {
     pulls: new Lane(store, log, { name: 'pulls', schema: githubEventSchema }),
     checks: new Lane(store, log, { name: 'checks', schema: checksRequestSchema }),
     notices: new Lane(store, log, { name: 'notices', schema: noticeSchema }),
+    labels: new Lane(store, log, { name: 'labels', schema: labelChangeSchema }),
     reactions: new Lane(store, log, { name: 'reactions', schema: reactionSchema, wakeDelayMs: 50 }),
     audit: new Lane(store, log, { name: 'audit', schema: logLineSchema, wakeDelayMs: 50 }),
     alerts: new Lane(store, log, { name: 'alerts', schema: alertSchema }),
-    inspections: perRunner('inspections', inspectionSchema),
+    inspections: perRunner('inspections', runnerTaskSchema),
     outbox: perRunner('outbox', messageSchema),
   };
 }

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { labelName, nonEmptyText } from '../config/field-types.ts';
+import { riskTierSchema } from '../domain/process/policy.ts';
 
 export const HARNESS_CONFIG_PATH = '.the-loop/harness-config.yaml';
 
-export const riskTierSchema = z.number().int().min(1).max(5);
 const roundCount = z.number().int().min(0);
 const glob = nonEmptyText.overwrite((pattern) => pattern.replace(/^\.?\//, ''));
 

@@ -12,6 +12,7 @@ import { deliveryRoutes } from './routes/delivery-routes.ts';
 import { eventRoutes } from './routes/event-routes.ts';
 import { importRoutes } from './routes/import-routes.ts';
 import { insightRoutes } from './routes/insight-routes.ts';
+import { processRoutes } from './routes/process-routes.ts';
 import { sessionRoutes } from './routes/session-routes.ts';
 import { statusRoutes } from './routes/status-routes.ts';
 
@@ -44,6 +45,7 @@ export async function createApp(context: ServiceContext): Promise<FastifyInstanc
         insightRoutes,
         eventRoutes,
         agentRoutes,
+        processRoutes,
         importRoutes,
       ])
         routes(api, context);

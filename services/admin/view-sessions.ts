@@ -15,7 +15,7 @@ export async function viewSessions(context: ServiceContext): Promise<SessionView
 
 export function viewSession({ ref, record, wanted, state, waiting, hold }: SessionFacts, config: Config): SessionView {
   const { socket } = config.routing.tmux;
-  const { item, control } = record;
+  const { item, control, process } = record;
   const time = (at: number): string => new Date(at).toISOString();
   const tmuxName = state?.tmuxName;
   return {
@@ -43,6 +43,10 @@ export function viewSession({ ref, record, wanted, state, waiting, hold }: Sessi
     degraded: state?.degraded ?? null,
     awaitingInput: wanted.askedAt !== undefined,
     usage: record.spending?.total ?? NO_USAGE,
+    process:
+      process && config.routing.graph.enabled
+        ? { phase: process.phase, node: process.state.node, waitingFor: process.state.parked?.reason ?? null }
+        : null,
     pullRequests: (record.pulls ?? []).map(({ place }) => ({
       ref: formatRef(place),
       url: new URL(`/${place.owner}/${place.repo}/pull/${place.number}`, item.url).href,

@@ -1,3 +1,4 @@
+import { processLookupKey } from '../../libs/domain/lookup.ts';
 import { SHARED_KEY } from '../../libs/queue/lanes.ts';
 import type { ServiceContext } from '../../libs/service/service.ts';
 import { keys } from '../../libs/store/keys.ts';
@@ -23,7 +24,17 @@ export function applyEffect(
       store.briefings.put(transaction, itemId, effect.briefing);
       break;
     case 'lookup':
-      lanes.lookups.append(transaction, itemId, effect.lookup);
+      lanes.lookups.append(
+        transaction,
+        effect.lookup.kind === 'process' ? processLookupKey(itemId) : itemId,
+        effect.lookup,
+      );
+      break;
+    case 'label':
+      lanes.labels.append(transaction, itemId, effect.change);
+      break;
+    case 'task':
+      lanes.inspections(effect.runner).append(transaction, effect.runner, effect.task);
       break;
     case 'notice':
       lanes.notices.append(transaction, itemId, effect.notice);

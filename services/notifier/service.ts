@@ -2,6 +2,7 @@ import { createGitHub } from '../../libs/github/client.ts';
 import { drainLane } from '../../libs/queue/drain-lane.ts';
 import type { RunningService, Service, ServiceContext } from '../../libs/service/service.ts';
 import { drainAlerts } from './drain-alerts.ts';
+import { drainLabels } from './drain-labels.ts';
 import { drainNotices } from './drain-notices.ts';
 import { drainReactions } from './drain-reactions.ts';
 
@@ -12,6 +13,7 @@ export const notifierService: Service = {
     const github = createGitHub(context);
     const drainers = [
       drainLane(context, lanes.notices, { concurrency: 4, drain: (itemId) => drainNotices(context, github, itemId) }),
+      drainLane(context, lanes.labels, { concurrency: 1, drain: (itemId) => drainLabels(context, github, itemId) }),
       drainLane(context, lanes.reactions, { concurrency: 1, drain: () => drainReactions(context, github) }),
       drainLane(context, lanes.alerts, { concurrency: 1, drain: () => drainAlerts(context) }),
     ];

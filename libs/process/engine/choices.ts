@@ -1,7 +1,8 @@
+import type { ProcessResult } from '../../domain/process/requests.ts';
 import { expandSkipSet, findNode, PATH, positionOf } from '../graph.ts';
 import { isSkipped } from '../state.ts';
 import { readSelection } from '../words/checklist.ts';
-import { type InputOf, type ProcessResult, result } from './types.ts';
+import { type InputOf, result } from './types.ts';
 import type { Walk } from './walk.ts';
 
 const listed = (ids: string[]): string => ids.map((id) => `\`${id}\``).join(', ') || 'nothing';

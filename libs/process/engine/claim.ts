@@ -1,8 +1,9 @@
+import type { ProcessResult } from '../../domain/process/requests.ts';
 import { formatFinding } from '../gate/report.ts';
 import { findNode, PATH, positionOf } from '../graph.ts';
-import { whySensitive } from './risk.ts';
+import { assessChange } from './risk.ts';
 import { roundsOwed } from './rounds.ts';
-import { type InputOf, type ProcessResult, result } from './types.ts';
+import { type InputOf, result } from './types.ts';
 import type { Walk } from './walk.ts';
 
 const MAX_BLOCKS = 3;
@@ -15,7 +16,8 @@ export function onClaim(walk: Walk, { node: claimed, report }: InputOf<'claim'>)
   }
   if (state.parked) return result('wait', state.parked.reason, `${node.id} is waiting for a person`);
 
-  state.risk = { ...state.risk, declared: report.declaredTier, sensitive: whySensitive(report, walk.policy) };
+  state.risk.declared = report.declaredTier;
+  assessChange(state, report.changedPaths, walk.policy);
   // What passed before must still pass: an artifact cannot be emptied once its gate is behind.
   const judged = PATH.filter(({ id }) => id === node.id || state.visits[id]?.outcome === 'pass');
   const findings = judged.flatMap(

@@ -1,13 +1,15 @@
+import type { Policy } from '../../domain/process/policy.ts';
+import type { ProcessResult } from '../../domain/process/requests.ts';
+import type { ProcessState } from '../../domain/process/state.ts';
 import { isSelfAuthored } from '../../text/marker.ts';
 import { phaseAt } from '../graph.ts';
 import { phaseLabels } from '../mirror/phase-label.ts';
-import type { Policy } from '../policy.ts';
-import type { ProcessState } from '../state.ts';
 import { onExecute, onForce, onSkip } from './choices.ts';
 import { onClaim } from './claim.ts';
 import { onFeedback } from './feedback.ts';
+import { assessChange } from './risk.ts';
 import { onRound } from './rounds.ts';
-import { type ProcessInput, type ProcessResult, result, type Stepped } from './types.ts';
+import { type ProcessInput, result, type Stepped } from './types.ts';
 import { Walk } from './walk.ts';
 
 /** `id` names the spec folder, which need not exist yet. */
@@ -28,6 +30,10 @@ export function stepProcess(state: ProcessState, input: ProcessInput, policy: Po
 function handle(walk: Walk, input: ProcessInput): ProcessResult {
   if (input.type === 'claim') return onClaim(walk, input);
   if (input.type === 'round') return onRound(walk, input);
+  if (input.type === 'recheck') {
+    assessChange(walk.state, input.changedPaths, walk.policy);
+    return result('pass');
+  }
   if (input.type === 'cleanup') {
     walk.audit('graph.cleaned', { from: walk.state.node });
     walk.enter('cleanup');

@@ -1,5 +1,6 @@
+import type { ProcessResult } from '../../domain/process/requests.ts';
 import { readVerdict, signsOffSecurity } from '../words/read-verdict.ts';
-import { type InputOf, type ProcessResult, result } from './types.ts';
+import { type InputOf, result } from './types.ts';
 import type { Walk } from './walk.ts';
 
 export function onFeedback(walk: Walk, input: InputOf<'feedback'>, login: string): ProcessResult {

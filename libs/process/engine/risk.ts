@@ -1,27 +1,35 @@
 import picomatch from 'picomatch';
+import type { Policy } from '../../domain/process/policy.ts';
+import type { ProcessState } from '../../domain/process/state.ts';
 import { HARNESS_CONFIG_PATH } from '../../repo-config/schema.ts';
-import type { GateReport } from '../gate/report.ts';
 import type { GraphNode } from '../graph.ts';
-import type { Policy } from '../policy.ts';
-import type { ProcessState } from '../state.ts';
 
 const SENSITIVE_TIER = 4;
+const UNLISTED = 'the changed files could not be listed';
 
 /** The agent writes the front matter, so it can raise the tier at once, but lower it only with a person's approval. */
 export function riskTier({ risk }: ProcessState, { defaultTier }: Policy): number {
   return Math.max(risk.declared ?? defaultTier, risk.agreed ?? defaultTier, risk.sensitive ? SENSITIVE_TIER : 1);
 }
 
-export function whySensitive({ changedPaths }: GateReport, { sensitivePaths }: Policy): string | undefined {
-  if (!changedPaths) return 'the changed files could not be listed';
+/** Notes what is sensitive in the change. A sign-off does not cover a sensitive file that was touched after it. */
+export function assessChange(state: ProcessState, changedPaths: string[] | undefined, policy: Policy): void {
+  const { risk } = state;
+  if (!changedPaths) {
+    if (risk.sensitive !== UNLISTED) state.signOff = undefined;
+    risk.sensitive = UNLISTED;
+    return;
+  }
   // A critic entry is executable, so the harness config is always sensitive.
-  const pattern = [HARNESS_CONFIG_PATH, ...sensitivePaths].find((glob) => {
+  const hits = [HARNESS_CONFIG_PATH, ...policy.sensitivePaths].flatMap((glob) => {
     const whole = glob.replace(/\/$/, '');
     const anywhere = whole.includes('/') ? whole : `**/${whole}`;
     const matches = picomatch([anywhere, `${anywhere}/**`], { dot: true, nocase: true, nonegate: true });
-    return changedPaths.some((path) => matches(path));
+    return changedPaths.filter((path) => matches(path)).map((path) => ({ glob, path }));
   });
-  return pattern && `the change touches \`${pattern}\``;
+  if (hits.some(({ path }) => !risk.paths?.includes(path))) state.signOff = undefined;
+  risk.paths = [...new Set(hits.map(({ path }) => path))];
+  risk.sensitive = hits[0] && `the change touches \`${hits[0].glob}\``;
 }
 
 export function needsApproval({ approves }: GraphNode, state: ProcessState, policy: Policy): boolean {

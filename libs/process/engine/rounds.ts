@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 import { foldName } from '../../config/near-miss.ts';
-import type { Visit } from '../state.ts';
-import { type InputOf, type ProcessResult, result } from './types.ts';
+import type { ProcessResult } from '../../domain/process/requests.ts';
+import type { Visit } from '../../domain/process/state.ts';
+import { type InputOf, result } from './types.ts';
 import type { Walk } from './walk.ts';
 
 type Round = Visit['rounds'][number];

@@ -1,5 +1,7 @@
-import type { GateReport } from '../gate/report.ts';
-import type { ProcessState } from '../state.ts';
+import type { GateReport } from '../../domain/process/gate-report.ts';
+import type { ProcessResult } from '../../domain/process/requests.ts';
+import type { ProcessState } from '../../domain/process/state.ts';
+import type { processEvents } from '../../event-log/catalogue/process.ts';
 
 /** The caller vouches for a person: an authorized GitHub user, or the holder of the admin token. */
 export type Speaker = { kind: 'person'; login: string } | { kind: 'agent' };
@@ -12,6 +14,8 @@ export type ProcessInput = { at: number } & (
   | { type: 'round'; critic?: string; findings: string[] | 'unavailable' }
   | { type: 'skip'; by: Speaker; nodes: string[]; reason: string }
   | { type: 'force'; by: Speaker; to: string; reason: string }
+  /** What the change touches now. */
+  | { type: 'recheck'; changedPaths: string[] | undefined }
   | { type: 'cleanup' }
 );
 export type InputOf<Type extends ProcessInput['type']> = Extract<ProcessInput, { type: Type }>;
@@ -33,15 +37,7 @@ export type ProcessOutput =
   | { type: 'comment'; text: string }
   | { type: 'phase'; phase: string; add: string; remove: string[] }
   | { type: 'alert'; event: Attention }
-  | { type: 'audit'; event: `graph.${string}`; fields: Record<string, string | number | boolean | string[]> };
-
-/** The answer for whoever sent the input. With `refused` and `ignored` the state is unchanged. */
-export interface ProcessResult {
-  status: 'pass' | 'wait' | 'block' | 'escalated' | 'refused' | 'ignored';
-  /** A round's outcome, a verdict, or why nothing happened. */
-  reason: string;
-  messages: string[];
-}
+  | { type: 'audit'; event: keyof typeof processEvents; fields: Record<string, string | number | boolean | string[]> };
 
 export interface Stepped {
   state: ProcessState;

@@ -1,7 +1,8 @@
+import type { Policy } from '../../domain/process/policy.ts';
+import type { ProcessState, Visit } from '../../domain/process/state.ts';
 import { type GraphNode, nodeNamed, PATH, positionOf } from '../graph.ts';
-import type { Policy } from '../policy.ts';
-import { isSkipped, type ProcessState, type Visit } from '../state.ts';
-import { assignmentText } from '../words/assignment.ts';
+import { isSkipped } from '../state.ts';
+import { standingText } from '../words/assignment.ts';
 import { lacksSignOff, needsApproval, riskTier } from './risk.ts';
 import type { ProcessOutput } from './types.ts';
 
@@ -50,9 +51,7 @@ export class Walk {
   park(reason: NonNullable<ProcessState['parked']>['reason']): void {
     this.state.parked = { reason, since: this.at };
     this.audit('graph.parked', { reason });
-    this.tellAgent(
-      `The process is at ${this.state.node}, waiting for a person (${reason}). Answer questions, but start nothing new until you get the next step.`,
-    );
+    this.tellAgent(standingText(this.state, this.policy));
   }
 
   enter(id: string): void {
@@ -62,14 +61,14 @@ export class Walk {
     const attempts = (state.visits[id]?.attempts ?? 0) + 1;
     state.visits[id] = { attempts, enteredAt: this.at, forced: false, blocks: 0, rounds: [] };
     const { node } = this;
-    if (node.actor === 'agent') this.tellAgent(assignmentText(node, state.id, policy));
+    if (node.actor === 'agent') this.tellAgent(standingText(state, policy));
     else if (node.approves) this.#askForApproval();
     else if (node.actor === 'human') {
       this.outputs.push({ type: 'checklist' }, { type: 'alert', event: 'decision-pending' });
       this.park('selection');
     } else if (id === 'complete') {
       this.audit('graph.completed');
-      this.tellAgent('The process is complete. There are no more steps.');
+      this.tellAgent(standingText(state, policy));
       this.outputs.push({ type: 'alert', event: 'work-item-complete' });
     }
   }

@@ -1,7 +1,8 @@
+import type { GateReport } from '../../domain/process/gate-report.ts';
 import { findNode, type GraphNode, PATH, positionOf } from '../graph.ts';
 import { GRAPH_STATE_FILE, type GraphState, readGraphState } from '../mirror/graph-state.ts';
 import { evaluateGate, hasArtifact, type SpecFolder } from './evaluate.ts';
-import { formatFinding, type GateReport } from './report.ts';
+import { formatFinding } from './report.ts';
 
 interface Verdict {
   status: 'pass' | 'skip' | 'wait' | 'block';

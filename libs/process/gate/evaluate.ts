@@ -1,6 +1,6 @@
+import type { GateFinding, GateReport } from '../../domain/process/gate-report.ts';
 import { type Check, filesOf, GRAPH, type GraphNode } from '../graph.ts';
 import { type Artifact, parseArtifact } from './artifact.ts';
-import type { GateFinding, GateReport } from './report.ts';
 import {
   boxProblems,
   declaredTier,

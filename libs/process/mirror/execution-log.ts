@@ -1,7 +1,7 @@
 import { readFrontMatter } from '../gate/front-matter.ts';
 import { TEMPLATES } from '../templates/templates.ts';
 
-const EXECUTION_LOG_FILE = 'execution-log.md';
+export const EXECUTION_LOG_FILE = 'execution-log.md';
 
 /** Sets `phase` in the log's front matter and changes nothing else. A log that does not exist starts from the template. */
 export function withPhase(log: string | undefined, phase: string): string {

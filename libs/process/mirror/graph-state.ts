@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import type { ProcessState } from '../../domain/process/state.ts';
 import { GRAPH } from '../graph.ts';
-import type { ProcessState } from '../state.ts';
 
 export const GRAPH_STATE_FILE = 'graph-state.json';
 

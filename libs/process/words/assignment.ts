@@ -1,7 +1,17 @@
 import { posix } from 'node:path';
-import { type Check, filesOf, type GraphNode } from '../graph.ts';
-import type { Policy } from '../policy.ts';
+import type { Policy } from '../../domain/process/policy.ts';
+import type { ProcessState } from '../../domain/process/state.ts';
+import { type Check, filesOf, type GraphNode, nodeNamed } from '../graph.ts';
 import { TEMPLATES } from '../templates/templates.ts';
+
+/** What the agent should be doing now. */
+export function standingText({ id, node, parked }: ProcessState, policy: Policy): string {
+  if (parked)
+    return `The process is at ${node}, waiting for a person (${parked.reason}). Answer questions, but start nothing new until you get the next step.`;
+  if (nodeNamed(node).terminal)
+    return 'The process is complete. Commit and push graph-state.json and execution-log.md, which now say so. There are no more steps.';
+  return assignmentText(nodeNamed(node), id, policy);
+}
 
 /** What the agent is told on entering a node. It stands alone, so it suits any harness. */
 export function assignmentText(node: GraphNode, id: string, policy: Policy): string {

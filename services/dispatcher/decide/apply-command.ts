@@ -3,6 +3,7 @@ import type { Refusal } from '../../../libs/domain/notice.ts';
 import type { Control, ControlCommand } from '../../../libs/domain/record.ts';
 import type { Decision } from './decision.ts';
 import { isStale } from './ordering.ts';
+import { step, whenWalking } from './process/walking.ts';
 import { send } from './send.ts';
 import {
   beginSession,
@@ -80,6 +81,7 @@ function run(decision: Decision, command: ControlCommand, trigger: Trigger, said
     case 'cleanup':
       if (!decision.record.session) return { effect: 'noop' };
       closeSession(decision, decision.record.session, { reason: 'cleanup', tmux: 'kill', checkout: 'remove' });
+      whenWalking(decision, (walked) => step(decision, walked, { type: 'cleanup', at: decision.circumstances.now }));
       return { effect: 'cleaned' };
   }
 }

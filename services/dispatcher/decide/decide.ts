@@ -17,6 +17,7 @@ import { onThread } from './on-thread.ts';
 import { onUpgrade } from './on-upgrade.ts';
 import { onOperator } from './operator/on-operator.ts';
 import { isEarlier } from './ordering.ts';
+import { onProcess } from './process/on-process.ts';
 
 export interface Decided {
   /** Undefined when there is nothing worth remembering. */
@@ -102,6 +103,9 @@ function handle(decision: Decision, event: InboxEvent): void {
       break;
     case 'operator':
       onOperator(decision, event);
+      break;
+    case 'process':
+      onProcess(decision, event.news);
       break;
     default:
       event satisfies never;

@@ -1,9 +1,12 @@
 import type { Alert } from '../../../libs/domain/alert.ts';
 import type { Briefing } from '../../../libs/domain/briefing.ts';
 import type { OperatorResult } from '../../../libs/domain/inbox/operator-events.ts';
+import type { ProcessTask } from '../../../libs/domain/inspection.ts';
 import type { Lookup } from '../../../libs/domain/lookup.ts';
 import type { Message } from '../../../libs/domain/message.ts';
 import type { Notice, Reaction } from '../../../libs/domain/notice.ts';
+import type { ProcessResult } from '../../../libs/domain/process/requests.ts';
+import type { LabelChange } from '../../../libs/domain/process/walked.ts';
 import type { Usage } from '../../../libs/domain/usage.ts';
 import type { AuditEvent } from '../../../libs/event-log/audit-event.ts';
 
@@ -18,6 +21,8 @@ export type Effect =
   | { type: 'reaction'; reaction: Reaction }
   | { type: 'alert'; alert: Alert }
   | { type: 'link'; pullId: string; linked: boolean }
-  | { type: 'reply'; requestId: string; result: OperatorResult }
+  | { type: 'reply'; requestId: string; result: OperatorResult | ProcessResult }
+  | { type: 'label'; change: LabelChange }
+  | { type: 'task'; runner: string; task: ProcessTask }
   | { type: 'usage'; day: string; ref: string; usage: Usage }
   | { type: 'audit'; event: AuditEvent };

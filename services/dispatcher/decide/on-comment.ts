@@ -1,8 +1,8 @@
+import type { Config } from '../../../libs/config/schema.ts';
 import { isAuthorized } from '../../../libs/domain/authorization.ts';
 import type { ThreadEntry } from '../../../libs/domain/briefing.ts';
 import type { CommentEvent } from '../../../libs/domain/inbox/github-events.ts';
 import type { Refusal } from '../../../libs/domain/notice.ts';
-import type { ControlCommand } from '../../../libs/domain/record.ts';
 import { type Actor, placeOf } from '../../../libs/domain/work-item.ts';
 import { isSelfAuthored } from '../../../libs/text/marker.ts';
 import { readComment } from '../../../libs/text/read-comment.ts';
@@ -12,11 +12,23 @@ import { commentHeading } from './comment-heading.ts';
 import type { Decision } from './decision.ts';
 import { renewCiRounds } from './on-checks.ts';
 import { isEarlier, orderingId } from './ordering.ts';
+import { onSaid } from './process/on-said.ts';
 import { send } from './send.ts';
 import { beginSession } from './session-changes.ts';
 import { startsByItself } from './spawn-policy.ts';
 
-const NO_KEYWORDS: Record<ControlCommand, string> = { start: '', stop: '', pause: '', resume: '', cleanup: '' };
+type Keywords = Config['routing']['control']['keywords'];
+
+const NO_KEYWORDS: Keywords = {
+  start: '',
+  stop: '',
+  pause: '',
+  resume: '',
+  cleanup: '',
+  execute: '',
+  do: '',
+  contribute: '',
+};
 const REMEMBERED_REFUSALS = 20;
 
 export function onComment(decision: Decision, event: CommentEvent): void {
@@ -34,16 +46,25 @@ export function onComment(decision: Decision, event: CommentEvent): void {
   const { text, removed, commands, mentioned, hasOtherText } = readComment(event.body, keywordsFor(decision, actor));
   if (removed.length > 0) decision.log('routing.text_removed', { removed, actor: actor.login });
   const said = { nodeId: event.comment.nodeId, heading: commentHeading(event, actor), text, writtenAt: event.at };
-  const [command, secondCommand] = commands;
+  // These two change nothing about the session, so they go with any command.
+  const [keyword, secondCommand] = commands.filter((each) => each !== 'execute' && each !== 'contribute');
+  const command = keyword === 'do' ? 'start' : keyword;
+  if (commands.includes('contribute')) declineContribution(decision, event);
 
   if (secondCommand) {
     decision.log('control.ambiguous', { actor: actor.login, commands });
     refuse(decision, event, 'ambiguous');
-  } else if (command) {
+    return;
+  }
+  if (command) {
     const commentId = orderingId(event.comment);
     const control = { command, source: 'comment', actor: actor.login, at: event.at, commentId } as const;
     const result = applyCommand(decision, control, event, said);
     if (result.effect === 'rejected' && result.reason !== 'stale') refuse(decision, event, result.reason);
+    if (keyword === 'do' && result.effect === 'spawned' && decision.openSession) {
+      decision.openSession.isPlain = true;
+      decision.record.process = undefined;
+    }
     // What a person wrote around a command is still for the agent. A new session has it in its briefing.
     if (hasOtherText && decision.openSession && result.effect !== 'spawned') forward(decision, event, said);
   } else if (!actor.isBot && startsByItself(decision, event, 'activity')) {
@@ -55,13 +76,20 @@ export function onComment(decision: Decision, event: CommentEvent): void {
     }
     forward(decision, event, said);
   }
+  onSaid(decision, event, commands.includes('execute') ? 'execute' : 'feedback');
+}
+
+function declineContribution(decision: Decision, { item }: CommentEvent): void {
+  if (decision.record.toldNoContribute) return;
+  decision.record.toldNoContribute = true;
+  const { contribute, start, do: once } = decision.routing.control.keywords;
+  const body = `\`${contribute}\` is not offered. Comment \`${start}\` to start work, or \`${once}\` for one task with no process.`;
+  decision.notify({ kind: 'report', topic: 'contribute', body }, item);
 }
 
 /** An authorized bot is heard, but it gives no commands. */
-function keywordsFor({ routing: { control } }: Decision, actor: Actor): Record<ControlCommand, string> {
-  if (!control.enabled || actor.isBot) return NO_KEYWORDS;
-  const { start, stop, pause, resume, cleanup } = control.keywords;
-  return { start, stop, pause, resume, cleanup };
+function keywordsFor({ routing: { control } }: Decision, actor: Actor): Keywords {
+  return control.enabled && !actor.isBot ? control.keywords : NO_KEYWORDS;
 }
 
 function refuse(decision: Decision, { comment, item }: CommentEvent, reason: Refusal): void {

@@ -4,6 +4,7 @@ import { traceFields } from '../../../libs/event-log/audit-event.ts';
 import { spend } from './budgets.ts';
 import type { Decision } from './decision.ts';
 import { onClosed } from './on-chore.ts';
+import { mirror, whenWalking } from './process/walking.ts';
 
 const LEDGER_LIMIT = 100;
 
@@ -19,6 +20,7 @@ export function onOutcome(decision: Decision, { generation, outcome }: RunnerEve
 
   switch (outcome.kind) {
     case 'spawned':
+      whenWalking(decision, () => mirror(decision));
       if (!session || session.announced) return;
       session.announced = true;
       decision.alert('work-item-spawned');

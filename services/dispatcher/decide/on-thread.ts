@@ -5,6 +5,7 @@ import { isSelfAuthored } from '../../../libs/text/marker.ts';
 import { visibleText } from '../../../libs/text/visible-text.ts';
 import type { Decision } from './decision.ts';
 import { isEarlier, precedes } from './ordering.ts';
+import { processBriefing } from './process/on-harness-config.ts';
 
 /** Past this, the oldest comments are left out, and the briefing says so. */
 const THREAD_LIMIT_CHARACTERS = 200_000;
@@ -32,7 +33,12 @@ export function onThread(decision: Decision, { start, comments, error }: ThreadE
     return { nodeId: comment.nodeId, heading, text, writtenAt: comment.createdAt };
   };
   const kept = newestThatFit(earlier);
-  const thread = [...kept.map(toEntry), ...start.briefing.thread, ...overtakers.map(toEntry)];
+  const thread = [
+    ...kept.map(toEntry),
+    ...start.briefing.thread,
+    ...overtakers.map(toEntry),
+    ...processBriefing(decision),
+  ];
 
   let gap: string | undefined;
   if (kept.length < earlier.length)

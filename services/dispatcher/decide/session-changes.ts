@@ -60,6 +60,7 @@ export function openSession(decision: Decision, trigger: Trigger, said?: ThreadE
     type: 'lookup',
     lookup: {
       kind: 'thread',
+      withConfig: decision.routing.graph.enabled && record.item.kind === 'issue',
       place: placeOf(record.item),
       start: {
         at: trigger.at,

@@ -1,6 +1,7 @@
 import type { Config } from '../../../libs/config/schema.ts';
 import type { Briefing, ThreadEntry } from '../../../libs/domain/briefing.ts';
 import type { Message } from '../../../libs/domain/message.ts';
+import { PROCESS_HEADING } from '../../../libs/domain/process/walked.ts';
 import { formatRef } from '../../../libs/domain/ref.ts';
 import type { WorkItem } from '../../../libs/domain/work-item.ts';
 import type { Harness } from '../../../libs/harness/harness.ts';
@@ -71,26 +72,33 @@ export function createRenderer(routing: Config['routing'], item: WorkItem, harne
       const section = (heading: string, text: string): string => `--- ${heading} [${id}]\n${text}`;
       const retold =
         'An earlier conversation about this ticket was lost. It had been given the messages below, so check the directory for its work.';
+      const process = thread.find(({ heading }) => heading === PROCESS_HEADING);
       const excerpt = [
         section(
           `${item.kind === 'pull' ? 'Pull request' : 'Issue'} by ${author ?? 'a deleted account'}`,
           `${title}\n\n${body}`,
         ),
         ...(gap ? [section('Note', gap)] : []),
-        ...thread.map((entry) => section(dated(entry), entry.text)),
+        ...thread.filter((entry) => entry !== process).map((entry) => section(dated(entry), entry.text)),
         ...(history.length > 0 ? [section('Note', retold)] : []),
         ...history.map((entry) => section(`Redelivered: ${dated(entry)}`, entry.text)),
       ].join('\n\n');
       const values = {
         ...commonValues(start),
         url: cleanText(item.url).text,
+        graph_context: process ? `\n${process.text}` : '',
         trust_note: BRIEFING_TRUST_NOTE,
         payload_excerpt: excerpt,
       };
       return wrap(
         id,
         'briefing',
-        fill(templates.briefing, values, ['interaction_directive', 'trust_note', 'payload_excerpt']),
+        fill(templates.briefing, values, [
+          'interaction_directive',
+          ...(process ? ['graph_context'] : []),
+          'trust_note',
+          'payload_excerpt',
+        ]),
       );
     },
 

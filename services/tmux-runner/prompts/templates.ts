@@ -17,7 +17,7 @@ const BRIEFING = `You are the coding agent for $work_item ($url). Work on it in 
 People follow your work on the ticket, not in this terminal. To answer them or report progress, run:
   the-loop comment --body "your text"      (or: the-loop comment --body-file - <<'END' ... END)
 $interaction_directive
-Later comments, reviews and failed checks arrive here as messages like this one. Answer a review comment before you change the code, and find the cause of a failed check before you run it again. This session ends by itself when the ticket is closed.
+Later comments, reviews and failed checks arrive here as messages like this one. Answer a review comment before you change the code, and find the cause of a failed check before you run it again. This session ends by itself when the ticket is closed.$graph_context
 
 $trust_note
 

@@ -27,6 +27,8 @@ function tokens({ inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens }
 const FACTS = [
   ({ url, ref }) => link(url, shortRef(ref)),
   ({ harness }) => harness,
+  ({ process }) => process && `phase: ${process.phase}`,
+  ({ process, status }) => status !== 'closed' && process?.waitingFor && h('b.warn', `awaits ${process.waitingFor}`),
   ({ queued, status }) => (queued > 0 ? h('b.warn', `${queued} queued`) : status !== 'closed' && 'nothing queued'),
   ({ givenUp }) => givenUp > 0 && h('b.bad', `${givenUp} given up`),
   ({ usage }) => tokens(usage),

@@ -34,6 +34,32 @@ function addGraphCommands(graph: Command): void {
     .description('print the nodes and what each gate checks')
     .addOption(formatOption('text', 'json'))
     .action(async (options) => (await import('./graph-show.ts')).showGraph(options));
+  const verbs = (): Promise<typeof import('./graph-verbs.ts')> => import('./graph-verbs.ts');
+  const verb = (name: string, description: string): Command =>
+    graph
+      .command(name)
+      .description(description)
+      .argument('[id]', "the spec id, such as issue-15, or a ref; inside a session, that session's")
+      .option('--ref <ref>', "the work item (default: derived from the id and the repository's origin)");
+  verb('status', 'show where a work item stands; exits 1 until it is complete')
+    .addOption(formatOption('text', 'json'))
+    .action(async (id, _options, command) => (await verbs()).showStatus(id, command));
+  verb('complete', 'claim that a node is done, and have the gate judge it')
+    .option('--node <node>', 'the node (default: the current one)')
+    .action(async (id, { node }, command) => (await verbs()).claim(id, node, command));
+  verb('round', 'record one round of self-review')
+    .option('--finding <text>', 'something that the round found; repeatable', repeatable)
+    .action(async (id, { finding = [] }, command) => (await verbs()).recordRound(id, finding, command));
+  verb('skip', 'skip nodes not yet reached; for people only')
+    .requiredOption('--node <node>', 'a node or a skip set; repeatable', repeatable)
+    .option('--reason <text>', 'why, for the event log')
+    .option('--actor <name>', 'who decides (default: your user name)')
+    .action(async (id, { node }, command) => (await verbs()).skip(id, node, command));
+  verb('force', 'move to a node, past any gate; for people only')
+    .requiredOption('--to <node>', 'where to go')
+    .requiredOption('--reason <text>', 'why, for the event log')
+    .option('--actor <name>', 'who decides (default: your user name)')
+    .action(async (id, { to }, command) => (await verbs()).force(id, to, command));
 }
 
 function addCriticCommands(critic: Command): void {

@@ -7,6 +7,7 @@ import type { RepoConfig } from '../../../../libs/repo-config/repo-config.ts';
 import { errorText } from '../../../../libs/service/error-text.ts';
 import { CliError } from '../../cli-error.ts';
 import { readText } from '../../read-text.ts';
+import { reportRound } from './report-round.ts';
 import { asUsageError, isFolder, openRepository } from './repository.ts';
 
 type Options = Partial<
@@ -33,6 +34,7 @@ export async function runNamedCritic(name: string, options: Options): Promise<vo
   );
   const json = JSON.stringify(envelope, null, 2);
   console.log(json);
+  if (!interrupt.signal.aborted) await reportRound(critic, envelope);
   if (options.outputFile !== undefined) {
     await writeFile(options.outputFile, `${json}\n`).catch((error: unknown) => {
       throw new CliError(1, `cannot write ${options.outputFile}: ${errorText(error)}`);

@@ -17,6 +17,7 @@ export function reset(decision: Decision, event: OperatorEvent): OperatorResult 
   record.control = { command: 'reset', source: 'cli', actor: event.actor, at, commentId: last?.commentId };
   record.resetAt = at;
   record.givenUp = [];
+  record.process = undefined;
   record.spending = undefined;
   record.refusedBeforeStart = [];
   unlinkPulls(decision);

@@ -3,13 +3,15 @@ import { sameName, TOKEN_USER } from '../model.ts';
 import { repositoryJson } from '../shapes/repository.ts';
 import { profileJson } from '../shapes/user.ts';
 import { ApiError, errorJson } from './api-error.ts';
+import { contentRoutes } from './contents.ts';
 import { graphqlRoute } from './graphql.ts';
 import { issueRoutes } from './issues.ts';
+import { labelRoutes } from './labels.ts';
 import { listingRoutes } from './listings.ts';
 import { nameInPath, type RouteContext, repoOf } from './lookup.ts';
 import { reactionRoutes } from './reactions.ts';
 
-const REPOSITORY_ROUTES = [issueRoutes, listingRoutes, reactionRoutes];
+const REPOSITORY_ROUTES = [issueRoutes, listingRoutes, reactionRoutes, contentRoutes, labelRoutes];
 
 export function installApi(app: FastifyInstance, context: RouteContext, token: string): void {
   app.setNotFoundHandler((_request, reply) => reply.code(404).send(errorJson(404, 'Not Found')));

@@ -1,0 +1,23 @@
+import { z } from 'zod';
+
+export const riskTierSchema = z.number().int().min(1).max(5);
+
+/** What the engine needs of a harness config. It holds nothing executable. */
+export const policySchema = z.object({
+  specDir: z.string(),
+  phaseLabelPrefix: z.string(),
+  requireHumanReviewPerPhase: z.boolean(),
+  defaultTier: riskTierSchema,
+  sensitivePaths: z.array(z.string()),
+  /** Absent when no tier needs a sign-off. */
+  humanSignOffMinTier: riskTierSchema.optional(),
+  selfReviewCount: z.number(),
+  criticReviewCount: z.number(),
+  stopOnNoNewFindings: z.boolean(),
+  escalateOnRepeatFinding: z.boolean(),
+  /** The critics whose rounds count. */
+  critics: z.array(z.string()),
+  /** By name: a digest of each sound entry, which a reported round must match. */
+  criticDigests: z.record(z.string(), z.string()),
+});
+export type Policy = z.infer<typeof policySchema>;

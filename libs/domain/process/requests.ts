@@ -1,0 +1,42 @@
+import { z } from 'zod';
+import { gateReportSchema } from './gate-report.ts';
+
+/** What a critic answered. Its findings are read from this by the dispatcher, never taken on the caller's word. */
+export const criticRoundSchema = z.object({
+  critic: z.string(),
+  /** Of the entry that ran. */
+  digest: z.string(),
+  attribution: z.string(),
+  ok: z.boolean(),
+  output: z.string(),
+});
+
+/** A verb of the admin API. Only the operator's carry `by`. */
+export const processRequestSchema = z.discriminatedUnion('verb', [
+  z.object({ verb: z.literal('claim'), node: z.string(), report: gateReportSchema }),
+  z.object({ verb: z.literal('self-round'), findings: z.array(z.string()) }),
+  criticRoundSchema.extend({ verb: z.literal('critic-round') }),
+  z.object({ verb: z.literal('skip'), by: z.string(), nodes: z.array(z.string()), reason: z.string() }),
+  z.object({ verb: z.literal('force'), by: z.string(), to: z.string(), reason: z.string() }),
+]);
+export type ProcessRequest = z.infer<typeof processRequestSchema>;
+
+/** The answer for whoever sent an input. With `refused` and `ignored` the state is unchanged. */
+export const processResultSchema = z.object({
+  status: z.enum(['pass', 'wait', 'block', 'escalated', 'refused', 'ignored']),
+  /** A round's outcome, a verdict, or why nothing happened. */
+  reason: z.string(),
+  messages: z.array(z.string()),
+  /** Where the work item is afterwards. */
+  currentNode: z.string().optional(),
+});
+export type ProcessResult = z.infer<typeof processResultSchema>;
+
+/** An authorized person's comment, raw. It travels with whatever has to be looked at before it can be acted on. */
+export const saidSchema = z.object({
+  by: z.string(),
+  body: z.string(),
+  reviewState: z.string().optional(),
+  writtenAt: z.number(),
+});
+export type Said = z.infer<typeof saidSchema>;

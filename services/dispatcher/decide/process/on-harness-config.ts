@@ -1,0 +1,62 @@
+import { fenced } from '../../../../libs/critics/fenced.ts';
+import type { ThreadEntry } from '../../../../libs/domain/briefing.ts';
+import type { NewsOf } from '../../../../libs/domain/inbox/process-events.ts';
+import type { Policy } from '../../../../libs/domain/process/policy.ts';
+import { PROCESS_HEADING } from '../../../../libs/domain/process/walked.ts';
+import { startProcess } from '../../../../libs/process/engine/engine.ts';
+import { parsePolicy } from '../../../../libs/process/policy.ts';
+import { standingText } from '../../../../libs/process/words/assignment.ts';
+import { HARNESS_CONFIG_PATH } from '../../../../libs/repo-config/schema.ts';
+import { errorText } from '../../../../libs/service/error-text.ts';
+import type { Decision } from '../decision.ts';
+import { adopt, tellAgent, tellTicket, whenWalking } from './walking.ts';
+
+/** Begins the process, or takes it up again for a new session, under the policy that the default branch has now. */
+export function onHarnessConfig(decision: Decision, news: NewsOf<'harness-config'>): void {
+  const { record, openSession: session, routing, circumstances } = decision;
+  if (!session || session.isPlain || session.adopt || !routing.graph.enabled) return;
+  if (news.generation !== record.generation) return;
+  const isAbsent = news.text === undefined && news.error === undefined;
+  const isNewSession = record.process?.generation !== record.generation;
+  if (isNewSession && (isAbsent || record.process?.state.node === 'cleanup')) record.process = undefined;
+  const policy = isAbsent ? undefined : readPolicy(decision, news);
+
+  if (record.process) {
+    whenWalking(decision, (walked) => {
+      Object.assign(walked, { policy: policy ?? walked.policy, generation: record.generation });
+      if (isNewSession) tellAgent(decision, standingText(walked.state, walked.policy));
+    });
+  } else if (policy) {
+    const started = startProcess(`issue-${record.item.number}`, circumstances.now, policy);
+    record.process = { state: started.state, policy, phase: '', generation: record.generation };
+    adopt(decision, record.process, started);
+  }
+}
+
+function readPolicy(decision: Decision, { text = '', error }: NewsOf<'harness-config'>): Policy | undefined {
+  if (error !== undefined) return tellUnusable(decision, 'unreadable', error);
+  try {
+    const policy = parsePolicy(text);
+    return { ...policy, specDir: decision.routing.graph.specDir || policy.specDir };
+  } catch (thrown) {
+    return tellUnusable(decision, 'invalid', errorText(thrown));
+  }
+}
+
+function tellUnusable(decision: Decision, reason: 'unreadable' | 'invalid', error: string): undefined {
+  decision.log('graph.skipped', { reason, error });
+  const effect = decision.record.process
+    ? 'The process keeps the settings that it had.'
+    : 'The agent works without the process. To walk it, mend this, then stop the work item and start it again.';
+  tellTicket(
+    decision,
+    `**\`${HARNESS_CONFIG_PATH}\` on the default branch is ${reason}.** ${effect}\n\n${fenced(error)}`,
+  );
+}
+
+/** What a briefing says of the process. It stays true at every node, since a briefing may be given again. */
+export function processBriefing(decision: Decision): ThreadEntry[] {
+  const text =
+    'This work item walks a process, one step at a time. A person chooses the phases first, and each step then comes as a message. Until you have one, read and answer questions, but change nothing. `the-loop graph status` shows the current step.';
+  return whenWalking(decision, () => [{ heading: PROCESS_HEADING, text, writtenAt: decision.circumstances.now }]) ?? [];
+}

@@ -1,0 +1,77 @@
+import { fenced } from '../../../../libs/critics/fenced.ts';
+import type { CommentEvent } from '../../../../libs/domain/inbox/github-events.ts';
+import type { NewsOf } from '../../../../libs/domain/inbox/process-events.ts';
+import type { Said } from '../../../../libs/domain/process/requests.ts';
+import type { Walked } from '../../../../libs/domain/process/walked.ts';
+import { placeOf, workItemId } from '../../../../libs/domain/work-item.ts';
+import { stepProcess } from '../../../../libs/process/engine/engine.ts';
+import type { InputOf } from '../../../../libs/process/engine/types.ts';
+import type { Decision } from '../decision.ts';
+import { isEarlier } from '../ordering.ts';
+import { adopt, askGitHub, step, tellTicket, whenWalking } from './walking.ts';
+
+/** An authorized user's comment may choose the phases or answer a gate. A bot's cannot, nor a remark on one line. */
+export function onSaid(decision: Decision, event: CommentEvent, meaning: 'execute' | 'feedback'): void {
+  const { actor, body, reviewState, at: writtenAt, comment } = event;
+  if (!decision.openSession || !actor || actor.isBot || comment.kind === 'review-comment') return;
+  whenWalking(decision, (walked) => {
+    const { record } = decision;
+    const { state, policy, checklistTag: tag } = walked;
+    const said = { by: actor.login, body, reviewState, writtenAt };
+    if (!state.parked) return;
+    if (state.parked.reason === 'selection') {
+      if (meaning === 'execute' && tag)
+        askGitHub(decision, { kind: 'checklist', place: placeOf(record.item), tag, execute: said });
+      return;
+    }
+    const stepped = stepProcess(state, feedback(decision, said), policy);
+    const isLast = stepped.state.node === 'complete' || stepped.state.signOff?.at !== state.signOff?.at;
+    // More may have been pushed since the last claim, so what is approved or signed is looked at first.
+    if (isLast && stepped.result.reason !== 'changes-requested')
+      askGitHub(decision, {
+        kind: 'pull-files',
+        pulls: (record.pulls ?? []).map(({ place }) => place),
+        approval: said,
+      });
+    else adopt(decision, walked, stepped);
+  });
+}
+
+export function onChecklist(decision: Decision, walked: Walked, news: NewsOf<'checklist'>): void {
+  const { execute, checklist, error } = news;
+  if (walked.state.parked?.reason !== 'selection') return;
+  const again = `Comment \`${decision.routing.control.keywords.execute}\` again.`;
+  if (error !== undefined) {
+    tellTicket(decision, `**The checklist could not be read.** ${again}\n\n${fenced(error)}`);
+  } else if (isEarlier(execute.writtenAt, checklist?.editedAt ?? 0)) {
+    tellTicket(decision, `**The checklist was edited after the phases were chosen.** Look it over. ${again}`);
+  } else {
+    const by = { kind: 'person', login: execute.by } as const;
+    const { now: at } = decision.circumstances;
+    step(decision, walked, { type: 'execute', at, by, body: execute.body, checklist: checklist?.body ?? '' });
+  }
+}
+
+export function onPullFiles(decision: Decision, walked: Walked, { approval, paths }: NewsOf<'pull-files'>): void {
+  const { session, item } = decision.record;
+  if (!paths || !session) {
+    onChangedFiles(decision, walked, { approval });
+    return;
+  }
+  const task = { kind: 'changed-files', itemId: workItemId(item), approval, paths } as const;
+  decision.effects.push({ type: 'task', runner: session.runner, task });
+}
+
+export function onChangedFiles(
+  decision: Decision,
+  walked: Walked,
+  { approval, paths }: Omit<NewsOf<'changed-files'>, 'kind'>,
+): void {
+  if (!walked.state.parked) return;
+  step(decision, walked, { type: 'recheck', at: decision.circumstances.now, changedPaths: paths });
+  step(decision, walked, feedback(decision, approval));
+}
+
+function feedback({ circumstances }: Decision, { by, ...said }: Said): InputOf<'feedback'> {
+  return { ...said, type: 'feedback', at: circumstances.now, by: { kind: 'person', login: by } };
+}
