@@ -3,7 +3,7 @@ import type { CommentEvent } from '../../../../libs/domain/inbox/github-events.t
 import type { NewsOf } from '../../../../libs/domain/inbox/process-events.ts';
 import type { Said } from '../../../../libs/domain/process/requests.ts';
 import type { Walked } from '../../../../libs/domain/process/walked.ts';
-import { placeOf, workItemId } from '../../../../libs/domain/work-item.ts';
+import { type Place, placeOf, workItemId } from '../../../../libs/domain/work-item.ts';
 import { stepProcess } from '../../../../libs/process/engine/engine.ts';
 import type { InputOf } from '../../../../libs/process/engine/types.ts';
 import type { Decision } from '../decision.ts';
@@ -28,13 +28,15 @@ export function onSaid(decision: Decision, event: CommentEvent, meaning: 'execut
     const isLast = stepped.state.node === 'complete' || stepped.state.signOff?.at !== state.signOff?.at;
     // More may have been pushed since the last claim, so what is approved or signed is looked at first.
     if (isLast && stepped.result.reason !== 'changes-requested')
-      askGitHub(decision, {
-        kind: 'pull-files',
-        pulls: (record.pulls ?? []).map(({ place }) => place),
-        approval: said,
-      });
+      askGitHub(decision, { kind: 'pull-files', pulls: pullsOf(decision, event), approval: said });
     else adopt(decision, walked, stepped);
   });
+}
+
+/** A pull request is linked only after its first event, which may be this one. */
+function pullsOf({ record }: Decision, { item }: CommentEvent): Place[] {
+  const places = [...(record.pulls ?? []).map(({ place }) => place), ...(item.kind === 'pull' ? [placeOf(item)] : [])];
+  return [...new Map(places.map((place) => [workItemId(place), place])).values()];
 }
 
 export function onChecklist(decision: Decision, walked: Walked, news: NewsOf<'checklist'>): void {
