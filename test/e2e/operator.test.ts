@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { outcomeOf } from '../admin/operator-cli.ts';
 import { ADMIN_TOKEN, type Stack, startStack } from '../support/stack.ts';
 import { until } from '../support/until.ts';
 
@@ -10,10 +11,7 @@ beforeAll(async () => {
 });
 afterAll(() => stack.close());
 
-const run = async (...args: string[]) => {
-  const { exitCode, stdout, stderr } = await stack.cli(args);
-  return `${exitCode}: ${stdout}${stderr}`;
-};
+const run = (...args: string[]) => outcomeOf(stack, args);
 const get = (path: string) => fetch(stack.adminUrl + path, { headers: { authorization: `Bearer ${ADMIN_TOKEN}` } });
 
 test('an operator starts a session, holds, drops and releases messages, and closes it', async () => {
@@ -47,6 +45,9 @@ test('a start that fails says why, and its retry is counted', async () => {
   await stack.logged('dispatch.succeeded', { work_item: issue.ref });
   const metrics = await (await get('/metrics')).text();
   expect(metrics).toContain('the_loop_give_ups_total 1');
+  for (const queue of ['inbox', 'outbox', 'pulls', 'checks', 'alerts'])
+    expect(metrics).toContain(`the_loop_queue_depth{queue="${queue}"}`);
+  expect(metrics).toMatch(/^the_loop_github_created_last_hour [1-9]/m);
   expect(metrics).toMatch(/latency_seconds_bucket\{le="\+Inf"\} [1-9]/);
 });
 

@@ -2,9 +2,10 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
+import { outcomeOf } from '../admin/operator-cli.ts';
 import { freePort } from '../support/free-port.ts';
 import { createOrigin } from '../support/git.ts';
-import { createStack, LABEL, type Stack } from '../support/stack.ts';
+import { createStack, LABEL, type Stack, WEBHOOK_SECRET } from '../support/stack.ts';
 import { privateTmux } from '../support/tmux.ts';
 import { until } from '../support/until.ts';
 
@@ -50,10 +51,7 @@ afterAll(async () => {
   await stack.close();
 });
 
-const run = async (...args: string[]) => {
-  const { exitCode, stdout, stderr } = await stack.cli(args);
-  return `${exitCode}: ${stdout}${stderr}`;
-};
+const run = (...args: string[]) => outcomeOf(stack, args);
 const on = async (runner: string) => {
   const { body } = await stack.api('/sessions');
   return issues.filter(({ ref }) => body.some((session) => session.ref === ref && session.runner === runner));
@@ -61,7 +59,11 @@ const on = async (runner: string) => {
 /** Both ingest replicas get every comment. */
 async function say(issue, text: string) {
   const { delivery, comment } = await issue.comment(text, { webhook: false });
-  await Promise.all(webhookUrls.map((url) => stack.github.deliver(delivery, { url, untilAccepted: true })));
+  const sent = webhookUrls.map((url) => {
+    stack.github.sendWebhooksTo(url, WEBHOOK_SECRET);
+    return stack.github.deliver(delivery, { untilAccepted: true });
+  });
+  await Promise.all(sent);
   return comment;
 }
 const delivered = (comment) => stack.logged('dispatch.succeeded', { comment_id: comment.nodeId });

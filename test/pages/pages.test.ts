@@ -74,6 +74,11 @@ test('a paused work item needs a person, and both pages say why its message wait
   expect(await jobsOf('held', issue)).toMatchObject([{ data: { link: comment.url, reason: 'paused', attempts: 0 } }]);
 
   await see('#timeline', /paused/);
+  await see('#usage-rows', `acme/shop#${issue.number}`);
+  await page.getByLabel('Group usage by').selectOption('repository');
+  await see('#usage-rows', /^acme\/shop$/);
+  await page.getByLabel('Group usage by').selectOption('item');
+  await see('#usage-rows', `acme/shop#${issue.number}`);
   await page.locator('#toast button').waitFor({ state: 'detached' });
   await screenshot(page, 'item');
   await page.setViewportSize(PHONE);

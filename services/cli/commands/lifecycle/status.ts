@@ -6,12 +6,12 @@ import { errorText } from '../../../../libs/service/error-text.ts';
 import { apiClient } from '../../api-client.ts';
 import { askDaemon } from '../../daemon/control-socket.ts';
 import { printJson, printTable } from '../../output/print.ts';
-import { readConfig } from '../../read-config.ts';
+import { configOfRunning } from './running-config.ts';
 
 const API_TIMEOUT_MS = 8000;
 
 export async function showStatus({ format }: { format: string }, command: Command): Promise<void> {
-  const { config } = readConfig(command);
+  const config = await configOfRunning(command);
   const api = apiClient(
     process.env.THE_LOOP_API_URL || adminUrl(config),
     readAdminToken(config, process.env),

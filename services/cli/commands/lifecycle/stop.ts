@@ -3,10 +3,10 @@ import { summarizeStatus } from '../../../../libs/api/status.ts';
 import { askDaemon } from '../../daemon/control-socket.ts';
 import { stopPrivateRedis } from '../../daemon/private-redis.ts';
 import { printTable } from '../../output/print.ts';
-import { readConfig } from '../../read-config.ts';
+import { configOfRunning } from './running-config.ts';
 
 export async function stop(command: Command): Promise<void> {
-  const { config } = readConfig(command);
+  const config = await configOfRunning(command);
   const { services } = (await askDaemon(config, 'stop')) ?? summarizeStatus(config, [], []);
   // A daemon that was killed leaves its Redis running.
   await stopPrivateRedis(config);

@@ -1,5 +1,5 @@
 import { Octokit } from '@octokit/rest';
-import { classifyFailure } from '../../../../libs/github/classify-failure.ts';
+import { classifyFailure, statusOf } from '../../../../libs/github/classify-failure.ts';
 import { REQUEST_TIMEOUT_MS } from '../../../../libs/github/client.ts';
 import { VERSION } from '../../../../libs/service/version.ts';
 
@@ -21,10 +21,6 @@ export function connectGitHub(baseUrl: string, token: string): Octokit {
 
 export function failureText(thrown: unknown): string {
   return classifyFailure(thrown, Date.now()).error;
-}
-
-export function statusOf(thrown: unknown): number | undefined {
-  return (thrown as { status?: number } | undefined)?.status;
 }
 
 export function ownerAndRepo(repository: string): { owner: string; repo: string } {

@@ -1,6 +1,6 @@
-import { accessSync, constants, statSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
 import { execa } from 'execa';
+import type { Critic } from '../../../../libs/critics/critic.ts';
+import { findProgram as findCriticProgram } from '../../../../libs/critics/find-program.ts';
 
 const TIMEOUT_MS = 20_000;
 
@@ -12,17 +12,7 @@ export const AGENT_PROGRAMS: Readonly<Record<string, string>> = {
 };
 
 export function findProgram(command: string, env: NodeJS.ProcessEnv = process.env): string | undefined {
-  const folders = (env.PATH ?? '').split(delimiter).filter(Boolean);
-  return (command.includes('/') ? [command] : folders.map((folder) => join(folder, command))).find(isExecutable);
-}
-
-function isExecutable(path: string): boolean {
-  try {
-    accessSync(path, constants.X_OK);
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
+  return findCriticProgram({ command, env: {} } as Critic, process.cwd(), env);
 }
 
 export type ProgramResult = { output: string; error?: undefined } | { output?: undefined; error: string };

@@ -1,0 +1,36 @@
+import { createAppAuth } from '@octokit/auth-app';
+import type { Octokit } from '@octokit/rest';
+import type { Config } from '../../../../../libs/config/schema.ts';
+import { readAppKey } from '../../../../../libs/github/app-key.ts';
+import { CredentialsError } from '../../../../../libs/github/errors.ts';
+import type { ServiceContext } from '../../../../../libs/service/service.ts';
+import { connectGitHub, failureText, ownerAndRepo } from '../github-access.ts';
+import { type Finding, failed, passed } from './finding.ts';
+
+/** How GitHub took the credentials and, unless it refused them, the way to a repository. */
+export interface SignIn {
+  finding: Finding;
+  connect?(repository: string): Promise<Octokit>;
+}
+
+export async function signInAsApp(config: Config, env: NodeJS.ProcessEnv, appId: number): Promise<SignIn> {
+  const { api, app } = config.integrations.github;
+  try {
+    // Reading the key needs nothing else of a running service.
+    const privateKey = await readAppKey({ config: () => config, env } as ServiceContext);
+    const github = connectGitHub(api.baseUrl, (await createAppAuth({ appId, privateKey })({ type: 'app' })).token);
+    const { data } = await github.apps.getAuthenticated();
+    return {
+      finding: passed('app', `${api.baseUrl} knows it as ${data?.slug ?? appId}`),
+      async connect(repository: string): Promise<Octokit> {
+        const id = app.installationId ?? (await github.apps.getRepoInstallation(ownerAndRepo(repository))).data.id;
+        const { token, permissions } = (await github.apps.createInstallationAccessToken({ installation_id: id })).data;
+        if (permissions?.issues !== 'write') throw new CredentialsError('the App may not write to issues');
+        return connectGitHub(api.baseUrl, token);
+      },
+    };
+  } catch (thrown) {
+    const fix = "check integrations.github.app.id, and that the private key is one of that App's";
+    return { finding: failed('app', failureText(thrown), fix) };
+  }
+}
