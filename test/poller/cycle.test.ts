@@ -76,17 +76,22 @@ test('a week of comments over several pages is caught up in order, after a later
   expect((await inbox(issue)).map(({ body, change }) => body ?? change)).toEqual([...bodies, 'closed']);
 });
 
-test.each([404, 410])('a watched issue that answers %i is reported once, and holds up no other', async (status) => {
-  const { github, repo, poll, watch, inbox, events } = await setUp();
-  const [gone, other] = [1, 2].map(() => repo.openIssue({ at: Date.now() - DAY_MS }));
-  await watch([gone, other]);
-  github.fail({ path: /issues\/1(\/|$)/, status, times: Number.POSITIVE_INFINITY });
-  await poll();
-  await other.comment('still heard');
-  await poll();
-  expect((await events('poll.item_error')).length).toBe(1);
-  expect([await inbox(gone), await inbox(other)]).toMatchObject([[], [{ body: 'still heard' }]]);
-});
+test.each([301, 404, 410])(
+  'a watched issue that answers %i is reported once, and holds up no other',
+  async (status) => {
+    const { github, repo, poll, watch, inbox, events } = await setUp();
+    const [gone, other] = [1, 2].map(() => repo.openIssue({ at: Date.now() - DAY_MS }));
+    await watch([gone, other]);
+    github.createRepo('acme/new-home').openIssue();
+    const headers = { location: `${github.url}/repos/acme/new-home/issues/1` };
+    github.fail({ path: /site\/issues\/1(\/|$)/, status, headers, times: Number.POSITIVE_INFINITY });
+    await poll();
+    await other.comment('still heard');
+    await poll();
+    expect((await events('poll.item_error')).length).toBe(1);
+    expect([await inbox(gone), await inbox(other)]).toMatchObject([[], [{ body: 'still heard' }]]);
+  },
+);
 
 test("a comment's key outlives its time when GitHub's clock is ahead", async () => {
   const { store, repo, poll } = await setUp();
