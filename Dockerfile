@@ -5,7 +5,7 @@ RUN npm ci --ignore-scripts --no-audit --no-fund
 COPY build.ts tsconfig.json ./
 COPY libs libs
 COPY services services
-RUN npm run build -- --standalone
+RUN npm run build
 
 FROM node:24-bookworm-slim AS libraries
 WORKDIR /opt/the-loop

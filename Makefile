@@ -40,8 +40,9 @@ test-compose: dependencies
 test-install: programs dependencies
 	npx vitest run --config test/packaging/vitest.config.ts
 
-chaos: programs build
-	node --import tsx test/chaos/main.ts
+# ARGS=--short takes a minute, and ARGS=--mutants shows that the checker can fail.
+chaos: programs dependencies
+	node --import tsx test/chaos/main.ts $(ARGS)
 
 bench: programs build
 	node --import tsx test/bench/main.ts

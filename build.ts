@@ -1,6 +1,6 @@
 import { readFile, rm } from 'node:fs/promises';
-import { join } from 'node:path';
-import { type BuildOptions, build, type Plugin } from 'esbuild';
+import { dirname, join } from 'node:path';
+import { build, type Plugin } from 'esbuild';
 
 const SERVICES = ['ingest', 'dispatcher', 'tmux-runner', 'notifier', 'audit', 'admin'];
 
@@ -18,39 +18,41 @@ const rawText: Plugin = {
   },
 };
 
-const shared: BuildOptions = {
+/** zod would bring its messages in some fifty languages to every start of the command. */
+const englishOnly: Plugin = {
+  name: 'english-only',
+  setup(bundler): void {
+    bundler.onLoad({ filter: /zod.v4.locales.index\.js$/ }, ({ path }) => ({
+      contents: "export { default as en } from './en.js';",
+      resolveDir: dirname(path),
+    }));
+  },
+};
+
+await rm('dist', { recursive: true, force: true });
+// With the libraries built in, a service starts in half the time, and the command runs without node_modules.
+await build({
+  entryPoints: {
+    'the-loop': 'services/cli/main.ts',
+    ...Object.fromEntries(SERVICES.map((name) => [name, `services/${name}/main.ts`])),
+  },
+  outdir: 'dist',
   bundle: true,
   splitting: true,
   format: 'esm',
   platform: 'node',
   target: 'node20',
-  plugins: [rawText],
+  mainFields: ['module', 'main'],
+  // Bull Board serves its pages from its own package, and the other is a native add-on.
+  external: ['@bull-board/*', 'msgpackr-extract'],
+  // CommonJS libraries expect these.
+  banner: {
+    js: [
+      "import { createRequire as createBundleRequire } from 'node:module';",
+      'const require = createBundleRequire(import.meta.url);',
+      'const { filename: __filename, dirname: __dirname } = import.meta;',
+    ].join('\n'),
+  },
+  plugins: [englishOnly, rawText],
   logLevel: 'warning',
-};
-const cli = { 'the-loop': 'services/cli/main.ts' };
-
-await rm('dist', { recursive: true, force: true });
-await build({
-  ...shared,
-  entryPoints: { ...cli, ...Object.fromEntries(SERVICES.map((name) => [name, `services/${name}/main.ts`])) },
-  outdir: 'dist',
-  packages: 'external',
 });
-
-// The image hands this one to its host, where there is no node_modules.
-if (process.argv.includes('--standalone')) {
-  await build({
-    ...shared,
-    entryPoints: cli,
-    outdir: 'dist/standalone',
-    outExtension: { '.js': '.mjs' },
-    // CommonJS libraries expect these.
-    banner: {
-      js: [
-        "import { createRequire as createBundleRequire } from 'node:module';",
-        'const require = createBundleRequire(import.meta.url);',
-        'const { filename: __filename, dirname: __dirname } = import.meta;',
-      ].join('\n'),
-    },
-  });
-}

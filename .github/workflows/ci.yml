@@ -18,6 +18,7 @@ jobs:
         node: ["24"]
         target: [check, test, test-agents, test-install, test-compose]
         include:
+          - { node: "24", target: chaos ARGS=--short }
           - { node: "20.19", target: test }
           - { node: "20.19", target: test-install }
     steps:

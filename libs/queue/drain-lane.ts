@@ -1,11 +1,7 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { type Job, Worker } from 'bullmq';
 import type { Logger } from 'pino';
-import { z } from 'zod';
-import { connectWorker } from '../store/connect.ts';
-import { KEY_PREFIX } from '../store/keys.ts';
 import type { Store } from '../store/store.ts';
 import { type Lane, pendingMark } from './lane.ts';
+import { type DrainWorker, startWorker } from './worker.ts';
 
 /** `done`: nothing is left. Otherwise drain again at that time, or sooner if something wakes the key. */
 export type DrainResult = 'done' | { againAt: number };
@@ -26,12 +22,8 @@ const SWEEP_INTERVAL_MS = 2000;
 /** They outlast the locks that an earlier process left. */
 const EAGER_SWEEPS = 6;
 const SWEEPS_PER_SEARCH = 15;
+const MOST_UNHEARD_SWEEPS = 3;
 const RETRY_AFTER_ERROR_MS = 1000;
-const STOP_GRACE_MS = 10_000;
-// A killed worker's keys are drained again after about this long. Guards make an early takeover harmless.
-const LOCK_MS = 5000;
-
-const jobSchema = z.object({ key: z.string() });
 
 /**
  * Runs a lane's drains. A drain that must wait ends its job and leaves a due time, because a delayed job
@@ -45,12 +37,13 @@ export function drainLane<Payload>(
   const timers = new Map<string, NodeJS.Timeout>();
   const running = new Set<string>();
   let sweeps = 0;
+  let unheardSweeps = 0;
 
-  async function process(job: Job): Promise<void> {
-    const { key } = jobSchema.parse(job.data);
+  async function process(key: string): Promise<void> {
     clearTimeout(timers.get(key));
     timers.delete(key);
     running.add(key);
+    unheardSweeps = 0;
     // Sent ahead of the drain's own reads on the same connection, so work that they miss changes the mark.
     const mark = store.redis.hget(lane.pendingKey, key).catch(() => undefined);
     const result = await drain(key).catch((error: unknown): DrainResult => {
@@ -83,29 +76,24 @@ export function drainLane<Payload>(
       ([key, mark]) => !running.has(key) && Number.parseInt(mark, 10) <= horizon,
     );
     for (const [key] of due) lane.waker.wake(key);
-    // BullMQ's own search for a killed worker's jobs would sync Redis every second, also when idle.
     sweeps += 1;
-    if (due.length > 0 || sweeps <= EAGER_SWEEPS || sweeps % SWEEPS_PER_SEARCH === 0) {
-      worker
-        .getBackend()
-        .moveStalledJobsToWait()
-        .catch(() => {});
-    }
+    if (due.length > 0 || sweeps <= EAGER_SWEEPS || sweeps % SWEEPS_PER_SEARCH === 0) worker.recoverStalled();
+
+    // A worker can miss that jobs wait, as when a frozen one has taken the signal that was meant for it.
+    const isUnheard =
+      due.length > 0 && running.size === 0 && (await lane.waker.queue.getWaitingCount().catch(() => 0)) > 0;
+    unheardSweeps = isUnheard ? unheardSweeps + 1 : 0;
+    if (unheardSweeps < MOST_UNHEARD_SWEEPS || isStopped || running.size > 0) return;
+    log.warn({ lane: lane.name }, 'jobs wait while the worker is idle, so it is replaced');
+    unheardSweeps = 0;
+    void worker.close(true);
+    worker = newWorker();
   }
 
-  const connection = connectWorker(redisUrl);
-  const worker = new Worker(lane.waker.queueName, process, {
-    connection,
-    prefix: KEY_PREFIX,
-    concurrency,
-    lockDuration: LOCK_MS,
-    skipStalledCheck: true,
-    stalledInterval: 500,
-    drainDelay: 10,
-    maxStalledCount: Number.MAX_SAFE_INTEGER,
-    runRetryDelay: 500,
-    skipVersionCheck: true,
-  }).on('error', (error) => log.debug({ err: error, lane: lane.name }, 'worker error'));
+  const newWorker = (): DrainWorker =>
+    startWorker({ queueName: lane.waker.queueName, redisUrl, log, concurrency, process });
+  let worker = newWorker();
+  let isStopped = false;
 
   // The config may have changed since a wait began, so the first sweep ignores due times.
   void sweep(Number.POSITIVE_INFINITY);
@@ -114,10 +102,9 @@ export function drainLane<Payload>(
   return {
     async stop(): Promise<void> {
       clearInterval(sweeper);
-      const redisAway = connection.status !== 'ready';
-      await Promise.race([worker.close(redisAway), sleep(redisAway ? 0 : STOP_GRACE_MS, undefined, { ref: false })]);
+      isStopped = true;
+      await worker.close();
       for (const timer of timers.values()) clearTimeout(timer);
-      connection.disconnect();
     },
   };
 }

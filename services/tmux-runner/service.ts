@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import { tokenSource } from '../../libs/github/token-source.ts';
 import type { Host } from '../../libs/host/host.ts';
 import { drainLane } from '../../libs/queue/drain-lane.ts';
@@ -11,6 +12,9 @@ import { openOwnMachine } from './host/own-machine.ts';
 import type { Runner } from './runner.ts';
 import { Watcher } from './watcher.ts';
 
+/** Wide, so that clones and setup commands, which have a limit of their own, hold up no delivery. */
+const CONCURRENT_VISITS = 1000;
+
 export const tmuxRunnerService: Service = {
   name: 'tmux-runner',
   async start(context: ServiceContext): Promise<RunningService> {
@@ -23,7 +27,7 @@ export const tmuxRunnerService: Service = {
     const runner: Runner = { ...context, ...machine, name, watcher, checkouts: openCheckouts(context, machine.host) };
 
     const drainer = drainLane(context, outbox, {
-      concurrency: config.routing.maxConcurrentDispatches,
+      concurrency: CONCURRENT_VISITS,
       drain: (itemId) => drainOutbox(runner, itemId),
     });
     const inspector = drainLane(context, context.lanes.inspections(name), {
@@ -53,10 +57,12 @@ function openCheckouts(context: ServiceContext, host: Host): Checkouts | undefin
   const { root } = routing.workspace;
   if (!root) return undefined;
   const apiHost = new URL(integrations.github.api.baseUrl).host;
-  return createCheckouts({
+  const checkouts = createCheckouts({
     host,
     settings: { ...routing.workspace, root, timeoutMs: routing.dispatchTimeoutSeconds * 1000 },
     token: tokenSource(context),
     tokenHost: apiHost.replace(/^api\./, ''),
   });
+  const inTurn = pLimit(routing.maxConcurrentDispatches);
+  return { ...checkouts, prepare: (request) => inTurn(() => checkouts.prepare(request)) };
 }

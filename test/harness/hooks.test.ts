@@ -73,6 +73,15 @@ test('no payload breaks the reader, and no conversation id can pass for a flag',
   );
 });
 
+test('a record that is read late adds its receipt, but reopens no turn', () => {
+  const prompt = frame('ref', 'a'.repeat(12), 'message', '');
+  const records = [
+    parseHookRecord('{"hook_event_name":"Stop"}', 2),
+    parseHookRecord(JSON.stringify({ hook_event_name: 'UserPromptSubmit', prompt }), 1),
+  ];
+  expect(records.reduce(applyHookRecord, undefined)).toMatchObject({ turn: 'ended', receipts: ['a'.repeat(12)] });
+});
+
 test('a comment cannot forge a header or a footer', () => {
   const framed = frame(
     'ref',

@@ -33,8 +33,14 @@ export function parseHookRecord(text: string, at: number): HookRecord | undefine
   }
 }
 
-/** Claude Code and Codex share these events. Applying the same records twice gives the same result. */
+/** A record that is older than the last one applied can still add a receipt, but does not turn the clock back. */
 export function applyHookRecord(before: Signals | undefined, record: HookRecord): Signals {
+  const after = withRecord(before, record);
+  return before && record.at < before.at ? { ...before, receipts: after.receipts } : after;
+}
+
+/** Claude Code and Codex share these events. */
+function withRecord(before: Signals | undefined, record: HookRecord): Signals {
   const signals: Signals = { ...(before ?? { turn: 'none', receipts: [] }), at: record.at };
   if (!record.agent_id) {
     signals.conversationId = record.session_id ?? signals.conversationId;

@@ -14,16 +14,20 @@ export async function readSpool(runFolder: string): Promise<Spool> {
   const folder = join(runFolder, SPOOL_FOLDER);
   const names = await readdir(folder).catch(() => []);
   const paths = names.filter((name) => name.endsWith('.json')).map((name) => join(folder, name));
-  const records: HookRecord[] = [];
+  const files: { path: string; at: number; record: HookRecord | undefined }[] = [];
   for (const path of paths) {
-    const [{ mtimeMs }, text] = await Promise.all([stat(path), readFile(path, 'utf8')]);
-    const record = parseHookRecord(text, mtimeMs);
-    if (record) records.push(record);
+    const [{ mtimeMs: at }, text] = await Promise.all([stat(path), readFile(path, 'utf8')]);
+    files.push({ path, at, record: parseHookRecord(text, at) });
   }
+  // File times are coarse. Within one tick, a turn is likelier to end than to begin.
+  const isEnd = ({ record }: (typeof files)[number]): number =>
+    Number(record?.hook_event_name.startsWith('Stop') ?? false);
+  files.sort((first, second) => first.at - second.at || isEnd(first) - isEnd(second));
   return {
-    records: records.sort((first, second) => first.at - second.at),
+    records: files.flatMap(({ record }) => record ?? []),
+    // Oldest first, so that what a crash leaves is the latest news, and harmless to read again.
     async discard(): Promise<void> {
-      await Promise.all(paths.map((path) => rm(path, { force: true })));
+      for (const { path } of files) await rm(path, { force: true });
     },
   };
 }

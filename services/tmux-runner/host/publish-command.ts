@@ -1,16 +1,16 @@
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { cp, mkdir, readdir, readFile, rename, rm } from 'node:fs/promises';
+import { cp, mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
 import { lock } from 'proper-lockfile';
 import writeFileAtomic from 'write-file-atomic';
 import carryProgram from '../../../libs/host/carry-program.sh?raw';
-import { shellWord } from '../../../libs/host/shell-word.ts';
+import { shellWord } from '../../../libs/text/shell-word.ts';
 
-/** The CLI with its libraries built in. Only the image has it. */
-const BUNDLE = fileURLToPath(new URL('standalone', import.meta.url));
+/** The build puts every file in one folder, with the libraries built in. */
+const BUNDLE = fileURLToPath(new URL('.', import.meta.url));
 
 /** Makes `<folder>/the-loop` work on a host that has no Node, from a copy of ours. */
 export async function publishCommand(folder: string): Promise<void> {
@@ -21,14 +21,14 @@ export async function publishCommand(folder: string): Promise<void> {
   const unlock = await lock(releases, { stale: 5000, retries, onCompromised: () => {} });
   try {
     // Chunks are named after their content, and the entry names them.
-    const entry = await readFile(join(BUNDLE, 'the-loop.mjs'));
+    const entry = await readFile(join(BUNDLE, 'the-loop.js'));
     const name = createHash('sha256').update(process.version).update(entry).digest('hex').slice(0, 16);
     const release = join(releases, name);
     const launcher = join(folder, 'the-loop');
     const before = await readFile(launcher, 'utf8').catch(() => '');
     if (!existsSync(release)) await copyRelease(release);
     if (before.includes(release)) return;
-    const words = [join(release, 'node', 'run'), join(release, 'the-loop.mjs')].map(shellWord).join(' ');
+    const words = [join(release, 'node', 'run'), join(release, 'the-loop.js')].map(shellWord).join(' ');
     await writeFileAtomic(launcher, `#!/bin/sh\nexec ${words} "$@"\n`, { mode: 0o700 });
     // The release before stays, since an agent's command may be running from it.
     for (const other of await readdir(releases)) {
@@ -43,6 +43,7 @@ async function copyRelease(release: string): Promise<void> {
   const draft = `${release}.draft`;
   await rm(draft, { recursive: true, force: true });
   await cp(BUNDLE, draft, { recursive: true });
+  await writeFile(join(draft, 'package.json'), '{ "type": "module" }\n');
   await execa('sh', ['-ec', `${carryProgram}\ncarry_program "$@"`, 'sh', process.execPath, join(draft, 'node')]);
   await rename(draft, release);
 }

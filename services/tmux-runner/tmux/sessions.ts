@@ -31,7 +31,7 @@ function markCommands(target: string, { owner, epoch, seq, batch, tokenHash }: M
 /** The marks are set in the same step, so after a crash the runner knows its own session. */
 export function newSession(tmux: Tmux, { name, marks, argv, env }: NewSession): Promise<TmuxResult> {
   const variables = Object.entries(env).map(([variable, value]) => `-e ${quote(`${variable}=${value}`)}`);
-  const create = `new-session -d -s ${quote(name)} -x 160 -y 48 ${variables.join(' ')} -- ${argv.map(quote).join(' ')}`;
+  const create = `new-session -d -E -s ${quote(name)} -x 160 -y 48 ${variables.join(' ')} -- ${argv.map(quote).join(' ')}`;
   return tmux.run([create, ...markCommands(exactTarget(name), marks)].join(' ; '), { startServer: true });
 }
 

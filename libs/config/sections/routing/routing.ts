@@ -51,7 +51,9 @@ const routingKeys = z.strictObject({
   spawnWorkdir: filePath
     .default('')
     .describe('Folder that agents run in. Setting it without `routing.workspace.root` turns checkouts off.'),
-  maxConcurrentDispatches: count.default(16).describe('Spawns and deliveries in progress at once.'),
+  maxConcurrentDispatches: count
+    .default(16)
+    .describe('Checkouts being prepared at once. Deliveries do not wait for them.'),
   dispatchTimeoutSeconds: periodSeconds.default(1800).describe('Time limit for a slow step, such as a clone.'),
   retryDelaySeconds: delaySeconds.default(5).describe('First backoff step after a failed spawn or delivery.'),
   waitNoticeSeconds: z

@@ -5,7 +5,7 @@ import type { Config } from '../../../../../libs/config/schema.ts';
 import { secretVariableNames } from '../../../../../libs/config/secrets.ts';
 import carryProgram from '../../../../../libs/host/carry-program.sh?raw';
 import { hostPaths } from '../../../../../libs/host/host-paths.ts';
-import { shellWord } from '../../../../../libs/host/shell-word.ts';
+import { shellWord } from '../../../../../libs/text/shell-word.ts';
 import { CliError } from '../../../cli-error.ts';
 import startTmux from './start-tmux.sh?raw';
 
