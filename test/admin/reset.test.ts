@@ -18,7 +18,7 @@ beforeAll(async () => {
   });
   repo = stack.github.createRepo('acme/cloned', { cloneUrl: await createOrigin(stack.dir) });
 });
-afterAll(() => stack.close());
+afterAll(() => stack?.close());
 
 const reset = (...args: string[]) => outcomeOf(stack, ['sessions', 'reset', ...args]);
 

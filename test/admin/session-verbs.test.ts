@@ -112,13 +112,14 @@ test.concurrent('usage is reported, and a budget pause is named until a resume e
   await stack.received(issue.ref, 'one more');
 });
 
-test.concurrent('init --repo writes the process file once, and events --types lists the catalogue', async () => {
+test.concurrent('init --repo writes its file once, init --compose needs our clone, and events --types lists the catalogue', async () => {
   const cwd = join(stack.dir, 'clone');
   await execa('git', ['init', cwd]);
   const written = /^0: Wrote (.*)\.\n/.exec(await outcomeOf(stack, ['init', '--repo'], { cwd }))[1];
   writeFileSync(written, 'edited');
   expect(await outcomeOf(stack, ['init', '--repo'], { cwd })).toMatch(/^0: .*left alone/);
   expect([written.startsWith(cwd), readFileSync(written, 'utf8')]).toEqual([true, 'edited']);
+  expect(await run('init', '--compose')).toMatch(/^2: .*(docker-compose.yml|Linux host)/);
   expect(await run('events', '--types')).toMatch(/^0: .*session\.reset +.*An operator reset/s);
 });
 

@@ -1,11 +1,14 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { Redis } from 'ioredis';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
+import { recordQuota } from '../../libs/github/quota.ts';
+import type { Store } from '../../libs/store/store.ts';
 import { outcomeOf } from '../admin/operator-cli.ts';
 import { freePort } from '../support/free-port.ts';
 import { createOrigin } from '../support/git.ts';
-import { createStack, LABEL, type Stack, WEBHOOK_SECRET } from '../support/stack.ts';
+import { ADMIN_TOKEN, createStack, LABEL, type Stack, WEBHOOK_SECRET } from '../support/stack.ts';
 import { privateTmux } from '../support/tmux.ts';
 import { until } from '../support/until.ts';
 
@@ -98,6 +101,17 @@ test('simultaneous starts are spread evenly, and replicas repeat no message and 
     expect(issue.posted().filter(({ body }) => body.includes('attach -t'))).not.toEqual([]);
     expect(new Set(issue.posted().map(({ body }) => body)).size).toBe(issue.posted().length);
   }
+});
+
+test('metrics have the shared GitHub quota, and Bull Board has every lane of every runner', async () => {
+  const redis = new Redis(stack.redis.url);
+  await recordQuota({ redis } as Store, { remaining: 4321, limit: 5000, resetAt: Date.now() + 3_600_000 });
+  redis.disconnect();
+  const get = (path) => fetch(stack.adminUrl + path, { headers: { authorization: `Bearer ${ADMIN_TOKEN}` } });
+  expect(await (await get('/metrics')).text()).toContain('the_loop_github_quota_remaining 4321');
+  expect((await (await get('/queues/api/queues')).json()).queues.map(({ name }) => name)).toEqual(
+    expect.arrayContaining(['pulls', 'checks', 'alerts', 'outbox-north', 'outbox-south']),
+  );
 });
 
 test('a draining runner keeps its sessions and gets no new one, until that is undone', async () => {

@@ -47,6 +47,9 @@ const REASONS: Record<string, DropReason> = {
     remedy: 'Post the command on a line of its own.',
   },
   'nothing-to-resume': { why: 'there was no session to resume', remedy: 'Start the work item instead.' },
+  'sent-with-review': { why: 'it goes to the agent as part of its review' },
+  'ci-rounds-spent': { why: 'the agent has had its rounds of failed checks, and a person was asked to look' },
+  'redis-data-lost': { why: "it is from before Redis's data was lost, and may have run already", remedy: POST_AGAIN },
   'other-label': { why: 'it is not the opt-in label' },
 };
 

@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { formatOption, repeatable } from '../options.ts';
 
 export function addSetupCommands(program: Command): void {
@@ -16,12 +16,12 @@ export function addSetupCommands(program: Command): void {
     .option('--port <port>', 'the port of the admin API and the status page')
     .option('-y, --yes', 'ask nothing, and take every suggestion')
     .option('--repo', 'set up the process files of this repository instead')
-    .option('--compose', 'prepare `docker compose up` in this clone of the-loop')
+    .addOption(
+      new Option('--compose', 'prepare `docker compose up` in this clone of the-loop').conflicts(['repo', 'tokenOnly']),
+    )
     .option('--token-only', 'store the GitHub token again, and keep the config')
     .option('--force', 'replace an existing config')
     .action(async (options, command) => {
-      if (options.repo && options.compose)
-        command.error('--repo and --compose are mutually exclusive', { exitCode: 2 });
       if (options.repo) return (await import('./repo/init-repo.ts')).initRepo(command);
       if (options.compose) return (await import('./compose/init-compose.ts')).initCompose(command);
       return (await import('./init.ts')).init(options, command);
