@@ -10,7 +10,7 @@ export function parseRepository(text: string): { host?: string; name: string } |
   return name && !/(^|\/)\.+(\/|$)/.test(name) ? { host: host && normalHost(host), name } : undefined;
 }
 
-export function hostOfApi(apiUrl: string): string {
+function hostOfApi(apiUrl: string): string {
   return new URL(apiUrl).hostname.replace(/^api\./, '');
 }
 
