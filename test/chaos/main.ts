@@ -32,7 +32,7 @@ function judge({ problems, comments, notices, redelivered, resumes, stoppedBy, d
   for (const [name, list] of found) for (const line of list.slice(0, 3)) console.log(`  ${name}: ${line}`);
   console.log(`${redelivered} labelled redeliveries after an agent's death.`);
   if (slowest) console.log(`Slowest to catch up: ${(slowest.ms / 1000).toFixed(1)} s, after "${slowest.fault}".`);
-  if (stoppedBy) console.log(`Stopped early: ${stoppedBy}.`);
+  if (stoppedBy) console.log(`Stopped early: ${stoppedBy}. What was still on its way counts as lost.`);
   return !stoppedBy && slowest.ms <= RESUME_LIMIT_MS && found.every(([, list]) => list.length === 0);
 }
 
@@ -50,7 +50,8 @@ async function testChecker(): Promise<boolean> {
     const result = await runChaos({ ...common, comments: 20, sessions: 4, faults, patch, patienceMs: 20_000 });
     judge(result);
     stopping.signal.throwIfAborted();
-    if (result.problems[symptom].length > 0) caught++;
+    // A run that broke down before the fault that matters proves nothing.
+    if (result.resumes.length >= faults.length && result.problems[symptom].length > 0) caught++;
   }
   console.log(`\nThe checker caught ${caught} of ${MUTANTS.length} mutants.`);
   return caught === MUTANTS.length;
