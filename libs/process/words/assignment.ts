@@ -14,7 +14,7 @@ export function standingText({ id, node, parked }: ProcessState, policy: Policy)
 }
 
 /** What the agent is told on entering a node. It stands alone, so it suits any harness. */
-export function assignmentText(node: GraphNode, id: string, policy: Policy): string {
+function assignmentText(node: GraphNode, id: string, policy: Policy): string {
   const templates = node.checks.filter(({ produces }) => produces).flatMap(filesOf);
   return [
     `Next step: ${node.id}. The spec files are in ${posix.join(policy.specDir, id)}/.`,
