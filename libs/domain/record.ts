@@ -68,6 +68,8 @@ const wantedSessionSchema = z.object({
   isPlain: z.boolean().optional(),
   announced: z.boolean().optional(),
   closing: closingSchema.optional(),
+  /** How the session before this one was to be closed, in case the runner has not got to that yet. */
+  earlierClosing: closingSchema.optional(),
   adopt: adoptionSchema.optional(),
   /** Ids of waiting messages that an operator has discarded. */
   dropped: z.array(z.string()).optional(),

@@ -102,6 +102,34 @@ test('killing each container under load, with two dispatchers, loses and repeats
   expect(stack.agents.starts(issue.ref)).toHaveLength(1);
 });
 
+test('a second runner takes the next session, which then moves to the first', async () => {
+  const { stdout: container } = await stack.compose(
+    'run',
+    '-d',
+    '--no-deps',
+    '-e',
+    'THE_LOOP_RUNNER_NAME=second',
+    'tmux-runner',
+  );
+  const listed = async (...noun) => JSON.parse((await stack.cli(...noun, 'list', '--format', 'json')).stdout);
+  const runnerOf = async ({ ref }) => (await listed('sessions')).find((session) => session.ref === ref).runner;
+  try {
+    await until('the second runner', async () => (await listed('runners')).some(({ name }) => name === 'second'));
+    const other = await stack.startIssue();
+    await stack.say(other, 'runner-1');
+    await stack.received(other, 'runner-1');
+    expect([await runnerOf(issue), await runnerOf(other)]).toEqual(['default', 'second']);
+
+    await stack.cli('sessions', 'move', other.ref);
+    await stack.say(other, 'runner-2');
+    await stack.received(other, 'runner-2');
+    expect([await runnerOf(other), stack.agents.text(other.ref).split('runner-2').length]).toEqual(['default', 2]);
+  } finally {
+    await operator.run(['docker', 'stop', container.trim()]);
+    await operator.run(['docker', 'rm', container.trim()]);
+  }
+});
+
 test('down, a new image and up leave the agent running, with the new command', async () => {
   await stack.say(issue, 'upgrade-1');
   await stack.compose('down');
@@ -164,13 +192,18 @@ test("messages wait while the host's tmux server is away, and a new server is pi
   expect((await stack.inspect('tmux-runner')).State.StartedAt).toBe(StartedAt);
 });
 
-test("Claude Code's trust is written in the operator's own file", async () => {
+test("Claude Code's trust is written in the operator's own file, and its hooks confirm a message", async () => {
   const file = join(operator.clone, '.the-loop/cli-config.yaml');
-  const claude = `    claude:\n      command: "false"\n    scripted:`;
+  const hooked = { command: join(operator.home, 'agent/hooked-agent.mjs'), env: { AGENT_LOG_DIR: stack.logDir } };
+  const claude = `    claude: ${JSON.stringify(hooked)}\n    scripted:`;
   const text = readFileSync(file, 'utf8').replace('defaultHarness: scripted', 'defaultHarness: claude');
   writeFileSync(file, text.replace('    scripted:', claude));
   await stack.compose('restart', 'dispatcher', 'tmux-runner');
-  await stack.say(stack.repo.openIssue({ labels: [LABEL] }), 'the-loop start');
+  const other = await stack.startIssue();
   const trust = await until('the trust', () => JSON.parse(readFileSync(join(operator.home, '.claude.json'), 'utf8')));
   expect(Object.values(trust.projects)[0]).toMatchObject({ hasTrustDialogAccepted: true });
+  await stack.say(other, 'hooked-1');
+  const confirmed = ['events', '--work-item', other.ref, '--type', 'dispatch.succeeded'];
+  await until('the receipt', async () => (await stack.cli(...confirmed)).stdout.includes('via=paste'));
+  expect(stack.agents.text(other.ref)).toContain('hooked-1');
 });

@@ -53,3 +53,23 @@ test.concurrent('a repository that cannot be cloned is a give-up that names the 
   await issue.comment('the-loop start');
   expect((await until('the notice', () => issue.posted()[0])).body).toContain('checkout could not be prepared');
 });
+
+test('a start right behind a cleanup still gets a fresh checkout', async () => {
+  const issue = await stack.startIssue({}, repo);
+  const work = join(stack.agents.starts(issue.ref)[0].cwd, 'work.txt');
+  writeFileSync(work, 'to be discarded');
+  // Both are decided before the runner can act on the first.
+  const server = Number((await stack.tmux.run('list-sessions', '-F', '#{pid}')).split('\n')[0]);
+  await issue.comment('the-loop pause');
+  process.kill(server, 'SIGSTOP');
+  try {
+    await issue.comment('held, so that the runner is stuck on its probe');
+    await issue.comment('the-loop cleanup');
+    const { comment } = await issue.comment('the-loop start');
+    await stack.logged('control.command', { comment_id: comment.nodeId });
+  } finally {
+    process.kill(server, 'SIGCONT');
+  }
+  await until('the second agent', () => stack.agents.starts(issue.ref).length === 2);
+  expect(existsSync(work)).toBe(false);
+});

@@ -33,7 +33,9 @@ const actionSchema = z.discriminatedUnion('verb', [
   z.object({
     verb: z.literal('import'),
     control: controlSchema.optional(),
-    session: z.object({ harness: z.string(), paused: z.boolean(), adopt: adoptionSchema }).optional(),
+    session: z
+      .object({ harness: z.string(), paused: z.boolean(), adopt: adoptionSchema, runner: z.string().optional() })
+      .optional(),
     pulls: z.array(placeSchema),
   }),
 ]);

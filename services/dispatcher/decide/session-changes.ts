@@ -44,6 +44,7 @@ export function openSession(decision: Decision, trigger: Trigger, said?: ThreadE
     status: 'active',
     harness: decision.routing.defaultHarness,
     runner: circumstances.runner,
+    earlierClosing: record.session?.closing,
     createdAt: circumstances.now,
     requestedAt: trigger.at,
     told: said?.nodeId ? [said.nodeId] : [],

@@ -56,13 +56,16 @@ async function findStrays({ config, tmux, store }: Runner): Promise<Pane[]> {
   });
 }
 
-async function adopt({ config, tmux, store, lanes, log }: Runner, pane: Pane): Promise<'asked' | 'later' | 'never'> {
+async function adopt(
+  { config, tmux, store, lanes, log, name }: Runner,
+  pane: Pane,
+): Promise<'asked' | 'later' | 'never'> {
   const target = `-t ${quote(pane.id)}`;
-  const format = quote('#{session_name}\n#{pane_current_path}');
+  const format = quote('#{session_name}\n#{pane_current_path}\n#{@harness}\n#{@conversation}');
   const described = await tmux.run(`show-environment ${target} THE_LOOP_WORK_ITEM ; list-panes ${target} -F ${format}`);
   if (described.outcome === 'refused') return 'never';
   if (described.outcome !== 'ok') return 'later';
-  const [variable = '', tmuxName = '', cwd = ''] = described.lines;
+  const [variable = '', tmuxName = '', cwd = '', harness, conversationId = ''] = described.lines;
   const ref = parseRef(variable.slice(variable.indexOf('=') + 1));
 
   const requestId = randomUUID();
@@ -88,9 +91,10 @@ async function adopt({ config, tmux, store, lanes, log }: Runner, pane: Pane): P
       verb: 'import',
       control: { command: 'start', source: 'cli', actor, at },
       session: {
-        harness: config().routing.defaultHarness,
+        harness: harness || config().routing.defaultHarness,
+        runner: name,
         paused: false,
-        adopt: { tmuxName, cwd, conversationId: '' },
+        adopt: { tmuxName, cwd, conversationId },
       },
       pulls: [],
     },

@@ -15,7 +15,8 @@ const UNANSWERED_RETRY_MS = 2000;
 
 export async function closeSession(visit: Visit, closing: Closing | undefined): Promise<Next> {
   const { runner, state, itemId } = visit;
-  if (!closing || state.closedFor === closing.at) return dropMessages(visit) > 0 ? 'revisit' : 'done';
+  if (!closing || (state.closedFor === closing.at && state.activity === 'closed'))
+    return dropMessages(visit) > 0 ? 'revisit' : 'done';
 
   const found = state.tmuxName ? await probe(runner, state.tmuxName) : undefined;
   // The agent may be alive, so neither it nor its checkout can be written off yet.

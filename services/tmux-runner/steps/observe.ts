@@ -7,7 +7,7 @@ import { SPOOL_FOLDER } from '../../../libs/harness/hooks/hook-script.ts';
 import { readSpool } from '../../../libs/harness/hooks/spool.ts';
 import { askForAdmission } from '../capacity/slot.ts';
 import { capturePane, type Pane } from '../tmux/panes.ts';
-import { closeOnExit } from '../tmux/sessions.ts';
+import { closeOnExit, markConversation } from '../tmux/sessions.ts';
 import type { Visit } from '../visit.ts';
 import { meterUsage } from './meter-usage.ts';
 
@@ -42,6 +42,9 @@ export async function observe(visit: Visit, harness: Harness, agent: Agent, pane
     screen: async () => (await capturePane(runner.tmux, pane, '-e')) ?? [],
   });
   state.degraded = observation.degraded;
+  if (agent.briefed && state.conversationId && pane.conversationId !== state.conversationId) {
+    await markConversation(runner.tmux, pane, state.harness, state.conversationId);
+  }
   if (agent.phase === 'launched') {
     if (!hasStarted(visit, harness, agent, observation)) return { state: 'starting' };
     await confirmStart(visit, agent, pane);

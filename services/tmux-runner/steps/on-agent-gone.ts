@@ -34,8 +34,9 @@ export async function onAgentGone(visit: Visit, agent: Agent, found: Probe): Pro
   }
 
   const error = await lastWords(visit, pane);
-  // Only the program's own exit speaks against the conversation. A killed session says nothing about it.
-  if (agent.mode === 'resume' && pane) {
+  // Only the program's own exit speaks against the conversation. A killed one says nothing about it.
+  const hasExited = pane !== undefined && !pane.wasKilled;
+  if (agent.mode === 'resume' && hasExited) {
     visit.log('session.resume_failed', { ...fields, error });
     state.resumeFailed = true;
     state.batch = undefined;
@@ -43,7 +44,7 @@ export async function onAgentGone(visit: Visit, agent: Agent, found: Probe): Pro
   }
   // If a fresh start fails as well, the program is at fault, and the conversation is worth another try.
   state.resumeFailed = undefined;
-  if (pane) state.batch = undefined;
+  if (hasExited) state.batch = undefined;
   else abandonBatch(visit);
   return fail(visit, 'spawn', error);
 }

@@ -19,8 +19,10 @@ export async function reconcile(visit: Visit): Promise<Next> {
   if (wanted.runner !== runner.name || state.runner !== runner.name) return handOver(visit);
   if (wanted.status === 'closed') return closeSession(visit, wanted.closing);
   if (state.generation !== record.generation) {
-    // A start came before the stop was carried out. The new session takes over the checkout.
-    if (state.activity !== 'closed') return closeSession(visit, { reason: 'stop', checkout: 'keep', at: 0 });
+    // A start may come before the last close was carried out. Unless that was to remove the checkout, we take it over.
+    const earlier = wanted.earlierClosing ?? { reason: 'stop', at: 0 };
+    const isDue = state.activity !== 'closed' || (wanted.earlierClosing && state.closedFor !== earlier.at);
+    if (isDue) return closeSession(visit, { ...earlier, checkout: earlier.checkout === 'remove' ? 'remove' : 'keep' });
     visit.state = freshState(record.generation, wanted, state);
     return 'revisit';
   }

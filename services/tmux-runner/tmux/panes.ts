@@ -6,6 +6,8 @@ export interface Pane {
   id: string;
   dead: boolean;
   exitStatus: string;
+  /** It was ended by a signal. Older servers do not say. */
+  wasKilled: boolean;
   pid: number;
   /** Clients attached to its session. */
   attached: number;
@@ -19,6 +21,7 @@ export interface Pane {
   batch: string;
   enters: number;
   tokenHash: string;
+  conversationId: string;
   command: string;
   title: string;
 }
@@ -27,7 +30,16 @@ export type Listing =
   { outcome: 'listed'; panes: Pane[] } | { outcome: 'no-server' } | { outcome: 'unknown'; error: string };
 
 const FIELDS = [
-  ...['pane_id', 'pane_dead', 'pane_dead_status', 'pane_pid', 'session_attached', 'cursor_x', 'cursor_y'],
+  ...[
+    'pane_id',
+    'pane_dead',
+    'pane_dead_status',
+    'pane_dead_signal',
+    'pane_pid',
+    'session_attached',
+    'cursor_x',
+    'cursor_y',
+  ],
   ...[
     'window_activity',
     '@owner',
@@ -36,6 +48,7 @@ const FIELDS = [
     '@batch',
     '@enters',
     '@token',
+    '@conversation',
     'pane_current_command',
     'pane_title',
   ],
@@ -73,6 +86,7 @@ function readPane(line: string): Pane {
     id: text('pane_id'),
     dead: text('pane_dead') === '1',
     exitStatus: text('pane_dead_status'),
+    wasKilled: text('pane_dead_signal') !== '',
     pid: number('pane_pid'),
     attached: number('session_attached'),
     cursor: { x: number('cursor_x'), y: number('cursor_y') },
@@ -83,6 +97,7 @@ function readPane(line: string): Pane {
     batch: text('@batch'),
     enters: number('@enters'),
     tokenHash: text('@token'),
+    conversationId: text('@conversation'),
     command: text('pane_current_command'),
     title: values.slice(FIELDS.indexOf('pane_title')).join('|'),
   };

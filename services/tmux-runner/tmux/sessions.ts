@@ -57,3 +57,9 @@ export function setSessionAside(tmux: Tmux, pane: Pane, newName: string): Promis
   const to = `-t ${quote(pane.id)}`;
   return tmux.run(ifUnchanged(pane, `set-option -u ${to} @owner ; rename-session ${to} ${quote(newName)}`));
 }
+
+/** What it takes to resume the pane's agent, should Redis be lost. */
+export function markConversation(tmux: Tmux, pane: Pane, harness: string, conversationId: string): Promise<TmuxResult> {
+  const set = `set-option -p -t ${quote(pane.id)}`;
+  return tmux.run(`${set} @harness ${quote(harness)} ; ${set} @conversation ${quote(conversationId)}`);
+}

@@ -15,7 +15,7 @@ export function importItem(decision: Decision, event: OperatorEvent, action: Act
     // Its briefing is only for the day that its conversation cannot be resumed. It must end
     // before the comments that are still pending, as whatever is in a briefing counts as told.
     const session = openSession(decision, { ...triggerOf(decision, event), at: action.control?.at ?? 0 });
-    Object.assign(session, { harness, adopt, announced: true });
+    Object.assign(session, { harness, adopt, runner: action.session.runner ?? session.runner, announced: true });
     if (paused) pauseSession(decision, session);
     for (const pull of action.pulls) linkPull(decision, pull);
     decision.reconcile();
