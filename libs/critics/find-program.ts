@@ -7,10 +7,14 @@ export function programOf({ command, harness }: Critic): string {
   return command || (oneShotFor(harness)?.command ?? '');
 }
 
-/** A path is relative to the repository's root, like the config that names it. A bare name is looked up on PATH. */
+/** A path is relative to the repository's root, like the config that names it. */
 export function findProgram(critic: Critic, root: string, env: NodeJS.ProcessEnv): string | undefined {
-  const program = programOf(critic);
-  const folders = program.includes('/') ? [''] : (critic.env.PATH ?? env.PATH ?? '').split(delimiter).filter(Boolean);
+  return findExecutable(programOf(critic), critic.env.PATH ?? env.PATH, root);
+}
+
+/** A bare name is looked up on `searchPath`. Anything relative starts from `root`. */
+export function findExecutable(program: string, searchPath: string | undefined, root: string): string | undefined {
+  const folders = program.includes('/') ? [''] : (searchPath ?? '').split(delimiter).filter(Boolean);
   return folders.map((folder) => resolve(root, folder, program)).find(isExecutable);
 }
 

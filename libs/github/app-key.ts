@@ -1,13 +1,13 @@
 import { createPrivateKey } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
+import type { Config } from '../config/schema.ts';
 import { APP_KEY_VARIABLE } from '../config/secrets.ts';
 import { errorText } from '../service/error-text.ts';
-import type { ServiceContext } from '../service/service.ts';
 import { CredentialsError } from './errors.ts';
 
 /** Read for each use, so that a replaced key file needs no restart. */
-export async function readAppKey({ config, env }: ServiceContext): Promise<string> {
-  const file = config().integrations.github.app.privateKeyFile;
+export async function readAppKey(config: Config, env: NodeJS.ProcessEnv): Promise<string> {
+  const file = config.integrations.github.app.privateKeyFile;
   const inline = env[APP_KEY_VARIABLE]?.trim();
   // An env file holds one line a variable, so people write the line breaks as \n.
   if (inline) return parseKey(inline.replaceAll('\\n', '\n'), APP_KEY_VARIABLE);

@@ -26,7 +26,8 @@ export class App {
     this.#context = context;
     this.#github = bareClient(context.config());
     this.#github.hook.wrap('request', async (request, options) => {
-      const { token } = await createAppAuth({ appId, privateKey: await readAppKey(context) })({ type: 'app' });
+      const privateKey = await readAppKey(context.config(), context.env);
+      const { token } = await createAppAuth({ appId, privateKey })({ type: 'app' });
       options.headers.authorization = `bearer ${token}`;
       return withinLimits(context, () => request(options));
     });

@@ -1,6 +1,5 @@
 import { execa } from 'execa';
-import type { Critic } from '../../../../libs/critics/critic.ts';
-import { findProgram as findCriticProgram } from '../../../../libs/critics/find-program.ts';
+import { findExecutable } from '../../../../libs/critics/find-program.ts';
 
 const TIMEOUT_MS = 20_000;
 
@@ -12,7 +11,7 @@ export const AGENT_PROGRAMS: Readonly<Record<string, string>> = {
 };
 
 export function findProgram(command: string, env: NodeJS.ProcessEnv = process.env): string | undefined {
-  return findCriticProgram({ command, env: {} } as Critic, process.cwd(), env);
+  return findExecutable(command, env.PATH, process.cwd());
 }
 
 export type ProgramResult = { output: string; error?: undefined } | { output?: undefined; error: string };

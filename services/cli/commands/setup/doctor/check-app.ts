@@ -3,7 +3,6 @@ import type { Octokit } from '@octokit/rest';
 import type { Config } from '../../../../../libs/config/schema.ts';
 import { readAppKey } from '../../../../../libs/github/app-key.ts';
 import { CredentialsError } from '../../../../../libs/github/errors.ts';
-import type { ServiceContext } from '../../../../../libs/service/service.ts';
 import { connectGitHub, failureText, ownerAndRepo } from '../github-access.ts';
 import { type Finding, failed, passed } from './finding.ts';
 
@@ -16,8 +15,7 @@ export interface SignIn {
 export async function signInAsApp(config: Config, env: NodeJS.ProcessEnv, appId: number): Promise<SignIn> {
   const { api, app } = config.integrations.github;
   try {
-    // Reading the key needs nothing else of a running service.
-    const privateKey = await readAppKey({ config: () => config, env } as ServiceContext);
+    const privateKey = await readAppKey(config, env);
     const github = connectGitHub(api.baseUrl, (await createAppAuth({ appId, privateKey })({ type: 'app' })).token);
     const { data } = await github.apps.getAuthenticated();
     return {
