@@ -18,7 +18,4 @@ export const noticeEvents = {
   'reaction.shed': eventType('info', 'Waiting reactions were discarded to spare the rate limit.', 'count', 'reason'),
   'alert.posted': eventType('info', 'The chat webhook was told.', 'kind'),
   'alert.failed': eventType('warning', 'The chat webhook was not told.', 'kind', 'error', 'will_retry'),
-  'github.rate_limited': eventType('warning', 'All requests to GitHub are paused.', 'until', 'error'),
-  'config.reloaded': eventType('info', 'An edit of the config file took effect.', 'detail', 'keys', 'needs_restart'),
-  'config.reload_failed': eventType('error', 'An edit was refused, and the last good config stays in use.', 'error'),
 };
