@@ -11,6 +11,7 @@ export const pythonKeys = {
     'integrations.github.cli': noGh,
     'integrations.github.transport': noGh,
     'integrations.jira': 'Jira is not offered',
+    'notifications.events.event-dropped-unauthorized': 'it is not offered, since anyone could flood the channel',
     'routing.dedupCacheSize': 'duplicates are tracked in Redis',
     'routing.graph.repoHooks': 'Python hooks from a repository are not run',
     'routing.harnessPlugins': 'no agent plugin is installed',

@@ -47,6 +47,8 @@ test.each([
   ['routing: {}\nrouting: {}', 2, 'appears twice'],
   ['routing:\n\tenabled: true', 2, 'with a tab'],
   ['version:\u00a00.5.0\nrouting: {}', 1, 'no-break space'],
+  ['routing:\n  enabled:\u00a0true', 1, 'routing holds a no-break space'],
+  ['routing:\u00a0', 1, 'the file holds a no-break space'],
   ['routing: on', 1, 'must be a section'],
   ['- a', 1, 'the file must be a section'],
   [Buffer.from('# é\nrouting:\n  autoExecuteLabel: prêt', 'latin1'), 3, 'Save the file as UTF-8'],

@@ -30,9 +30,6 @@ export const notificationsSchema = z.strictObject({
       'dispatch-failed': selection.default(true).describe('Post when a delivery is given up.'),
       'session-died': selection.default(true).describe('Post when a session dies.'),
       'awaiting-input': selection.default(true).describe('Post when an agent asks a question.'),
-      'event-dropped-unauthorized': selection
-        .default(false)
-        .describe('Accepted, but never posted: anyone could flood the channel.'),
     })
     .prefault({})
     .describe('Which events to post. A list of roles counts as true unless it is empty.'),

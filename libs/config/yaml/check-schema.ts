@@ -38,6 +38,9 @@ function wordIssue(issue: z.core.$ZodRawIssue): string | undefined {
   switch (issue.code) {
     case 'invalid_type':
       if (issue.input === undefined) return 'is required.';
+      // YAML reads `key:` before a no-break space as text, and so the section around it too.
+      if (typeof issue.input === 'string' && issue.input.includes('\u00a0'))
+        return 'holds a no-break space. Use plain spaces.';
       return `must be ${typeNames[issue.expected] ?? issue.expected}, not ${describe(issue.input)}.`;
     case 'invalid_value': {
       const meant = nearMiss(String(issue.input), issue.values.map(String).filter(Boolean));
