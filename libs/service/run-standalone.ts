@@ -7,6 +7,7 @@ import { loadConfig } from '../config/load-config.ts';
 import { errorText } from './error-text.ts';
 import { type HostedServices, hostServices } from './host-services.ts';
 import type { Service } from './service.ts';
+import { withStoredSecrets } from './stored-secrets.ts';
 
 /** The whole life of a process that runs one service. `THE_LOOP_HEALTH_PORT` turns on `GET /health`. */
 export async function runStandalone(service: Service, configPath: string | undefined = configFlag()): Promise<never> {
@@ -15,7 +16,7 @@ export async function runStandalone(service: Service, configPath: string | undef
   const stopRequested = Promise.race([once(process, 'SIGTERM'), once(process, 'SIGINT')]);
   try {
     const loaded = loadConfig({ path: configPath, env, cwd: process.cwd() });
-    const hosted = await hostServices([service], { loaded, env, log });
+    const hosted = await hostServices([service], { loaded, env: withStoredSecrets(loaded.config, env), log });
     if (env.THE_LOOP_HEALTH_PORT) await serveHealth(hosted, Number(env.THE_LOOP_HEALTH_PORT));
     log.info({ service: service.name }, 'ready');
     await stopRequested;
