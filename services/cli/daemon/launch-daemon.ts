@@ -16,10 +16,13 @@ export async function launchDaemon({ config, file }: LoadedConfig, intake: Intak
   if (intake === 'off') args.push('--no-intake');
   const daemon = spawn(process.execPath, args, { detached: true, cwd: '/', stdio: ['ignore', log, log, 'ipc'] });
   closeSync(log);
+  const exited = new Promise((resolve) => daemon.once('exit', resolve));
   const report = await new Promise<StartReport>((resolve) => {
     daemon.once('message', (message) => resolve(startReportSchema.parse(message)));
     daemon.once('disconnect', () => resolve({ outcome: 'failed', error: `it exited; see ${daemonLog}` }));
   });
+  // It holds the control socket until it is gone, and would turn away a start that follows at once.
+  if (report.outcome === 'failed') await exited;
   if (daemon.connected) daemon.disconnect();
   daemon.unref();
   return report;
