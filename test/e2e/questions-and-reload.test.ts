@@ -45,6 +45,31 @@ test('a question that GitHub refuses exits 1 and still awaits input; bad input e
   expect([(await ask(issue.ref, ' ')).exitCode, (await ask('nonsense', 'Why?')).exitCode]).toEqual([2, 2]);
 });
 
+test("an operator's reply answers a question", async () => {
+  const issue = await stack.startIssue();
+  await stack.cli(['ask', '--work-item', issue.ref, '--question', 'Which port?']);
+  expect(await isAwaiting(issue)).toBe(true);
+  const reply = await stack.cli(['sessions', 'reply', '--work-item', issue.ref, '--text', 'Use 8080.']);
+  expect(reply.exitCode).toBe(0);
+  await stack.received(issue.ref, 'Use 8080.');
+  expect(await isAwaiting(issue)).toBe(false);
+});
+
+test('an agent comments on a pull request only once it is linked', async () => {
+  const issue = await stack.startIssue();
+  const pull = stack.repo.openPull();
+  const { env } = await until('the agent', () => stack.agents.starts(issue.ref)[0]);
+  const onPull = (...args) => stack.cli([...args, '--pull-request', `${pull.number}`], { env });
+  const early = await onPull('comment', '--body', 'Too early.');
+  expect(early).toMatchObject({ failed: true, stderr: expect.stringContaining('link') });
+  await onPull('sessions', 'link-pr');
+  expect((await onPull('comment', '--body', 'Ready for review.')).exitCode).toBe(0);
+  const bodies = (ticket) => ticket.posted().map(({ body }) => body);
+  expect(bodies(pull)).toEqual([expect.stringContaining('Ready for review.')]);
+  expect(bodies(pull)[0]).toContain(MARKER);
+  expect(bodies(issue).join()).not.toContain('Ready for review.');
+});
+
 test("a removed user's waiting message is dropped and logged", async () => {
   const issue = await stack.startIssue();
   await issue.comment('the-loop pause');
