@@ -1,15 +1,10 @@
 import { createHash } from 'node:crypto';
-import { once } from 'node:events';
 import { cpSync, existsSync, mkdirSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import type { Command } from 'commander';
 import writeFileAtomic from 'write-file-atomic';
-import { ConfigError } from '../../../../../libs/config/config-error.ts';
-import { loadConfig } from '../../../../../libs/config/load-config.ts';
 import { expandHome } from '../../../../../libs/config/resolve-paths.ts';
-import { type Config, configSchema } from '../../../../../libs/config/schema.ts';
 import { githubToken, webhookSecret } from '../../../../../libs/config/secrets.ts';
 import { hostPaths } from '../../../../../libs/host/host-paths.ts';
 import { adminUrl } from '../../../../../libs/service/admin-url.ts';
@@ -19,11 +14,11 @@ import { withStoredSecrets } from '../../../../../libs/service/stored-secrets.ts
 import { CliError } from '../../../cli-error.ts';
 import { configPathOf } from '../../options.ts';
 import { type Answers, gatherAnswers, type InitOptions } from '../answers.ts';
-import { configText } from '../config-text.ts';
 import { createLabels } from '../create-labels.ts';
+import { readUsableConfig, writeConfig } from './compose-config.ts';
 import { readEnvFile, updateEnvFile } from './env-file.ts';
 import { startHostTmux } from './host-tmux.ts';
-import { composeProblems, isInside, mountedFolders, pollerFolder, socketUnder } from './mounted-folders.ts';
+import { isInside, mountedFolders, pollerFolder } from './mounted-folders.ts';
 import { tmuxUnit } from './tmux-unit.ts';
 
 /**
@@ -94,43 +89,4 @@ export async function initCompose(command: Command, given?: Answers): Promise<vo
   if (webhook.enabled)
     console.log(`Send GitHub's webhook to http://${webhook.host}:${webhook.port}${webhook.path}; .env has its secret.`);
   console.log(`To come back after a reboot: loginctl enable-linger && systemctl --user enable --now ${unit}`);
-}
-
-/** Another user's stack may have the usual ports. The state stays out of the config's folder, which every container reads. */
-async function writeConfig(file: string, answers: Answers, root: string, kept: NodeJS.Dict<string>): Promise<void> {
-  const usual = configSchema.parse({});
-  const adminPort = answers.port ?? (Number(kept.THE_LOOP_ADMIN_PORT) || (await freePortFrom(usual.service.port)));
-  const webhookPort = Number(kept.THE_LOOP_WEBHOOK_PORT) || (await freePortFrom(usual.webhooks.ghWebhook.port));
-  const text = configText(answers, {
-    state: { root },
-    routing: { tmux: { socket: socketUnder(root) } },
-    service: { port: adminPort },
-    webhooks: { ghWebhook: { port: webhookPort } },
-  });
-  mkdirSync(dirname(file), { recursive: true });
-  await writeFileAtomic(file, text);
-}
-
-async function freePortFrom(first: number): Promise<number> {
-  for (let port = first; ; port++) {
-    const server = createServer().listen(port, '127.0.0.1');
-    try {
-      await once(server, 'listening');
-      await once(server.close(), 'close');
-      return port;
-    } catch (error) {
-      if ((error as NodeJS.ErrnoException).code !== 'EADDRINUSE') throw error;
-    }
-  }
-}
-
-function readUsableConfig(file: string): Config {
-  try {
-    const { config } = loadConfig({ path: file, env: process.env, cwd: process.cwd() });
-    const problems = composeProblems(config, file);
-    if (problems.length > 0) throw new ConfigError(problems.map((problem) => `${file}: for compose, ${problem}.`));
-    return config;
-  } catch (error) {
-    throw error instanceof ConfigError ? new CliError(2, error.message) : error;
-  }
 }
