@@ -35,6 +35,8 @@ function sentence(line: LogLine): string {
     case 'routing.dropped':
     case 'dispatch.dropped':
       return `Not passed on, because ${dropReason(line).why}.`;
+    case 'routing.state_changed':
+      return `The ticket was ${line.state}${by}.`;
     case 'control.command':
       return `The command ${command}${by} was applied (${line.effect}).`;
     case 'control.rejected':

@@ -32,10 +32,15 @@ export async function checkPush({ routing }: Config, repository: string, url: st
   try {
     for (const step of steps) {
       const { error } = await runProgram(routing.workspace.gitBinary, [...settings, ...step], { cwd, env });
-      if (error) return failed(check, `an agent could not push to ${url}: ${error}`, fix);
+      if (error) return failed(check, `an agent could not push to ${url}: ${wordGitError(error)}`, fix);
     }
     return passed(check, `this host's git login may push to ${url}`);
   } finally {
     await rm(cwd, { recursive: true, force: true });
   }
+}
+
+/** Git names the prompt that we turned off, which the operator never set. */
+function wordGitError(error: string): string {
+  return error.includes('unable to read askpass response') ? 'git has no login for it' : error;
 }
