@@ -4,7 +4,6 @@ import { COMMENT_PATTERN, type Written } from './check.ts';
 import type { Random } from './random.ts';
 
 export type Route = 'webhook' | 'twice' | 'lost';
-export type Traffic = ReturnType<typeof createTraffic>;
 
 /** The people on GitHub. As there, a webhook that fails is not sent again, so only the poller can find its comment. */
 export function createTraffic(stack: Stack, random: Random) {
