@@ -30,7 +30,7 @@ export const HOLD_EXPLANATIONS: Record<HoldReason, string> = {
   'usage-limit': "a usage limit of the agent's model has been reached",
   receipt: 'the agent has not yet confirmed the last message',
   retry: 'the last attempt failed and will be tried again',
-  'tmux-away': "the host's tmux server is not running",
+  'tmux-away': "the host's tmux server is not running or does not answer",
   'runner-away': 'the runner that hosts this session is not running',
   admission: 'room for its agent is being made',
   capacity: 'the host is running as many agents as it may, so this one is queued',

@@ -42,6 +42,10 @@ const agentSchema = z.object({
   /** The conversation that it was started with. */
   conversationId: z.string().optional(),
   briefed: z.boolean(),
+  /** It has been seen alive for longer than a failed start lasts. */
+  hasLasted: z.boolean().optional(),
+  /** Its terminal hands it one line at a time. */
+  readsLines: z.boolean().optional(),
   tokenHash: z.string().optional(),
   signals: signalsSchema.optional(),
 });

@@ -11,4 +11,3 @@ export const spendingSchema = z.object({
   /** The figures at the last resume over a limit. Limits count from these. */
   allowance: z.object({ perItem: usageSchema, perItemPerDay: dailySchema, perDay: dailySchema }).partial().optional(),
 });
-export type Spending = z.infer<typeof spendingSchema>;

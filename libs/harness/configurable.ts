@@ -8,6 +8,8 @@ import type { HarnessSettings } from './settings.ts';
 /** The screens of agents that are still starting, by epoch. After a restart they merely settle again. */
 const lastScreens = new Map<string, { text: string; since: number }>();
 const REMEMBERED_SCREENS = 1000;
+/** Some programs never print. */
+const SILENT_START_MS = 30_000;
 
 /** Any terminal program. Nothing tells us what it is doing, so once it is ready it counts as idle. */
 export function configurableHarness(
@@ -45,7 +47,7 @@ export function configurableHarness(
       const text = stripVTControlCharacters((await screen()).join('\n')).trimEnd();
       const isReady = settings.readyPattern
         ? matchesPrompt(new RegExp(settings.readyPattern, 'm'), text)
-        : text !== '' && unchangedFor(epoch, text) >= settings.settleSeconds * 1000;
+        : unchangedFor(epoch, text) >= Math.max(settings.settleSeconds * 1000, text === '' ? SILENT_START_MS : 0);
       return { state: isReady ? 'idle' : 'starting' };
     },
   };

@@ -61,6 +61,14 @@ describe.concurrent('when the name is free or taken', () => {
     await expectResumedWith(issue, 'after the kill');
   });
 
+  test('an agent whose session was renamed is found again, not spawned twice', async () => {
+    const issue = await stack.startIssue();
+    await stack.tmux.run('rename-session', '-t', `=${nameOf(issue)}`, 'my-own-name');
+    await issue.comment('under another name');
+    await stack.received(issue.ref, 'under another name');
+    expect(stack.agents.starts(issue.ref)).toHaveLength(1);
+  });
+
   test('a dead pane is not pasted into, but cleared', async () => {
     const issue = await stack.startIssue();
     await issue.comment('AGENT-EXIT');
@@ -84,8 +92,8 @@ describe.concurrent('when the name is free or taken', () => {
 
   test('a live session of the same work item is delivered into, not spawned over', async () => {
     const issue = await stack.startIssue();
-    await stack.tmux.run('rename-session', '-t', `=${nameOf(issue)}`, `away-${issue.number}`);
-    await stack.tmux.run('set-option', '-p', '-t', `=away-${issue.number}:`, '@epoch', 'unknown');
+    const forget = ['set-option', '-p', '-t', `=${nameOf(issue)}:`, '@epoch', 'unknown'];
+    await stack.tmux.run(...forget, ';', 'rename-session', '-t', `=${nameOf(issue)}`, `away-${issue.number}`);
     await isDead(issue);
     await stack.tmux.run('rename-session', '-t', `=away-${issue.number}`, nameOf(issue));
     await issue.comment('still the same agent');
@@ -171,7 +179,7 @@ test('after a reboot, the conversation is resumed, also when the probe after the
   await until(
     'a probe',
     () =>
-      stack.events('dispatch.failed', { work_item: issue.ref })[0] ??
+      stack.events('dispatch.held', { work_item: issue.ref, reason: 'tmux-away' })[0] ??
       stack.events('session.respawned', { work_item: issue.ref })[0],
   ).finally(() => process.kill(pid, 'SIGCONT'));
   await resumed;

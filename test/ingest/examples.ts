@@ -1,7 +1,5 @@
-import { createRequire } from 'node:module';
+import definitions from '@octokit/webhooks-examples' with { type: 'json' };
 import { handledEvents } from '../../libs/config/sections/webhooks.ts';
-
-const definitions = createRequire(import.meta.url)('@octokit/webhooks-examples');
 
 /** GitHub's published payloads for one kind of event. */
 export const examplesOf = (name: string) => definitions.find((each) => each.name === name).examples;

@@ -5,8 +5,6 @@ import { until } from './until.ts';
 
 const NO_SERVER = /no server running|error connecting to|server exited|no current target|no sessions/;
 
-export type PrivateTmux = ReturnType<typeof privateTmux>;
-
 /** A tmux server on a socket in `dir`. It starts with its first session, whoever makes that. */
 export function privateTmux(dir: string) {
   mkdirSync(dir, { recursive: true });

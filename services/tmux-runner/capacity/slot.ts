@@ -32,6 +32,8 @@ function isForPerson({ deliverable }: Visit): boolean {
 export async function awaitSlot(visit: Visit): Promise<Next | undefined> {
   const { store } = visit.runner;
   const slot = await store.slots.get(visit.itemId);
+  // The agent that was asked to leave has died, and its successor has work to do.
+  if (slot?.status === 'recalled') occupySlot(visit);
   if (slot && slot.status !== 'wanted') return undefined;
   if (slot?.forPerson !== isForPerson(visit)) {
     visit.transaction.guard('HGET', store.slots.key, visit.itemId, slot && '{"status":"wanted"');

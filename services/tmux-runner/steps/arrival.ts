@@ -20,6 +20,11 @@ export async function acknowledgeIfArrived(visit: Visit, pane: Pane | undefined)
   if (batch.via === 'mailbox') hasArrived = mailboxOf(visit, agent.epoch, batch).state() === 'read';
   else if (givesReceipts({ harness, agent }))
     hasArrived = agent.signals?.receipts.includes(receiptIdOf(visit, batch)) ?? false;
+  else if (batch.via === 'argv' && agent.hasLasted && pane?.exitStatus === '0') {
+    // It did what its prompt asked, and left.
+    hasArrived = true;
+    agent.phase = 'running';
+  }
   if (hasArrived) acknowledge(visit, agent, batch);
   return hasArrived;
 }

@@ -35,6 +35,8 @@ export function fixNextBatch(visit: Visit, isBriefed: boolean, via: Batch['via']
   const { deliverable } = visit;
   if (!isBriefed) return fixBatch(visit, 'briefing', via, deliverable[0]?.kind === 'start' ? 1 : 0);
   if (deliverable.length === 0) return fixBatch(visit, 'wake', via, 0);
+  // Attempts already spent are the first message's, and must not be charged to those behind it.
+  if (visit.state.failure) return fixBatch(visit, 'messages', via, 1);
   return fixBatch(visit, 'messages', via, Math.max(countThatFit(deliverable, BATCH_LIMIT_CHARACTERS), 1));
 }
 
@@ -52,7 +54,7 @@ function membersOf(visit: Visit, { size }: Batch): Message[] {
 }
 
 /** A start only asks for a running agent, so it has nothing to say to one. */
-export function spokenMembers(visit: Visit, batch: Batch): Message[] {
+function spokenMembers(visit: Visit, batch: Batch): Message[] {
   return membersOf(visit, batch).filter(({ kind }) => kind !== 'start');
 }
 

@@ -3,7 +3,7 @@ import type { Closing } from '../../../libs/domain/record.ts';
 import { keys } from '../../../libs/store/keys.ts';
 import { putReply } from '../../../libs/store/replies.ts';
 import { giveUpSlot } from '../capacity/slot.ts';
-import { probe } from '../tmux/probe.ts';
+import { probeAgent } from '../tmux/probe.ts';
 import { killSession } from '../tmux/sessions.ts';
 import type { Next, Visit } from '../visit.ts';
 import { acknowledgeIfArrived } from './arrival.ts';
@@ -18,7 +18,7 @@ export async function closeSession(visit: Visit, closing: Closing | undefined): 
   if (!closing || (state.closedFor === closing.at && state.activity === 'closed'))
     return dropMessages(visit) > 0 ? 'revisit' : 'done';
 
-  const found = state.tmuxName ? await probe(runner, state.tmuxName) : undefined;
+  const found = state.tmuxName ? await probeAgent(runner, state.tmuxName, state.agent?.epoch) : undefined;
   // The agent may be alive, so neither it nor its checkout can be written off yet.
   if (found?.state === 'unknown') return { againAt: Date.now() + UNANSWERED_RETRY_MS };
   const ours = found && found.state !== 'absent' && found.pane.owner === itemId ? found : undefined;
@@ -34,10 +34,10 @@ export async function closeSession(visit: Visit, closing: Closing | undefined): 
   };
   const fields = visit.agentFields;
   let isRunning = report.wasLive;
+  // Retention clears dead panes only.
+  const isSpared = closing.reason === 'expired' && (ours?.panes.some(({ dead }) => !dead) ?? false);
   if (ours && state.tmuxName) {
     const { keepSessionOnClose, killHarnessOnClose } = visit.routing.tmux;
-    // Retention clears dead panes only.
-    const isSpared = closing.reason === 'expired' && isRunning;
     const keep = isSpared || (closing.tmux ? closing.tmux === 'keep' : keepSessionOnClose);
     if (isRunning && !isSpared && (killHarnessOnClose || !keep)) {
       isRunning = (await endAgent(visit, state.tmuxName, ours.pane)) === 'survived';
@@ -49,7 +49,7 @@ export async function closeSession(visit: Visit, closing: Closing | undefined): 
     report.tmux = killed?.outcome === 'ok' ? 'killed' : 'kept';
     if (keep) visit.log('session.retained', { tmux_target: state.tmuxName });
   }
-  await closeCheckout(visit, closing, isRunning, report);
+  await closeCheckout(visit, closing, isRunning || isSpared, report);
 
   // Its last words may have come with the signal.
   if (await acknowledgeIfArrived(visit, ours?.pane)) await visit.save();

@@ -6,6 +6,7 @@ import type { Next, Visit } from '../visit.ts';
 import { abandonBatch, acknowledge, renderBatch } from './batch.ts';
 import { fail } from './fail.ts';
 import { hold } from './hold.ts';
+import { forLineMode } from './line-mode.ts';
 import { givesReceipts, type LiveAgent } from './live-agent.ts';
 
 /** Some terminals ignore Enter for a moment after a paste. */
@@ -25,6 +26,7 @@ export async function deliverByPaste(visit: Visit, live: LiveAgent, batch: Batch
   } catch (error) {
     return fail(visit, 'delivery', errorText(error));
   }
+  if (live.agent.readsLines) text = forLineMode(text);
   // The members are fixed durably first, so that a repeat after a crash is the same batch.
   await visit.save();
   const submit = harness.submitDelayMs === 0;

@@ -52,8 +52,9 @@ export function hold(visit: Visit, cause: HoldReason): Next {
   return held.told || !Number.isFinite(tellAt) ? 'done' : { againAt: tellAt };
 }
 
-function isNews(before: HoldReason, reason: HoldReason, { limit }: SessionState): boolean {
-  if (['paused', 'capacity', 'admission'].includes(before)) return reason !== 'capacity' && reason !== 'admission';
+function isNews(before: HoldReason, reason: HoldReason, { limit, toldQueued }: SessionState): boolean {
+  if (before === 'paused' || before === 'retry' || (reason === 'capacity' && !toldQueued)) return true;
+  if (before === 'capacity' || before === 'admission') return reason !== 'capacity' && reason !== 'admission';
   // A try to get past a usage limit passes through other waits, and is still the same wait.
   if (reason === 'usage-limit' && limit?.probes) return false;
   return NEEDS_A_PERSON.includes(reason) && (before === 'working' || before === 'stalled');

@@ -9,6 +9,7 @@ import { askForAdmission } from '../capacity/slot.ts';
 import { capturePane, type Pane } from '../tmux/panes.ts';
 import { closeOnExit, markConversation } from '../tmux/sessions.ts';
 import type { Visit } from '../visit.ts';
+import { LINE_MODE_NOTE, readsLines } from './line-mode.ts';
 import { meterUsage } from './meter-usage.ts';
 
 /** A program that is gone within this time never started. */
@@ -41,13 +42,14 @@ export async function observe(visit: Visit, harness: Harness, agent: Agent, pane
     pane,
     screen: async () => (await capturePane(runner.tmux, pane, '-e')) ?? [],
   });
-  state.degraded = observation.degraded;
+  state.degraded = agent.readsLines ? LINE_MODE_NOTE : observation.degraded;
   if (agent.briefed && state.conversationId && pane.conversationId !== state.conversationId) {
     await markConversation(runner.tmux, pane, state.harness, state.conversationId);
   }
   if (agent.phase === 'launched') {
     if (!hasStarted(visit, harness, agent, observation)) return { state: 'starting' };
     await confirmStart(visit, agent, pane);
+    if (!harness.hasHooks) agent.readsLines = await readsLines(runner.host, pane);
   }
 
   if (agent.signals) agent.signals.limitedAt = observation.limitedAt;
@@ -87,6 +89,7 @@ export async function readHooks(visit: Visit, agent: Agent): Promise<void> {
 function hasStarted(visit: Visit, harness: Harness, agent: Agent, observation: Observation): boolean {
   const age = Date.now() - agent.startedAt;
   const probation = agent.mode === 'resume' ? visit.routing.tmux.resumeProbeSeconds * 1000 : PROBATION_MS;
+  if (age >= Math.max(probation, PROBATION_MS)) agent.hasLasted = true;
   if (observation.state === 'starting') return age >= Math.max(SLOW_START_MS, probation);
   return harness.hasHooks || age >= probation;
 }

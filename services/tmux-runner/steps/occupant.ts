@@ -54,7 +54,7 @@ async function adopt(visit: Visit, pane: Pane): Promise<Next> {
     startedAt: 0,
     briefed,
     tokenHash,
-    conversationId: state.conversationId,
+    conversationId: state.conversationId ?? (pane.conversationId || undefined),
   };
   state.seq = Math.max(state.seq, pane.seq) + 1;
   visit.setActivity('idle');

@@ -1,6 +1,6 @@
 import { resolveHarness } from '../../../libs/harness/resolve-harness.ts';
 import { considerHibernation, hibernate } from '../capacity/hibernate.ts';
-import { probe } from '../tmux/probe.ts';
+import { probeAgent } from '../tmux/probe.ts';
 import type { Next, Visit } from '../visit.ts';
 import { closeSession } from './close.ts';
 import { deliver } from './deliver.ts';
@@ -37,8 +37,10 @@ export async function reconcile(visit: Visit): Promise<Next> {
     return attempt(visit, () => (wanted.briefed ? spawn(visit, harness) : hold(visit, 'briefing')));
   }
 
-  const found = await probe(runner, tmuxName);
+  const found = await probeAgent(runner, tmuxName, agent.epoch);
   if (agent.phase === 'hibernating') return hibernate(visit, agent, found);
+  // The agent may have the batch, so giving it up could tell a person to send it twice.
+  if (found.state === 'unknown' && state.batch) return hold(visit, 'tmux-away');
   if (found.state === 'unknown') return attempt(visit, () => fail(visit, 'delivery', found.error));
   if (found.state !== 'live' || found.pane.epoch !== agent.epoch) return onAgentGone(visit, agent, found);
   const observation = await observe(visit, harness, agent, found.pane);

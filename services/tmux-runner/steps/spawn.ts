@@ -93,15 +93,18 @@ async function launch(visit: Visit, harness: Harness, tmuxName: string, cwd: str
     env: { ...environment.variables(visit.ref, token), ...invocation.env },
   };
   let result = await newSession(runner.tmux, session);
-  if (result.outcome === 'refused' && result.error.startsWith('duplicate session')) {
+  if (result.outcome === 'refused') {
     const occupant = await probe(runner, tmuxName);
-    if (occupant.state === 'live' || occupant.state === 'dead') {
+    // The error may be that of a hook in the user's tmux.conf.
+    if ('pane' in occupant && occupant.pane.epoch === epoch) return 'revisit';
+    const isDuplicate = result.error.startsWith('duplicate session');
+    if (isDuplicate && 'pane' in occupant) {
       // Whoever holds the name is not this run. The next visit adopts, refuses or clears it.
       releaseAgent(visit);
       state.batch = undefined;
       return 'revisit';
     }
-    if (occupant.state === 'absent') result = await newSession(runner.tmux, session);
+    if (isDuplicate && occupant.state === 'absent') result = await newSession(runner.tmux, session);
   }
   if (result.outcome === 'refused') return failLaunch(visit, `tmux refused the session: ${result.error}`);
   if (result.outcome === 'no-server') return 'revisit';

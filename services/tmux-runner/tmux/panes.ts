@@ -9,6 +9,7 @@ export interface Pane {
   /** It was ended by a signal. Older servers do not say. */
   wasKilled: boolean;
   pid: number;
+  tty: string;
   /** Clients attached to its session. */
   attached: number;
   cursor: { x: number; y: number };
@@ -36,6 +37,7 @@ const FIELDS = [
     'pane_dead_status',
     'pane_dead_signal',
     'pane_pid',
+    'pane_tty',
     'session_attached',
     'cursor_x',
     'cursor_y',
@@ -87,6 +89,7 @@ function readPane(line: string): Pane {
     dead: text('pane_dead') === '1',
     exitStatus: text('pane_dead_status'),
     wasKilled: text('pane_dead_signal') !== '',
+    tty: text('pane_tty'),
     pid: number('pane_pid'),
     attached: number('session_attached'),
     cursor: { x: number('cursor_x'), y: number('cursor_y') },

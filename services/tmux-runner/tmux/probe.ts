@@ -1,6 +1,7 @@
 import { basename } from 'node:path';
 import type { Host } from '../../../libs/host/host.ts';
-import { listPanes, type Pane } from './panes.ts';
+import { listAllPanes, listPanes, type Pane } from './panes.ts';
+import { quote } from './quote.ts';
 import type { Tmux } from './tmux.ts';
 
 export type Probe =
@@ -15,6 +16,8 @@ export type Occupied = Extract<Probe, { pane: Pane }>;
 
 const SHELL = /^-?(sh|bash|dash|zsh|fish|ksh|ash|csh|tcsh|nu)$/;
 
+const TAKES_A_VALUE = ['--rcfile', '--init-file', '-o', '-O'];
+
 export async function probe({ tmux, host }: { tmux: Tmux; host: Host }, sessionName: string): Promise<Probe> {
   const listing = await listPanes(tmux, sessionName);
   if (listing.outcome === 'unknown') return { state: 'unknown', error: listing.error };
@@ -26,6 +29,24 @@ export async function probe({ tmux, host }: { tmux: Tmux; host: Host }, sessionN
   if (pane.owner && !pane.epoch) return { state: 'dead', pane, panes, left: 'other-panes' };
   if (pane.epoch && (await showsShellPrompt(host, pane))) return { state: 'dead', pane, panes, left: 'shell' };
   return { state: 'live', pane, panes };
+}
+
+/** Like `probe`, but an agent whose session a person has renamed is found, and given its name back. */
+export async function probeAgent(
+  runner: { tmux: Tmux; host: Host },
+  sessionName: string,
+  epoch: string | undefined,
+): Promise<Probe> {
+  const found = await probe(runner, sessionName);
+  if (!epoch || found.state !== 'absent' || !found.hasServer) return found;
+  const everywhere = await listAllPanes(runner.tmux);
+  if (everywhere.outcome === 'unknown') return { state: 'unknown', error: everywhere.error };
+  const pane =
+    everywhere.outcome === 'listed' &&
+    everywhere.panes.find((each) => each.epoch === epoch && each.owner && !each.dead);
+  if (!pane) return found;
+  await runner.tmux.run(`rename-session -t ${quote(pane.id)} ${quote(sessionName)}`);
+  return probe(runner, sessionName);
 }
 
 /** Prints the arguments of the process in the foreground of a pane, one a line. */
@@ -44,5 +65,6 @@ async function showsShellPrompt(host: Host, pane: Pane): Promise<boolean> {
   const result = await host.run({ argv: ['sh', '-c', FOREGROUND_ARGUMENTS, 'sh', String(pane.pid)], timeoutMs: 5000 });
   if (result.outcome !== 'exited') throw new Error(`cannot tell what runs in pane ${pane.id}`);
   const [program = '', ...args] = result.stdout.split('\n').filter(Boolean);
-  return SHELL.test(basename(program)) && (args.includes('-i') || args.every((arg) => arg.startsWith('-')));
+  const hasNoScript = args.every((arg, index) => arg.startsWith('-') || TAKES_A_VALUE.includes(args[index - 1] ?? ''));
+  return SHELL.test(basename(program)) && hasNoScript;
 }

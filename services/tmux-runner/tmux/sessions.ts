@@ -1,6 +1,6 @@
 import type { TmuxResult } from './control-client.ts';
 import type { Pane } from './panes.ts';
-import { equals, exactTarget, quote } from './quote.ts';
+import { equals, quote } from './quote.ts';
 import type { Tmux } from './tmux.ts';
 
 export interface Marks {
@@ -32,7 +32,9 @@ function markCommands(target: string, { owner, epoch, seq, batch, tokenHash }: M
 export function newSession(tmux: Tmux, { name, marks, argv, env }: NewSession): Promise<TmuxResult> {
   const variables = Object.entries(env).map(([variable, value]) => `-e ${quote(`${variable}=${value}`)}`);
   const create = `new-session -d -E -s ${quote(name)} -x 160 -y 48 ${variables.join(' ')} -- ${argv.map(quote).join(' ')}`;
-  return tmux.run([create, ...markCommands(exactTarget(name), marks)].join(' ; '), { startServer: true });
+  // A hook in the user's tmux.conf may open another pane or window, which would then be the current one.
+  const firstPane = quote(`=${name}:^.{top-left}`);
+  return tmux.run([create, ...markCommands(firstPane, marks)].join(' ; '), { startServer: true });
 }
 
 export function markPane(tmux: Tmux, pane: Pane, marks: Marks): Promise<TmuxResult> {

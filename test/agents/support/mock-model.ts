@@ -11,8 +11,6 @@ export interface ModelRequest {
   news: string;
 }
 
-export type MockModel = Awaited<ReturnType<typeof startMockModel>>;
-
 /**
  * Stands in for both model APIs on loopback. Words in the newest prompt script the answer:
  * `MOCK-RUN[command]` calls the shell tool, `MOCK-APPROVE[command]` does so in a way that needs approval,

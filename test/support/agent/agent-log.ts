@@ -24,8 +24,6 @@ type Entry =
   | (Logged & { type: 'submit'; text: string; bracketed: boolean; via: 'argv' | 'file' | 'terminal' })
   | (Logged & { type: 'ran'; argv: string[]; code: number; stdout: string; stderr: string });
 
-export type AgentLog = ReturnType<typeof agentLog>;
-
 const SCRIPT = fileURLToPath(new URL('./scripted-agent.mjs', import.meta.url));
 
 /** The `routing.harnesses.<name>` entry that runs the scripted agent. */

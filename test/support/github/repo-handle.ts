@@ -18,8 +18,6 @@ interface IssueOptions {
   at?: Time;
 }
 
-export type RepoHandle = ReturnType<typeof createRepo>;
-
 /** Sets the scene: nothing here sends a webhook. */
 export function createRepo(world: World, webhooks: Webhooks, fullName: string, options: RepoOptions = {}) {
   const repo: Repo = {

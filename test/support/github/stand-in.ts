@@ -8,8 +8,6 @@ import { installRequestLog } from './request-log.ts';
 import { installApi } from './routes/api.ts';
 import { createWebhooks } from './webhooks.ts';
 
-export type GitHubStandIn = Awaited<ReturnType<typeof startGitHub>>;
-
 /** An in-memory GitHub on loopback: its REST API, its webhooks, and ways to make it fail. */
 export async function startGitHub({ token = `stand-in-${randomBytes(12).toString('hex')}` }: { token?: string } = {}) {
   const world = new World();
