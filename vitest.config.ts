@@ -6,7 +6,10 @@ export default defineConfig({
     exclude: ['test/agents/**', 'test/compose/**', 'test/packaging/**'],
     globalSetup: 'test/support/build-once.ts',
     // Most tests wait on other processes, so more workers than cores pay off.
-    maxWorkers: 3,
+    maxWorkers: 4,
+    // Tests share no state in their own process, and importing the source again for each file is slow.
+    isolate: false,
+    restoreMocks: true,
     testTimeout: 90_000,
     hookTimeout: 60_000,
   },

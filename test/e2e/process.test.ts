@@ -25,7 +25,9 @@ const SETTINGS = {
 
 let stack: Stack;
 beforeAll(async () => {
-  stack = await startStack({ config: { routing: { spawnWorkdir: undefined } } });
+  stack = await startStack({
+    config: { routing: { spawnWorkdir: undefined }, integrations: { github: { limits: { createdPerMinute: 0 } } } },
+  });
 });
 afterAll(() => stack.close());
 

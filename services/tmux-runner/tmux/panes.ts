@@ -63,7 +63,12 @@ export function listPanesCommand(sessionName: string): string {
 
 /** The panes of one session: none if it does not exist. */
 export async function listPanes(tmux: Tmux, sessionName: string): Promise<Listing> {
-  return readListing(await tmux.run(listPanesCommand(sessionName)));
+  const command = listPanesCommand(sessionName);
+  const listing = readListing(await tmux.run(command));
+  const isUnreaped = ({ dead, exitStatus, wasKilled }: Pane): boolean => dead && !exitStatus && !wasKilled;
+  if (listing.outcome !== 'listed' || !listing.panes.some(isUnreaped)) return listing;
+  // tmux 3.3a can miss a program's exit, and leaves a zombie with no status until another child ends.
+  return readListing(await tmux.run(`run-shell true ; ${command}`));
 }
 
 export async function listAllPanes(tmux: Tmux): Promise<Listing> {
