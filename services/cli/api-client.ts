@@ -2,11 +2,12 @@ import { type IncomingMessage, request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import type { Command } from 'commander';
 import { z } from 'zod';
+import { type AdminConfig, peekAdminConfig } from '../../libs/config/peek-admin.ts';
 import { readAdminToken } from '../../libs/service/admin-token.ts';
 import { adminUrl } from '../../libs/service/admin-url.ts';
 import { errorText } from '../../libs/service/error-text.ts';
 import { CliError } from './cli-error.ts';
-import { readConfig } from './read-config.ts';
+import { configPathOf } from './commands/options.ts';
 
 type Query = Record<string, string | number | readonly string[] | undefined>;
 
@@ -22,8 +23,24 @@ const errorSchema = z.object({ detail: z.string() });
 export function connectApi(command: Command, timeoutMs?: number): ApiClient {
   const { THE_LOOP_SESSION_TOKEN: sessionToken, THE_LOOP_API_URL: url } = process.env;
   if (sessionToken && url) return apiClient(url, sessionToken, timeoutMs);
-  const { config } = readConfig(command);
-  return apiClient(url || adminUrl(config), readAdminToken(config, process.env), timeoutMs);
+  const { env } = process;
+  const peeked = peekAdminConfig({ path: configPathOf(command), env, cwd: process.cwd() });
+  const wholeConfig = async (): Promise<AdminConfig> => (await import('./read-config.ts')).readConfig(command).config;
+
+  async function through<Answer>(call: (client: ApiClient) => Promise<Answer>): Promise<Answer> {
+    const config = peeked ?? (await wholeConfig());
+    try {
+      return await call(apiClient(url || adminUrl(config), readAdminToken(config, env), timeoutMs));
+    } catch (error) {
+      // A mistake elsewhere in the config is the likelier cause, and has the better message.
+      if (error instanceof CliError && error.exitCode === 2) await wholeConfig();
+      throw error;
+    }
+  }
+  return {
+    get: (path, query, schema) => through((client) => client.get(path, query, schema)),
+    post: (path, body, schema) => through((client) => client.post(path, body, schema)),
+  };
 }
 
 // node:http rather than fetch, which takes longer to load than a whole command takes to run.
