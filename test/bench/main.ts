@@ -16,7 +16,8 @@ import { plainDeliveries } from './plain-delivery.ts';
 // BENCH_PROFILE=daemon.cpuprofile also profiles the daemon.
 
 const CLI = fileURLToPath(new URL('../../dist/the-loop.js', import.meta.url));
-const stack = await createStack();
+// The stand-in shares this process with the sender, and listing all those comments for the backstop would stall both.
+const stack = await createStack({ config: { polling: { backstopSeconds: 0 } } });
 if (process.env.BENCH_PROFILE) {
   const profiling = ['--cpu-prof', `--cpu-prof-name=${process.env.BENCH_PROFILE}`];
   spawn(process.execPath, [...profiling, CLI, 'start', '--foreground'], { env: stack.env, stdio: 'ignore' });
@@ -85,7 +86,7 @@ const parts = {
   },
 
   async cli() {
-    await haveSessions(20);
+    await haveSessions(50);
     const commands = { node: ['-e', '0'], '--help': [CLI, '--help'], 'sessions list': [CLI, 'sessions', 'list'] };
     const took = { node: [], '--help': [], 'sessions list': [] };
     for (let round = 0; round < 21; round++) {
