@@ -1,7 +1,6 @@
 import { type IncomingMessage, request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import type { Command } from 'commander';
-import { z } from 'zod';
 import { type AdminConfig, peekAdminConfig } from '../../libs/config/peek-admin.ts';
 import { readAdminToken } from '../../libs/service/admin-token.ts';
 import { adminUrl } from '../../libs/service/admin-url.ts';
@@ -11,13 +10,16 @@ import { configPathOf } from './commands/options.ts';
 
 type Query = Record<string, string | number | readonly string[] | undefined>;
 
+interface Parser<Answer> {
+  parse(answer: unknown): Answer;
+}
+
 export interface ApiClient {
-  get<Answer>(path: string, query: Query, schema: z.ZodType<Answer>): Promise<Answer>;
-  post<Answer>(path: string, body: unknown, schema: z.ZodType<Answer>): Promise<Answer>;
+  get<Answer>(path: string, query: Query, schema: Parser<Answer>): Promise<Answer>;
+  post<Answer>(path: string, body: unknown, schema: Parser<Answer>): Promise<Answer>;
 }
 
 const TIMEOUT_MS = 120_000;
-const errorSchema = z.object({ detail: z.string() });
 
 /** Inside a session it acts as that session's agent, and needs no config. */
 export function connectApi(command: Command, timeoutMs?: number): ApiClient {
@@ -45,7 +47,7 @@ export function connectApi(command: Command, timeoutMs?: number): ApiClient {
 
 // node:http rather than fetch, which takes longer to load than a whole command takes to run.
 export function apiClient(baseUrl: string, token: string | undefined, timeoutMs: number = TIMEOUT_MS): ApiClient {
-  async function call<Answer>(method: string, url: URL, body: unknown, schema: z.ZodType<Answer>): Promise<Answer> {
+  async function call<Answer>(method: string, url: URL, body: unknown, schema: Parser<Answer>): Promise<Answer> {
     const headers = {
       ...(token && { authorization: `Bearer ${token}` }),
       ...(body !== undefined && { 'content-type': 'application/json' }),
@@ -65,7 +67,7 @@ export function apiClient(baseUrl: string, token: string | undefined, timeoutMs:
       .then(JSON.parse)
       .catch(() => undefined);
     if (statusCode < 300 && answer !== undefined) return schema.parse(answer);
-    const detail = errorSchema.safeParse(answer).data?.detail ?? `${baseUrl} answered ${statusCode}; is that the-loop?`;
+    const detail = detailOf(answer) ?? `${baseUrl} answered ${statusCode}; is that the-loop?`;
     if (statusCode === 401)
       throw new CliError(2, `${detail}. Set THE_LOOP_ADMIN_TOKEN, or use the config that the-loop was started with.`);
     throw new CliError([400, 422, 503].includes(statusCode) ? 2 : 1, detail);
@@ -81,4 +83,9 @@ export function apiClient(baseUrl: string, token: string | undefined, timeoutMs:
     },
     post: (path, body, schema) => call('POST', new URL(`/api/v1${path}`, baseUrl), body, schema),
   };
+}
+
+function detailOf(answer: unknown): string | undefined {
+  const { detail } = Object(answer);
+  return typeof detail === 'string' ? detail : undefined;
 }

@@ -1,5 +1,6 @@
 import { BlockList, isIP } from 'node:net';
 import { z } from 'zod';
+import { ADMIN_DEFAULTS } from '../admin-defaults.ts';
 import { hostName, port, whenValid } from '../field-types.ts';
 
 const loopback = new BlockList();
@@ -14,8 +15,8 @@ function isLoopback(host: string): boolean {
 export const serviceSchema = z
   .strictObject({
     enabled: z.boolean().default(true).describe('Serve the admin API.'),
-    host: hostName.default('127.0.0.1').describe('Address to listen on.'),
-    port: port.default(4114).describe('Port to listen on.'),
+    host: hostName.default(ADMIN_DEFAULTS.host).describe('Address to listen on.'),
+    port: port.default(ADMIN_DEFAULTS.port).describe('Port to listen on.'),
     exposed: z.boolean().default(false).describe('Must be true for a `host` that is not loopback.'),
   })
   .refine(({ host, exposed }) => exposed || isLoopback(host), {

@@ -1,13 +1,16 @@
 import type { Command } from 'commander';
-import { sessionViewSchema } from '../../../../libs/api/session-view.ts';
+import type { SessionView } from '../../../../libs/api/session-view.ts';
 import { connectApi } from '../../api-client.ts';
 import { printJson, printTable } from '../../output/print.ts';
+
+// The API checks its answer against the schema. Loading zod to do so again would take a third of this command's time.
+const asSessions = { parse: (answer: unknown): SessionView[] => answer as SessionView[] };
 
 export async function listSessions(
   { status, format }: { status?: string; format: string },
   command: Command,
 ): Promise<void> {
-  const sessions = await connectApi(command).get('/sessions', { status }, sessionViewSchema.array());
+  const sessions = await connectApi(command).get('/sessions', { status }, asSessions);
   if (format === 'json') return printJson(sessions);
   if (sessions.length === 0) return console.log('No sessions.');
   printTable([
