@@ -133,6 +133,18 @@ test('a lower tier counts once a person has approved the spec, and tier 5 always
   );
 });
 
+test('a tier that the agent raised stays up until a person approves a lower one', () => {
+  const item = begin('workflow: {requireHumanReviewPerPhase: false}', ['brainstorming']);
+  Object.assign(item.facts, { declaredTier: 5 });
+  item.work();
+  item.say('changes requested');
+  Object.assign(item.facts, { declaredTier: undefined });
+  expect(item.work()).toBe('requirements-approval approval');
+  expect(item.outputs.findLast(({ type }) => type === 'comment').text).toContain('asks for tier 3');
+  item.say('approved');
+  expect(item.tier()).toBe(3);
+});
+
 test('skipping the security review does not skip the sign-off, and requested changes void one', () => {
   const skipping = begin('autonomy: {defaultTier: 4}', ['spec-chain', 'review-chain']);
   skipping.work();

@@ -45,7 +45,7 @@ export const processStateSchema = z.object({
   forced: z.array(signed.extend({ from: z.string(), to: z.string(), reason: z.string() })),
   risk: z.object({
     declared: z.number().optional(),
-    /** What was declared when a person last approved the spec. */
+    /** What was declared when a person last approved the spec, or anything higher since. */
     agreed: z.number().optional(),
     /** Why the change counts as sensitive. */
     sensitive: z.string().optional(),

@@ -1,7 +1,7 @@
 import type { ProcessResult } from '../../domain/process/requests.ts';
 import { formatFinding } from '../gate/report.ts';
 import { findNode, PATH, positionOf } from '../graph.ts';
-import { assessChange } from './risk.ts';
+import { assessChange, declareTier } from './risk.ts';
 import { roundsOwed } from './rounds.ts';
 import { type InputOf, result } from './types.ts';
 import type { Walk } from './walk.ts';
@@ -16,7 +16,7 @@ export function onClaim(walk: Walk, { node: claimed, report }: InputOf<'claim'>)
   }
   if (state.parked) return result('wait', state.parked.reason, `${node.id} is waiting for a person`);
 
-  state.risk.declared = report.declaredTier;
+  declareTier(state, report.declaredTier, walk.policy);
   assessChange(state, report.changedPaths, walk.policy);
   // What passed before must still pass: an artifact cannot be emptied once its gate is behind.
   const judged = PATH.filter(({ id }) => id === node.id || state.visits[id]?.outcome === 'pass');

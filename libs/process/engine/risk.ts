@@ -7,9 +7,14 @@ import type { GraphNode } from '../graph.ts';
 const SENSITIVE_TIER = 4;
 const UNLISTED = 'the changed files could not be listed';
 
-/** The agent writes the front matter, so it can raise the tier at once, but lower it only with a person's approval. */
 export function riskTier({ risk }: ProcessState, { defaultTier }: Policy): number {
   return Math.max(risk.declared ?? defaultTier, risk.agreed ?? defaultTier, risk.sensitive ? SENSITIVE_TIER : 1);
+}
+
+/** The agent writes the front matter, so it can raise the tier at once, but lower it only with a person's approval. */
+export function declareTier({ risk }: ProcessState, tier: number | undefined, { defaultTier }: Policy): void {
+  risk.declared = tier;
+  if (tier && tier > (risk.agreed ?? defaultTier)) risk.agreed = tier;
 }
 
 /** Notes what is sensitive in the change. A sign-off does not cover a sensitive file that was touched after it. */

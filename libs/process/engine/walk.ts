@@ -113,8 +113,8 @@ export class Walk {
       this.leave('not-required');
       return;
     }
-    const { declared } = state.risk;
-    const lowers = node.approves === 'spec' && declared && declared < (state.risk.agreed ?? policy.defaultTier);
+    const { declared = policy.defaultTier } = state.risk;
+    const lowers = node.approves === 'spec' && declared < (state.risk.agreed ?? policy.defaultTier);
     const tier = `${this.#tierText()}${lowers ? ` The spec asks for tier ${declared}, and approving it agrees to that.` : ''}`;
     const ask = 'Approve or request changes in a review, or comment `approved` or `changes requested`.';
     const alert = node.approves === 'spec' ? 'phase-approval-pending' : 'pr-review-pending';
