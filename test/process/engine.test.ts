@@ -178,6 +178,17 @@ test('only rounds of listed, available critics count, and a repeated finding goe
   expect(item.claim().status).toBe('pass');
 });
 
+test('a person who wants the rounds to go on gets another, although the count is met', () => {
+  const item = begin('reviews: {selfReviewCount: 2}', ['spec-chain']);
+  item.work();
+  item.round(['it leaks']);
+  item.round(['it leaks']);
+  item.say('changes requested');
+  expect(item.claim().messages).toEqual([expect.stringContaining('another round')]);
+  item.round([]);
+  expect(item.claim().status).toBe('pass');
+});
+
 test('a person is asked when the critic stays unavailable', () => {
   const item = begin(`reviews: {${CRITIC}}`, ['spec-chain', 'self-review']);
   item.work();

@@ -43,7 +43,9 @@ export function roundsOwed({ node, visit, policy }: Walk): string[] {
   if (!node.rounds || visit.roundsEndedBy || (node.rounds === 'critic' && policy.critics.length === 0)) return [];
   const wanted = node.rounds === 'self' ? policy.selfReviewCount : policy.criticReviewCount;
   const counted = visit.rounds.filter(counts);
-  if (counted.length >= wanted || (policy.stopOnNoNewFindings && counted.at(-1)?.outcome === 'zero')) return [];
+  const last = counted.at(-1)?.outcome;
+  if (last === 'escalated') return ['a finding came back, and a person asked for another round'];
+  if (counted.length >= wanted || (policy.stopOnNoNewFindings && last === 'zero')) return [];
   return [`${counted.length} of ${wanted} ${node.rounds} review rounds are recorded`];
 }
 
