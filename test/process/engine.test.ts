@@ -209,3 +209,11 @@ test('skip takes only nodes ahead, force moves anywhere, and both are audited', 
   );
   expect(audited).toEqual(['graph.skips_declared', 'graph.forced']);
 });
+
+test('choosing the phases again replaces the earlier choice', () => {
+  const item = begin('', ['design']);
+  item.step({ type: 'skip', by, nodes: ['evidence'], reason: 'small' });
+  item.step({ type: 'force', by, to: 'phase-selection', reason: 'it needs a design after all' });
+  item.step({ type: 'execute', by, body: '', checklist: '- [x] design' });
+  expect(Object.keys(item.state.skips)).toEqual(['evidence']);
+});

@@ -11,6 +11,9 @@ export function onExecute(walk: Walk, { body, checklist, at }: InputOf<'execute'
   const { state } = walk;
   if (state.parked?.reason !== 'selection') return result('ignored', 'already-selected');
   const { skips, optIns, refused } = readSelection(body, checklist);
+  // A force can bring the checklist back.
+  state.skips = Object.fromEntries(Object.entries(state.skips).filter(([, { via }]) => via !== 'selection'));
+  state.optIns = {};
   for (const id of skips) state.skips[id] = { via: 'selection', by, reason: '', at };
   for (const id of optIns) state.optIns[id] = { by, at };
   if (skips.length > 0) walk.audit('graph.skips_declared', { via: 'selection', nodes: skips, actor: by });
