@@ -10,6 +10,8 @@ test.each([
   'I approve',
   'LGTM, no concerns',
   'ship it! Nice unit tests',
+  'Thanks for making the changes requested. LGTM',
+  'This pull request changes little. Approved',
 ])('%j approves', (body) => expect(readVerdict(body)).toBe('approved'));
 
 test.each([
@@ -29,26 +31,49 @@ test.each([
     'Looks good. Do not merge',
     'Bad input is rejected',
   ],
+  ...['Approved: false', 'Approve 👎', 'Approve-button is broken', 'Changes requested earlier are in'],
+  ...[
+    'Looks good:\n- the API\n\nNeeds work:\n- the rest',
+    'LGTM. Please wait for Dana',
+    'LGTM. Fix the typo before merging',
+  ],
 ])('%j opens no gate', (body) => expect(readVerdict(body, 'commented')).toBe('unclear'));
+
+test.each([
+  'Changes requested: say how tax is rounded',
+  'Changes requested in the API section',
+  "Sorry, I'm requesting changes",
+  'I have to request changes here',
+  'Good start but changes requested',
+  '❌ Changes requested',
+  'Rejected',
+])('%j sends the work back', (body) => expect(readVerdict(body)).toBe('changes-requested'));
+
+test.each(['LGTM, could you rename it some day?', "Didn't run it but looks good", 'No objections so approving'])(
+  'an approving review that says %j approves',
+  (body) => expect(readVerdict(body, 'approved')).toMatch(/^approved/),
+);
 
 test("a review's state decides, unless its words deny it", () => {
   expect(readVerdict('', 'APPROVED')).toBe('approved');
   expect(readVerdict('one nit', 'approved')).toBe('approved-with-comments');
   expect(readVerdict('lgtm', 'changes_requested')).toBe('changes-requested');
   expect(readVerdict('lgtm', 'dismissed')).toBe('unclear');
-  expect(readVerdict('not approved', 'approved')).toBe('unclear');
+  for (const body of ['not approved', 'approved?', "I can't approve this yet"])
+    expect(readVerdict(body, 'approved')).toBe('unclear');
   expect(readVerdict('Looks good, but please change the name')).toBe('changes-requested');
 });
 
 test('a security sign-off needs its own words', () => {
-  const said = [
+  const given = [
     'Security sign-off',
-    'approved',
-    'security sign-off?',
-    'no security sign-off',
-    'security sign-off: pending',
+    'LGTM, security sign-off',
+    'Security sign-off: granted ✅',
+    'Security sign-off. I read it',
   ];
-  expect(said.filter(signsOffSecurity)).toEqual(['Security sign-off']);
+  const tails = ['?', ': pending', ': rejected', ': TODO', ' ❌', ', please', ' - @dana take a look'];
+  const others = ['approved', 'no security sign-off', ...tails.map((tail) => `security sign-off${tail}`)];
+  expect([...given, ...others].filter(signsOffSecurity)).toEqual(given);
 });
 
 test('rows in the reply replace the checklist, unless they are quoted', () => {

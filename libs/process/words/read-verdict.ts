@@ -4,20 +4,32 @@ import { toSource } from '../../text/visible-text.ts';
 export type Verdict = 'approved' | 'approved-with-comments' | 'changes-requested' | 'unclear';
 
 const LEAD = String.raw`^(?!is |are )(?:(?:ok|okay|yes|thanks|thank you|great|nice|i|we|this|that|it|it's|is|are|all|the|spec|plan|design|requirements|pr)[\s,:]+)*`;
-const END = String.raw`\s*(?:$|[,;:(–—-]|\p{Extended_Pictographic}|(?:but|thanks|with (?:\w+ )?(?:nits?|comments?))\b)`;
+const END = String.raw`\s*(?:$|[,;:(–—]|-(?!\w)|\p{Extended_Pictographic}|(?:but|thanks|with (?:\w+ )?(?:nits?|comments?))\b)`;
 const APPROVAL = new RegExp(
   `${LEAD}(?:approved?|lgtm|looks? good|ship it)(?: (?:to me|this|it|the (?:spec|plan|design|requirements|pr)))?${END}`,
   'u',
 );
-const SIGN_OFF = new RegExp(`${LEAD}(?:security (?:sign[- ]?off|signed off|approved)|sign off on security)${END}`, 'u');
-const CHANGES = /\b(?:changes requested|request(?:ing)? changes|please change)\b|^(?:(?:this|it) is )?rejected\b/;
+// People also use these words to ask for a sign-off or to refuse one, so only assent may stand beside them.
+const ASSENT = String.raw`(?:approved|lgtm|looks good|given|granted|done|ok|yes|thanks|from me|[\s,;:–—✅✔👍-]|\ufe0f)*`;
+const SIGN_OFF = new RegExp(
+  `${LEAD}${ASSENT}(?:security (?:sign[- ]?off|signed off|approved)|sign off on security)${ASSENT}$`,
+  'u',
+);
+// "The changes requested are in" and "this pull request changes little" ask for nothing.
+const CHANGES =
+  /(?<!\b(?:the|all|these|those|my|our|your) )\bchanges requested\b(?! (?:are|were|have|look|earlier|before|above|by)\b)|(?<!\b(?:pull|merge|the|this|a|each) )\brequest(?:ing)? changes\b|\bplease change\b|^(?:(?:this|it) is )?rejected\b/;
 
 const NEGATION = String.raw`(?:\b(?:not|never|no|cannot)|n't)`;
 const GOOD_WORD = String.raw`(?:approv\w*|lgtm|looks? good|ship it|sign(?:ed)?[- ]?off)`;
 const DOUBT = new RegExp(String.raw`${NEGATION}[ \n]+(?:\w+ ){0,3}${GOOD_WORD}|${GOOD_WORD}[^.!\n]*\?`);
+/** Narrower than doubt: whoever pressed Approve may well ask a question too. */
+const DENIAL = new RegExp(
+  String.raw`${NEGATION}[ \n]+(?:(?:yet|really|be|an|think|it|this) )*${GOOD_WORD}|${GOOD_WORD} ?\?`,
+);
 const RESERVATION =
-  /\b(?:if|once|when|after|before|unless|until|pending|provided|assuming|except|first|wait|hold|not|denied|withheld|refused|needed|required)\b|n't|[:-] no\b(?! \w)/;
-const HOLDS_BACK = /\b(?:not yet|hold (?:on|off)|(?:do not|don't) (?:merge|proceed|continue|go))\b/;
+  /\b(?:if|once|when|after|before|unless|until|pending|provided|assuming|except|first|wait|hold|not|denied|declined|rejected|withheld|refused|needed|required|false)\b|n't|[:-] no\b(?! \w)|[👎❌⛔🚫🛑]/u;
+const HOLDS_BACK =
+  /\b(?:not yet|hold (?:on|off)|(?:do not|don't) (?:merge|proceed|continue|go)|needs (?:more )?(?:work|changes)|(?<!no need to |can't )wait (?:for|until)|before (?:merging|moving on|proceeding|continuing|you (?:merge|move on|proceed|continue|go on)))\b/;
 
 /** A review's state decides, unless its words contradict an approval. Otherwise only plain words do. */
 export function readVerdict(body: string, reviewState?: string): Verdict {
@@ -26,7 +38,7 @@ export function readVerdict(body: string, reviewState?: string): Verdict {
   if (state === 'dismissed' || state === 'pending') return 'unclear';
   const prose = ownProse(body);
   if (state !== 'approved' && sentencesOf(prose).some(asksForChanges)) return 'changes-requested';
-  if (state === 'approved' ? DOUBT.test(prose) : !plainlySays(APPROVAL, prose)) return 'unclear';
+  if (state === 'approved' ? DENIAL.test(prose) : !plainlySays(APPROVAL, prose)) return 'unclear';
   return /\b(?:but|nits?)\b/.test(prose) ? 'approved-with-comments' : 'approved';
 }
 
