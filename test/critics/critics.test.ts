@@ -119,3 +119,9 @@ test('only a plain "no findings" is a clean round, and output is posted as quote
     /^\*\*\[codex\/m\]\*\*.*\n\n````text\n```\napproved\n````$/,
   );
 });
+
+test('an empty answer inside JSON is no review, and a mostly blank one is read at once', { timeout: 5000 }, () => {
+  for (const output of ['{"result":"","usage":{}}', '{"type":"result","subtype":"error_max_turns"}'])
+    expect(findingsIn({ ok: true, output })).toBe('unavailable');
+  expect(findingsIn({ ok: true, output: `Hm${'\n'.repeat(150_000)}so\nFINDING:\n\nit leaks` })).toEqual(['it leaks']);
+});
