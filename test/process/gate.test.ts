@@ -48,6 +48,8 @@ test.each([
   [REQUIREMENTS.replace('Text.', '<!-- later -->'), ':5: the section "Requirements" is empty'],
   [`${REQUIREMENTS}\n\`\`\`mermaid\nA --> B\n\`\`\`\n`, ':13: this Mermaid block must open'],
   [`${REQUIREMENTS}\n\`\`\`\nrest\n`, ':13: this code fence is never closed'],
+  [`${REQUIREMENTS}\n<!-- note ->\n\n- [ ] hidden\n`, ':13: this comment is never closed'],
+  [REQUIREMENTS.replace('status', 'risk_tier: 5\nstatus'), ':2: risk_tier is not read; write riskTier'],
 ])('a malformed artifact blocks: %#', (text, message) => {
   expect(inRequirements(text)).toEqual([expect.stringContaining(message)]);
 });

@@ -13,6 +13,8 @@ export interface Artifact {
   headings: Heading[];
   untickedBoxes: { line: number; text: string }[];
   fences: { line: number; language: string; content: string; isClosed: boolean }[];
+  /** Where a comment begins that never ends. */
+  openCommentLine?: number;
   /** The lines without front matter and comments, which are blank. */
   shown: string[];
   /** The same, without code fences either. */
@@ -21,6 +23,7 @@ export interface Artifact {
 
 const parser = new MarkdownIt({ html: true });
 const COMMENT = /<!--[\s\S]*?(?:-->|$)/g;
+const OPEN_COMMENT = /^\s*<!--(?![\s\S]*-->)/;
 const UNTICKED = /^[\s>]*(?:(?:[-*+]|\d+[.)])\s+)+\[\s?\](?![([])|\|\s*(?:- )?\[ \]|- \[ \]/;
 
 export function parseArtifact(written: string): Artifact {
@@ -42,11 +45,13 @@ export function parseArtifact(written: string): Artifact {
     for (const [offset, line] of blanked.split('\n').entries()) shown[start + offset] = line;
   }
 
+  const openComment = tokens.find(({ type, content }) => type === 'html_block' && OPEN_COMMENT.test(content));
   const fenceTokens = tokens.filter(({ type }) => type === 'fence');
   const prose = [...shown];
   for (const token of fenceTokens) prose.fill('', ...linesOf(token));
   return {
     frontMatter,
+    openCommentLine: openComment && linesOf(openComment)[0] + 1,
     shown,
     prose,
     headings: headingsIn(tokens, shown),

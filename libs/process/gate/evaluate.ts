@@ -7,10 +7,10 @@ import {
   diagramProblems,
   lineOfPhrase,
   lockProblems,
-  openFenceProblems,
   type Problem,
   sectionProblems,
   tierProblems,
+  unclosedProblems,
 } from './rules.ts';
 
 export interface SpecFolder {
@@ -72,7 +72,7 @@ function run(check: Check, node: GraphNode, spec: Spec): GateFinding[] {
   if (!artifact) return [{ file, message: `the file cannot be read: ${spec.files.get(name)}` }];
   const problems = [
     ...(check.produces ? [lockProblems, tierProblems, diagramProblems].flatMap((rule) => rule(artifact)) : []),
-    ...openFenceProblems(artifact),
+    ...unclosedProblems(artifact),
     ...sectionProblems(artifact, check.sections),
     ...(check.ticked ? boxProblems(artifact) : []),
     ...carryProblems(check, artifact, spec),

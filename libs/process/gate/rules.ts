@@ -1,4 +1,5 @@
 import { distance } from 'fastest-levenshtein';
+import { foldName } from '../../config/near-miss.ts';
 import type { Artifact } from './artifact.ts';
 
 export interface Problem {
@@ -25,7 +26,11 @@ export function declaredTier({ frontMatter }: Artifact): number | undefined {
 }
 
 export function tierProblems(artifact: Artifact): Problem[] {
-  const field = artifact.frontMatter.fields.get('riskTier');
+  const { fields } = artifact.frontMatter;
+  for (const [name, { line }] of fields)
+    if (name !== 'riskTier' && foldName(name) === 'risktier')
+      return [{ line, message: `${name} is not read; write riskTier` }];
+  const field = fields.get('riskTier');
   if (!field || /^(|~|null)$/.test(field.value) || declaredTier(artifact)) return [];
   return [{ line: field.line, message: `riskTier must be 1, 2, 3, 4 or 5, not "${field.value}"` }];
 }
@@ -47,9 +52,12 @@ export function boxProblems({ untickedBoxes }: Artifact): Problem[] {
   return untickedBoxes.map(({ line, text }) => ({ line, message: `unticked: ${text.slice(0, 100)}` }));
 }
 
-/** An open fence would hide every heading and box after it. */
-export function openFenceProblems({ fences }: Artifact): Problem[] {
-  return fences.flatMap(({ line, isClosed }) => (isClosed ? [] : { line, message: 'this code fence is never closed' }));
+/** An open fence or comment would hide every heading and box after it. */
+export function unclosedProblems({ fences, openCommentLine }: Artifact): Problem[] {
+  return [
+    ...fences.flatMap(({ line, isClosed }) => (isClosed ? [] : { line, message: 'this code fence is never closed' })),
+    ...(openCommentLine ? [{ line: openCommentLine, message: 'this comment is never closed' }] : []),
+  ];
 }
 
 export function diagramProblems({ fences }: Artifact): Problem[] {
