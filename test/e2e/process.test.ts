@@ -161,6 +161,20 @@ test('a sensitive push after the last claim needs a sign-off', async () => {
   await at('complete');
 });
 
+test('an approval counts although the merge has already removed the checkout', async () => {
+  const files = { [CONFIG]: stringify(SETTINGS), '.gitignore': 'specs\n' };
+  const repo = stack.github.createRepo('acme/merged', { cloneUrl: await createOrigin(stack.dir, { files }) });
+  const { issue, ref, at } = await walking(repo, { number: 25 });
+  await stack.api('/graph/force', { ref, toNode: 'human-approval', reason: 'done by hand' });
+  const release = stack.github.hang({ path: /merged\/pulls\/\d+\/files/ });
+  await repo.openPull({ branch: 'main', closes: ['acme/merged#25'], body: 'Closes #25' }).review('approved', '');
+  await stack.received(ref, 'approved');
+  await issue.close();
+  await stack.logged('workspace.cleaned', { work_item: ref });
+  release();
+  await at('complete');
+});
+
 test('each repository has its own spec folder, a failure is shown, and a reset clears the process', async () => {
   stack.github.fail({ path: /other\/issues\/\d+\/labels/, status: 403, times: 9, message: 'Not allowed' });
   const { issue, ref, cwd, at } = await walking(await repoWith('other', {}), { number: 30 });

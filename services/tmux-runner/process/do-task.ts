@@ -24,7 +24,7 @@ export async function doProcessTask(runner: Runner, transaction: Transaction, ta
     root ? listChangedPaths(runner, root, record?.item.defaultBranch) : undefined;
 
   if (task.kind === 'changed-files') {
-    const paths = await changed();
+    const paths = (await changed()) ?? (await pathsOfClosed(runner, task.itemId));
     tell({ kind: task.kind, approval: task.approval, paths: paths && [...paths, ...task.paths] });
   } else if (task.kind === 'gate') {
     try {
@@ -42,4 +42,10 @@ export async function doProcessTask(runner: Runner, transaction: Transaction, ta
       audit.within(transaction, auditEvent('graph.mirror_failed', fields));
     });
   }
+}
+
+/** A merge right after the approval closes the work item and removes its checkout. The last claim saw what was there. */
+async function pathsOfClosed({ store }: Runner, itemId: string): Promise<string[] | undefined> {
+  const record = await store.records.get(itemId);
+  return record?.session?.status === 'closed' ? (record.process?.state.risk.paths ?? []) : undefined;
 }
