@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { BOT, comment, started } from '../dispatcher/scene.ts';
+import { BOT, comment, label, scene, started } from '../dispatcher/scene.ts';
 
 const news = (fields) => ({ type: 'process', news: fields });
 const config = (text = '') => news({ kind: 'harness-config', generation: 1, text });
@@ -47,6 +47,11 @@ test('a checklist that was edited after the execute, or cannot be read, freezes 
   item.play(news({ kind: 'checklist', execute, error: 'GitHub answered 403' }));
   expect(lastNotice(item)).toContain('GitHub answered 403');
   expect(item.record.process.state.parked.reason).toBe('selection');
+});
+
+test('the phases can be chosen while command keywords are off', () => {
+  const item = scene({ control: { enabled: false } }).play(label(10, true), config());
+  expect(questions(item.play(comment(2000, 'the-loop execute')))).toMatchObject([{ kind: 'checklist' }]);
 });
 
 test.each([

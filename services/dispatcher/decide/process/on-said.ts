@@ -6,6 +6,7 @@ import type { Walked } from '../../../../libs/domain/process/walked.ts';
 import { type Place, placeOf, workItemId } from '../../../../libs/domain/work-item.ts';
 import { stepProcess } from '../../../../libs/process/engine/engine.ts';
 import type { InputOf } from '../../../../libs/process/engine/types.ts';
+import { readComment } from '../../../../libs/text/read-comment.ts';
 import type { Decision } from '../decision.ts';
 import { isEarlier } from '../ordering.ts';
 import { adopt, askGitHub, step, tellTicket, whenWalking } from './walking.ts';
@@ -20,8 +21,10 @@ export function onSaid(decision: Decision, event: CommentEvent, meaning: 'execut
     const said = { by: actor.login, body, reviewState, writtenAt };
     if (!state.parked) return;
     if (state.parked.reason === 'selection') {
-      if (meaning === 'execute' && tag)
-        askGitHub(decision, { kind: 'checklist', place: placeOf(record.item), tag, execute: said });
+      const { enabled, keywords } = decision.routing.control;
+      // This answers our own question, so it is heard even while command keywords are off.
+      const isExecute = enabled ? meaning === 'execute' : readComment(body, keywords).commands.includes('execute');
+      if (isExecute && tag) askGitHub(decision, { kind: 'checklist', place: placeOf(record.item), tag, execute: said });
       return;
     }
     const stepped = stepProcess(state, feedback(decision, said), policy);
