@@ -121,6 +121,22 @@ test.each([
   expect(item.work()).toBe(end);
 });
 
+test.each([
+  ['app/(auth)/**', 'app/(auth)/login.ts'],
+  ['app/[...slug]', 'app/[...slug]/page.ts'],
+  ['db/**.sql', 'db/migrations/1.sql'],
+  ['src\\auth\\**', 'src/auth/login.ts'],
+  ['src/@(auth|pay)/**', 'src/pay/card.ts'],
+])('the sensitive path %s covers %s', (glob, path) => {
+  const item = begin(JSON.stringify({ autonomy: { sensitivePaths: [glob] } }), []);
+  const tiers = ['src/cart.ts', path].map((changed) => {
+    item.facts = { changedPaths: [changed] };
+    item.claim();
+    return item.tier();
+  });
+  expect(tiers).toEqual([3, 4]);
+});
+
 test('a lower tier counts once a person has approved the spec, and tier 5 always needs that approval', () => {
   const item = begin('', []);
   Object.assign(item.facts, { declaredTier: 2 });

@@ -27,14 +27,25 @@ export function assessChange(state: ProcessState, changedPaths: string[] | undef
   }
   // A critic entry is executable, so the harness config is always sensitive.
   const hits = [HARNESS_CONFIG_PATH, ...policy.sensitivePaths].flatMap((glob) => {
-    const whole = glob.replace(/\/$/, '');
-    const anywhere = whole.includes('/') ? whole : `**/${whole}`;
-    const matches = picomatch([anywhere, `${anywhere}/**`], { dot: true, nocase: true, nonegate: true });
+    const matches = picomatch(readingsOf(glob), { dot: true, nocase: true, nonegate: true });
     return changedPaths.filter((path) => matches(path)).map((path) => ({ glob, path }));
   });
   if (hits.some(({ path }) => !risk.paths?.includes(path))) state.signOff = undefined;
   risk.paths = [...new Set(hits.map(({ path }) => path))];
   risk.sensitive = hits[0] && `the change touches \`${hits[0].glob}\``;
+}
+
+/** A glob that fails to match fails silently, so it is also read as a path: `app/(auth)`, `src\auth`, `db/**.sql`. */
+function readingsOf(glob: string): string[] {
+  const asPath = glob
+    .replaceAll('\\', '/')
+    .replace(/[()[\]]/g, '\\$&')
+    .replace(/\*\*(?=[^/*])/g, '**/*');
+  return [glob, asPath].flatMap((reading) => {
+    const whole = reading.replace(/\/$/, '');
+    const anywhere = whole.includes('/') ? whole : `**/${whole}`;
+    return [anywhere, `${anywhere}/**`];
+  });
 }
 
 export function needsApproval({ approves }: GraphNode, state: ProcessState, policy: Policy): boolean {
