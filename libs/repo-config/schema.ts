@@ -1,11 +1,17 @@
 import { z } from 'zod';
-import { labelName, nonEmptyText } from '../config/field-types.ts';
+import { nonEmptyText } from '../config/field-types.ts';
 import { riskTierSchema } from '../domain/process/policy.ts';
 
 export const HARNESS_CONFIG_PATH = '.the-loop/harness-config.yaml';
 
 const roundCount = z.number().int().min(0);
 const glob = nonEmptyText.overwrite((pattern) => pattern.replace(/^\.?\//, ''));
+
+/** A space at its end is part of labels such as `phase: design`. */
+const labelPrefix = z
+  .string()
+  .overwrite((prefix) => prefix.replace(/\s+/g, ' ').trimStart())
+  .min(1);
 
 const folderInRepository = nonEmptyText
   .overwrite((path) => path.replaceAll('\\', '/'))
@@ -16,7 +22,7 @@ export const repoConfigSchema = z.looseObject({
   workflow: z
     .looseObject({
       specDir: folderInRepository.default('docs/specs'),
-      phaseLabelPrefix: labelName.min(1).default('loop:'),
+      phaseLabelPrefix: labelPrefix.default('loop:'),
       requireHumanReviewPerPhase: z.boolean().default(true),
     })
     .prefault({}),

@@ -60,6 +60,10 @@ test('the starter config spells out the defaults, and a bad value is named with 
   expect(() => parsePolicy('workflow: {specDir: ../x}')).toThrow('inside the repository');
 });
 
+test('a label prefix keeps the space at its end', () => {
+  expect(parsePolicy('workflow: {phaseLabelPrefix: "phase: "}').phaseLabelPrefix).toBe('phase: ');
+});
+
 test('the harness config is added at the root of the repository, and never replaced', async () => {
   const { root } = repositoryWith({ 'src/a.ts': '' });
   onTestFinished(() => void vi.restoreAllMocks());
