@@ -1,4 +1,4 @@
-import { appendFileSync, readFileSync } from 'node:fs';
+import { appendFileSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { Command } from 'commander';
 import { expect, onTestFinished, test, vi } from 'vitest';
@@ -28,6 +28,14 @@ test("each repository's own spec directory is checked", async () => {
   const check = (repo) => cli(['check', '--all', '--repo', repo, '--fail-on', 'block', '--format', 'json']);
   expect(await check('a')).toMatchObject({ exitCode: 1, stdout: expect.stringContaining('plans/issue-1/design.md:1') });
   expect(JSON.parse((await check('b')).stdout)).toMatchObject([{ workItem: 'issue-2' }]);
+});
+
+test('an artifact that is not a plain file blocks, and is not read', async () => {
+  const { root, cli } = repositoryWith({ 'docs/specs/issue-1/notes.md': '' });
+  symlinkSync('/dev/null', join(root, 'docs/specs/issue-1/design.md'));
+  expect((await cli(['check', 'issue-1'])).stdout).toContain(
+    'design.md: the file cannot be read: it is not a plain file',
+  );
 });
 
 test('scenarios are listed with their requirements', async () => {

@@ -1,4 +1,5 @@
 import type { GateFinding, GateReport } from '../../domain/process/gate-report.ts';
+import { errorText } from '../../service/error-text.ts';
 import { type Check, filesOf, GRAPH, type GraphNode } from '../graph.ts';
 import { type Artifact, parseArtifact } from './artifact.ts';
 import {
@@ -69,7 +70,7 @@ function run(check: Check, node: GraphNode, spec: Spec): GateFinding[] {
     return [{ file, message: `the file is missing${names[1] ? ` (${names[1]} would also do)` : ''}` }];
   }
   const artifact = spec.artifacts.get(name);
-  if (!artifact) return [{ file, message: `the file cannot be read: ${spec.files.get(name)}` }];
+  if (!artifact) return [{ file, message: `the file cannot be read: ${errorText(spec.files.get(name))}` }];
   const problems = [
     ...(check.produces ? [lockProblems, tierProblems, diagramProblems].flatMap((rule) => rule(artifact)) : []),
     ...unclosedProblems(artifact),

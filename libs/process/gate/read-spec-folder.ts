@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, statSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { readConfigText } from '../../config/yaml/read-config-text.ts';
 import { filesOf, GRAPH } from '../graph.ts';
@@ -13,7 +13,9 @@ export function readSpecFolder(root: string, specDir: string, id: string): SpecF
   const files = new Map<string, string | Error>();
   for (const name of namesIn(join(root, path)).filter((candidate) => KNOWN_FILES.has(candidate))) {
     try {
-      files.set(name, readConfigText(join(root, path, name)));
+      const file = join(root, path, name);
+      // Reading a pipe or a device may never end, and the runner reads for every session.
+      files.set(name, statSync(file).isFile() ? readConfigText(file) : new Error('it is not a plain file'));
     } catch (error) {
       files.set(name, error as Error);
     }
