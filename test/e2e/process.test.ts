@@ -186,10 +186,14 @@ test('each repository has its own spec folder, a failure is shown, and a reset c
   await issue.comment('the-loop execute');
   await at('implementation');
 
+  const claimed = await stack.cli(['graph', 'complete', 'issue-30']);
+  expect(JSON.parse(claimed.stdout)).toMatchObject({ node: 'implementation', outcome: 'pass', moved: true });
+  await stack.received(ref, 'Next step: verification');
+
   await issue.comment('the-loop stop');
   await stack.logged('session.closed', { work_item: ref });
   await issue.comment('the-loop start');
-  await until('the step again', () => stack.agents.text(ref).split('Next step: implementation').length > 2);
+  await until('the step again', () => stack.agents.text(ref).split('Next step: verification').length > 2);
   await stack.api('/sessions/reset', { refs: [ref] });
   expect((await stack.cli(['graph', 'status', ref])).stderr).toContain('is not walking the process');
 });

@@ -27,6 +27,8 @@ export const processResultSchema = z.object({
   /** A round's outcome, a verdict, or why nothing happened. */
   reason: z.string(),
   messages: z.array(z.string()),
+  /** The node that was claimed. */
+  node: z.string().optional(),
   /** Where the work item is afterwards. */
   currentNode: z.string().optional(),
 });

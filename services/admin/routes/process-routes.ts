@@ -82,9 +82,10 @@ export function processRoutes(api: Api, context: ServiceContext): void {
       const runner = record.session?.runner;
       if (!runner) throw new ApiError(409, `${formatRef(record.item)} has no session, so no checkout to judge`);
       const node = body.node ?? walked.state.node;
-      return ask((transaction, requestId) =>
+      const answer = await ask((transaction, requestId) =>
         lanes.inspections(runner).append(transaction, runner, { kind: 'gate', itemId, requestId, node }),
       );
+      return { ...answer, node };
     },
   );
 

@@ -34,7 +34,7 @@ export async function showStatus(id: Id, command: Command): Promise<void> {
 /** A verdict is an answer, not a failure, so every one exits 0. */
 export async function claim(id: Id, node: string | undefined, command: Command): Promise<void> {
   const answer = await post('complete', id, command, { node });
-  printJson({ node, ...answer, moved: answer.status === 'pass' });
+  printJson({ ...answer, outcome: answer.status, moved: answer.status === 'pass' });
 }
 
 export async function recordRound(id: Id, findings: string[], command: Command): Promise<void> {
