@@ -4,8 +4,10 @@ import { errorText } from '../../libs/service/error-text.ts';
 import { CliError } from './cli-error.ts';
 import { createProgram } from './program.ts';
 
-// The reader left early, as `| head` does.
-process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));
+// The reader left early, as `| head` does. A failure is still a failure.
+process.stdout.on('error', (error: NodeJS.ErrnoException) =>
+  process.exit(error.code === 'EPIPE' ? process.exitCode : 1),
+);
 
 try {
   await createProgram().parseAsync();

@@ -18,6 +18,12 @@ test('a work item with no spec folder waits at phase selection', async () => {
   expect((await cli(['check', '--all', '--repo', 'absent', '--fail-on', 'block'])).exitCode).toBe(1);
 });
 
+test('a check still fails when its reader has left', async () => {
+  const check = repositoryWith({}).cli(['check', 'issue-1']);
+  check.stdout.destroy();
+  expect((await check).exitCode).toBe(1);
+});
+
 test("each repository's own spec directory is checked", async () => {
   const { cli } = repositoryWith({
     [`a/${CONFIG}`]: 'workflow: {specDir: plans, phases: [x]}\ntdd: {mode: strict}',
