@@ -7,15 +7,18 @@ const reasons: Record<string, string> = {
   EACCES: 'permission denied',
 };
 
-/** Reads UTF-8, or the UTF-16 that Windows tools write, without the byte order mark. */
 export function readConfigText(file: string): string {
   try {
-    const bytes = readFileSync(file);
-    return new TextDecoder(encodingOf(bytes)).decode(bytes);
+    return decodeConfigText(readFileSync(file));
   } catch (error) {
     const { code = '', message } = error as NodeJS.ErrnoException;
     throw new ConfigError([`${file}: cannot be read: ${reasons[code] ?? message}.`]);
   }
+}
+
+/** UTF-8, or the UTF-16 that Windows tools write, without the byte order mark. */
+export function decodeConfigText(bytes: Uint8Array): string {
+  return new TextDecoder(encodingOf(bytes)).decode(bytes);
 }
 
 // YAML's own rule: without a mark, the first character is ASCII, so its zero byte gives the order away.

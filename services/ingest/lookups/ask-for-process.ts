@@ -1,5 +1,6 @@
 import type { Octokit } from '@octokit/rest';
 import { z } from 'zod';
+import { decodeConfigText } from '../../../libs/config/yaml/read-config-text.ts';
 import type { NewsOf, ProcessNews } from '../../../libs/domain/inbox/process-events.ts';
 import type { ProcessLookup } from '../../../libs/domain/lookup.ts';
 import type { Place } from '../../../libs/domain/work-item.ts';
@@ -38,7 +39,7 @@ async function readConfig(github: Octokit, place: Place): Promise<Pick<NewsOf<'h
     const { data } = await new RepositoryReader(github, place).request(`/contents/${HARNESS_CONFIG_PATH}`);
     const file = fileSchema.safeParse(data).data;
     return file
-      ? { text: Buffer.from(file.content, 'base64').toString() }
+      ? { text: decodeConfigText(Buffer.from(file.content, 'base64')) }
       : { error: 'It is not a file of under 1 MB.' };
   } catch (thrown) {
     if (statusOf(thrown) === 404) return {};
