@@ -6,10 +6,13 @@ type JsonObject = z.infer<typeof objectSchema>;
 
 const TEXT_KEYS = ['result', 'response', 'text', 'output', 'content', 'message'];
 
-/** The objects that a program printed: as one value, as an array, or one a line among other text. */
+/** The objects that a program printed: as one value or array after any other text, or one a line among it. */
 export function jsonObjectsIn(stdout: string): JsonObject[] {
   const whole = parseObjects(stdout);
-  return whole.length > 0 ? whole : stdout.split('\n').flatMap(parseObjects);
+  if (whole.length > 0) return whole;
+  // Indented JSON opens with a line of its own.
+  const indented = parseObjects(stdout.slice(Math.max(stdout.search(/^[[{]\r?$/m), 0)));
+  return indented.length > 0 ? indented : stdout.split('\n').flatMap(parseObjects);
 }
 
 function parseObjects(text: string): JsonObject[] {

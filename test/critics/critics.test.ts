@@ -55,6 +55,15 @@ test('a command wins over the harness, and a prompt full of shell syntax stays o
   });
 });
 
+test('an error in indented JSON is seen after a line of log', async () => {
+  const stdout = `loading\n${JSON.stringify({ is_error: true, result: 'no credit' }, null, 2)}`;
+  const critic = shell('cat out', { outputFormat: 'json' });
+  expect(await run(critic, 'review', { out: stdout })).toMatchObject({
+    ok: false,
+    error: expect.stringMatching(/no credit/),
+  });
+});
+
 test('a 300 KB prompt goes by file or stdin, and an argument says why it cannot', async () => {
   const prompt = 'x'.repeat(300_000);
   expect((await run(shell('wc -c <"$0"'), prompt)).output).toBe('300000');
