@@ -14,6 +14,7 @@ const refusalSchema = z.enum([
   'mid-sentence',
   'ambiguous',
   'nothing-to-resume',
+  'stale',
 ]);
 export type Refusal = z.infer<typeof refusalSchema>;
 

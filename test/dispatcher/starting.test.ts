@@ -60,3 +60,15 @@ describe('without requireStartCommand', () => {
     expect(item.play(label(5, false), label(6, true)).status()).toBe('active');
   });
 });
+
+test.each([
+  ['a pause', [comment(5, 'the-loop pause')], ['stale']],
+  ['a close and a reopen', [state(5, 'closed'), state(6, 'reopened')], ['stale']],
+  ['another start', [comment(5, 'the-loop start')], []],
+])('a start that %s overtook is explained, unless there is a session', (_, newer, refusals) => {
+  expect(
+    scene()
+      .play(...newer, comment(4, 'the-loop start'))
+      .refusals(),
+  ).toEqual(refusals);
+});

@@ -17,7 +17,7 @@ import { spawnRefusal } from './spawn-policy.ts';
 
 type CommandEffect = 'spawned' | 'running' | 'resumed' | 'paused' | 'stopped' | 'cleaned' | 'noop';
 
-export type CommandResult = { effect: CommandEffect } | { effect: 'rejected'; reason: Refusal | 'stale' };
+export type CommandResult = { effect: CommandEffect } | { effect: 'rejected'; reason: Refusal };
 
 export interface Command extends Control {
   command: ControlCommand;

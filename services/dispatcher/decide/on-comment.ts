@@ -3,6 +3,7 @@ import { isAuthorized } from '../../../libs/domain/authorization.ts';
 import type { ThreadEntry } from '../../../libs/domain/briefing.ts';
 import type { CommentEvent } from '../../../libs/domain/inbox/github-events.ts';
 import type { Refusal } from '../../../libs/domain/notice.ts';
+import type { ControlCommand } from '../../../libs/domain/record.ts';
 import { type Actor, placeOf } from '../../../libs/domain/work-item.ts';
 import { isSelfAuthored } from '../../../libs/text/marker.ts';
 import { readComment } from '../../../libs/text/read-comment.ts';
@@ -60,7 +61,8 @@ export function onComment(decision: Decision, event: CommentEvent): void {
     const commentId = orderingId(event.comment);
     const control = { command, source: 'comment', actor: actor.login, at: event.at, commentId } as const;
     const result = applyCommand(decision, control, event, said);
-    if (result.effect === 'rejected' && result.reason !== 'stale') refuse(decision, event, result.reason);
+    if (result.effect === 'rejected' && isWorthTelling(decision, command, result.reason))
+      refuse(decision, event, result.reason);
     if (keyword === 'do' && result.effect === 'spawned' && decision.openSession) {
       decision.openSession.isPlain = true;
       decision.record.process = undefined;
@@ -90,6 +92,11 @@ function declineContribution(decision: Decision, { item }: CommentEvent): void {
 /** An authorized bot is heard, but it gives no commands. */
 function keywordsFor({ routing: { control } }: Decision, actor: Actor): Keywords {
   return control.enabled && !actor.isBot ? control.keywords : NO_KEYWORDS;
+}
+
+/** An overtaken command is only logged, unless it leaves its author waiting for a session. A reset posts nothing. */
+function isWorthTelling({ openSession, record }: Decision, command: ControlCommand, reason: Refusal): boolean {
+  return reason !== 'stale' || (command === 'start' && !openSession && record.control?.command !== 'reset');
 }
 
 function refuse(decision: Decision, { comment, item }: CommentEvent, reason: Refusal): void {
