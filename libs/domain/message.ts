@@ -29,15 +29,17 @@ export const messageSchema = z.object({
 export type Message = z.infer<typeof messageSchema>;
 
 /** A message without its text: all that receipts, notices and the log may know of it. */
-export const messageTraceSchema = messageSchema.pick({
-  id: true,
-  kind: true,
-  comment: true,
-  place: true,
-  origin: true,
-});
+export const messageTraceSchema = messageSchema
+  .pick({
+    id: true,
+    kind: true,
+    comment: true,
+    place: true,
+    origin: true,
+  })
+  .extend({ generation: messageSchema.shape.generation.optional() });
 export type MessageTrace = z.infer<typeof messageTraceSchema>;
 
-export function traceOf({ id, kind, comment, place, origin }: MessageTrace): MessageTrace {
-  return { id, kind, comment, place, origin };
+export function traceOf({ id, kind, comment, place, origin, generation }: MessageTrace): MessageTrace {
+  return { id, kind, comment, place, origin, generation };
 }

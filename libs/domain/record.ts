@@ -111,6 +111,8 @@ export const recordSchema = z.object({
   pulls: z.array(z.object({ place: placeSchema })).optional(),
   /** Whatever happened before this is forgotten, and refused if it comes again. */
   resetAt: z.number().optional(),
+  /** Sessions up to this one were reset, so what their runner still reports is ignored. */
+  resetGeneration: z.number().int().optional(),
   process: walkedSchema.optional(),
   toldNoContribute: z.boolean().optional(),
   spending: spendingSchema.optional(),

@@ -35,6 +35,12 @@ export function state(second, change, options = {}) {
   return { ...happening(second, { open: change.endsWith('opened'), ...options }), type: 'state', change };
 }
 
+export function operator(second, action) {
+  return { type: 'operator', requestId: `request-${second}`, actor: 'root', at: second * 1000, action };
+}
+
+export const outcome = (generation, outcome) => ({ type: 'outcome', generation, outcome });
+
 /** A comment event as GitHub lists it in the thread. */
 export function listed({ comment: { id, nodeId }, actor, body, at }, editedSecond = at / 1000) {
   return { id, nodeId, author: actor, body, createdAt: at, updatedAt: editedSecond * 1000 };

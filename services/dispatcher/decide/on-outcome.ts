@@ -1,5 +1,7 @@
 import type { GiveUp } from '../../../libs/domain/give-up.ts';
 import type { RunnerEvent } from '../../../libs/domain/inbox/runner-events.ts';
+import type { MessageTrace } from '../../../libs/domain/message.ts';
+import { workItemId } from '../../../libs/domain/work-item.ts';
 import { traceFields } from '../../../libs/event-log/audit-event.ts';
 import { spend } from './budgets.ts';
 import type { Decision } from './decision.ts';
@@ -16,7 +18,7 @@ export function onOutcome(decision: Decision, { generation, outcome }: RunnerEve
     return;
   }
   // A reset posts nothing.
-  if (decision.record.control?.command === 'reset' && !session) return;
+  if (wasReset(decision, generation)) return;
 
   switch (outcome.kind) {
     case 'spawned':
@@ -40,13 +42,9 @@ export function onOutcome(decision: Decision, { generation, outcome }: RunnerEve
       for (const giveUp of outcome.giveUps) recordGiveUp(decision, giveUp, outcome.tmuxName);
       decision.alert('dispatch-failed');
       return;
-    case 'dropped': {
-      const unread = outcome.messages.filter(({ kind }) => kind === 'comment');
-      for (const message of unread) decision.react(message, 'error');
-      const comments = unread.flatMap(({ comment }) => comment ?? []);
-      if (comments.length > 0) decision.notify({ kind: 'undelivered', comments }, unread[0]?.place);
+    case 'dropped':
+      tellUnread(decision, outcome.messages);
       return;
-    }
     case 'waited-long':
       if (session)
         decision.notify({ kind: 'waiting', reason: outcome.reason, terminal: outcome.terminal }, outcome.place);
@@ -60,6 +58,20 @@ export function onOutcome(decision: Decision, { generation, outcome }: RunnerEve
       return;
     default:
       outcome satisfies never;
+  }
+}
+
+function wasReset({ record: { resetGeneration } }: Decision, generation: number | undefined): boolean {
+  return generation !== undefined && resetGeneration !== undefined && generation <= resetGeneration;
+}
+
+/** One notice for each ticket that the comments were written on. */
+function tellUnread(decision: Decision, dropped: MessageTrace[]): void {
+  const unread = dropped.filter(({ kind, generation }) => kind === 'comment' && !wasReset(decision, generation));
+  for (const message of unread) decision.react(message, 'error');
+  for (const [id, place] of new Map(unread.map(({ place }) => [workItemId(place), place]))) {
+    const comments = unread.flatMap((each) => (workItemId(each.place) === id && each.comment) || []);
+    decision.notify({ kind: 'undelivered', comments }, place);
   }
 }
 

@@ -52,6 +52,8 @@ export function openSession(decision: Decision, trigger: Trigger, said?: ThreadE
   record.generation += 1;
   record.session = session;
   record.givenUp = [];
+  // It may start with no command, and is then no tombstone any more.
+  if (record.control?.command === 'reset') record.control = undefined;
 
   const title = cleanText((trigger.delivers ?? trigger.item).title);
   const body = visibleText(trigger.ticket.body);

@@ -38,7 +38,9 @@ export function drop(decision: Decision, { actor }: OperatorEvent, { messageIds 
     decision.log('dispatch.dropped', { ...traceFields(message), reason: 'dropped-by-operator' });
   const waiting = messageIds.filter((id) => !givenUp.some(({ message }) => message.id === id));
   if (session && waiting.length > 0) {
-    session.dropped = [...(session.dropped ?? []), ...waiting].slice(-REMEMBERED_DROPS);
+    // A mark that is forgotten while its message waits would let that message through.
+    const room = REMEMBERED_DROPS + (decision.circumstances.backlog ?? 0);
+    session.dropped = [...(session.dropped ?? []), ...waiting].slice(-room);
     decision.reconcile();
   }
   for (const id of messageIds) decision.log('delivery.drop_requested', { message_id: id, actor });

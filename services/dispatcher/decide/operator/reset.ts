@@ -16,6 +16,7 @@ export function reset(decision: Decision, event: OperatorEvent): OperatorResult 
   const at = Math.max(event.at, last?.at ?? 0);
   record.control = { command: 'reset', source: 'cli', actor: event.actor, at, commentId: last?.commentId };
   record.resetAt = at;
+  record.resetGeneration = record.generation;
   record.givenUp = [];
   record.process = undefined;
   record.spending = undefined;
