@@ -6,17 +6,20 @@ import { formatRef } from '../../libs/domain/ref.ts';
 import { NO_USAGE } from '../../libs/domain/usage.ts';
 import type { ServiceContext } from '../../libs/service/service.ts';
 import { cleanText } from '../../libs/text/clean-text.ts';
+import { OVER_BUDGET } from './list-deliveries.ts';
 import { readSessions, type SessionFacts } from './read-sessions.ts';
+
+const time = (at: number): string => new Date(at).toISOString();
 
 export async function viewSessions(context: ServiceContext): Promise<SessionView[]> {
   const config = context.config();
   return (await readSessions(context)).map((facts) => viewSession(facts, config));
 }
 
-export function viewSession({ ref, record, wanted, state, waiting, hold }: SessionFacts, config: Config): SessionView {
+export function viewSession(facts: SessionFacts, config: Config): SessionView {
+  const { ref, record, wanted, state, waiting } = facts;
   const { socket } = config.routing.tmux;
   const { item, control, process } = record;
-  const time = (at: number): string => new Date(at).toISOString();
   const tmuxName = state?.tmuxName;
   return {
     ref,
@@ -38,7 +41,7 @@ export function viewSession({ ref, record, wanted, state, waiting, hold }: Sessi
     lastEventAt: wanted.lastEventAt ? time(wanted.lastEventAt) : null,
     queued: waiting.length,
     givenUp: record.givenUp.length,
-    held: hold ? { reason: hold.reason, explanation: HOLD_EXPLANATIONS[hold.reason], since: time(hold.since) } : null,
+    held: viewHold(facts),
     lastError: state?.failure?.error ?? record.givenUp.at(-1)?.error ?? null,
     degraded: state?.degraded ?? null,
     awaitingInput: wanted.askedAt !== undefined,
@@ -52,4 +55,11 @@ export function viewSession({ ref, record, wanted, state, waiting, hold }: Sessi
       url: new URL(`/${place.owner}/${place.repo}/pull/${place.number}`, item.url).href,
     })),
   };
+}
+
+/** Nobody asked for a budget's pause, so it is named even before a message waits. */
+function viewHold({ record, wanted, hold }: SessionFacts): SessionView['held'] {
+  if (wanted.status === 'paused' && wanted.isOverBudget && (!hold || hold.reason === 'paused'))
+    return { reason: 'paused', explanation: OVER_BUDGET, since: time(hold?.since ?? record.updatedAt) };
+  return hold ? { reason: hold.reason, explanation: HOLD_EXPLANATIONS[hold.reason], since: time(hold.since) } : null;
 }

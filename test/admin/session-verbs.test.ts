@@ -95,6 +95,7 @@ test.concurrent('usage is reported, and a budget pause is named until a resume e
     await stack.logged('dispatch.succeeded', { comment_id: comment.nodeId });
   }
   await stack.logged('budget.exceeded', { work_item: issue.ref });
+  expect(await run('sessions', 'show', issue.ref)).toMatch(/Status +paused.*Held +.*limit of its budget/s);
   const { comment } = await issue.comment('one more');
   await stack.logged('dispatch.queued', { comment_id: comment.nodeId });
   expect(await get('/attention')).toContainEqual(expect.objectContaining({ workItem: issue.ref, kind: 'over-budget' }));

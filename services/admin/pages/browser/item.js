@@ -5,7 +5,7 @@ import { byId, h, show } from './dom.js';
 import { keepLive } from './live.js';
 import { restoreDraft } from './reply-box.js';
 import { itemLink, selectedRef } from './selection.js';
-import { attachLine, facts, stateBadge } from './session-list.js';
+import { attachLine, facts, heldLine, stateBadge } from './session-list.js';
 import { showTimeline } from './timeline.js';
 import { shortRef } from './words.js';
 
@@ -53,7 +53,7 @@ export function showItem(sessions, deliveries) {
     byId('item-head'),
     itemLink(undefined, '← All sessions'),
     h('div.row', h('h3', session?.title || shortRef(ref)), session && stateBadge(session)),
-    session ? [facts(session), attachLine(session)] : h('p.quiet', 'It has no session.'),
+    session ? [facts(session), heldLine(session), attachLine(session)] : h('p.quiet', 'It has no session.'),
   );
   show(byId('controls'), controls(ref, session?.status));
   byId('terminal').hidden = !session;

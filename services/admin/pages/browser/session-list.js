@@ -44,6 +44,8 @@ export function facts(session) {
   );
 }
 
+export const heldLine = ({ held }) => held && h('p.quiet', `Messages wait because ${held.explanation}.`);
+
 export function attachLine({ attachCommand }) {
   if (!attachCommand) return undefined;
   const copy = async () => {
@@ -64,7 +66,7 @@ function card(session) {
     session.ref === selectedRef() && { ariaCurrent: 'true' },
     h('div.row', h('h3', itemLink(session.ref, session.title || session.ref)), stateBadge(session)),
     facts(session),
-    session.held && h('p.quiet', `Messages wait because ${session.held.explanation}.`),
+    heldLine(session),
     session.status !== 'closed' && attachLine(session),
   );
 }
