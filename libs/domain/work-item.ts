@@ -39,6 +39,10 @@ export function workItemId({ host, repoId, number }: Place): string {
   return `${host}/${repoId}#${number}`;
 }
 
+export function repositoryOf(itemId: string): string {
+  return itemId.replace(/#.*/, '');
+}
+
 export function placeOf({ host, repoId, owner, repo, number }: Place): Place {
   return { host, repoId, owner, repo, number };
 }

@@ -31,6 +31,8 @@ export const keys = {
   beginning: key('beginning'),
   /** The time up to which dedupe keys have expired. */
   forgottenThrough: key('forgotten-through'),
+  /** Hash: repository → when its first event was accepted, or 0 once a record of it has expired. */
+  heardSince: key('heard-since'),
   /** Hash: work item id → its claim on room for an agent. */
   slots: key('slots'),
   /** Hash of values that change with each round of slot grants and each placement. */

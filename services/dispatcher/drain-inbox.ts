@@ -1,4 +1,5 @@
 import { formatRef, refKey } from '../../libs/domain/ref.ts';
+import { repositoryOf } from '../../libs/domain/work-item.ts';
 import { auditEvent } from '../../libs/event-log/audit-event.ts';
 import { AGAIN, type DrainResult } from '../../libs/queue/drain-lane.ts';
 import { errorText } from '../../libs/service/error-text.ts';
@@ -48,7 +49,11 @@ export async function drainInbox(context: ServiceContext, itemId: string): Promi
   if (record) {
     store.records.put(transaction, itemId, record);
     transaction.add('HSET', keys.refs, refKey(record.item), itemId);
-  } else store.records.remove(transaction, itemId);
+  } else if (stored) {
+    store.records.remove(transaction, itemId);
+    // It may have been a tombstone, which was all that kept an old start from running.
+    transaction.add('HSET', keys.heardSince, repositoryOf(itemId), 0);
+  }
   const [outcome, left] = await Promise.all([transaction.commit(), lanes.inbox.length(itemId)]);
   return outcome === 'committed' && left === 0 ? 'done' : AGAIN;
 }

@@ -1,8 +1,10 @@
 import type { WorkItemRecord } from '../../libs/domain/record.ts';
 import { dayOf } from '../../libs/domain/usage.ts';
+import { repositoryOf, workItemId } from '../../libs/domain/work-item.ts';
 import type { ServiceContext } from '../../libs/service/service.ts';
 import { keys } from '../../libs/store/keys.ts';
 import { listRunners } from '../../libs/store/runners.ts';
+import type { Store } from '../../libs/store/store.ts';
 import { readDayTotal } from '../../libs/store/usage-ledger.ts';
 import type { Circumstances } from './decide/decision.ts';
 import { chooseRunner, type Placements, runnerOfOpenSession } from './placement.ts';
@@ -21,9 +23,9 @@ export async function readSituation(
 ): Promise<Situation> {
   const config = currentConfig();
   const [stored, backlog, forgottenThrough, usedToday] = await Promise.all([
-    store.records.get(itemId),
+    readRecord(store, itemId),
     lanes.outbox(config.runner.name).length(itemId),
-    store.redis.get(keys.forgottenThrough).then(Number),
+    readForgottenThrough(store, itemId),
     Object.values(config.budgets.perDay).some(Boolean) ? readDayTotal(store.redis, dayOf(Date.now())) : undefined,
   ]);
   const known = { config, stored, backlog, forgottenThrough, usedToday };
@@ -32,4 +34,21 @@ export async function readSituation(
   const [round, runners] = await Promise.all([store.redis.hget(keys.admission, 'placement'), listRunners(store)]);
   const runner = chooseRunner(runners, stored?.session?.runner, config.runner.name);
   return { ...known, runner, placements: { round, runners } };
+}
+
+/** Without the pull requests that have been linked elsewhere since: those links are not this work item's to remove. */
+async function readRecord({ records, redis }: Store, itemId: string): Promise<WorkItemRecord | undefined> {
+  const record = await records.get(itemId);
+  if (!record?.pulls?.length) return record;
+  const owners = await redis.hmget(keys.links, ...record.pulls.map(({ place }) => workItemId(place)));
+  return { ...record, pulls: record.pulls.filter((_pull, index) => owners[index] === itemId) };
+}
+
+/** A repository that was first heard of after the expired keys has had none of its own expire. */
+async function readForgottenThrough({ redis }: Store, itemId: string): Promise<number> {
+  const [through, heardSince] = await Promise.all([
+    redis.get(keys.forgottenThrough),
+    redis.hget(keys.heardSince, repositoryOf(itemId)),
+  ]);
+  return Number(heardSince) > Number(through) ? 0 : Number(through);
 }
