@@ -36,3 +36,8 @@ test("an enterprise host comes from the repository's address", () => {
   payload.repository.html_url = 'https://GHE.example.com:8443/acme/shop';
   expect(translated('issue_comment', payload).event.item.host).toBe('ghe.example.com:8443');
 });
+
+test.each(['deleted', 'transferred'])('an issue that is %s closes now, however long ago it was updated', (action) => {
+  const payload = examplesOf('issues').find((each) => each.action === action);
+  expect(translated('issues', payload).event).toMatchObject({ change: 'closed', at: 1000 });
+});

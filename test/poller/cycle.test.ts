@@ -5,6 +5,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { workItemId } from '../../libs/domain/work-item.ts';
 import { createGitHub } from '../../libs/github/client.ts';
 import { keys } from '../../libs/store/keys.ts';
+import { drainInbox } from '../../services/dispatcher/drain-inbox.ts';
 import { withLease } from '../../services/ingest/poller/lease.ts';
 import { pollStates } from '../../services/ingest/poller/poll-state.ts';
 import { runCycle } from '../../services/ingest/poller/run-cycle.ts';
@@ -17,7 +18,8 @@ const newContext = useContexts();
 async function setUp(polling = {}) {
   const root = mkdtempSync(join(tmpdir(), 'loop-'));
   onTestFinished(() => rmSync(root, { recursive: true }));
-  const settings = { state: { root }, polling: { sources: [{ repos: ['acme/site'] }], ...polling } };
+  const routing = { authorizedUsers: ['maintainer'] };
+  const settings = { state: { root }, routing, polling: { sources: [{ repos: ['acme/site'] }], ...polling } };
   const { context, github, events } = await newContext(settings);
   const { store, lanes } = context;
   const repo = github.createRepo('acme/site');
@@ -26,6 +28,10 @@ async function setUp(polling = {}) {
   const itemOf = ({ number }) => ({ ...template.item, repoId: String(repo.id), repo: 'site', number });
   return {
     ...{ store, github, repo, events },
+    async decide(issue) {
+      await drainInbox(context, workItemId(itemOf(issue)));
+      return store.records.get(workItemId(itemOf(issue)));
+    },
     poll(sources = context.config().polling.sources) {
       return withLease(store, (lease) => runCycle(context, client, lease, { sources, scope: 'all' }));
     },
@@ -76,9 +82,13 @@ test('a week of comments over several pages is caught up in order, after a later
   expect((await inbox(issue)).map(({ body, change }) => body ?? change)).toEqual([...bodies, 'closed']);
 });
 
-test.each([301, 404, 410])(
-  'a watched issue that answers %i is reported once, and holds up no other',
-  async (status) => {
+test.each([
+  [301, [{ change: 'closed' }]],
+  [404, []],
+  [410, [{ change: 'closed' }]],
+])(
+  'a watched issue that answers %i is reported once, is closed only if that is certain, and holds up no other',
+  async (status, closes) => {
     const { github, repo, poll, watch, inbox, events } = await setUp();
     const [gone, other] = [1, 2].map(() => repo.openIssue({ at: Date.now() - DAY_MS }));
     await watch([gone, other]);
@@ -89,7 +99,7 @@ test.each([301, 404, 410])(
     await other.comment('still heard');
     await poll();
     expect((await events('poll.item_error')).length).toBe(1);
-    expect([await inbox(gone), await inbox(other)]).toMatchObject([[], [{ body: 'still heard' }]]);
+    expect([await inbox(gone), await inbox(other)]).toMatchObject([closes, [{ body: 'still heard' }]]);
   },
 );
 
@@ -112,4 +122,30 @@ test('what is kept of a repository has a fixed size, and goes when it is no long
   expect(await store.redis.hstrlen(keys.polls, 'acme/site')).toSatisfy((size) => size > 60_000 && size < 210_000);
   await poll([]);
   expect(await store.redis.exists(keys.polls)).toBe(0);
+});
+
+test("an old start in a new source runs, but not again once the repository's keys have expired", async () => {
+  const { store, repo, poll, decide, events } = await setUp();
+  const at = Date.now() - 60 * DAY_MS;
+  const issue = repo.openIssue({ labels: [LABEL], at });
+  for (const body of ['the-loop start', 'use cents']) await issue.comment(body, { at });
+  await store.redis.set(keys.forgottenThrough, Date.now() - 30 * DAY_MS);
+  await poll();
+  expect(await decide(issue)).toMatchObject({ session: { status: 'active' }, lastOrdinal: 2 });
+
+  const forgottenThrough = Date.now();
+  await store.redis.del(keys.seen, keys.records, keys.polls);
+  await store.redis.set(keys.forgottenThrough, forgottenThrough);
+  await poll();
+  expect(await decide(issue)).toBeUndefined();
+  expect(await events('dispatch.dropped')).toMatchObject([{ reason: 'too-old' }, { reason: 'too-old' }]);
+});
+
+test("`the-loop do` is a start too: it is honoured on first sight, with an outsider's text as approved", async () => {
+  const { repo, poll, inbox } = await setUp();
+  const issue = repo.openIssue({ labels: [LABEL], by: 'outsider', body: 'Fix the tax.', at: Date.now() - 2 * DAY_MS });
+  await issue.comment('the-loop do', { at: Date.now() - DAY_MS });
+  await issue.edit({ body: 'Swapped task.' }, { by: 'outsider' });
+  await poll();
+  expect(await inbox(issue)).toMatchObject([{ body: 'the-loop do', ticket: { body: 'Fix the tax.' } }]);
 });

@@ -35,6 +35,7 @@ export const repositorySchema = z.object({
   ssh_url: z.string().optional(),
   default_branch: z.string().optional(),
   open_issues_count: z.number().optional(),
+  has_issues: z.boolean().optional(),
 });
 export type Repository = z.infer<typeof repositorySchema>;
 

@@ -1,5 +1,5 @@
 import type { GitHubEvent, Happening, StateEvent } from '../../../libs/domain/inbox/github-events.ts';
-import type { Actor, CommentLink } from '../../../libs/domain/work-item.ts';
+import type { Actor, CommentLink, WorkItem } from '../../../libs/domain/work-item.ts';
 import { commentOn } from '../payloads/comment-event.ts';
 import { type Comment, type Issue, type Repository, toTicket, toWorkItem } from '../payloads/objects.ts';
 import type { IssueEvent } from './feeds.ts';
@@ -42,6 +42,13 @@ export class Findings {
       type: 'state',
       change,
     });
+  }
+
+  /** Nothing is left to read of the ticket, so `item` is what we knew of it. */
+  removal(item: WorkItem, action: 'deleted' | 'transferred'): void {
+    const origin = { source: 'poll', deliveryId: `poll-${action}-${item.number}`, ghEvent: 'issues', action } as const;
+    const ticket = { body: '', labels: [], open: false };
+    this.#events.push({ type: 'state', change: 'closed', item, ticket, origin, at: Date.now() });
   }
 
   /** By time. Within a second, labels come before comments, and a close that still stands comes after them. */

@@ -77,7 +77,8 @@ async function readThread({ reader }: Survey, { number, comments }: Issue): Prom
 function commandIn({ context }: Survey, { user, body }: Comment): ControlCommand | undefined {
   const { authorizedUsers, control } = context.config().routing;
   if (!control.enabled || !isAuthorized(user, authorizedUsers) || user.isBot || isSelfAuthored(body)) return undefined;
-  const { start, stop, pause, resume, cleanup } = control.keywords;
-  const { commands } = readComment(body, { start, stop, pause, resume, cleanup });
-  return commands.length === 1 ? commands[0] : undefined;
+  const { start, stop, pause, resume, cleanup, do: once } = control.keywords;
+  const [command, another] = readComment(body, { start, stop, pause, resume, cleanup, do: once }).commands;
+  if (another) return undefined;
+  return command === 'do' ? 'start' : command;
 }

@@ -1,9 +1,11 @@
 import { formatRef } from '../../../libs/domain/ref.ts';
+import { workItemId } from '../../../libs/domain/work-item.ts';
 import { auditEvent } from '../../../libs/event-log/audit-event.ts';
 import type { ServiceContext } from '../../../libs/service/service.ts';
-import { commentSchema, type Issue, issueSchema, toRepositoryPlace } from '../payloads/objects.ts';
+import { commentSchema, type Issue, toRepositoryPlace } from '../payloads/objects.ts';
 import { ifThere, type RepositoryReader } from '../read-github.ts';
 import type { Findings } from './findings.ts';
+import { readTicket } from './read-ticket.ts';
 import type { Target } from './targets.ts';
 
 /** One poll of one repository, in the making. */
@@ -18,25 +20,29 @@ export interface Survey {
   gone: Set<number>;
 }
 
-/** One that is gone is reported and passed over, so that it holds up no other. */
+/** One that is gone is reported and passed over, so that it holds up no other. If that is certain, its session closes. */
 export async function ticketOf(
-  { context, reader, findings, tickets, gone }: Survey,
+  { context, reader, target, findings, tickets, gone }: Survey,
   number: number,
 ): Promise<Issue | undefined> {
   if (tickets.has(number)) return tickets.get(number);
-  const issue = await ifThere(reader.one(`/issues/${number}`, issueSchema));
-  // A transferred issue redirects to its new home, where it is another work item.
-  const { owner, name } = findings.repository;
-  const isHere = issue?.repository_url?.toLowerCase().endsWith(`/${owner.login}/${name}`.toLowerCase()) ?? true;
-  tickets.set(number, issue?.number === number && isHere ? issue : undefined);
-  if (tickets.get(number)) gone.delete(number);
-  else if (!gone.has(number)) {
-    gone.add(number);
-    const work_item = formatRef({ ...toRepositoryPlace(findings.repository), number });
-    const error = 'it was deleted or moved, or the token cannot read it';
-    await context.audit.alone(auditEvent('poll.item_error', { source: 'poll', work_item, error, will_retry: false }));
+  const found = await readTicket(reader, findings.repository, number);
+  if (typeof found === 'object') {
+    tickets.set(number, found);
+    gone.delete(number);
+    return found;
   }
-  return tickets.get(number);
+  tickets.set(number, undefined);
+  const place = { ...toRepositoryPlace(findings.repository), number };
+  const own = target.watched.find(({ record }) => workItemId(record.item) === workItemId(place));
+  if (own && found !== 'unreadable') findings.removal(own.record.item, found);
+  if (!gone.has(number)) {
+    gone.add(number);
+    const error = found === 'unreadable' ? 'it was deleted or moved, or the token cannot read it' : `it was ${found}`;
+    const fields = { source: 'poll', work_item: formatRef(place), error, will_retry: false };
+    await context.audit.alone(auditEvent('poll.item_error', fields));
+  }
+  return undefined;
 }
 
 /** GitHub's times are whole seconds. */

@@ -26,10 +26,12 @@ export async function enqueue(context: ServiceContext, transaction: Transaction,
 export function mayStart({ control }: Config['routing'], event: GitHubEvent): boolean {
   if (event.type !== 'comment') return event.type === 'label';
   const body = event.body.toLowerCase();
-  return control.keywords.start
-    .toLowerCase()
-    .split(/\s+/)
-    .every((word) => body.includes(word));
+  const isInBody = (keyword: string): boolean =>
+    keyword
+      .toLowerCase()
+      .split(/\s+/)
+      .every((word) => body.includes(word));
+  return [control.keywords.start, control.keywords.do].filter(Boolean).some(isInBody);
 }
 
 /** A stranger's comment must not spend our requests. */

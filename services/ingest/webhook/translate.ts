@@ -73,12 +73,14 @@ function change(payload: Payload, origin: Origin, now: number): Translation {
   const isLabelChange = action === 'labeled' || action === 'unlabeled';
   if (!isLabelChange && !Object.hasOwn(STATE_CHANGES, action)) return IGNORED_ACTION;
   const { repository, issue, sender, label } = changePayloadSchema.parse(payload);
+  // Its last update may be from before its session began, which would make this close look stale.
+  const isRemoval = action === 'deleted' || action === 'transferred';
   const happening: Happening = {
     item: toWorkItem(repository, issue),
     ticket: toTicket(issue),
     origin,
     actor: sender,
-    at: Math.max(issue.updated_at ?? 0, issue.closed_at ?? 0) || now,
+    at: isRemoval ? now : Math.max(issue.updated_at ?? 0, issue.closed_at ?? 0) || now,
   };
   const stateChange = STATE_CHANGES[action];
   if (stateChange) {
