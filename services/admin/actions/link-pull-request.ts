@@ -26,6 +26,9 @@ export async function linkPullRequest(
 
   const { item: pull } = await lookUpTicket(context, named);
   if (pull.kind !== 'pull') throw new ApiError(400, `${formatRef(pull)} is an issue, not a pull request`);
+  const own = (await store.records.get(workItemId(pull)))?.session;
+  if (own && own.status !== 'closed')
+    return failed(`${formatRef(pull)} has a session of its own, which gets its events; stop that first`);
   const ownerId = await store.redis.hget(keys.links, workItemId(pull));
   const owner = ownerId && ownerId !== itemId ? await store.records.get(ownerId) : undefined;
   // Otherwise one agent could take the reviews that are meant for another.

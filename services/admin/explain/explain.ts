@@ -1,11 +1,12 @@
 import type { Explanation, Verdict } from '../../../libs/api/explanation.ts';
-import { formatRef, parseRef } from '../../../libs/domain/ref.ts';
+import { formatRef, parseRef, refKey } from '../../../libs/domain/ref.ts';
+import { workItemId } from '../../../libs/domain/work-item.ts';
 import type { LogLine } from '../../../libs/event-log/log-line.ts';
 import { readEvents } from '../../../libs/event-log/read-events.ts';
 import type { ServiceContext } from '../../../libs/service/service.ts';
 import { keys } from '../../../libs/store/keys.ts';
 import { deliveriesOf } from '../list-deliveries.ts';
-import { readSession, type SessionFacts } from '../read-sessions.ts';
+import { readSession, type SessionFacts, startedRecords } from '../read-sessions.ts';
 import { adviseOnDelivery, adviseOnSession } from './advise.ts';
 import { dropReason } from './drop-reasons.ts';
 import { explainSilence } from './never-received.ts';
@@ -13,6 +14,8 @@ import { wordStep } from './word-step.ts';
 
 const MOST_STEPS = 200;
 const ENDINGS = /^(dispatch\.(succeeded|dropped|error)|routing\.dropped|control\.|poll\.comment_failed)/;
+/** These drop a second copy, and say nothing of what became of the first. */
+const REPEATS: unknown[] = ['duplicate-delivery', 'sent-with-review'];
 
 /** What happened to the comment or the work item that `target` names, and what to do next. */
 export async function explain(context: ServiceContext, target: string): Promise<Explanation> {
@@ -29,9 +32,11 @@ export async function explain(context: ServiceContext, target: string): Promise<
   if (!anchor) return { workItem, comment: null, steps, ...adviseOnSession(workItem, facts, config) };
 
   const undelivered = facts && deliveriesOf(facts).findLast(({ link }) => link.endsWith(anchor));
+  // A briefing has the work item's own conversation: no reviews, and nothing from a linked pull request.
+  const isInThread = anchor.startsWith('#issuecomment-') && named.toLowerCase() === workItem.toLowerCase();
   let verdict: Verdict;
   if (facts && undelivered) verdict = adviseOnDelivery(undelivered, facts);
-  else verdict = lines.length > 0 ? verdictOfLog(lines, facts) : await explainSilence(context, workItem);
+  else verdict = lines.length > 0 ? verdictOfLog(lines, facts, isInThread) : await explainSilence(context, workItem);
   return { workItem, comment: target.trim(), steps, ...verdict };
 }
 
@@ -41,19 +46,25 @@ function commentAnchor(target: string): string | undefined {
   return kind && `#${kind === 'r' ? 'discussion_r' : kind.toLowerCase()}${id}`;
 }
 
+/** Its own open session comes first, as it does for its events. A linked pull request may have no record. */
 async function sessionOf(context: ServiceContext, ref: string): Promise<SessionFacts | undefined> {
   const { store } = context;
-  const itemId = await store.itemIdOf(parseRef(ref));
-  if (!itemId) return undefined;
-  return readSession(context, (await store.redis.hget(keys.links, itemId)) ?? itemId);
+  const named = parseRef(ref);
+  const itemId = await store.itemIdOf(named);
+  const own = itemId ? await readSession(context, itemId) : undefined;
+  if (own && (own.wanted.status !== 'closed' || own.record.item.kind === 'issue')) return own;
+  const pulls = [...(await startedRecords(store)).values()].flatMap((record) => record.pulls ?? []);
+  const pull = pulls.find(({ place }) => refKey(place) === refKey(named));
+  const linkedId = pull && (await store.redis.hget(keys.links, workItemId(pull.place)));
+  return (linkedId && (await readSession(context, linkedId))) || own;
 }
 
-function verdictOfLog(lines: LogLine[], facts: SessionFacts | undefined): Verdict {
-  const last = lines.findLast(({ event, reason }) => ENDINGS.test(event) && reason !== 'duplicate-delivery');
+function verdictOfLog(lines: LogLine[], facts: SessionFacts | undefined, isInThread: boolean): Verdict {
+  const last = lines.findLast(({ event, reason }) => ENDINGS.test(event) && !REPEATS.includes(reason));
   const isQueued = lines.some(({ event }) => event === 'dispatch.queued');
   if (!last && isQueued) return { summary: 'It has just left the queue.', next: ['Ask again in a moment.'] };
   if (!last) {
-    const next = ['Check with `the-loop status` that the dispatcher is running.'];
+    const next = ['Check with `the-loop status` that the dispatcher is running, and that ingest can reach GitHub.'];
     return { summary: 'It was received, and nothing has been decided about it yet.', next };
   }
   // Such a comment is also refused as text, but the refused command is what its author cares about.
@@ -71,6 +82,8 @@ function verdictOfLog(lines: LogLine[], facts: SessionFacts | undefined): Verdic
     case 'dispatch.error':
       return { summary, next: ['Post it again if it still applies.'] };
     default: {
+      if (!isInThread && (ending.reason === 'awaiting-start' || ending.reason === 'session-closed'))
+        return { summary, next: ['No first prompt includes it, so post it again once the work item has a session.'] };
       const startedSince = facts?.wanted.briefed && facts.wanted.createdAt > Date.parse(ending.ts);
       if (ending.reason === 'awaiting-start' && startedSince)
         return { summary: `${summary} The session that began later was briefed with the thread.`, next: [] };
