@@ -36,14 +36,13 @@ export function matcherFor(filter: EventFilter, now: number): Matcher {
   const levels = LEVELS.slice(LEVELS.indexOf(level));
   const clues = [
     ...[ref, deliveryId, commentAnchor, source].map((value) => (value ? [`${plainEnd(value)}"`] : [])),
-    globs.map(literalPart),
     level === 'debug' ? [] : levels.map((each) => `"${each}"`),
   ]
     .filter((choices) => choices.length > 0)
     .map((choices) => new RegExp(choices.map((text) => text.replaceAll('.', '\\.')).join('|'), 'i'));
   return {
     since,
-    mayMatch: (text) => clues.every((clue) => clue.test(text)),
+    mayMatch: (text) => clues.every((clue) => clue.test(text)) && (!isType || namesType(text, isType)),
     matches: (line) =>
       (!since || Date.parse(line.ts) >= since) &&
       levels.includes(line.level) &&
@@ -60,10 +59,9 @@ function plainEnd(value: string): string {
   return value.split(/[^\w#:.-]/).at(-1) ?? '';
 }
 
-/** Text that every name matching the glob contains. */
-function literalPart(glob: string): string {
-  if (!/^[\w.*?-]+$/.test(glob)) return '';
-  return glob.split(/[*?]/).reduce((longest, part) => (part.length > longest.length ? part : longest));
+function namesType(text: string, isType: (name: string) => boolean): boolean {
+  for (const [, name = ''] of text.matchAll(/"event": ?"([^"]*)"/g)) if (isType(name)) return true;
+  return false;
 }
 
 function parseSince(text: string, now: number): number {

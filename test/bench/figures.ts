@@ -9,10 +9,10 @@ export const median = (values: number[]) => percentile(values, 0.5);
 export interface Figure {
   measure: string;
   measured: string;
-  goal: string;
-  met: boolean;
+  goal?: string;
+  met?: boolean;
 }
 
 export function printFigure({ measure, measured, goal, met }: Figure) {
-  console.log(`| ${measure} | ${measured} | ${goal} | ${met ? 'met' : '**missed**'} |`);
+  console.log(`| ${measure} | ${measured} | ${goal ? `${goal} | ${met ? 'met' : '**missed**'}` : '|'} |`);
 }

@@ -1,5 +1,7 @@
 import { execFileSync, spawn } from 'node:child_process';
+import { rmSync } from 'node:fs';
 import { cpus } from 'node:os';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { redisUrlOf } from '../../libs/service/redis-url.ts';
@@ -9,6 +11,7 @@ import { createStack } from '../support/stack.ts';
 import { until } from '../support/until.ts';
 import { median, now, percentile, printFigure } from './figures.ts';
 import { cpuSeconds, daemonProcesses, residentMiB } from './footprint.ts';
+import { writeLargeLog } from './large-log.ts';
 import { arrivalOf, burst, sendInOrder, signedComment } from './load.ts';
 import { plainDeliveries } from './plain-delivery.ts';
 
@@ -108,6 +111,24 @@ const parts = {
         met: ratio <= most,
       });
     }
+  },
+
+  async events() {
+    const log = join(stack.dir, 'large.jsonl');
+    writeLargeLog(log, 1_000_000);
+    const took = (...filter: string[]) => {
+      const runs = Array.from({ length: 5 }, () => {
+        const start = now();
+        execFileSync(process.execPath, [CLI, 'events', '--file', log, ...filter], { env: stack.env });
+        return now() - start;
+      });
+      return ms(median(runs));
+    };
+    printFigure({
+      measure: '`the-loop events` on a million lines',
+      measured: `${took()} for the last 50, ${took('--type', 'session.*')} to search it all`,
+    });
+    rmSync(log);
   },
 
   async latency() {

@@ -103,7 +103,7 @@ describe('one installation', () => {
   test('events filters by type, work item, level, time and count', async () => {
     const [spawned, last, errors, future, badTime] = await Promise.all([
       json(stack, 'events', '--type', 'session.spawn*', '--work-item', other.ref, '--since', '1h'),
-      json(stack, 'events', '--type', 'service.started', '--limit', '2'),
+      json(stack, 'events', '--type', 'service.{started,other}', '--limit', '2'),
       json(stack, 'events', '--level', 'error'),
       json(stack, 'events', '--since', '2999-01-01'),
       stack.cli(['events', '--since', 'yesterday']),
