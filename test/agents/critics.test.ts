@@ -54,10 +54,10 @@ describe.each([
     expect(has('hook-ran')).toBe(true);
   });
 
-  test('cannot write', async () => {
+  test('cannot write, though a shell that it has can read', async () => {
     const { model, ask, has } = await setUp(harness);
-    expect(await ask('--prompt', 'MOCK-RUN<touch written>')).toMatchObject({ status: 0 });
-    expect(model.requests.at(-1)?.news).toMatch(/No such tool|Rejected/);
+    expect(await ask('--prompt', 'MOCK-RUN[tail -n 1 big.md; touch written]')).toMatchObject({ status: 0 });
+    expect(model.requests.at(-1)?.news).toMatch(harness === 'codex' ? /the very end.*touch/ : /No such tool/);
     expect(has('written')).toBe(false);
   });
 

@@ -13,6 +13,8 @@ export const codexOneShot: OneShot = {
       ...['exec', '--json', '-s', 'read-only', '--ephemeral', '--skip-git-repo-check'],
       // The operator may have trusted the repository, whose root is at or above the working directory.
       ...['-c', projectTrust(withAncestors(cwd), 'untrusted')],
+      // Untrusted, each command would need an approval that nobody is there to give. The sandbox still holds.
+      ...['-c', 'approval_policy="never"'],
       ...(model ? ['--model', model] : []),
       ...extraArgs,
       '-',
