@@ -24,9 +24,11 @@ export function codexHarness({ command, args, env }: BuiltInSettings): Harness {
     observe: observeCodex,
     readUsage: readCodexUsage,
 
-    async invoke({ mode, conversationId, prompt, runFolder, trusted, isFork }: Launch): Promise<Invocation> {
+    async invoke({ mode, conversationId, prompt, cwd, runFolder, trusted, isFork }: Launch): Promise<Invocation> {
       const overrides = hookOverrides(await installHookScript(runFolder));
-      if (trusted.length > 0) overrides.push(projectTrust(trusted, isFork ? 'untrusted' : 'trusted'));
+      // Also with our own trust off, since the operator may have trusted the clone.
+      if (isFork) overrides.push(projectTrust([...new Set([cwd, ...trusted])], 'untrusted'));
+      else if (trusted.length > 0) overrides.push(projectTrust(trusted, 'trusted'));
       const fits = fitsInArgument(prompt);
       return {
         argv: [

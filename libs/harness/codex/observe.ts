@@ -14,17 +14,25 @@ const turnEventSchema = z.object({
 const LIMIT_ERROR = /usage_limit|rate_limit|"http_status_code":429/;
 const SPINNER = /^[\u2800-\u28ff]/;
 const SIGNALS_DUE_MS = 20_000;
+const ADOPTED =
+  'this agent was taken over and no hook of ours has spoken, so a paste while its title and screen say idle counts as delivered';
 const NO_HOOKS =
   "Codex's hooks do not run, so no message can be confirmed and all are held; attach and trust them with /hooks";
 
 /** No hook fires when a turn fails, so the transcript is asked too. Codex draws its input box before it is ready. */
-export async function observeCodex({ signals, pane, screen, startedAt }: Evidence): Promise<Observation> {
+export async function observeCodex({ signals, pane, screen, startedAt, isAdopted }: Evidence): Promise<Observation> {
   const box = readInputBox(await screen(), pane.cursor, '›');
+  const isAsking = pane.title.includes('Action Required');
+  // Its hooks, if it has any, are silent until the next prompt.
+  if (!signals && isAdopted) {
+    if (isAsking) return { state: 'dialog', degraded: ADOPTED };
+    return { ...(SPINNER.test(pane.title) ? { state: 'working' } : betweenTurns(box)), degraded: ADOPTED };
+  }
   if (!signals || signals.turn === 'none') {
     const isOverdue = box.state !== 'hidden' && Date.now() - startedAt > SIGNALS_DUE_MS;
     return { state: 'starting', degraded: isOverdue ? NO_HOOKS : undefined };
   }
-  if (pane.title.includes('Action Required')) return { state: 'dialog' };
+  if (isAsking) return { state: 'dialog' };
 
   const lastEvent = (await readLastRecords(signals.transcript, 65_536))
     .map((record) => turnEventSchema.safeParse(record).data)
@@ -33,8 +41,8 @@ export async function observeCodex({ signals, pane, screen, startedAt }: Evidenc
     lastEvent?.payload.type !== 'task_started' && lastEvent && lastEvent.timestamp >= Math.floor(signals.at)
       ? lastEvent
       : undefined;
-  const limitedAt =
-    end && LIMIT_ERROR.test(JSON.stringify(end.payload.error ?? '')) ? end.timestamp : signals.limitedAt;
+  let { limitedAt } = signals;
+  if (end) limitedAt = LIMIT_ERROR.test(JSON.stringify(end.payload.error ?? '')) ? end.timestamp : undefined;
   const isInTurn =
     lastEvent?.payload.type === 'task_started' || (signals.turn !== 'ended' && !end) || SPINNER.test(pane.title);
   return isInTurn && box.state !== 'hidden' ? { state: 'working', limitedAt } : { ...betweenTurns(box), limitedAt };
