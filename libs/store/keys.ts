@@ -39,6 +39,8 @@ export const keys = {
   admission: key('admission'),
   /** Hash: runner → its open sessions. */
   runnerLoad: key('runner-load'),
+  /** Hash: runner → the id of the state root that last ran under that name. */
+  runnerHomes: key('runner-homes'),
   /** Set: runners that take no new sessions. */
   draining: key('draining'),
   /** Hash: `<work item id> <measure>` → amount. */

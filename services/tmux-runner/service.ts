@@ -7,6 +7,7 @@ import { answerInspection } from './answer-inspection.ts';
 import { type Checkouts, createCheckouts } from './checkout/checkouts.ts';
 import { drainOutbox } from './drain-outbox.ts';
 import { adoptStrays } from './host/adopt-strays.ts';
+import { claimRunnerName } from './host/claim-runner-name.ts';
 import { openMountedMachine } from './host/mounted-machine.ts';
 import { openOwnMachine } from './host/own-machine.ts';
 import type { Runner } from './runner.ts';
@@ -20,6 +21,7 @@ export const tmuxRunnerService: Service = {
   async start(context: ServiceContext): Promise<RunningService> {
     const config = context.config();
     const { name } = config.runner;
+    await claimRunnerName(context);
     const outbox = context.lanes.outbox(name);
     const openMachine = context.env.THE_LOOP_HOST_MOUNTED ? openMountedMachine : openOwnMachine;
     const { machine, problem, close } = await openMachine(config, context.env);
