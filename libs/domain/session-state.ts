@@ -101,8 +101,6 @@ export const sessionStateSchema = z.object({
   /** It is working, but has shown no sign of life for too long. */
   isStalled: z.boolean().optional(),
   meter: meterSchema.optional(),
-  /** An agent on a runner that was away when the session was moved off it. */
-  leftBehind: z.object({ runner: z.string(), tmuxName: z.string(), epoch: z.string() }).optional(),
   /** The time of the `Closing` that was carried out. */
   closedFor: z.number().optional(),
   /** Set when the agent's program lacks a signal that we rely on. */

@@ -114,6 +114,14 @@ test('metrics have the shared GitHub quota, and Bull Board has every lane of eve
   );
 });
 
+test('a second host is refused the name of a running runner', async () => {
+  const env = { THE_LOOP_CLI_CONFIG: join(stack.dir, 'south.yaml') };
+  expect(await stack.cli(['runner'], { env, timeout: 20_000 })).toMatchObject({
+    exitCode: 2,
+    stdout: expect.stringMatching(/north.*another host.*runner\.name/),
+  });
+});
+
 test('a draining runner keeps its sessions and gets no new one, until that is undone', async () => {
   expect(await run('runners', 'drain', 'west')).toMatch(/^1: .*no runner "west"; known: north, south/);
   expect(await run('runners', 'drain', 'north')).toMatch(/^0: .*keeps 3 open sessions/s);
@@ -134,17 +142,21 @@ test('a move is refused over unsaved work; forced, it leaves the work and briefs
   const { cwd, tmuxTarget } = await stack.session(issue.ref);
   writeFileSync(join(cwd, 'draft.txt'), 'unsaved');
   expect(await run('sessions', 'move', issue.ref)).toMatch(/^1: .*unsaved work.*--force/s);
+  await stack.tmux.run('new-window', '-d', '-t', `=${tmuxTarget}:`, 'cat');
   expect(await run('sessions', 'move', issue.ref, '--force')).toMatch(/^0: .*moved from north to south.*awake/s);
   await until('the new briefing', () => heard(issue).length === 6);
   const [before, after] = stack.agents.starts(issue.ref);
   expect([isRunning(before.pid), after.resumed, existsSync(join(cwd, 'draft.txt'))]).toEqual([false, false, true]);
   expect(after.cwd).toContain(join(stack.dir, 'south'));
-  expect(await stack.tmux.sessions()).not.toContain(tmuxTarget);
+  // A person's own window outlives the agent's.
+  const names = (await stack.tmux.sessions()).filter((name) => name.endsWith(tmuxTarget));
+  expect(names).toEqual([expect.stringMatching(/^left-/)]);
   expect(await run('sessions', 'attach', issue.ref)).toMatch(/^1: .*runs on south/);
 });
 
 test('comments written during a move reach the new agent once each, in order', async () => {
   const [issue] = await on('north');
+  const { tmuxTarget } = await stack.session(issue.ref);
   const comments = [];
   const moving = stack.api('/sessions/move', { ref: issue.ref, to: 'south' });
   for (let note = 4; note <= 20; note++) comments.push(await say(issue, `(note ${note})`));
@@ -161,10 +173,11 @@ test('comments written during a move reach the new agent once each, in order', a
     .map(Number);
   expect(notes).toEqual(Array.from({ length: notes.length }, (_, index) => 22 - notes.length + index));
   expect(new Set(heard(issue)).size).toBe(21);
+  expect(await stack.tmux.sessions()).not.toContain(tmuxTarget);
 });
 
 test('messages for an absent runner are held, shown and told once; a move or its return delivers them', async () => {
-  const [moved, kept] = (await on('south')).filter(({ ref }) => stack.agents.starts(ref).length === 1);
+  const [moved, kept, restarted] = (await on('south')).filter(({ ref }) => stack.agents.starts(ref).length === 1);
   await stack.services.kill('tmux-runner#2', 'SIGTERM');
   const told = (issue) => issue.posted().filter(({ body }) => body.includes('runner that hosts'));
   for (const issue of [moved, kept]) for (const note of [4, 5]) await say(issue, `(note ${note})`);
@@ -175,9 +188,20 @@ test('messages for an absent runner are held, shown and told once; a move or its
   expect(await run('sessions', 'move', moved.ref, '--force')).toMatch(/^0: .*moved from south to north/);
   await stack.received(moved.ref, '(note 5)');
 
+  // A new start is a new session, and is retold nothing. The old one's agent is remembered even through a reset.
+  await say(restarted, 'the-loop stop');
+  await stack.logged('control.command', { work_item: restarted.ref, command: 'stop' });
+  await delivered(await say(restarted, 'the-loop start'));
+  await until('the new briefing', () => heard(restarted).length > 3);
+  expect(stack.agents.text(restarted.ref)).not.toContain('Redelivered');
+  expect((await stack.api('/sessions/reset', { ref: restarted.ref })).body.exitCode).toBe(0);
+
   await startSouth();
   await stack.received(kept.ref, '(note 5)');
-  await until('the stranded agent to end', () => !isRunning(stack.agents.starts(moved.ref)[0].pid));
+  for (const { ref } of [moved, restarted]) {
+    const [{ pid }] = stack.agents.starts(ref);
+    await until(`the stranded agent of ${ref} to end`, () => !isRunning(pid));
+  }
   for (const issue of [moved, kept]) {
     expect(heard(issue).filter((note) => /[45]/.test(note))).toEqual(['(note 4)', '(note 5)']);
     expect(told(issue)).toHaveLength(1);

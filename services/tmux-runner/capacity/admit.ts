@@ -4,9 +4,10 @@ import { AGAIN, type DrainResult } from '../../../libs/queue/drain-lane.ts';
 import { sessionCap } from '../../../libs/service/session-cap.ts';
 import { keys } from '../../../libs/store/keys.ts';
 import type { Runner } from '../runner.ts';
+import { freeLeftovers } from './leftovers.ts';
 import { planAdmission } from './plan-admission.ts';
 
-/** Other runners free a repository's room, and config edits raise caps, without waking us. */
+/** Other runners free a repository's room, leftover agents exit and config edits raise caps, without waking us. */
 const RECHECK_MS = 2000;
 /** A limited agent that has not tried again for this long, being paused, holds nobody up any more. */
 const LIMIT_MEMORY_MS = 3_600_000;
@@ -19,8 +20,15 @@ export async function admit(runner: Runner): Promise<DrainResult> {
   const { store, name } = runner;
   const round = await store.redis.hget(keys.admission, 'round');
   const slots = await store.slots.all();
+  // The runner of an agent that a move left behind may never come back to free its repository's room.
+  for (const [id, slot] of slots)
+    if (slot.leftover && slot.status === 'recalled' && slot.runner !== name) slots.delete(id);
   const own = [...slots].filter(([, slot]) => slot.runner === name);
-  if (!own.some(([, { status }]) => status === 'wanted')) return 'done';
+  const ownSlots = own.map(([, slot]) => slot);
+  if ((await freeLeftovers(runner, ownSlots)) > 0) return AGAIN;
+  if (!ownSlots.some(({ status }) => status === 'wanted')) {
+    return ownSlots.some(({ leftover }) => leftover) ? { againAt: Date.now() + RECHECK_MS } : 'done';
+  }
 
   const holders = own.filter(([, { status }]) => status !== 'wanted');
   const states = await Promise.all(holders.map(async ([id]) => ({ id, ...(await store.sessions.get(id)) })));

@@ -28,7 +28,8 @@ export async function considerHibernation(visit: Visit, live: LiveAgent, next: N
   state.restingSince = offered;
   if (offered !== undefined && !wasOffered) askForAdmission(visit);
 
-  const isRecalled = wasOffered && (await runner.store.slots.get(visit.itemId))?.status === 'recalled';
+  // Read even if nothing is on offer, since a recall can cross with the withdrawal of one.
+  const isRecalled = (await runner.store.slots.get(visit.itemId))?.status === 'recalled';
   if (isRecalled && offered === undefined) occupySlot(visit);
   if (since === undefined) return next;
   const dueAt =
@@ -63,7 +64,7 @@ export async function hibernate(visit: Visit, agent: Agent, found: Probe): Promi
   const { state, runner } = visit;
   if (found.state === 'unknown') return { againAt: Date.now() + RETRY_MS };
   const pane = found.state !== 'absent' && found.pane.epoch === agent.epoch ? found.pane : undefined;
-  if (pane && !pane.dead && state.tmuxName && (await endAgent(visit, state.tmuxName, pane)) === 'survived') {
+  if (pane && !pane.dead && state.tmuxName && (await endAgent(runner, state.tmuxName, pane)) === 'survived') {
     return { againAt: Date.now() + RETRY_MS };
   }
   if (pane) await killSession(runner.tmux, pane);

@@ -7,21 +7,25 @@ import type { Next, Visit } from '../visit.ts';
 export const ADMISSION_KEY = 'admission';
 
 export function askForAdmission(visit: Visit): void {
-  visit.runner.lanes.outbox(visit.runner.name).nudge(visit.transaction, ADMISSION_KEY);
+  visit.runner.lanes.outbox(visit.state.runner).nudge(visit.transaction, ADMISSION_KEY);
 }
 
-function putSlot(visit: Visit, status: Slot['status']): void {
-  const { runner, record, state, itemId } = visit;
-  runner.store.slots.put(visit.transaction, itemId, {
+export function slotFor(visit: Visit, status: Slot['status']): Slot {
+  const { record, state } = visit;
+  return {
     status,
     v: FORMAT_VERSION,
-    runner: runner.name,
+    runner: state.runner,
     repository: `${record.item.host}/${record.item.repoId}`,
     harness: state.harness,
     forPerson: isForPerson(visit),
     since: visit.waiting[0]?.payload.acceptedAt ?? Date.now(),
-  });
-  state.hasSlot = true;
+  };
+}
+
+function putSlot(visit: Visit, status: Slot['status']): void {
+  visit.runner.store.slots.put(visit.transaction, visit.itemId, slotFor(visit, status));
+  visit.state.hasSlot = true;
 }
 
 function isForPerson({ deliverable }: Visit): boolean {

@@ -2,6 +2,7 @@ import type { CloseReport } from '../../../libs/domain/close-report.ts';
 import type { Closing } from '../../../libs/domain/record.ts';
 import { keys } from '../../../libs/store/keys.ts';
 import { putReply } from '../../../libs/store/replies.ts';
+import { leaveRunning } from '../capacity/leftovers.ts';
 import { giveUpSlot } from '../capacity/slot.ts';
 import { probeAgent } from '../tmux/probe.ts';
 import { killSession } from '../tmux/sessions.ts';
@@ -40,7 +41,7 @@ export async function closeSession(visit: Visit, closing: Closing | undefined): 
     const { keepSessionOnClose, killHarnessOnClose } = visit.routing.tmux;
     const keep = isSpared || (closing.tmux ? closing.tmux === 'keep' : keepSessionOnClose);
     if (isRunning && !isSpared && (killHarnessOnClose || !keep)) {
-      isRunning = (await endAgent(visit, state.tmuxName, ours.pane)) === 'survived';
+      isRunning = (await endAgent(runner, state.tmuxName, ours.pane)) === 'survived';
       visit.log('session.harness_terminated', { ...fields, ok: !isRunning });
       if (isRunning) report.errors.push('the agent survived SIGKILL');
     }
@@ -57,6 +58,7 @@ export async function closeSession(visit: Visit, closing: Closing | undefined): 
   visit.log('session.closed', { ...fields, reason: closing.reason, error: report.errors.join('; ') || undefined });
   releaseAgent(visit);
   giveUpSlot(visit);
+  if (isRunning && ours) leaveRunning(visit, ours.pane.epoch, 'granted');
   visit.setActivity('closed');
   Object.assign(state, { closedFor: closing.at, batch: undefined, hold: undefined, failure: undefined });
   visit.transaction.add('DEL', keys.history(itemId));

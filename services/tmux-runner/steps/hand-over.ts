@@ -1,11 +1,12 @@
 import { isBeating } from '../../../libs/domain/heartbeat.ts';
+import { keys } from '../../../libs/store/keys.ts';
+import { leaveRunning } from '../capacity/leftovers.ts';
 import { giveUpSlot } from '../capacity/slot.ts';
-import { probe } from '../tmux/probe.ts';
-import { killSession } from '../tmux/sessions.ts';
+import { probeAgent } from '../tmux/probe.ts';
 import type { Next, Visit } from '../visit.ts';
 import { acknowledgeIfArrived } from './arrival.ts';
 import { abandonBatch } from './batch.ts';
-import { endAgent } from './end-agent.ts';
+import { clearSession, endAgent } from './end-agent.ts';
 import { freshState } from './fresh-state.ts';
 import { releaseAgent } from './release-agent.ts';
 
@@ -16,23 +17,30 @@ export async function handOver(visit: Visit): Promise<Next> {
   const { runner, state, wanted } = visit;
   if (state.runner === runner.name) return leave(visit);
   if (wanted.runner === runner.name) return takeOver(visit);
-  return endLeftBehind(visit);
+  runner.watcher.forget(visit.itemId);
+  return 'done';
 }
 
 /** Ends our agent first, so that two never work on one item. */
 async function leave(visit: Visit): Promise<Next> {
   const { runner, state } = visit;
-  const found = state.tmuxName ? await probe(runner, state.tmuxName) : undefined;
+  const found = state.tmuxName ? await probeAgent(runner, state.tmuxName, state.agent?.epoch) : undefined;
   if (found?.state === 'unknown') return { againAt: Date.now() + RETRY_MS };
-  const pane = found && found.state !== 'absent' && found.pane.owner === visit.itemId ? found.pane : undefined;
+  const ours = found && found.state !== 'absent' && found.pane.owner === visit.itemId ? found : undefined;
+  const pane = ours?.pane;
   if (await acknowledgeIfArrived(visit, pane)) return 'revisit';
-  if (pane && !pane.dead && state.tmuxName) await endAgent(visit, state.tmuxName, pane);
+  // With no epoch, the pane is one that a person opened beside the agent's.
+  if (pane?.epoch && !pane.dead && state.tmuxName && (await endAgent(runner, state.tmuxName, pane)) === 'survived') {
+    return { againAt: Date.now() + RETRY_MS };
+  }
   // Its last words may have come with the signal.
   if (await acknowledgeIfArrived(visit, pane)) return 'revisit';
-  if (pane) await killSession(runner.tmux, pane);
+  if (ours && state.tmuxName) await clearSession(runner, state.tmuxName, ours);
   const removal = state.checkout && (await runner.checkouts?.remove(state.checkout, { ref: visit.ref, force: false }));
-  if (removal?.outcome === 'kept')
-    visit.log('workspace.kept', { checkout: state.checkout?.path, unsaved: removal.unsaved });
+  if (removal?.outcome === 'kept' || removal?.outcome === 'failed') {
+    const unsaved = removal.outcome === 'kept' ? removal.unsaved : [`it could not be removed: ${removal.error}`];
+    visit.log('workspace.kept', { checkout: state.checkout?.path, unsaved });
+  }
   passState(visit);
   return 'done';
 }
@@ -45,10 +53,8 @@ async function takeOver(visit: Visit): Promise<Next> {
     runner.lanes.outbox(state.runner).waker.wake(visit.itemId);
     return { againAt: Date.now() + RETRY_MS };
   }
-  const { agent, tmuxName } = state;
-  runner.lanes.outbox(state.runner).nudge(visit.transaction, visit.itemId);
+  if (state.agent) leaveRunning(visit, state.agent.epoch, 'recalled');
   passState(visit);
-  if (agent && tmuxName) visit.state.leftBehind = { runner: state.runner, tmuxName, epoch: agent.epoch };
   return 'revisit';
 }
 
@@ -58,27 +64,11 @@ function passState(visit: Visit): void {
   abandonBatch(visit);
   releaseAgent(visit);
   giveUpSlot(visit);
-  const { slug, tmuxName, redeliverThrough, leftBehind } = state;
+  // The session has been stopped and started since, so there is no conversation to retell.
+  if (state.generation !== record.generation) visit.transaction.add('DEL', keys.history(visit.itemId));
+  const { slug, tmuxName, redeliverThrough } = state;
   const fresh = freshState(record.generation, { ...wanted, adopt: undefined });
   // With no message waiting, a session that is `starting` would be taken for dead.
-  visit.state = { ...fresh, activity: 'hibernated', slug, tmuxName, redeliverThrough, leftBehind };
+  visit.state = { ...fresh, activity: 'hibernated', slug, tmuxName, redeliverThrough };
   runner.lanes.outbox(wanted.runner).nudge(visit.transaction, visit.itemId);
-}
-
-/** We were away when the session was moved, and our agent is still running. */
-async function endLeftBehind(visit: Visit): Promise<Next> {
-  const { runner, state } = visit;
-  runner.watcher.forget(visit.itemId);
-  if (state.leftBehind?.runner !== runner.name) return 'done';
-  const { tmuxName, epoch } = state.leftBehind;
-  const found = await probe(runner, tmuxName);
-  if (found.state === 'unknown') return { againAt: Date.now() + RETRY_MS };
-  if (found.state === 'live' && found.pane.epoch === epoch) {
-    visit.log('session.harness_terminated', {
-      tmux_target: tmuxName,
-      ok: (await endAgent(visit, tmuxName, found.pane)) === 'ended',
-    });
-  }
-  state.leftBehind = undefined;
-  return 'done';
 }

@@ -1,5 +1,6 @@
 import { traceFields } from '../../../libs/event-log/audit-event.ts';
 import { keys } from '../../../libs/store/keys.ts';
+import { reclaimLeftover } from '../capacity/leftovers.ts';
 import { occupySlot } from '../capacity/slot.ts';
 import type { Pane } from '../tmux/panes.ts';
 import { type Occupied, probe } from '../tmux/probe.ts';
@@ -21,9 +22,7 @@ export async function settleOccupant(visit: Visit, tmuxName: string, occupant: O
 
   // A shell or another pane may hold a person's work.
   const isInUse = panes.some((each) => !each.dead && (each !== pane || occupant.left !== 'shell' || each.attached > 0));
-  const cleared = await (isInUse
-    ? setSessionAside(runner.tmux, pane, `left-${newId().slice(0, 4)}-${tmuxName}`)
-    : killSession(runner.tmux, pane));
+  const cleared = await (isInUse ? setSessionAside(runner.tmux, pane, tmuxName) : killSession(runner.tmux, pane));
   const after = await probe(runner, tmuxName);
   if (after.state === 'absent') return undefined;
   if (after.state === 'unknown') return fail(visit, 'spawn', after.error);
@@ -59,6 +58,7 @@ async function adopt(visit: Visit, pane: Pane): Promise<Next> {
   state.seq = Math.max(state.seq, pane.seq) + 1;
   visit.setActivity('idle');
   occupySlot(visit);
+  reclaimLeftover(visit, epoch);
   visit.log('session.respawn_averted', visit.agentFields);
   if (visit.terminal) visit.report({ kind: 'spawned', terminal: visit.terminal });
   return 'revisit';

@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import type { TmuxResult } from './control-client.ts';
 import type { Pane } from './panes.ts';
 import { equals, quote } from './quote.ts';
@@ -55,7 +56,8 @@ export function killSession(tmux: Tmux, pane: Pane): Promise<TmuxResult> {
 }
 
 /** Frees a session's name without ending what a person still runs in it. */
-export function setSessionAside(tmux: Tmux, pane: Pane, newName: string): Promise<TmuxResult> {
+export function setSessionAside(tmux: Tmux, pane: Pane, name: string): Promise<TmuxResult> {
+  const newName = `left-${randomBytes(2).toString('hex')}-${name}`;
   const to = `-t ${quote(pane.id)}`;
   return tmux.run(ifUnchanged(pane, `set-option -u ${to} @owner ; rename-session ${to} ${quote(newName)}`));
 }
