@@ -24,6 +24,7 @@ const plan = (slots, more = {}) =>
     cap: 3,
     repositoryCap: undefined,
     idle: [],
+    idleElsewhere: [],
     limitedHarnesses: new Set(),
     served: [],
     ...more,
@@ -56,6 +57,17 @@ test("a full repository waits for one of its own, also another runner's, and hol
   const slots = [slot('a1', 'granted', { runner: 'there' }), slot('b2', 'granted'), slot('a3'), slot('c4')];
   expect(plan(slots, { repositoryCap: 1, idle: ['b2'] })).toEqual({
     grant: ['c4'],
+    recall: [],
+    block: new Map([['a3', 'capacity']]),
+  });
+});
+
+test("another runner's idle agent makes room in its repository, but not on this runner", () => {
+  const there = slot('a1', 'granted', { runner: 'there' });
+  const idleElsewhere = ['a1'];
+  expect(plan([there, slot('a2')], { repositoryCap: 1, idleElsewhere }).recall).toEqual(['a1']);
+  expect(plan([there, slot('b2', 'granted'), slot('a3')], { cap: 1, repositoryCap: 2, idleElsewhere })).toEqual({
+    grant: [],
     recall: [],
     block: new Map([['a3', 'capacity']]),
   });

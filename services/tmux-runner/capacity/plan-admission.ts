@@ -8,6 +8,8 @@ export interface Situation {
   repositoryCap: number | undefined;
   /** This runner's agents that could hibernate, the longest idle first. */
   idle: readonly string[];
+  /** Other runners' agents that are leaving or could. They free room in their repository only. */
+  idleElsewhere: readonly string[];
   limitedHarnesses: ReadonlySet<string>;
   /** The repositories served lately, the latest last. */
   served: readonly string[];
@@ -27,6 +29,7 @@ export function planAdmission({
   cap,
   repositoryCap = Number.POSITIVE_INFINITY,
   idle,
+  idleElsewhere,
   limitedHarnesses,
   served,
 }: Situation): Plan {
@@ -41,6 +44,7 @@ export function planAdmission({
   const leavers = new Set([
     ...[...holders].filter(([, slot]) => slot.status === 'recalled' && slot.runner === runner).map(([id]) => id),
     ...idle,
+    ...idleElsewhere,
   ]);
   const turn = new Map(served.map((repository, index) => [repository, index]));
   let turns = served.length;
@@ -66,7 +70,9 @@ export function planAdmission({
       plan.grant.push(id);
       free -= 1;
     } else {
-      const leaver = [...leavers].find((each) => !isRepositoryFull || holders.get(each)?.repository === repository);
+      const leaver = [...leavers].find((each) =>
+        isRepositoryFull ? holders.get(each)?.repository === repository : holders.get(each)?.runner === runner,
+      );
       if (leaver === undefined) {
         for (const [other, slot] of waiting)
           if (slot.repository === repository && waiting.delete(other)) plan.block.set(other, 'capacity');
