@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
-import { createServer } from 'node:net';
+import { connect, createServer } from 'node:net';
 import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { statePaths } from '../../libs/service/state-paths.ts';
@@ -131,7 +131,13 @@ describe('one installation', () => {
     await expectSameAgentGets('Written after a stop');
   });
 
-  test('restart replaces the daemon', async () => {
+  test('restart replaces the daemon, and does not wait for a webhook that never ends', async () => {
+    const sender = connect(Number(new URL(stack.webhookUrl).port), '127.0.0.1').on('error', () => {});
+    const signature = `x-hub-signature-256: sha256=${'0'.repeat(64)}`;
+    sender.write(
+      `POST /gh-webhook HTTP/1.1\r\nhost: x\r\n${signature}\r\nexpect: 100-continue\r\ncontent-length: 9\r\n\r\n`,
+    );
+    await once(sender, 'data');
     const before = await daemonPid(stack);
     expect((await stack.cli(['restart'])).exitCode).toBe(0);
     expect(await daemonPid(stack)).not.toBe(before);

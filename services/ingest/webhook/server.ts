@@ -9,6 +9,7 @@ import { rejectionLog } from './rejection-log.ts';
 
 /** A frozen Redis never refuses, so this is what keeps a 503 within two seconds. */
 const REDIS_DEADLINE_MS = 1500;
+const STOP_GRACE_MS = 2000;
 
 const STATUS: Record<Reception['outcome'] | BodyRefusal, number> = {
   accepted: 202,
@@ -38,6 +39,10 @@ export async function startWebhookServer(context: ServiceContext): Promise<Fasti
   const app = Fastify({ requestTimeout: 30_000 });
   const readSignedBody = signedBodyReader(secret);
   const vouchFor = limitStrangers(app.server);
+  // A connection that is in use at the stop would otherwise hold it up for as long as its client keeps it alive.
+  app.addHook('preClose', async () => {
+    setTimeout(() => app.server.closeAllConnections(), STOP_GRACE_MS).unref();
+  });
   app.removeAllContentTypeParsers();
   // Left unread here: only the webhook's route takes a body, and it reads its own.
   app.addContentTypeParser('*', (_request, _body, done) => done(null));
