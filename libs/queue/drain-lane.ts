@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
 import type { Store } from '../store/store.ts';
 import { type Lane, pendingMark } from './lane.ts';
+import { SWEEP_INTERVAL_MS, sweepRegularly } from './sweep-clock.ts';
 import { type DrainWorker, startWorker } from './worker.ts';
 
 /** `done`: nothing is left. Otherwise drain again at that time, or sooner if something wakes the key. */
@@ -18,7 +19,6 @@ export interface Drainer {
   stop(): Promise<void>;
 }
 
-const SWEEP_INTERVAL_MS = 2000;
 /** They outlast the locks that an earlier process left. */
 const EAGER_SWEEPS = 6;
 const SWEEPS_PER_SEARCH = 15;
@@ -97,11 +97,11 @@ export function drainLane<Payload>(
 
   // The config may have changed since a wait began, so the first sweep ignores due times.
   void sweep(Number.POSITIVE_INFINITY);
-  const sweeper = setInterval(() => void sweep(Date.now()), SWEEP_INTERVAL_MS);
+  const stopSweeping = sweepRegularly(() => void sweep(Date.now()));
 
   return {
     async stop(): Promise<void> {
-      clearInterval(sweeper);
+      stopSweeping();
       isStopped = true;
       await worker.close();
       for (const timer of timers.values()) clearTimeout(timer);

@@ -69,9 +69,10 @@ const parts = {
     await haveSessions(50);
     await until('the announcements', () => stack.events('session.announced').length === 50, 120_000);
     const pids = await processes();
-    await sleep(30_000);
+    // V8 compacts its heap once, about a minute after the last work.
+    await sleep(120_000);
     const [before, start] = [cpuSeconds(pids), now()];
-    await sleep(30_000);
+    await sleep(60_000);
     const percent = ((cpuSeconds(pids) - before) * 100_000) / (now() - start);
     const memory = residentMiB(pids);
     printFigure({
@@ -171,27 +172,6 @@ const parts = {
     });
   },
 
-  async scale() {
-    await haveSessions(20);
-    const small = (await medianBurst(2000, 3)).msPerComment;
-    const compare = (measure: string, { msPerComment }) =>
-      printFigure({
-        measure,
-        measured: `${ms(msPerComment)} a comment, ${times(msPerComment / small)}`,
-        goal: '≤ 1.3×',
-        met: msPerComment <= 1.3 * small,
-      });
-    compare('The burst at ten times the size', await medianBurst(20_000, 1));
-    const others = await Promise.all(
-      Array.from({ length: 10_000 }, () => signedComment(stack.repo.openIssue(), 'the-loop stop')),
-    );
-    await Promise.all(
-      Array.from({ length: 20 }, (_, index) => sendInOrder(stack, others.slice(index * 500, (index + 1) * 500))),
-    );
-    await until('the records', async () => (await redis.hlen(keys.records)) >= 10_000);
-    compare('The burst with 10,000 known work items', await medianBurst(2000, 3));
-  },
-
   async growth() {
     await haveSessions(20);
     const [daemon] = await processes();
@@ -213,6 +193,28 @@ const parts = {
       goal: 'only the dedupe keys (± 10% or 3 MiB)',
       met: ['daemon', 'rest'].every((name) => after[name] <= Math.max(before[name] * 1.1, before[name] + 3)),
     });
+  },
+
+  // Last, because the stand-in is slow once it has 10,000 issues.
+  async scale() {
+    await haveSessions(20);
+    const small = (await medianBurst(2000, 3)).msPerComment;
+    const compare = (measure: string, { msPerComment }) =>
+      printFigure({
+        measure,
+        measured: `${ms(msPerComment)} a comment, ${times(msPerComment / small)}`,
+        goal: '≤ 1.3×',
+        met: msPerComment <= 1.3 * small,
+      });
+    compare('The burst at ten times the size', await medianBurst(20_000, 1));
+    const others = await Promise.all(
+      Array.from({ length: 10_000 }, () => signedComment(stack.repo.openIssue(), 'the-loop stop')),
+    );
+    await Promise.all(
+      Array.from({ length: 20 }, (_, index) => sendInOrder(stack, others.slice(index * 500, (index + 1) * 500))),
+    );
+    await until('the records', async () => (await redis.hlen(keys.records)) >= 10_000);
+    compare('The burst with 10,000 known work items', await medianBurst(2000, 3));
   },
 };
 

@@ -85,6 +85,8 @@ function writeRedisConfig(config: Config): string {
     appendfsync: 'always',
     'maxmemory-policy': 'noeviction',
     save: '',
+    // Its housekeeping, ten times a second by default, is half of its idle CPU.
+    hz: '2',
   };
   const file = join(paths.redisData, 'redis.conf');
   const lines = Object.entries(settings).map(([name, value]) => `${name} ${JSON.stringify(value)}\n`);
