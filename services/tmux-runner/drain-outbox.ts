@@ -14,11 +14,12 @@ const VISITS_PER_DRAIN = 10;
 
 export async function drainOutbox(runner: Runner, itemId: string): Promise<DrainResult> {
   if (itemId === ADMISSION_KEY) return admit(runner);
+  let most = MESSAGES_PER_VISIT;
   for (let visits = 0; visits < VISITS_PER_DRAIN; visits++) {
     // In this order: the state guards all that is read after it, and no message is newer than the record.
     const [stored, waiting, record] = await Promise.all([
       runner.store.sessions.get(itemId),
-      runner.lanes.outbox(runner.name).peek(itemId, MESSAGES_PER_VISIT),
+      runner.lanes.outbox(runner.name).peek(itemId, most),
       runner.store.records.get(itemId),
     ]);
     const wanted = record?.session;
@@ -26,6 +27,11 @@ export async function drainOutbox(runner: Runner, itemId: string): Promise<Drain
       runner.watcher.forget(itemId);
       if (!wanted && stored) await forgetSession(runner, itemId, stored);
       return 'done';
+    }
+    // A close accounts for every waiting message at once: after a reset there is no later visit.
+    if (wanted.status === 'closed' && waiting.length === most) {
+      most *= 10;
+      continue;
     }
     const state = stored ?? freshState(record.generation, wanted);
     const visit = new Visit(runner, { itemId, record, wanted, state, isStored: stored !== undefined, waiting });

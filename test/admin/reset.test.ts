@@ -40,6 +40,15 @@ test.concurrent('refs with a NUL or a leading dash are refused', async () => {
     expect((await stack.api('/sessions/reset', { ref })).status).toBe(400);
 });
 
+test.concurrent('a reset accounts for a long backlog', async () => {
+  const issue = await stack.startIssue({}, repo);
+  await issue.comment('the-loop pause');
+  await Promise.all(Array.from({ length: 250 }, (_, index) => issue.comment(`held ${index}`)));
+  await until('the backlog', async () => (await stack.session(issue.ref)).queued === 250);
+  expect(await reset(issue.ref)).toMatch(/^0: .* 250 /s);
+  await until('each to be logged', () => stack.events('dispatch.dropped', { work_item: issue.ref }).length === 250);
+});
+
 test('neither a spawn in flight nor its redelivered webhook outlives a reset', async () => {
   writeFileSync(join(stack.home, 'slow'), '');
   const issue = repo.openIssue({ labels: [LABEL] });
