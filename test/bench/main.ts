@@ -46,6 +46,8 @@ const quiet = () =>
     async () => (await redis.keys(keys.laneList('*', '*'))).every((key) => key.includes(':notices:')),
     300_000,
   );
+/** V8 shrinks its heap once, up to 100 s after the last work. */
+const settle = () => sleep(120_000);
 const processes = async () => daemonProcesses((await stack.api('/status')).body.services[0].pid);
 
 /** Measured just before each part that is compared with it. */
@@ -69,8 +71,7 @@ const parts = {
     await haveSessions(50);
     await until('the announcements', () => stack.events('session.announced').length === 50, 120_000);
     const pids = await processes();
-    // V8 compacts its heap once, about a minute after the last work.
-    await sleep(120_000);
+    await settle();
     const [before, start] = [cpuSeconds(pids), now()];
     await sleep(60_000);
     const percent = ((cpuSeconds(pids) - before) * 100_000) / (now() - start);
@@ -177,7 +178,7 @@ const parts = {
     const [daemon] = await processes();
     const sample = async () => {
       await quiet();
-      await sleep(40_000);
+      await settle();
       const used = Number(/used_memory:(\d+)/.exec(await redis.info('memory'))[1]);
       const dedupe = await redis.memory('USAGE', keys.seen, 'SAMPLES', 0);
       return { daemon: residentMiB([daemon]), dedupe: dedupe / 2 ** 20, rest: (used - dedupe) / 2 ** 20 };
