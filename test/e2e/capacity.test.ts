@@ -121,6 +121,7 @@ test('an agent that a stop leaves running keeps its room until it exits, and a l
   await third.comment('the-loop start');
   await until('the notice', () => third.posted().some(({ body }) => body.includes('queued')));
   expect(stack.agents.starts(third.ref)).toEqual([]);
+  expect((await stack.api('/runners')).body).toMatchObject([{ liveAgents: 2 }]);
 
   process.kill(stack.agents.starts(stopped.ref)[0].pid);
   await stack.logged('session.spawned', { work_item: third.ref });
