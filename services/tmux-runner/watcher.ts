@@ -3,9 +3,12 @@ import type { Tmux } from './tmux/tmux.ts';
 
 const INTERVAL_MS = 1000;
 
-/** A line for each live pane. A change may mean that the agent left a shell behind, or that it is free to hibernate. */
+/**
+ * A line for each live pane. A change may mean that the agent left a shell behind, or that it is free to hibernate.
+ * The time of the last attach gives away a person who came and left between two glances.
+ */
 const GLANCE =
-  'list-panes -a -f "#{==:#{pane_dead},0}" -F "#{@epoch} #{session_name} #{session_attached} #{session_windows} #{window_panes} #{pane_current_command}"';
+  'list-panes -a -f "#{==:#{pane_dead},0}" -F "#{@epoch} #{session_name} #{session_attached} #{session_last_attached} #{session_windows} #{window_panes} #{pane_current_command}"';
 
 interface Watched {
   epoch: string;
