@@ -37,7 +37,8 @@ export function startWorker({ queueName, redisUrl, log, concurrency, process }: 
     skipStalledCheck: true,
     stalledInterval: 500,
     maxStalledCount: Number.MAX_SAFE_INTEGER,
-    drainDelay: 10,
+    // Also the longest that a worker sleeps on if its signal was lost with a Redis crash.
+    drainDelay: 5,
     runRetryDelay: 500,
     skipVersionCheck: true,
   }).on('error', (error) => log.debug({ err: error, queue: queueName }, 'worker error'));
