@@ -17,6 +17,7 @@ export function until<T>(what: string, condition: () => T | Promise<T>, timeout 
     }, timeout);
     void (async () => {
       while (!expired) {
+        const askedAt = performance.now();
         try {
           const value = await condition();
           if (value) {
@@ -26,7 +27,8 @@ export function until<T>(what: string, condition: () => T | Promise<T>, timeout 
         } catch (error) {
           failure.cause = error;
         }
-        await sleep(25);
+        // A costly condition must leave the cores to what it is waiting for.
+        await sleep(Math.min(25 + 4 * (performance.now() - askedAt), 200));
       }
     })();
   });
