@@ -1,4 +1,4 @@
-.PHONY: build demo compose-init test test-tmux test-agents test-compose test-install chaos bench check dependencies programs
+.PHONY: build demo compose-init test test-heavy test-tmux test-agents test-compose test-install chaos bench check dependencies programs
 
 # Tests rebuild dist/, so two targets must not run at once.
 .NOTPARALLEL:
@@ -19,8 +19,13 @@ compose-init:
 
 # vitest builds first.
 test: programs dependencies
-	@sh .ci/install-programs.sh chromium openssl
+	@sh .ci/install-programs.sh openssl
 	npm test
+
+# What would take `test` past five minutes: the pages in a browser, 200 work items, and a flood of webhooks.
+test-heavy: programs dependencies
+	@sh .ci/install-programs.sh chromium
+	npx vitest run --config test/heavy/vitest.config.ts
 
 # Installs the real Claude Code and Codex under .cache, and runs them against a mock model.
 test-agents: programs dependencies

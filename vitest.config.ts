@@ -3,7 +3,7 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
-    exclude: ['test/agents/**', 'test/compose/**', 'test/packaging/**'],
+    exclude: ['test/agents/**', 'test/compose/**', 'test/heavy/**', 'test/packaging/**'],
     globalSetup: 'test/support/build-once.ts',
     // Most tests wait on other processes, so more workers than cores pay off.
     maxWorkers: 4,

@@ -16,7 +16,7 @@ jobs:
       fail-fast: false
       matrix:
         node: ["24"]
-        target: [check, test, test-agents, test-install, test-compose]
+        target: [check, test, test-heavy, test-agents, test-install, test-compose]
         include:
           - { node: "24", target: chaos ARGS=--short }
           - { node: "20.19", target: test }
