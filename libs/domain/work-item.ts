@@ -35,8 +35,12 @@ export const commentLinkSchema = z.object({
 export type CommentLink = z.infer<typeof commentLinkSchema>;
 
 /** Survives a rename or transfer of the repository. */
-export function workItemId({ host, repoId, number }: Place): string {
-  return `${host}/${repoId}#${number}`;
+export function workItemId(place: Place): string {
+  return `${repositoryKey(place)}#${place.number}`;
+}
+
+export function repositoryKey({ host, repoId }: Pick<Place, 'host' | 'repoId'>): string {
+  return `${host}/${repoId}`;
 }
 
 export function repositoryOf(itemId: string): string {

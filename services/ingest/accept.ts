@@ -1,7 +1,7 @@
 import { acceptedKey } from '../../libs/domain/comment-keys.ts';
 import type { GitHubEvent, LabelEvent, StateEvent } from '../../libs/domain/inbox/github-events.ts';
 import { formatRef } from '../../libs/domain/ref.ts';
-import { repositoryOf, workItemId } from '../../libs/domain/work-item.ts';
+import { repositoryKey, workItemId } from '../../libs/domain/work-item.ts';
 import { type AuditEvent, auditEvent, traceFields } from '../../libs/event-log/audit-event.ts';
 import type { ServiceContext } from '../../libs/service/service.ts';
 import { keys } from '../../libs/store/keys.ts';
@@ -29,7 +29,7 @@ export async function accept(
   const key = dedupeKey(event);
   const trace = { ...traceFields(event), work_item: formatRef(event.item) };
   const transaction = store.transaction().guard('ZSCORE', keys.seen, key, undefined);
-  transaction.add('HSETNX', keys.heardSince, repositoryOf(workItemId(event.item)), Date.now());
+  transaction.add('HSETNX', keys.heardSince, repositoryKey(event.item), Date.now());
   const score = Math.max(Date.now(), event.at);
   transaction.add('ZADD', keys.seen, score, key);
   const isPolled = event.origin.source === 'poll';

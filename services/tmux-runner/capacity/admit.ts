@@ -24,8 +24,7 @@ export async function admit(runner: Runner): Promise<DrainResult> {
   const { store, name } = runner;
   const round = await store.redis.hget(keys.admission, 'round');
   const slots = await store.slots.all();
-  const own = [...slots].filter(([, slot]) => slot.runner === name);
-  const ownSlots = own.map(([, slot]) => slot);
+  const ownSlots = [...slots.values()].filter((slot) => slot.runner === name);
   if ((await freeLeftovers(runner, ownSlots)) > 0) return AGAIN;
   if (!ownSlots.some(({ status }) => status === 'wanted')) {
     return ownSlots.some(({ leftover }) => leftover) ? { againAt: Date.now() + RECHECK_MS } : 'done';

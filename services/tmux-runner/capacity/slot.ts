@@ -1,5 +1,6 @@
 import { FORMAT_VERSION } from '../../../libs/domain/format.ts';
 import type { Slot } from '../../../libs/domain/slot.ts';
+import { repositoryKey } from '../../../libs/domain/work-item.ts';
 import { hold } from '../steps/hold.ts';
 import type { Next, Visit } from '../visit.ts';
 
@@ -16,7 +17,7 @@ export function slotFor(visit: Visit, status: Slot['status']): Slot {
     status,
     v: FORMAT_VERSION,
     runner: state.runner,
-    repository: `${record.item.host}/${record.item.repoId}`,
+    repository: repositoryKey(record.item),
     harness: state.harness,
     forPerson: isForPerson(visit),
     since: visit.waiting[0]?.payload.acceptedAt ?? Date.now(),
