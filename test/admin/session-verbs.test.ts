@@ -57,14 +57,10 @@ test.concurrent('show, attach, link-pr, stop and cleanup act on one session', as
 
   writeFileSync(join(cwd, 'draft.txt'), 'unsaved');
   expect(await run('sessions', 'stop', issue.ref)).toMatch(/^0: .*stopped.*kept the checkout/s);
-  expect(await get('/work-items')).toContainEqual(await get(`/work-items/one?ref=${encodeURIComponent(issue.ref)}`));
-  expect(await get('/work-items')).toContainEqual(
-    expect.objectContaining({
-      ref: issue.ref,
-      sessionStatus: 'closed',
-      control: expect.objectContaining({ command: 'stop' }),
-    }),
-  );
+  // The runner's last reports may still move `updatedAt` and `usage`.
+  const stopped = { ref: issue.ref, url: issue.url, sessionStatus: 'closed', control: { command: 'stop' } };
+  expect((await get('/work-items')).find(({ ref }) => ref === issue.ref)).toMatchObject(stopped);
+  expect(await get(`/work-items/one?ref=${encodeURIComponent(issue.ref)}`)).toMatchObject(stopped);
   expect(await run('sessions', 'cleanup', issue.ref)).toMatch(/^0: .*discarded unsaved work/s);
   expect(existsSync(cwd)).toBe(false);
 });
