@@ -8,6 +8,7 @@ export const attentionKindSchema = z.enum([
   'runner-away',
   'dead',
   'stalled',
+  'turn-failed',
   'over-budget',
   'usage-limit',
   'at-capacity',

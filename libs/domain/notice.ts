@@ -18,6 +18,13 @@ const refusalSchema = z.enum([
 ]);
 export type Refusal = z.infer<typeof refusalSchema>;
 
+/** What ended a turn before its work was done. `error` is a kind, never the agent's own text. */
+export const cutShortSchema = z.discriminatedUnion('by', [
+  z.object({ by: z.literal('error'), error: z.string(), terminal: terminalSchema }),
+  z.object({ by: z.literal('death') }),
+]);
+export type CutShort = z.infer<typeof cutShortSchema>;
+
 /** No notice repeats a comment. Text in one is the agent's, the operator's or our own. */
 const noticeContentSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('attach'), harness: z.string(), terminal: terminalSchema }),
@@ -37,6 +44,7 @@ const noticeContentSchema = z.discriminatedUnion('kind', [
   }),
   z.object({ kind: z.literal('waiting'), reason: holdReasonSchema, terminal: terminalSchema.optional() }),
   z.object({ kind: z.literal('undelivered'), comments: z.array(commentLinkSchema) }),
+  z.object({ kind: z.literal('cut-short'), cause: cutShortSchema }),
   z.object({ kind: z.literal('conversation-lost') }),
   z.object({ kind: z.literal('checkout-kept') }),
   z.object({ kind: z.literal('agent-comment'), body: z.string() }),

@@ -22,6 +22,8 @@ const signalsSchema = z.object({
   at: z.number(),
   /** When a turn last stopped at a usage limit. Cleared once the model answers again. */
   limitedAt: z.number().optional(),
+  /** The kind of any other error that the last turn stopped at. */
+  turnError: z.string().optional(),
   conversationId: z.string().optional(),
   /** Its last turn left shell commands or schedules running. */
   hasBackgroundWork: z.boolean().optional(),
@@ -100,6 +102,10 @@ export const sessionStateSchema = z.object({
   restingSince: z.number().optional(),
   /** It is working, but has shown no sign of life for too long. */
   isStalled: z.boolean().optional(),
+  /** The kind of error that its last turn stopped at. It outlasts a hibernation. */
+  turnError: z.string().optional(),
+  /** The last batch for which the ticket was told that its turn was cut short. */
+  toldCutShort: z.number().int().optional(),
   meter: meterSchema.optional(),
   /** The time of the `Closing` that was carried out. */
   closedFor: z.number().optional(),

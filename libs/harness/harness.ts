@@ -44,6 +44,8 @@ export interface Observation {
   draft?: string;
   /** When the last turn stopped at a usage limit. */
   limitedAt?: number;
+  /** The kind of any other error that the last turn stopped at. */
+  turnError?: string;
   /** Which signal is missing, and what is done without it. */
   degraded?: string;
 }

@@ -46,6 +46,8 @@ export function needsOf(facts: SessionFacts, { routing }: Config): Attention[] {
   else if (hold && hold.reason !== 'paused' && Date.now() - hold.since >= routing.waitNoticeSeconds * 1000)
     add('long-hold', `since ${new Date(hold.since).toISOString()}, ${HOLD_EXPLANATIONS[hold.reason]}${queue}`);
 
+  if (state?.turnError)
+    add('turn-failed', `the agent's last turn stopped at an error from the model (${state.turnError})`);
   if (wanted.askedAt !== undefined) add('awaiting-input', 'the agent asked a question on the ticket');
   const last = record.givenUp.at(-1);
   if (last) add('given-up', `${counted(record.givenUp.length, 'message')} given up: ${last.error}`);

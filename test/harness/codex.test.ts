@@ -31,6 +31,21 @@ test.each([
   expect(await observe({ isAdopted: true }, title)).toEqual({ state, degraded: expect.any(String) });
 });
 
+test.each([
+  ['context_window_exceeded', 'context_window_exceeded'],
+  [{ http_connection_failed: { http_status_code: 401 } }, 'http_401'],
+  [{ response_stream_disconnected: { http_status_code: null } }, 'response_stream_disconnected'],
+  ['see @someone at `x`', 'unknown'],
+  [undefined, 'unknown'],
+  ['usage_limit_exceeded', undefined],
+])('a turn that ends in the error %j is reported as %s', async (codex_error_info, turnError) => {
+  const transcript = join(folder, 'failed.jsonl');
+  const payload = { type: 'task_complete', error: { codex_error_info } };
+  writeFileSync(transcript, JSON.stringify({ timestamp: new Date(3000), payload }));
+  const observation = await observe({ signals: { turn: 'running', at: 2000, receipts: [], transcript } });
+  expect([observation.state, observation.turnError]).toEqual(['idle', turnError]);
+});
+
 test('a turn that fails for another reason ends a usage limit, or it would be retried with no pause', async () => {
   const transcript = join(folder, 'transcript.jsonl');
   const signals = { turn: 'running' as const, at: 2000, limitedAt: 1000, receipts: [], transcript };

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { giveUpSchema } from '../give-up.ts';
 import { holdReasonSchema } from '../hold.ts';
 import { messageTraceSchema } from '../message.ts';
-import { terminalSchema } from '../notice.ts';
+import { cutShortSchema, terminalSchema } from '../notice.ts';
 import { usageSchema } from '../usage.ts';
 import { placeSchema } from '../work-item.ts';
 
@@ -19,6 +19,7 @@ const outcomeSchema = z.discriminatedUnion('kind', [
     terminal: terminalSchema.optional(),
   }),
   z.object({ kind: z.literal('died') }),
+  z.object({ kind: z.literal('cut-short'), cause: cutShortSchema }),
   z.object({ kind: z.literal('used'), usage: usageSchema }),
   /** `closingAt` names the `Closing` that was carried out. */
   z.object({ kind: z.literal('closed'), closingAt: z.number(), leftNothing: z.boolean() }),

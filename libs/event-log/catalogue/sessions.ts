@@ -15,6 +15,7 @@ export const sessionEvents = {
   'session.conversation_changed': eventType('info', 'The agent moved to a new conversation.', ...agent),
   'session.hibernated': eventType('info', 'An idle agent was ended; the next message resumes it.', ...agent),
   'session.stalled': eventType('warning', 'A working agent shows no sign of life.', ...agent),
+  'session.turn_failed': eventType('warning', 'A turn stopped at an error from the model.', ...agent, 'error'),
   'session.moved': eventType('info', 'A session went to another runner.', 'from', 'to'),
   'session.expired': eventType('info', "A closed session's pane and checkout are past their retention."),
   'budget.exceeded': eventType('warning', 'A limit was reached, and the item paused.', 'scope', 'measure', 'limit'),

@@ -39,7 +39,7 @@ export async function observeClaude(folder: string, evidence: Evidence): Promise
   if (isInTurn) return { ...known, state: signals.turn === 'dialog' && box.state === 'hidden' ? 'dialog' : 'working' };
   // SessionStart comes before the input box works, and before a prompt from the command line is submitted.
   if (signals.turn === 'none') return { ...known, state: 'starting' };
-  return { ...known, ...betweenTurns(box) };
+  return { ...known, ...betweenTurns(box), turnError: signals.turnError };
 }
 
 async function observeWithoutHooks(file: StatusFile | undefined, evidence: Evidence): Promise<Observation> {

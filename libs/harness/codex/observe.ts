@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { errorKindSchema } from '../error-kind.ts';
 import type { Evidence, Observation } from '../harness.ts';
 import { betweenTurns, readInputBox } from '../input-box.ts';
 import { readLastRecords } from '../read-tail.ts';
@@ -45,5 +46,14 @@ export async function observeCodex({ signals, pane, screen, startedAt, isAdopted
   if (end) limitedAt = LIMIT_ERROR.test(JSON.stringify(end.payload.error ?? '')) ? end.timestamp : undefined;
   const isInTurn =
     lastEvent?.payload.type === 'task_started' || (signals.turn !== 'ended' && !end) || SPINNER.test(pane.title);
-  return isInTurn && box.state !== 'hidden' ? { state: 'working', limitedAt } : { ...betweenTurns(box), limitedAt };
+  if (isInTurn && box.state !== 'hidden') return { state: 'working', limitedAt };
+  const error = limitedAt === undefined ? end?.payload.error : undefined;
+  return { ...betweenTurns(box), limitedAt, turnError: error ? kindOf(error.codex_error_info) : undefined };
+}
+
+/** A word, or an object whose one key is that word. A refused key is `http_connection_failed`, so a status says more. */
+function kindOf(info: unknown): string {
+  const status = /"http_status_code":(\d{3})/.exec(JSON.stringify(info ?? ''))?.[1];
+  if (status) return `http_${status}`;
+  return errorKindSchema.parse(typeof info === 'object' && info ? Object.keys(info)[0] : info);
 }

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Signals } from '../../domain/session-state.ts';
 import { messageIdsIn } from '../../text/frame.ts';
+import { errorKindSchema } from '../error-kind.ts';
 
 const optionalText = z.string().optional().catch(undefined);
 
@@ -16,7 +17,7 @@ const payloadSchema = z.object({
   source: optionalText,
   prompt: optionalText,
   notification_type: optionalText,
-  error: optionalText,
+  error: errorKindSchema,
   background_tasks: z.array(z.unknown()).catch([]),
   session_crons: z.array(z.unknown()).catch([]),
 });
@@ -52,7 +53,7 @@ function withRecord(before: Signals | undefined, record: HookRecord): Signals {
       return record.source === 'clear' ? { ...signals, turn: 'ended' } : signals;
     case 'UserPromptSubmit': {
       const receipts = [...new Set([...signals.receipts, ...messageIdsIn(record.prompt ?? '')])];
-      return { ...signals, turn: 'running', receipts: receipts.slice(-REMEMBERED_RECEIPTS) };
+      return { ...signals, turn: 'running', turnError: undefined, receipts: receipts.slice(-REMEMBERED_RECEIPTS) };
     }
     case 'PreToolUse':
     case 'PostToolUse':
@@ -63,14 +64,14 @@ function withRecord(before: Signals | undefined, record: HookRecord): Signals {
       return record.notification_type === 'idle_prompt' ? { ...signals, turn: 'ended' } : signals;
     case 'Stop': {
       const hasBackgroundWork = record.background_tasks.length + record.session_crons.length > 0;
-      return { ...signals, turn: 'ended', limitedAt: undefined, hasBackgroundWork };
+      return { ...signals, turn: 'ended', limitedAt: undefined, turnError: undefined, hasBackgroundWork };
     }
     case 'Interrupt':
       return { ...signals, turn: 'ended' };
-    case 'StopFailure': {
-      const isLimit = record.error === 'rate_limit' || record.error === 'billing_error';
-      return { ...signals, turn: 'ended', limitedAt: isLimit ? record.at : undefined };
-    }
+    case 'StopFailure':
+      return record.error === 'rate_limit' || record.error === 'billing_error'
+        ? { ...signals, turn: 'ended', limitedAt: record.at, turnError: undefined }
+        : { ...signals, turn: 'ended', limitedAt: undefined, turnError: record.error };
     default:
       return signals;
   }

@@ -70,6 +70,8 @@ export function adviseOnSession(ref: string, facts: SessionFacts | undefined, co
   if (record.givenUp.length > 0)
     next.push(`Mend the error, then run \`the-loop deliveries retry --work-item ${ref}\`.`);
   else if (state === 'dead' && !waiting) next.push(`Comment, or run \`the-loop sessions start --work-item ${ref}\`.`);
+  if (facts.state?.turnError)
+    next.push(`Read the error in \`the-loop sessions attach --work-item ${ref}\`, mend it, and comment again.`);
   if (wanted.askedAt !== undefined)
     next.push(`Answer on the ticket, or with \`the-loop sessions reply --work-item ${ref}\`.`);
   const detail = needs.join('') || ` ${queue || 'Nothing is waiting'}.`;

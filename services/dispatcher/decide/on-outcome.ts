@@ -49,6 +49,9 @@ export function onOutcome(decision: Decision, { generation, outcome }: RunnerEve
       if (session)
         decision.notify({ kind: 'waiting', reason: outcome.reason, terminal: outcome.terminal }, outcome.place);
       return;
+    case 'cut-short':
+      if (session) decision.notify(outcome);
+      return;
     case 'conversation-lost':
     case 'checkout-kept':
       decision.notify({ kind: outcome.kind });

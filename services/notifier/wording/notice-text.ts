@@ -1,6 +1,6 @@
 import { attachCommand } from '../../../libs/domain/attach-command.ts';
 import { HOLD_EXPLANATIONS } from '../../../libs/domain/hold.ts';
-import type { Notice, NoticeOf } from '../../../libs/domain/notice.ts';
+import type { Notice, NoticeOf, Terminal } from '../../../libs/domain/notice.ts';
 import { giveUpNotice } from './give-up-notice.ts';
 import { refusalNotice } from './refusal-notice.ts';
 
@@ -19,6 +19,8 @@ export function noticeText({ ref, content }: Notice): string {
       return waiting(ref, content);
     case 'undelivered':
       return undelivered(ref, content);
+    case 'cut-short':
+      return cutShort(ref, content);
     case 'conversation-lost':
       return `The agent's earlier conversation for \`${ref}\` could not be resumed. A fresh one was started and given the ticket and the messages so far; it does not remember its own earlier turns.`;
     case 'checkout-kept':
@@ -52,7 +54,17 @@ function announcement(ref: string, { harness, terminal }: NoticeOf<'attach'>): s
 function waiting(ref: string, { reason, terminal }: NoticeOf<'waiting'>): string {
   const told = `Work on \`${ref}\` is waiting, because ${HOLD_EXPLANATIONS[reason]}. Messages are held, and will be delivered in order.`;
   if (reason === 'paused') return `${told} The resume command releases them.`;
-  return terminal ? `${told}\n\nTo look, on the host:\n\n\`\`\`sh\n${attachCommand(terminal)}\n\`\`\`` : told;
+  return terminal ? `${told}\n\n${howToLook(terminal)}` : told;
+}
+
+function cutShort(ref: string, { cause }: NoticeOf<'cut-short'>): string {
+  if (cause.by === 'death')
+    return `The agent for \`${ref}\` ended in the middle of a turn, so its work may be unfinished. Comment here to have it carry on.`;
+  return `The agent for \`${ref}\` has the messages, but its turn stopped at an error from the model (\`${cause.error}\`). Once that is mended, comment here to have it carry on.\n\n${howToLook(cause.terminal)}`;
+}
+
+function howToLook(terminal: Terminal): string {
+  return `To look, on the host:\n\n\`\`\`sh\n${attachCommand(terminal)}\n\`\`\``;
 }
 
 function undelivered(ref: string, { comments }: NoticeOf<'undelivered'>): string {

@@ -26,6 +26,8 @@ export async function startMockModel() {
     answer: 'mock answer',
     /** While true, every request is refused as over the usage limit. */
     limited: false,
+    /** While true, every request is refused as unauthenticated. */
+    signedOut: false,
     /** How often `text` has been new to the model. */
     timesTold: (text: string) => model.requests.reduce((sum, { news }) => sum + news.split(text).length - 1, 0),
     close: () => server.close().closeAllConnections(),
@@ -38,6 +40,10 @@ export async function startMockModel() {
     if (model.limited) {
       response.writeHead(429, { 'content-type': 'application/json', 'x-should-retry': 'false' });
       return response.end(JSON.stringify(api.limitError));
+    }
+    if (model.signedOut) {
+      response.writeHead(401, { 'content-type': 'application/json', 'x-should-retry': 'false' });
+      return response.end(JSON.stringify({ error: { type: 'authentication_error', message: 'the key has expired' } }));
     }
     const { history, news, prompt, isMain } = api.read(JSON.parse(body));
     if (isMain) model.requests.push({ history: JSON.stringify(history), news: JSON.stringify(news) });

@@ -116,6 +116,23 @@ export function sessionSuite(harness: 'claude' | 'codex') {
     expect(issue.posted().filter(({ body }) => body.includes('usage limit'))).toHaveLength(1);
   });
 
+  test('a turn that the model refuses is told on the ticket, and the next comment takes it up', async () => {
+    const notices = () => issue.posted().filter(({ body }) => body.includes('stopped at an error'));
+    const needs = async () => (await stack.api('/attention')).body.map(({ kind }) => kind);
+    stack.model.signedOut = true;
+    await issue.comment('(refused 0)');
+    await until('the notice', () => notices().length > 0);
+    expect(await needs()).toContain('turn-failed');
+    stack.model.signedOut = false;
+    await issue.comment('(refused 1)');
+    await stack.told(issue, '(refused 1)');
+    await stack.settled(issue);
+    expect(heard('refused')).toEqual(['(refused 0)', '(refused 1)']);
+    expect(await needs()).not.toContain('turn-failed');
+    const kind = { claude: 'authentication_failed', codex: 'http_401' }[harness];
+    expect(notices().map(({ body }) => body)).toEqual([expect.stringContaining(`(\`${kind}\`)`)]);
+  });
+
   test('it follows the conversation through /clear', async () => {
     const before = (await stack.session(issue.ref)).harnessSessionId;
     await stack.type(issue, '-l', '/clear');

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 // Stands in for Claude Code where a test needs a terminal that misbehaves: it draws the input box and runs the
 // hooks from --settings. Words in a prompt script it: AGENT-DEAF makes it ignore Enter for 500 ms after each
-// paste, and AGENT-HANG starts a turn that never ends.
+// paste, AGENT-HANG starts a turn that never ends, and AGENT-FAIL one that stops at a model error.
 import { execSync } from 'node:child_process';
 import { appendFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -36,7 +36,8 @@ function submit(prompt, via) {
   log({ type: 'submit', text: prompt, via });
   if (prompt.includes('AGENT-DEAF')) deafMs = 500;
   fire('UserPromptSubmit', { prompt });
-  if (!prompt.includes('AGENT-HANG')) fire('Stop');
+  if (prompt.includes('AGENT-FAIL')) fire('StopFailure', { error: 'server_error' });
+  else if (!prompt.includes('AGENT-HANG')) fire('Stop');
 }
 
 log({ type: 'start', argv: process.argv, env: process.env, session, resumed: process.argv.includes('--resume') });

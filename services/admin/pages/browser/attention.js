@@ -9,6 +9,7 @@ const KINDS = {
   'runner-away': ['Runner away', 'bad'],
   dead: ['Agent died', 'bad'],
   stalled: ['Stalled', 'bad'],
+  'turn-failed': ['Turn failed', 'bad'],
   'over-budget': ['Over budget', 'warn'],
   'at-capacity': ['Queued', 'warn'],
   'usage-limit': ['Usage limit', 'warn'],
