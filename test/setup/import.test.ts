@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { agentHarness } from '../support/agent/agent-log.ts';
-import { createStack, LABEL, type Stack } from '../support/stack.ts';
+import { ADMIN_TOKEN, createStack, LABEL, type Stack } from '../support/stack.ts';
 import { until } from '../support/until.ts';
 import { pythonFiles, STARTED_AT, slugOf, started } from './python-files.ts';
 
@@ -30,6 +30,13 @@ async function runOldAgent(ref: string) {
   await until('the old agent', async () => /^>/m.test(await stack.tmux.screen(name)));
   return name;
 }
+
+/** An adoption does not wait for the thread, which is what tells old comments from new ones. */
+const threadIsRead = () =>
+  until('the thread', async () => {
+    const metrics = await fetch(`${stack.adminUrl}/metrics`, { headers: { authorization: `Bearer ${ADMIN_TOKEN}` } });
+    return (await metrics.text()).includes('the_loop_queue_depth{queue="lookups"} 0');
+  });
 
 test('a running session is adopted: it gets pending and new comments, and no briefing or old comment', async () => {
   const { issue, ref, start, files, said, run } = await oldIssue();
@@ -83,6 +90,7 @@ test('with no ledger the whole thread is old, and a paused session stays paused'
   expect(await stack.session(ref)).toBeUndefined();
   await run();
   await stack.logged('session.respawn_averted', { work_item: ref });
+  await threadIsRead();
   for (const { delivery } of [start, old]) await stack.github.deliver(delivery);
   await issue.comment('while paused');
   expect((await stack.session(ref)).status).toBe('paused');
