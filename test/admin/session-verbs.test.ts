@@ -124,11 +124,14 @@ test('attach wakes a hibernated agent', async () => {
   const issue = await stack.startIssue({}, repo);
   stack.configure({ routing: { hibernateAfterSeconds: 0.2 } });
   await stack.logged('config.reloaded');
-  await issue.comment('nothing more for now');
-  await stack.logged('session.hibernated', { work_item: issue.ref });
+  const { comment } = await issue.comment('nothing more for now');
+  // It may have hibernated already, and been woken by this comment.
+  await stack.logged('dispatch.succeeded', { comment_id: comment.nodeId });
+  await until('hibernation', async () => (await session(issue)).state === 'hibernated');
+  const earlierStarts = stack.agents.starts(issue.ref).length;
   expect((await get(`/explain?target=${encodeURIComponent(issue.ref)}`)).summary).toMatch(/hibernated.*wakes it/);
   expect(await attach(issue)).toBe('writable');
-  await until('the resumed agent', () => stack.agents.starts(issue.ref)[1]?.resumed);
+  await until('the resumed agent', () => stack.agents.starts(issue.ref)[earlierStarts]?.resumed);
 });
 
 test('a rotated token replaces the old one, and is not logged', async () => {
