@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { createGitHub } from '../../libs/github/client.ts';
 import { readQuota } from '../../libs/github/quota.ts';
 import { SHARED_KEY } from '../../libs/queue/lanes.ts';
@@ -64,13 +64,15 @@ test('a backlog of reactions is shed at once, at half the budget', async () => {
 
 test('a rate limit holds notices without spending an attempt, and sheds reactions', async () => {
   const { context, github, notify, drain, react, issue, events } = await notifier();
-  github.fail({ method: 'POST', path: /comments/, status: 403, headers: { 'retry-after': '3' } });
+  github.fail({ method: 'POST', path: /comments/, status: 403, headers: { 'retry-after': '600' } });
   await notify('a', GAVE_UP);
   await notify('b', QUESTION);
   await react(2);
   expect(github.requests).toHaveLength(1);
   expect([...(await triesTable(context.store).all()).values()]).toMatchObject([{ count: 0 }]);
   expect(await events('reaction.shed')).toMatchObject([{ count: 2, reason: 'rate-limit' }]);
+  vi.setSystemTime(Date.now() + 601_000);
+  onTestFinished(() => void vi.useRealTimers());
   await until('both notices', async () => (await drain('a')) === 'done' && (await drain('b')) === 'done');
   expect(issue.posted()).toHaveLength(2);
 });
