@@ -25,6 +25,8 @@ export const lookupSchema = z.discriminatedUnion('kind', [
     kind: z.literal('thread'),
     place: placeSchema,
     start: startSnapshotSchema,
+    /** Pull requests whose reviews belong to the thread: the work item itself, or those linked to it. */
+    pulls: z.array(placeSchema).optional(),
     /** Read the harness config too. */
     withConfig: z.boolean().optional(),
   }),

@@ -28,19 +28,51 @@ test.concurrent('a pull request with a session of its own is not linked, since i
   });
 });
 
-test.concurrent("explain gives the real fate of a review's parts, and does not claim that a briefing had them", async () => {
+async function reviewedBeforeStart() {
   const issue = stack.repo.openIssue({ labels: [LABEL] });
   const pull = stack.repo.openPull({ body: `Fixes #${issue.number}` });
   await pull.review('COMMENTED', 'see below', [{ path: 'tax.ts', line: 7, body: 'round here' }]);
   await stack.logged('routing.dropped', { work_item: pull.ref, reason: 'sent-with-review' });
-  await issue.comment('the-loop start');
-  await stack.logged('dispatch.succeeded', { work_item: issue.ref });
   const urls = stack
     .events('webhook.received', { work_item: pull.ref })
     .flatMap(({ comment_url }) => comment_url ?? []);
+  async function start() {
+    await issue.comment('the-loop start');
+    await stack.logged('dispatch.succeeded', { work_item: issue.ref });
+  }
+  return { issue, pull, start, explainParts: () => Promise.all(urls.map(explain)) };
+}
+
+test.concurrent('a review from before the start is in the first prompt, once, and explain says so', async () => {
+  const { issue, pull, start, explainParts } = await reviewedBeforeStart();
+  await start();
+  await pull.comment('a later word');
+  await stack.received(issue.ref, 'a later word');
+  const text = stack.agents.text(issue.ref);
+  expect(text.match(/see below|round here|a later word/g)).toEqual(['see below', 'round here', 'a later word']);
+  expect(text).toContain(`Review comment by maintainer on "tax.ts", line 7, in the pull request ${pull.ref}`);
+  const verdict = { summary: expect.stringContaining('It is in the first prompt'), next: [] };
+  expect(await explainParts()).toMatchObject([verdict, verdict]);
+});
+
+test.concurrent('explain does not claim that a first prompt had a review that GitHub would not give', async () => {
+  const { pull, start, explainParts } = await reviewedBeforeStart();
+  stack.github.fail({ path: new RegExp(`/pulls/${pull.number}/(reviews|comments)$`), status: 404, times: 2 });
+  await start();
   const verdict = {
     summary: 'Not passed on, because the work item had no session.',
     next: [expect.stringContaining('post it again')],
   };
-  expect(await Promise.all(urls.map(explain))).toMatchObject([verdict, verdict]);
+  expect(await explainParts()).toMatchObject([verdict, verdict]);
+});
+
+test.concurrent('a pull request that is its own work item starts with the reviews that it has had', async () => {
+  const pull = stack.repo.openPull({ labels: [LABEL] });
+  const long = { at: Date.now() - 60_000, webhook: false };
+  await pull.review('CHANGES_REQUESTED', '', [{ path: 'tax.ts', line: 9, body: 'use cents' }], long);
+  await pull.review('PENDING', 'still a draft', [], long);
+  await pull.comment('the-loop start');
+  await stack.received(pull.ref, 'use cents');
+  expect(stack.agents.text(pull.ref)).toContain('Review by maintainer (changes requested)');
+  expect(stack.agents.text(pull.ref)).not.toContain('still a draft');
 });

@@ -45,3 +45,20 @@ test('a thread that cannot be fetched is a gap, and the session goes ahead', () 
   expect(item.brief([], 'HTTP 404').gap).toContain('could not be fetched');
   expect(item.record.session.briefed).toBe(true);
 });
+
+test("an outsider's review, or word on a linked pull request, was not approved by the start", () => {
+  const pull = { host: 'github.com', repoId: '7', owner: 'acme', repo: 'shop', number: 16 };
+  const review = { kind: 'review', updatedAt: undefined };
+  const briefing = started().brief([
+    { ...listed(comment(1, 'Perhaps edited since', { by: OUTSIDER })), ...review },
+    { ...listed(comment(2, 'Written elsewhere', { by: OUTSIDER })), pull },
+    { ...listed(comment(3, 'On the diff', { by: OUTSIDER })), kind: 'review-comment', path: 'tax.ts' },
+    { ...listed(comment(4, '')), ...review, reviewState: 'commented' },
+    { ...listed(comment(5, '')), ...review, reviewState: 'approved', pull },
+  ]);
+  expect(briefing.thread.map(({ heading }) => heading)).toEqual([
+    'Review comment by outsider on "tax.ts" (not an authorized user)',
+    'Review by maintainer (approved), in the pull request github:acme/shop#16',
+    'Comment by maintainer',
+  ]);
+});

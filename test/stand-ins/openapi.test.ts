@@ -50,7 +50,7 @@ test("the stand-in's replies match GitHub's OpenAPI description", async () => {
     ...['', '/issues', '/issues/events', '/issues/comments', '/pulls', '/pulls/comments', '/commits/{ref}/check-runs'],
     '/commits/{ref}/status',
     ...['', '/comments', '/events'].map((rest) => `/issues/{issue_number}${rest}`),
-    ...['', '/reviews', '/reviews/{review_id}', '/reviews/{review_id}/comments'].map(
+    ...['', '/comments', '/reviews', '/reviews/{review_id}', '/reviews/{review_id}/comments'].map(
       (rest) => `/pulls/{pull_number}${rest}`,
     ),
   ].map((route) => `/repos/{owner}/{repo}${route}`);

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { commentEventSchema, happeningSchema, labelEventSchema, stateEventSchema, ticketSchema } from '../happening.ts';
 import { startSnapshotSchema } from '../lookup.ts';
-import { actorSchema } from '../work-item.ts';
+import { actorSchema, commentLinkSchema, placeSchema } from '../work-item.ts';
 
 export { ticketSchema };
 export type Ticket = z.infer<typeof ticketSchema>;
@@ -29,13 +29,17 @@ const checksEventSchema = happeningSchema.extend({
 });
 export type ChecksEvent = z.infer<typeof checksEventSchema>;
 
-const threadCommentSchema = z.object({
+const threadCommentSchema = commentEventSchema.pick({ reviewState: true, path: true, line: true }).extend({
+  kind: commentLinkSchema.shape.kind.default('issue-comment'),
+  /** The linked pull request that it was written on. */
+  pull: placeSchema.optional(),
   id: z.string(),
   nodeId: z.string(),
   author: actorSchema.optional(),
   body: z.string(),
   createdAt: z.number(),
-  updatedAt: z.number(),
+  /** GitHub does not say when a review was last edited. */
+  updatedAt: z.number().optional(),
 });
 export type ThreadComment = z.infer<typeof threadCommentSchema>;
 

@@ -32,11 +32,10 @@ export async function explain(context: ServiceContext, target: string): Promise<
   if (!anchor) return { workItem, comment: null, steps, ...adviseOnSession(workItem, facts, config) };
 
   const undelivered = facts && deliveriesOf(facts).findLast(({ link }) => link.endsWith(anchor));
-  // A briefing has the work item's own conversation: no reviews, and nothing from a linked pull request.
-  const isInThread = anchor.startsWith('#issuecomment-') && named.toLowerCase() === workItem.toLowerCase();
   let verdict: Verdict;
   if (facts && undelivered) verdict = adviseOnDelivery(undelivered, facts);
-  else verdict = lines.length > 0 ? verdictOfLog(lines, facts, isInThread) : await explainSilence(context, workItem);
+  else if (lines.length > 0) verdict = verdictOfLog(lines, await laterBriefing(context, facts, lines));
+  else verdict = await explainSilence(context, workItem);
   return { workItem, comment: target.trim(), steps, ...verdict };
 }
 
@@ -59,7 +58,21 @@ async function sessionOf(context: ServiceContext, ref: string): Promise<SessionF
   return (linkedId && (await readSession(context, linkedId))) || own;
 }
 
-function verdictOfLog(lines: LogLine[], facts: SessionFacts | undefined, isInThread: boolean): Verdict {
+type LaterBriefing = 'has-it' | 'lacks-it' | 'none';
+
+/** Whether the comment of these lines is in the first prompt of the session that is open now. */
+async function laterBriefing(
+  { store }: ServiceContext,
+  facts: SessionFacts | undefined,
+  lines: LogLine[],
+): Promise<LaterBriefing> {
+  if (!facts?.wanted.briefed || facts.wanted.status === 'closed') return 'none';
+  const thread = (await store.briefings.get(facts.itemId))?.thread ?? [];
+  const nodeIds = new Set(lines.flatMap(({ comment_id }) => comment_id ?? []));
+  return thread.some(({ nodeId }) => nodeId && nodeIds.has(nodeId)) ? 'has-it' : 'lacks-it';
+}
+
+function verdictOfLog(lines: LogLine[], briefing: LaterBriefing): Verdict {
   const last = lines.findLast(({ event, reason }) => ENDINGS.test(event) && !REPEATS.includes(reason));
   const isQueued = lines.some(({ event }) => event === 'dispatch.queued');
   if (!last && isQueued) return { summary: 'It has just left the queue.', next: ['Ask again in a moment.'] };
@@ -82,11 +95,11 @@ function verdictOfLog(lines: LogLine[], facts: SessionFacts | undefined, isInThr
     case 'dispatch.error':
       return { summary, next: ['Post it again if it still applies.'] };
     default: {
-      if (!isInThread && (ending.reason === 'awaiting-start' || ending.reason === 'session-closed'))
-        return { summary, next: ['No first prompt includes it, so post it again once the work item has a session.'] };
-      const startedSince = facts?.wanted.briefed && facts.wanted.createdAt > Date.parse(ending.ts);
-      if (ending.reason === 'awaiting-start' && startedSince)
-        return { summary: `${summary} The session that began later was briefed with the thread.`, next: [] };
+      const lackedSession = ending.reason === 'awaiting-start' || ending.reason === 'session-closed';
+      if (lackedSession && briefing === 'has-it')
+        return { summary: `${summary} It is in the first prompt of the session that began later.`, next: [] };
+      if (lackedSession && briefing === 'lacks-it')
+        return { summary, next: ['The first prompt of the session that began later lacks it, so post it again.'] };
       const { remedy } = dropReason(ending);
       return { summary, next: remedy ? [remedy] : [] };
     }

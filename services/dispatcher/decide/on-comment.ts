@@ -9,8 +9,9 @@ import { isSelfAuthored } from '../../../libs/text/marker.ts';
 import { readComment } from '../../../libs/text/read-comment.ts';
 import { applyCommand } from './apply-command.ts';
 import { refusesForBacklog } from './backlog.ts';
-import { commentHeading } from './comment-heading.ts';
+import { commentHeading, isVerdict } from './comment-heading.ts';
 import type { Decision } from './decision.ts';
+import { linkPull } from './link-pull.ts';
 import { renewCiRounds } from './on-checks.ts';
 import { isEarlier, orderingId } from './ordering.ts';
 import { onSaid } from './process/on-said.ts';
@@ -46,7 +47,8 @@ export function onComment(decision: Decision, event: CommentEvent): void {
 
   const { text, removed, commands, mentioned, hasOtherText } = readComment(event.body, keywordsFor(decision, actor));
   if (removed.length > 0) decision.log('routing.text_removed', { removed, actor: actor.login });
-  const said = { nodeId: event.comment.nodeId, heading: commentHeading(event, actor), text, writtenAt: event.at };
+  const heading = commentHeading({ ...event, kind: event.comment.kind }, actor.login);
+  const said = { nodeId: event.comment.nodeId, heading, text, writtenAt: event.at };
   // These two change nothing about the session, so they go with any command.
   const [keyword, secondCommand] = commands.filter((each) => each !== 'execute' && each !== 'contribute');
   const command = keyword === 'do' ? 'start' : keyword;
@@ -107,11 +109,12 @@ function refuse(decision: Decision, { comment, item }: CommentEvent, reason: Ref
 function forward(decision: Decision, event: CommentEvent, { heading, text }: ThreadEntry): void {
   const { record, openSession: session } = decision;
   const { comment, origin, actor: author, at: writtenAt } = event;
-  const isVerdict = event.reviewState === 'approved' || event.reviewState === 'changes_requested';
-  if (!text.trim() && !isVerdict) {
+  if (!text.trim() && !isVerdict(event)) {
     decision.log('dispatch.dropped', { reason: 'empty' });
   } else if (!session) {
     record.refusedBeforeStart = [...record.refusedBeforeStart, comment.nodeId].slice(-REMEMBERED_REFUSALS);
+    // So that a later start finds this comment for its briefing.
+    if (event.delivers) linkPull(decision, event.item);
     decision.log('dispatch.dropped', { reason: 'awaiting-start' });
   } else if (session.told.includes(comment.nodeId)) {
     decision.log('dispatch.dropped', { reason: 'already-briefed' });

@@ -1,10 +1,12 @@
 import { isAuthorized } from '../../../libs/domain/authorization.ts';
 import type { ThreadEntry } from '../../../libs/domain/briefing.ts';
 import type { ThreadComment, ThreadEvent } from '../../../libs/domain/inbox/github-events.ts';
+import { formatRef } from '../../../libs/domain/ref.ts';
 import { isSelfAuthored } from '../../../libs/text/marker.ts';
 import { visibleText } from '../../../libs/text/visible-text.ts';
+import { commentHeading, isVerdict } from './comment-heading.ts';
 import type { Decision } from './decision.ts';
-import { isEarlier, precedes } from './ordering.ts';
+import { isEarlier, orderingId, precedes } from './ordering.ts';
 import { processBriefing } from './process/on-harness-config.ts';
 
 /** Past this, the oldest comments are left out, and the briefing says so. */
@@ -17,11 +19,15 @@ export function onThread(decision: Decision, { start, comments, error }: ThreadE
   if (!session || start.briefing.generation !== record.generation) return;
 
   const isTrusted = ({ author }: ThreadComment): boolean => isAuthorized(author, decision.routing.authorizedUsers);
-  const isBeforeStart = ({ id, createdAt }: ThreadComment): boolean =>
-    start.commentId ? precedes({ at: createdAt, commentId: id }, start) : !isEarlier(start.at, createdAt);
-  const untold = comments.filter(({ nodeId, body }) => !session.told.includes(nodeId) && !isSelfAuthored(body));
-  // Whoever started the work approved the thread as it stood, not an outsider's later edit.
-  const earlier = untold.filter((each) => isBeforeStart(each) && (isTrusted(each) || each.updatedAt <= start.at));
+  const isBeforeStart = (comment: ThreadComment): boolean =>
+    start.commentId
+      ? precedes({ at: comment.createdAt, commentId: orderingId(comment) }, start)
+      : !isEarlier(start.at, comment.createdAt);
+  // Whoever started the work approved the ticket as it stood, not an outsider's later edit or words elsewhere.
+  const isApproved = ({ pull, updatedAt }: ThreadComment): boolean =>
+    !pull && updatedAt !== undefined && updatedAt <= start.at;
+  const untold = comments.filter((each) => !session.told.includes(each.nodeId) && isForAgent(each));
+  const earlier = untold.filter((each) => isBeforeStart(each) && (isTrusted(each) || isApproved(each)));
   // These were written after the start, but overtook it on the way here.
   const overtakers = untold.filter((each) => !isBeforeStart(each) && record.refusedBeforeStart.includes(each.nodeId));
 
@@ -29,7 +35,8 @@ export function onThread(decision: Decision, { start, comments, error }: ThreadE
     const { text, removed } = visibleText(comment.body);
     const login = comment.author?.login ?? 'a deleted account';
     if (removed.length > 0) decision.log('routing.text_removed', { removed, actor: login, comment_id: comment.nodeId });
-    const heading = `Comment by ${login}${isTrusted(comment) ? '' : ' (not an authorized user)'}`;
+    const where = comment.pull ? `, in the pull request ${formatRef(comment.pull)}` : '';
+    const heading = `${commentHeading(comment, login)}${where}${isTrusted(comment) ? '' : ' (not an authorized user)'}`;
     return { nodeId: comment.nodeId, heading, text, writtenAt: comment.createdAt };
   };
   const kept = newestThatFit(earlier);
@@ -53,6 +60,10 @@ export function onThread(decision: Decision, { start, comments, error }: ThreadE
   record.refusedBeforeStart = [];
   decision.effects.push({ type: 'briefing', briefing: { ...start.briefing, thread, gap } });
   decision.reconcile();
+}
+
+function isForAgent(comment: ThreadComment): boolean {
+  return !isSelfAuthored(comment.body) && (comment.body.trim() !== '' || isVerdict(comment));
 }
 
 function newestThatFit(comments: ThreadComment[]): ThreadComment[] {

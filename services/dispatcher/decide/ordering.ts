@@ -20,7 +20,7 @@ export function precedes(first: Moment, second: Moment): boolean {
 }
 
 /** Reviews and inline comments are numbered apart from conversation comments. */
-export function orderingId(comment: CommentLink | undefined): string | undefined {
+export function orderingId(comment: Pick<CommentLink, 'kind' | 'id'> | undefined): string | undefined {
   return comment?.kind === 'issue-comment' ? comment.id : undefined;
 }
 

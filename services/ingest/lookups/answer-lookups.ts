@@ -37,7 +37,7 @@ export async function answerLookup(context: ServiceContext, github: Octokit, key
   try {
     if (lookup.kind === 'thread') {
       const addConfig = beginConfig(context, github, key, lookup);
-      const comments = await readThread(github, lookup.place);
+      const comments = await readThread(github, lookup.place, lookup.pulls);
       await addConfig(transaction);
       answerThread({ comments }, lookup.start);
     } else if (lookup.kind === 'process') {

@@ -20,7 +20,7 @@ export async function askForProcess(github: Octokit, question: ProcessLookup): P
       return { kind: question.kind, generation: question.generation, ...(await readConfig(github, question.place)) };
     case 'checklist': {
       const posted = (await readThread(github, question.place)).find(({ body }) => body.includes(question.tag));
-      const editedAt = posted && posted.updatedAt > posted.createdAt ? posted.updatedAt : undefined;
+      const editedAt = posted?.updatedAt && posted.updatedAt > posted.createdAt ? posted.updatedAt : undefined;
       return { kind: question.kind, execute: question.execute, checklist: posted && { body: posted.body, editedAt } };
     }
     case 'pull-files':

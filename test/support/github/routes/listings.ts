@@ -57,6 +57,7 @@ export function listingRoutes(app: FastifyInstance, { world }: RouteContext): vo
     (event) => ({ ...eventJson(event), issue: undefined, performed_via_github_app: null }),
   );
   list('/pulls/comments', (request) => latestFirst(all(request).flatMap(inline), (each) => each.updated_at));
+  list('/pulls/:number/comments', (request) => inline(issueOf(world, request)));
   list('/pulls/:number/reviews', (request) => reviews(issueOf(world, request)));
   list('/pulls/:number/reviews/:id/comments', (request) =>
     inline(issueOf(world, request)).filter((each) => each.pull_request_review_id === id(request)),
