@@ -22,6 +22,13 @@ afterAll(() => stack?.close());
 
 const reset = (...args: string[]) => outcomeOf(stack, ['sessions', 'reset', ...args]);
 
+test('--all with no work items is logged, unless it is a dry run', async () => {
+  expect(await reset('--all', '--dry-run')).toMatch(/^1: nothing to reset/);
+  expect(await reset('--all')).toMatch(/^1: nothing to reset/);
+  await stack.logged('session.reset');
+  expect(stack.events('session.reset')).toMatchObject([{ found: false }]);
+});
+
 test.concurrent('a dry run names the uncommitted work, and a reset among unknown items removes it', async () => {
   const issue = await stack.startIssue({}, repo);
   const { cwd } = await stack.session(issue.ref);

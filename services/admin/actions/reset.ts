@@ -3,6 +3,7 @@ import type { ResetRequest } from '../../../libs/api/requests.ts';
 import type { Config } from '../../../libs/config/schema.ts';
 import { formatRef, parseRef, type Ref, refKey } from '../../../libs/domain/ref.ts';
 import { resettablePieces } from '../../../libs/domain/resettable.ts';
+import { auditEvent } from '../../../libs/event-log/audit-event.ts';
 import { errorText } from '../../../libs/service/error-text.ts';
 import type { ServiceContext } from '../../../libs/service/service.ts';
 import { ApiError } from '../api-error.ts';
@@ -18,7 +19,11 @@ export async function reset(context: ServiceContext, request: ResetRequest): Pro
   if (all && texts.length > 0) throw new ApiError(400, 'give `refs` or `all`, not both');
   if (!all && texts.length === 0) throw new ApiError(400, 'name what to reset, with `refs` or `all`');
   const targets = all ? await everyTarget(context) : await namedTargets(context, texts.map(parseRef));
-  if (targets.length === 0) return failed('nothing to reset');
+  if (targets.length === 0) {
+    const fields = { source: 'sessions', actor, found: false, removed: [], was_live: false } as const;
+    if (!dryRun) await context.audit.alone(auditEvent('session.reset', fields));
+    return failed('nothing to reset');
+  }
 
   const results: ItemReset[] = [];
   const resetOne = (target: Target): Promise<ItemReset> =>
