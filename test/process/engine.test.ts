@@ -149,6 +149,19 @@ test('a lower tier counts once a person has approved the spec, and tier 5 always
   );
 });
 
+test('a tier 5 that is declared late takes the work back to the approvals that it went without', () => {
+  const item = begin('workflow: {requireHumanReviewPerPhase: false}', ['brainstorming']);
+  expect(item.work()).toBe('self-review');
+  item.round([]);
+  Object.assign(item.facts, { declaredTier: 5 });
+  expect(item.claim()).toMatchObject({ status: 'wait', reason: 'approval' });
+  expect(item.work()).toBe('requirements-approval approval');
+  item.say('approved');
+  expect(item.work()).toBe('design-approval approval');
+  item.say('approved');
+  expect(item.work()).toBe('self-review');
+});
+
 test('a tier that the agent raised stays up until a person approves a lower one', () => {
   const item = begin('workflow: {requireHumanReviewPerPhase: false}', ['brainstorming']);
   Object.assign(item.facts, { declaredTier: 5 });

@@ -1,7 +1,7 @@
 import type { ProcessResult } from '../../domain/process/requests.ts';
 import { formatFinding } from '../gate/report.ts';
 import { findNode, PATH, positionOf } from '../graph.ts';
-import { assessChange, declareTier } from './risk.ts';
+import { assessChange, declareTier, needsApproval } from './risk.ts';
 import { roundsOwed } from './rounds.ts';
 import { type InputOf, result } from './types.ts';
 import type { Walk } from './walk.ts';
@@ -25,6 +25,15 @@ export function onClaim(walk: Walk, { node: claimed, report }: InputOf<'claim'>)
   );
   const messages = [...new Set(findings), ...roundsOwed(walk)];
   if (messages.length > 0) return block(walk, messages);
+  // The tier may have risen since a spec went by unapproved.
+  const waived = PATH.find(
+    (gate) => state.visits[gate.id]?.outcome === 'not-required' && needsApproval(gate, state, walk.policy),
+  );
+  if (waived) {
+    walk.audit('graph.advanced', { to: waived.id, outcome: 'tier-raised' });
+    walk.jumpTo(waived.id);
+    return result('wait', 'approval', `the risk tier has risen, so ${waived.id} now needs a person`);
+  }
   walk.leave('pass');
   return state.node === node.id ? result('wait', 'sign-off', 'a person must sign off security') : result('pass');
 }
