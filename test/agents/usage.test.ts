@@ -22,16 +22,16 @@ test.each(['claude', 'codex'])(
     expect(stack.model.requests.at(-1).history).toMatch(/The task\.[\s\S]*README\.md[\s\S]*second round/);
     expect(stack.events('session.died')).toEqual([]);
 
+    const { projects = {} } = JSON.parse(readFileSync(join(stack.home, '.claude.json'), 'utf8'));
+    const cost = Math.max(...Object.values(projects).map(({ lastCost }) => lastCost ?? 0));
+    // The runner's last reading reaches the dispatcher after the hibernation shows.
     const usage = await until('the usage', async () => {
       const recorded = (await stack.session(issue.ref)).usage;
-      return recorded.outputTokens >= stack.model.usage.outputTokens && recorded;
+      const hasCost = harness === 'codex' || recorded.costUsd > cost - 1e-9;
+      return recorded.outputTokens >= stack.model.usage.outputTokens && recorded.turns >= 3 && hasCost && recorded;
     });
     expect(usage).toMatchObject({ ...stack.model.usage, turns: 3 });
-    if (harness === 'codex') expect(usage.costUsd).toBeUndefined();
-    else {
-      const { projects } = JSON.parse(readFileSync(join(stack.home, '.claude.json'), 'utf8'));
-      expect(usage.costUsd).toBeCloseTo(Math.max(...Object.values(projects).map(({ lastCost }) => lastCost ?? 0)), 9);
-    }
+    expect(usage.costUsd).toEqual(harness === 'codex' ? undefined : expect.closeTo(cost, 9));
   },
 );
 

@@ -1,4 +1,13 @@
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -64,7 +73,9 @@ export async function createStack({ config = {}, env: extraEnv = {}, mode = 'dae
   };
   function configure(changes: Loose) {
     settings = merge(settings, changes);
-    writeFileSync(configFile, stringify(settings));
+    // In one step, or a service could read the file half written.
+    writeFileSync(`${configFile}.new`, stringify(settings));
+    renameSync(`${configFile}.new`, configFile);
   }
   configure(typeof config === 'function' ? config({ dir, logDir }) : config);
 

@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { execa } from 'execa';
 import { createOrigin } from '../../support/git.ts';
 import { createStack } from '../../support/stack.ts';
 import { until } from '../../support/until.ts';
@@ -96,7 +97,16 @@ export async function startAgentStack(harness: string, routing = {}, config = {}
       ),
     /** As a person at the keyboard. */
     type: async (issue, ...keys: string[]) => stack.tmux.run('send-keys', '-t', `=${await name(issue)}:`, ...keys),
-    killSession: async (issue) => stack.tmux.run('kill-session', '-t', `=${await name(issue)}`),
+    /** Waits for the agent too, which goes on writing its files after the hang-up. */
+    async killSession(issue) {
+      const target = `=${await name(issue)}`;
+      const pid = await stack.tmux.run('list-panes', '-t', `${target}:`, '-F', '#{pane_pid}');
+      await stack.tmux.run('kill-session', '-t', target);
+      await until('the agent to end', async () => {
+        const { stdout } = await execa('ps', ['-o', 'stat=', '-p', pid], { reject: false });
+        return /^\s*(Z|$)/.test(stdout);
+      });
+    },
     async close() {
       await stack.close().finally(model.close);
     },

@@ -52,7 +52,7 @@ export function sessionSuite(harness: 'claude' | 'codex') {
     await stack.heldFor(issue, 'dialog');
     const notices = () => issue.posted().filter(({ body }) => body.includes('answer a dialog'));
     await until('the notice', () => notices().length > 0);
-    expect(await stack.session(issue.ref)).toMatchObject({ state: 'waiting', queued: 20 });
+    await stack.sessionIs(issue, 'waiting with all 20', ({ state, queued }) => state === 'waiting' && queued === 20);
     expect(await stack.screen(issue)).not.toContain('(yes ');
 
     await stack.type(issue, 'Escape');
@@ -99,6 +99,7 @@ export function sessionSuite(harness: 'claude' | 'codex') {
     const { history, news } = stack.model.requests.at(-1);
     expect(history).toMatch(/The first task\.[\s\S]*\(comment 0\)[\s\S]*\(resumed 0\)/);
     expect(news).not.toContain('The first task.');
+    await stack.logged('session.respawned');
     expect(stack.events('session.respawned')).toMatchObject([{ resumed: true }]);
   });
 
@@ -113,7 +114,9 @@ export function sessionSuite(harness: 'claude' | 'codex') {
     await stack.told(issue, '(limited 1)');
     await stack.settled(issue);
     expect(heard('limited')).toEqual(['(limited 0)', '(limited 1)']);
-    expect(issue.posted().filter(({ body }) => body.includes('usage limit'))).toHaveLength(1);
+    const notices = () => issue.posted().filter(({ body }) => body.includes('usage limit'));
+    await until('the notice', () => notices().length > 0);
+    expect(notices()).toHaveLength(1);
   });
 
   test('a turn that the model refuses is told on the ticket, and the next comment takes it up', async () => {

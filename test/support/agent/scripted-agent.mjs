@@ -48,10 +48,12 @@ writeFileSync(conversation, '');
 
 if (process.stdin.isTTY) process.stdin.setRawMode(true);
 process.on('exit', () => process.stdout.write('\x1b[?2004l'));
-process.stdout.write('\x1b[?2004hScripted agent: a stand-in with no model. It shows and logs what it is sent.\n> ');
+process.stdout.write('\x1b[?2004hScripted agent: a stand-in with no model. It shows and logs what it is sent.\n');
+// Logged before any prompt is shown, since tests read the log as soon as the agent counts as ready.
 log('start', launch);
 if (options.prompt !== undefined) submit({ text: options.prompt, bracketed: false }, 'argv');
 if (promptFromFile !== undefined) submit({ text: promptFromFile, bracketed: false }, 'file');
+if (submits === 0) process.stdout.write('> ');
 
 process.stdin.on(
   'data',
