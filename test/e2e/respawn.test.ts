@@ -8,11 +8,12 @@ import { until } from '../support/until.ts';
 let stack: Stack;
 beforeAll(async () => {
   stack = await createStack({ config: { routing: { tmux: { commandTimeoutSeconds: 3 } } }, env: { INHERITED: 'yes' } });
-  // While the flag file exists, the agent leaves an interactive shell behind.
+  // While the flag file exists, the agent leaves an interactive shell behind. It is not the wrapper's own,
+  // since between messages the runner notices only a change in the name of the pane's command.
   const { command, args, resumeArgs } = agentHarness(stack.logDir);
   const wrap = (list) => [
     '-c',
-    `"$@"; s=$?; [ -e ${stack.dir}/leave-shell ] && exec sh; exit $s`,
+    `"$@"; s=$?; [ -e ${stack.dir}/leave-shell ] && exec bash --norc; exit $s`,
     'sh',
     command,
     ...list,
@@ -35,6 +36,7 @@ async function expectResumedWith(issue, text: string) {
   const [first, second, ...more] = stack.agents.starts(issue.ref);
   expect([second.resumed, second.session, more]).toEqual([true, first.session, []]);
   expect(stack.agents.text(issue.ref).split(text)).toHaveLength(2);
+  await stack.logged('session.announced', { work_item: issue.ref });
   expect(issue.posted()).toHaveLength(1);
 }
 
