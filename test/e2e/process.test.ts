@@ -40,7 +40,13 @@ async function repoWith(name, config) {
 const told = (issue, text) => until(text, () => issue.posted().find(({ body }) => body.includes(text)));
 
 async function walking(repo, options = {}) {
-  const issue = await stack.startIssue(options, repo);
+  // A briefing waits only half a second for a config that is slower than the thread, so the thread is held back.
+  const release = stack.github.hang({ method: 'GET', path: new RegExp(`/${repo.fullName}/issues/\\d+/comments$`) });
+  const isConfigRead = ({ path, status }) => status && path.includes(`/${repo.fullName}/contents/`);
+  const [issue] = await Promise.all([
+    stack.startIssue(options, repo),
+    until('the config to be read', () => stack.github.requests.some(isConfigRead)).finally(release),
+  ]);
   const { ref } = issue;
   const { cwd } = await stack.session(ref);
   const state = async () => (await stack.api(`/graph/status?ref=${encodeURIComponent(ref)}`)).body.state;
