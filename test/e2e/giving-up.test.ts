@@ -1,6 +1,6 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
+import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { MARKER } from '../../libs/text/marker.ts';
 import { LABEL, type Stack, startStack } from '../support/stack.ts';
 import { until } from '../support/until.ts';
@@ -51,12 +51,17 @@ test('a program that exits at once is tried three times, and the person is told 
 
 test('a later comment does not overtake one that is being retried', async () => {
   const issue = await stack.startIssue();
+  // The retry waits for the release below, so the attempts cannot run out first.
+  stack.configure({ routing: { retryDelaySeconds: 600 } });
+  onTestFinished(() => stack.configure({ routing: { retryDelaySeconds: 0.1 } }));
   breakAgent();
   await killAgent(issue);
   await issue.comment('comment one');
   await stack.logged('dispatch.failed', { work_item: issue.ref });
   mendAgent();
-  await issue.comment('comment two');
+  const { comment } = await issue.comment('comment two');
+  await stack.logged('dispatch.queued', { comment_id: comment.nodeId });
+  expect((await stack.api('/deliveries/release', { ref: issue.ref })).body.exitCode).toBe(0);
   await stack.received(issue.ref, 'comment two');
   expect(stack.agents.text(issue.ref).match(/comment (one|two)/g)).toEqual(['comment one', 'comment two']);
 });
