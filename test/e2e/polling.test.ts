@@ -27,6 +27,7 @@ beforeAll(async () => {
   await early.comment('after the start');
   expect((await stack.cli(['poll', '--once'])).stdout).toContain('Polled 1 repository: 2 new events');
   await stack.start();
+  await stack.logged('dispatch.queued', { work_item: early.ref });
 });
 afterAll(() => stack?.close());
 
@@ -164,7 +165,13 @@ test('a server without GraphQL links by keyword, and briefs the description from
   stack.github.fail({ path: /graphql/, status: 404, times: Number.POSITIVE_INFINITY });
   const issue = stack.repo.openIssue({ labels: [LABEL], by: 'outsider', body: 'Seen earlier.' });
   await stack.logged('poll.received', { work_item: issue.ref });
+  // One cycle must find both. Between its listings of comments and of issues, it would find only the edit.
+  const listing = /shop\/issues\/comments$/;
+  const { requests } = stack.github;
+  const [from, release] = [requests.length, stack.github.hang({ path: listing })];
+  await until('a cycle to stick', () => requests.slice(from).some(({ path }) => listing.test(path)));
   await Promise.all([issue.comment('the-loop start'), issue.edit({ body: 'Swapped task.' }, { by: 'outsider' })]);
+  release();
   await stack.received(issue.ref, 'Seen earlier.');
   await stack.repo.openPull({ body: `Resolves #${issue.number}` }).comment('by keyword');
   await stack.received(issue.ref, 'by keyword');

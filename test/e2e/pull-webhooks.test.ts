@@ -1,5 +1,6 @@
 import { afterAll, expect, test } from 'vitest';
 import { startStack } from '../support/stack.ts';
+import { until } from '../support/until.ts';
 
 const stack = await startStack({ config: { polling: { backstopSeconds: 1 } } });
 afterAll(() => stack.close());
@@ -32,9 +33,9 @@ test('a conflict is reported once, and only a failed check wakes the agent', asy
 
 test('the backstop finds a comment whose webhook was lost, after waiting out a rate limit', async () => {
   stack.github.fail({ path: /shop\/issues\/comments$/, status: 429, headers: { 'retry-after': '1' } });
+  await until('the refusal', () => stack.github.requests.some(({ status }) => status === 429));
   await issue.comment('never sent', { webhook: false });
   await stack.received(issue.ref, 'never sent');
-  expect(stack.github.requests.some(({ status }) => status === 429)).toBe(true);
   expect(stack.events('poll.provider_error')).toEqual([]);
 });
 
