@@ -99,7 +99,9 @@ test.each(['tmux-runner', 'redis'])('a kill of %s between a paste and its ack re
 });
 
 test('each service is healthy, and exits 0 on SIGTERM', async () => {
-  for (const name of SERVICES) expect([name, (await stack.services.health(name)).status]).toEqual([name, 200]);
+  // Redis has just been restarted, and each reconnects in its own time.
+  for (const name of SERVICES)
+    await until(`${name} to be healthy`, async () => (await stack.services.health(name)).status === 200);
   expect(await Promise.all(SERVICES.map((name) => stack.services.kill(name, 'SIGTERM')))).toEqual(
     SERVICES.map(() => 0),
   );

@@ -30,6 +30,8 @@ test('against an independent GitHub emulator, a comment reaches the pane and the
   const ref = `github:127.0.0.1:${port}/maintainer/shop#${data.number}`;
 
   await github.issues.createComment({ ...issue, body: 'It began on Monday.' });
+  // The emulator does not wait for a webhook's answer, so the start could overtake this one.
+  await stack.logged('dispatch.dropped', { work_item: ref, reason: 'awaiting-start' });
   await github.issues.createComment({ ...issue, body: 'the-loop start' });
   await stack.received(ref, 'It began on Monday.');
   await github.issues.createComment({ ...issue, body: 'Round to cents.' });

@@ -47,7 +47,8 @@ test('what the hooks said while the runner was down is not lost', async () => {
   const issue = await stack.startIssue({ body: 'AGENT-DEAF' }, repo);
   const target = `=${(await stack.session(issue.ref)).tmuxTarget}:`;
   const { comment } = await issue.comment('submitted by hand');
-  await until('the paste', async () => (await stack.tmux.run('list-panes', '-t', target, '-F', '#{@seq}')) === '2');
+  // If the first turn is still running, mail that is then withdrawn uses up a number.
+  await until('the paste', async () => Number(await stack.tmux.run('list-panes', '-t', target, '-F', '#{@seq}')) > 1);
   await stack.cli(['stop']);
   await until('the submit', async () => {
     if (stack.agents.text(issue.ref).includes('submitted by hand')) return true;
