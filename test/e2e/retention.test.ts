@@ -11,7 +11,7 @@ import { until } from '../support/until.ts';
 test('a closed item expires without a trace, unsaved work stays, and no old comment comes back', async () => {
   const stack = await startStack({
     config: {
-      retention: { closedSeconds: 1, dedupeSeconds: 2 },
+      retention: { closedSeconds: 1 },
       routing: { spawnWorkdir: undefined, workspace: { keepCheckoutOnClose: true } },
     },
   });
@@ -33,10 +33,13 @@ test('a closed item expires without a trace, unsaved work stays, and no old comm
   expect((await stack.tmux.sessions()).filter((name) => name.startsWith('loop-'))).toEqual([
     `loop-github-acme-kept-${open.number}`,
   ]);
+  // Only while no comment is on its way: one that took longer than this to be decided would be too old.
+  stack.configure({ retention: { dedupeSeconds: 2 } });
   await until(
     'Redis to forget it',
     async () => (await redis.hlen(keys.refs)) === 2 && (await redis.zcard(keys.seen)) === 0,
   );
+  stack.configure({ retention: { dedupeSeconds: undefined } });
   for (const key of [keys.records, keys.sessions, keys.tmuxNames]) expect(await redis.hlen(key)).toBe(2);
 
   for (const { delivery, comment } of [oldStart, oldComment]) {
