@@ -5,7 +5,8 @@ import { LABEL, startStack } from '../support/stack.ts';
 import { until } from '../support/until.ts';
 
 // Light enough to start hundreds of times. It counts the agents alive at its own start, and records all it is given.
-const AGENT = `cd "$1"; touch live/$$; trap 'rm live/$$; exit' TERM HUP
+// It may be ended 0.1 s after a paste, so it reads what is left in its terminal before it goes.
+const AGENT = `cd "$1"; touch live/$$; trap 'stty -icanon min 0; cat >> "talk/$2"; rm live/$$; exit' TERM HUP
 ls live | wc -l >> counts; echo "$THE_LOOP_WORK_ITEM" >> "talk/$2"; cat "$3" >> "talk/$2"
 stty raw -echo; printf 'ready\\r\\n'; exec 3<&0; cat <&3 >> "talk/$2" & wait`;
 
@@ -23,7 +24,7 @@ test('200 work items are served under a cap of 10, through a crash, each in its 
           maxLiveSessions: 10,
           hibernateAfterSeconds: 0.1,
           harnesses: { scripted: { command: 'sh', args, resumeArgs: args, readyPattern: 'ready' } },
-          tmux: { resumeProbeSeconds: 0 },
+          tmux: { resumeProbeSeconds: 0, harnessKillGraceSeconds: 30 },
           reactions: { enabled: false },
           announce: { enabled: false },
         },
