@@ -1,4 +1,5 @@
 import { type FSWatcher, watch } from 'node:fs';
+import { SHELL } from './tmux/probe.ts';
 import type { Tmux } from './tmux/tmux.ts';
 
 const INTERVAL_MS = 1000;
@@ -8,7 +9,13 @@ const INTERVAL_MS = 1000;
  * The time of the last attach gives away a person who came and left between two glances.
  */
 const GLANCE =
-  'list-panes -a -f "#{==:#{pane_dead},0}" -F "#{@epoch} #{session_name} #{session_attached} #{session_last_attached} #{session_windows} #{window_panes} #{pane_current_command}"';
+  'list-panes -a -f "#{==:#{pane_dead},0}" -F "#{@epoch} #{window_activity}:#{cursor_x}:#{cursor_y} #{session_name} #{session_attached} #{session_last_attached} #{session_windows} #{window_panes} #{pane_current_command}"';
+
+/** A wrapper that ends in a prompt keeps its name, so under a shell's name new output counts as a change too. */
+function readGlance(line: string): [epoch: string, seen: string] {
+  const [epoch = '', , ...rest] = line.split(' ');
+  return [epoch, SHELL.test(rest.at(-1) ?? '') ? line : rest.join(' ')];
+}
 
 interface Watched {
   epoch: string;
@@ -59,7 +66,7 @@ export class Watcher {
     this.#isLooking = false;
     if (result.outcome !== 'ok' && result.outcome !== 'no-server') return;
     const lines = result.outcome === 'ok' ? result.lines : [];
-    const panes = new Map(lines.map((line) => [line.slice(0, line.indexOf(' ')), line]));
+    const panes = new Map(lines.map(readGlance));
     for (const [itemId, watched] of this.#watched) {
       const seen = panes.get(watched.epoch);
       if (seen === undefined || seen !== watched.lastSeen) this.#wake(itemId);

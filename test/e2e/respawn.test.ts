@@ -8,12 +8,12 @@ import { until } from '../support/until.ts';
 let stack: Stack;
 beforeAll(async () => {
   stack = await createStack({ config: { routing: { tmux: { commandTimeoutSeconds: 3 } } }, env: { INHERITED: 'yes' } });
-  // While the flag file exists, the agent leaves an interactive shell behind. It is not the wrapper's own,
-  // since between messages the runner notices only a change in the name of the pane's command.
+  // While the flag file exists, the agent leaves an interactive shell behind: under the wrapper's own name,
+  // and later than the look that follows a delivery.
   const { command, args, resumeArgs } = agentHarness(stack.logDir);
   const wrap = (list) => [
     '-c',
-    `"$@"; s=$?; [ -e ${stack.dir}/leave-shell ] && exec bash --norc; exit $s`,
+    `"$@"; s=$?; [ -e ${stack.dir}/leave-shell ] && sleep 0.5 && exec sh; exit $s`,
     'sh',
     command,
     ...list,

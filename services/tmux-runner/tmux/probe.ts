@@ -14,7 +14,7 @@ export type Probe =
 
 export type Occupied = Extract<Probe, { pane: Pane }>;
 
-const SHELL = /^-?(sh|bash|dash|zsh|fish|ksh|ash|csh|tcsh|nu)$/;
+export const SHELL = /^-?(sh|bash|dash|zsh|fish|ksh|ash|csh|tcsh|nu)$/;
 
 const TAKES_A_VALUE = ['--rcfile', '--init-file', '-o', '-O'];
 
