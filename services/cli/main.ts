@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
+import { ConfigError } from '../../libs/config/config-error.ts';
 import { errorText } from '../../libs/service/error-text.ts';
 import { CliError } from './cli-error.ts';
 import { createProgram } from './program.ts';
@@ -15,6 +16,7 @@ try {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
   else {
     console.error(`the-loop: ${errorText(error)}`);
-    process.exitCode = error instanceof CliError ? error.exitCode : 1;
+    if (error instanceof CliError) process.exitCode = error.exitCode;
+    else process.exitCode = error instanceof ConfigError ? 2 : 1;
   }
 }

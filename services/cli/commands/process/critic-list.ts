@@ -2,11 +2,11 @@ import { listCritics } from '../../../../libs/critics/critic.ts';
 import { findProgram, programOf } from '../../../../libs/critics/find-program.ts';
 import { HARNESS_CONFIG_PATH } from '../../../../libs/repo-config/schema.ts';
 import { printJson, printTable } from '../../output/print.ts';
-import { asUsageError, openRepository } from './repository.ts';
+import { openRepository } from './repository.ts';
 
 export function showCritics(options: { root?: string; format: string }): void {
   const { root, config } = openRepository(options.root);
-  const rows = asUsageError(() => listCritics(config)).map((entry) => ({
+  const rows = listCritics(config).map((entry) => ({
     name: entry.name,
     harness: entry.harness,
     model: entry.model,

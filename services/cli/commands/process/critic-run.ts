@@ -8,7 +8,7 @@ import { errorText } from '../../../../libs/service/error-text.ts';
 import { CliError } from '../../cli-error.ts';
 import { readText } from '../../read-text.ts';
 import { reportRound } from './report-round.ts';
-import { asUsageError, isFolder, openRepository } from './repository.ts';
+import { isFolder, openRepository } from './repository.ts';
 
 type Options = Partial<
   Record<'prompt' | 'promptFile' | 'root' | 'cwd' | 'workItem' | 'specDir' | 'timeout' | 'outputFile', string>
@@ -44,7 +44,7 @@ export async function runNamedCritic(name: string, options: Options): Promise<vo
 }
 
 function findCritic(config: RepoConfig, name: string): Critic {
-  const entries = asUsageError(() => listCritics(config));
+  const entries = listCritics(config);
   const entry = entries.find((candidate) => candidate.name === name);
   if (!entry) {
     const names = entries.map((other) => other.name).filter(Boolean);

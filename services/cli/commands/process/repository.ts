@@ -1,6 +1,5 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { ConfigError } from '../../../../libs/config/config-error.ts';
 import { findRepoRoot } from '../../../../libs/repo-config/find-root.ts';
 import { type RepoConfig, readRepoConfig } from '../../../../libs/repo-config/repo-config.ts';
 import { CliError } from '../../cli-error.ts';
@@ -17,13 +16,5 @@ export function isFolder(path: string): boolean {
 export function openRepository(named: string | undefined): { root: string; config: RepoConfig } {
   const root = named === undefined ? findRepoRoot(process.cwd()) : resolve(named);
   if (!isFolder(root)) throw new CliError(2, `${root} is not a folder`);
-  return { root, config: asUsageError(() => readRepoConfig(root)) };
-}
-
-export function asUsageError<T>(read: () => T): T {
-  try {
-    return read();
-  } catch (error) {
-    throw error instanceof ConfigError ? new CliError(2, error.message) : error;
-  }
+  return { root, config: readRepoConfig(root) };
 }

@@ -1,12 +1,12 @@
 import { findScenarios } from '../../../../libs/process/scenarios/find-scenarios.ts';
 import { printJson, printTable } from '../../output/print.ts';
-import { asUsageError, openRepository } from './repository.ts';
+import { openRepository } from './repository.ts';
 
 const COLUMNS = ['#', 'Feature', 'Scenario', 'Requirement', 'Location'];
 
 export function showScenarios({ root: named, glob, format }: { root?: string; glob?: string[]; format: string }): void {
   const { root, config } = openRepository(named);
-  const scenarios = asUsageError(() => findScenarios(root, glob ?? config.settings.testing.integrationTestGlobs));
+  const scenarios = findScenarios(root, glob ?? config.settings.testing.integrationTestGlobs);
   const rows = scenarios.map(({ feature, scenario, requirement, file, line }, index) =>
     [String(index + 1), feature, scenario, requirement, `${file}:${line}`].map((cell) => cell || '-'),
   );

@@ -6,7 +6,6 @@ import writeFileAtomic from 'write-file-atomic';
 import { ConfigError } from '../../../../../libs/config/config-error.ts';
 import { loadConfig } from '../../../../../libs/config/load-config.ts';
 import { type Config, configSchema } from '../../../../../libs/config/schema.ts';
-import { CliError } from '../../../cli-error.ts';
 import type { Answers } from '../answers.ts';
 import { configText } from '../config-text.ts';
 import { composeProblems, socketUnder } from './mounted-folders.ts';
@@ -45,12 +44,8 @@ async function freePortFrom(first: number): Promise<number> {
 }
 
 export function readUsableConfig(file: string): Config {
-  try {
-    const { config } = loadConfig({ path: file, env: process.env, cwd: process.cwd() });
-    const problems = composeProblems(config, file);
-    if (problems.length > 0) throw new ConfigError(problems.map((problem) => `${file}: for compose, ${problem}.`));
-    return config;
-  } catch (error) {
-    throw error instanceof ConfigError ? new CliError(2, error.message) : error;
-  }
+  const { config } = loadConfig({ path: file, env: process.env, cwd: process.cwd() });
+  const problems = composeProblems(config, file);
+  if (problems.length > 0) throw new ConfigError(problems.map((problem) => `${file}: for compose, ${problem}.`));
+  return config;
 }
