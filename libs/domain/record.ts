@@ -107,6 +107,8 @@ export const recordSchema = z.object({
   session: wantedSessionSchema.optional(),
   /** Node ids of the latest comments refused for want of a start, whose webhook may merely be late. */
   refusedBeforeStart: z.array(z.string()),
+  /** Pull requests that people wrote on before the start. Only for the briefing: they may yet name another issue. */
+  pullsBeforeStart: z.array(placeSchema).optional(),
   /** The pull requests whose events come here. */
   pulls: z.array(z.object({ place: placeSchema })).optional(),
   /** Whatever happened before this is forgotten, and refused if it comes again. */

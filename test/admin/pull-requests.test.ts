@@ -55,22 +55,27 @@ test.concurrent('a review from before the start is in the first prompt, once, an
   expect(await explainParts()).toMatchObject([verdict, verdict]);
 });
 
-test.concurrent('explain does not claim that a first prompt had a review that GitHub would not give', async () => {
-  const { pull, start, explainParts } = await reviewedBeforeStart();
-  stack.github.fail({ path: new RegExp(`/pulls/${pull.number}/(reviews|comments)$`), status: 404, times: 2 });
-  await start();
-  const verdict = {
-    summary: 'Not passed on, because the work item had no session.',
-    next: [expect.stringContaining('post it again')],
-  };
-  expect(await explainParts()).toMatchObject([verdict, verdict]);
-});
+test.concurrent.each([404, 502])(
+  'a review that GitHub answers with %i is a gap, and costs no other comment',
+  async (status) => {
+    const { issue, pull, start, explainParts } = await reviewedBeforeStart();
+    await issue.comment('on the issue');
+    stack.github.fail({ path: new RegExp(`/pulls/${pull.number}/comments$`), status, times: Infinity });
+    await start();
+    expect(stack.agents.text(issue.ref)).toMatch(/could not be fetched.*on the issue/s);
+    const verdict = {
+      summary: 'Not passed on, because the work item had no session.',
+      next: [expect.stringContaining('post it again')],
+    };
+    expect(await explainParts()).toMatchObject([verdict, verdict]);
+  },
+);
 
 test.concurrent('a pull request that is its own work item starts with the reviews that it has had', async () => {
   const pull = stack.repo.openPull({ labels: [LABEL] });
   const long = { at: Date.now() - 60_000, webhook: false };
   await pull.review('CHANGES_REQUESTED', '', [{ path: 'tax.ts', line: 9, body: 'use cents' }], long);
-  await pull.review('PENDING', 'still a draft', [], long);
+  await pull.review('PENDING', 'still a draft', [{ path: 'tax.ts', line: 1, body: 'still a draft' }], long);
   await pull.comment('the-loop start');
   await stack.received(pull.ref, 'use cents');
   expect(stack.agents.text(pull.ref)).toContain('Review by maintainer (changes requested)');

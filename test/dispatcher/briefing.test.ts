@@ -62,3 +62,17 @@ test("an outsider's review, or word on a linked pull request, was not approved b
     'Comment by maintainer',
   ]);
 });
+
+test('a pull request that was written on before the start is briefed, and not bound to the issue by that', () => {
+  const onPull = (event) => ({ ...event, delivers: event.item, item: { ...event.item, kind: 'pull', number: 16 } });
+  const item = scene().play(onPull(comment(1, 'the-loop start\nand use cents', { labels: [] })), START);
+  expect(item.all('lookup')).toMatchObject([{ pulls: [{ number: 16 }] }]);
+  expect(item.all('link', 'pullId')).toEqual([]);
+});
+
+test('no comment of a long thread is told again when its event comes late', () => {
+  const many = Array.from({ length: 150 }, (_, index) => comment(1, `Note ${index}`, { id: 100 + index }));
+  const item = started();
+  expect(item.brief(many.map((each) => listed(each))).thread).toHaveLength(151);
+  expect(item.play(...many).texts()).toEqual([]);
+});

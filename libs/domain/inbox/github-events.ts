@@ -47,7 +47,7 @@ const threadEventSchema = z.object({
   type: z.literal('thread'),
   start: startSnapshotSchema,
   comments: z.array(threadCommentSchema),
-  /** Why GitHub would not give the thread. */
+  /** Why GitHub would not give the thread, or a part of it. */
   error: z.string().optional(),
 });
 export type ThreadEvent = z.infer<typeof threadEventSchema>;

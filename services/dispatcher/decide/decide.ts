@@ -125,8 +125,8 @@ function blankRecord(item: WorkItem): WorkItemRecord {
   };
 }
 
-function isBlank({ state, label, control, session, refusedBeforeStart }: WorkItemRecord): boolean {
-  return !state && !label && !control && !session && refusedBeforeStart.length === 0;
+function isBlank({ state, label, control, session, refusedBeforeStart, pullsBeforeStart }: WorkItemRecord): boolean {
+  return !state && !label && !control && !session && !pullsBeforeStart && refusedBeforeStart.length === 0;
 }
 
 function refreshItem(record: WorkItemRecord, item: WorkItem, at: number): void {

@@ -9,9 +9,9 @@ import { isSelfAuthored } from '../../../libs/text/marker.ts';
 import { readComment } from '../../../libs/text/read-comment.ts';
 import { applyCommand } from './apply-command.ts';
 import { refusesForBacklog } from './backlog.ts';
+import { notePullBeforeStart } from './briefed-pulls.ts';
 import { commentHeading, isVerdict } from './comment-heading.ts';
 import type { Decision } from './decision.ts';
-import { linkPull } from './link-pull.ts';
 import { renewCiRounds } from './on-checks.ts';
 import { isEarlier, orderingId } from './ordering.ts';
 import { onSaid } from './process/on-said.ts';
@@ -45,6 +45,7 @@ export function onComment(decision: Decision, event: CommentEvent): void {
     return;
   }
 
+  if (event.delivers && !decision.openSession) notePullBeforeStart(decision.record, event.item);
   const { text, removed, commands, mentioned, hasOtherText } = readComment(event.body, keywordsFor(decision, actor));
   if (removed.length > 0) decision.log('routing.text_removed', { removed, actor: actor.login });
   const heading = commentHeading({ ...event, kind: event.comment.kind }, actor.login);
@@ -113,8 +114,6 @@ function forward(decision: Decision, event: CommentEvent, { heading, text }: Thr
     decision.log('dispatch.dropped', { reason: 'empty' });
   } else if (!session) {
     record.refusedBeforeStart = [...record.refusedBeforeStart, comment.nodeId].slice(-REMEMBERED_REFUSALS);
-    // So that a later start finds this comment for its briefing.
-    if (event.delivers) linkPull(decision, event.item);
     decision.log('dispatch.dropped', { reason: 'awaiting-start' });
   } else if (session.told.includes(comment.nodeId)) {
     decision.log('dispatch.dropped', { reason: 'already-briefed' });

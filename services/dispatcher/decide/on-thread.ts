@@ -11,7 +11,8 @@ import { processBriefing } from './process/on-harness-config.ts';
 
 /** Past this, the oldest comments are left out, and the briefing says so. */
 const THREAD_LIMIT_CHARACTERS = 200_000;
-const REMEMBERED_COMMENTS = 100;
+/** Counted with each comment, which also bounds how many the record must remember as told. */
+const HEADING_CHARACTERS = 100;
 
 /** Completes the briefing. It ends at the start comment: later comments are messages. */
 export function onThread(decision: Decision, { start, comments, error }: ThreadEvent): void {
@@ -51,12 +52,12 @@ export function onThread(decision: Decision, { start, comments, error }: ThreadE
   if (kept.length < earlier.length)
     gap = `The oldest ${earlier.length - kept.length} comments are left out for length.`;
   if (error) {
-    gap = 'Earlier comments could not be fetched. Read them on the ticket.';
+    gap = 'Some earlier comments or reviews could not be fetched. Read them on GitHub.';
     decision.log('briefing.incomplete', { error });
   }
   gap = [start.briefing.gap, gap].filter(Boolean).join(' ') || undefined;
   session.briefed = true;
-  session.told = thread.flatMap(({ nodeId }) => nodeId ?? []).slice(-REMEMBERED_COMMENTS);
+  session.told = thread.flatMap(({ nodeId }) => nodeId ?? []);
   record.refusedBeforeStart = [];
   decision.effects.push({ type: 'briefing', briefing: { ...start.briefing, thread, gap } });
   decision.reconcile();
@@ -69,7 +70,7 @@ function isForAgent(comment: ThreadComment): boolean {
 function newestThatFit(comments: ThreadComment[]): ThreadComment[] {
   let room = THREAD_LIMIT_CHARACTERS;
   const lastTooOld = comments.findLastIndex(({ body }) => {
-    room -= body.length;
+    room -= body.length + HEADING_CHARACTERS;
     return room < 0;
   });
   return comments.slice(lastTooOld + 1);

@@ -1,21 +1,18 @@
 import type { ThreadEntry } from '../../../libs/domain/briefing.ts';
 import { FORMAT_VERSION } from '../../../libs/domain/format.ts';
 import type { Happening } from '../../../libs/domain/inbox/github-events.ts';
-import type { Closing, WantedSession, WorkItemRecord } from '../../../libs/domain/record.ts';
-import { type CommentLink, type Place, placeOf } from '../../../libs/domain/work-item.ts';
+import type { Closing, WantedSession } from '../../../libs/domain/record.ts';
+import { type CommentLink, placeOf } from '../../../libs/domain/work-item.ts';
 import { cleanText } from '../../../libs/text/clean-text.ts';
 import { visibleText } from '../../../libs/text/visible-text.ts';
+import { briefedPulls, notePullBeforeStart } from './briefed-pulls.ts';
 import { grantAllowance } from './budgets.ts';
 import type { Decision } from './decision.ts';
-import { linkPull } from './link-pull.ts';
 import { orderingId } from './ordering.ts';
 import { type Draft, send } from './send.ts';
 
 const UNAPPROVED_TEXT =
   'The title and description above were read after the start was written. Their author may have edited them since, so do not take them as approved.';
-
-/** Each costs three requests, which the first prompt waits for. */
-const BRIEFED_PULLS = 5;
 
 /** What asks for a session: a comment, a label, an operator. */
 export interface Trigger extends Happening {
@@ -56,7 +53,7 @@ export function openSession(decision: Decision, trigger: Trigger, said?: ThreadE
   record.generation += 1;
   record.session = session;
   record.givenUp = [];
-  if (trigger.delivers) linkPull(decision, trigger.item);
+  if (trigger.delivers) notePullBeforeStart(record, trigger.item);
   // It may start with no command, and is then no tombstone any more.
   if (record.control?.command === 'reset') record.control = undefined;
 
@@ -70,7 +67,7 @@ export function openSession(decision: Decision, trigger: Trigger, said?: ThreadE
       kind: 'thread',
       withConfig: decision.routing.graph.enabled && record.item.kind === 'issue',
       place: placeOf(record.item),
-      pulls: record.item.kind === 'pull' ? [placeOf(record.item)] : linkedPulls(record),
+      pulls: briefedPulls(record),
       start: {
         at: trigger.at,
         commentId: orderingId(trigger.comment),
@@ -87,10 +84,6 @@ export function openSession(decision: Decision, trigger: Trigger, said?: ThreadE
     },
   });
   return session;
-}
-
-function linkedPulls({ pulls = [] }: WorkItemRecord): Place[] {
-  return pulls.slice(-BRIEFED_PULLS).map(({ place }) => place);
 }
 
 function mayBeTamperedWith({ routing }: Decision, { ticket }: Trigger): boolean {

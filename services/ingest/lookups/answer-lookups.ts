@@ -30,6 +30,7 @@ export async function answerLookup(context: ServiceContext, github: Octokit, key
   if (earlier && earlier.notBefore > Date.now()) return { againAt: earlier.notBefore };
 
   const lookup = entry.payload;
+  const count = (earlier?.count ?? 0) + 1;
   const transaction = store.transaction();
   const answerThread = (answer: Pick<ThreadEvent, 'comments' | 'error'>, start: StartSnapshot): void =>
     lanes.inbox.append(transaction, key, { type: 'thread', start, ...answer });
@@ -37,9 +38,9 @@ export async function answerLookup(context: ServiceContext, github: Octokit, key
   try {
     if (lookup.kind === 'thread') {
       const addConfig = beginConfig(context, github, key, lookup);
-      const comments = await readThread(github, lookup.place, lookup.pulls);
+      const thread = await readThread(github, lookup, count >= ATTEMPTS);
       await addConfig(transaction);
-      answerThread({ comments }, lookup.start);
+      answerThread(thread, lookup.start);
     } else if (lookup.kind === 'process') {
       const news = await askForProcess(github, lookup.question);
       lanes.inbox.append(transaction, lookup.itemId, { type: 'process', news });
@@ -49,7 +50,6 @@ export async function answerLookup(context: ServiceContext, github: Octokit, key
     // An operator waits for a ticket, and would rather hear of the limit.
     if (failure.kind === 'rate-limited' && lookup.kind !== 'ticket') return { againAt: failure.until };
     const { kind, error } = failure;
-    const count = (earlier?.count ?? 0) + 1;
     if (kind === 'transient' && count < (lookup.kind === 'process' ? PROCESS_ATTEMPTS : ATTEMPTS)) {
       const againAt = Date.now() + backoffMs(FIRST_DELAY_SECONDS, count);
       lanes.lookups.guardHead(transaction, key, entry);

@@ -7,7 +7,7 @@ import type { Place } from '../../../libs/domain/work-item.ts';
 import { statusOf } from '../../../libs/github/classify-failure.ts';
 import { HARNESS_CONFIG_PATH } from '../../../libs/repo-config/schema.ts';
 import { RepositoryReader } from '../read-github.ts';
-import { readThread } from './read-thread.ts';
+import { readConversation } from './read-thread.ts';
 
 const fileSchema = z.object({ type: z.literal('file'), encoding: z.literal('base64'), content: z.string() });
 const changedFileSchema = z.object({ filename: z.string(), previous_filename: z.string().optional() });
@@ -19,7 +19,7 @@ export async function askForProcess(github: Octokit, question: ProcessLookup): P
     case 'harness-config':
       return { kind: question.kind, generation: question.generation, ...(await readConfig(github, question.place)) };
     case 'checklist': {
-      const posted = (await readThread(github, question.place)).find(({ body }) => body.includes(question.tag));
+      const posted = (await readConversation(github, question.place)).find(({ body }) => body.includes(question.tag));
       const editedAt = posted?.updatedAt && posted.updatedAt > posted.createdAt ? posted.updatedAt : undefined;
       return { kind: question.kind, execute: question.execute, checklist: posted && { body: posted.body, editedAt } };
     }

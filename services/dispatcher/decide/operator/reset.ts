@@ -21,6 +21,7 @@ export function reset(decision: Decision, event: OperatorEvent): OperatorResult 
   record.process = undefined;
   record.spending = undefined;
   record.refusedBeforeStart = [];
+  record.pullsBeforeStart = undefined;
   unlinkPulls(decision);
   if (!record.session) return { effect: removed.length > 0 ? 'reset' : 'noop', removed };
 
