@@ -20,7 +20,7 @@ export type Refusal = z.infer<typeof refusalSchema>;
 
 /** What ended a turn before its work was done. `error` is a kind, never the agent's own text. */
 export const cutShortSchema = z.discriminatedUnion('by', [
-  z.object({ by: z.literal('error'), error: z.string(), terminal: terminalSchema }),
+  z.object({ by: z.literal('error'), error: z.string(), terminal: terminalSchema.optional() }),
   z.object({ by: z.literal('death') }),
 ]);
 export type CutShort = z.infer<typeof cutShortSchema>;

@@ -48,6 +48,8 @@ const agentSchema = z.object({
   hasLasted: z.boolean().optional(),
   /** Its terminal hands it one line at a time. */
   readsLines: z.boolean().optional(),
+  /** The time of the last hook after which it was seen between turns. No hook tells of an interrupted one. */
+  restedAfter: z.number().optional(),
   tokenHash: z.string().optional(),
   signals: signalsSchema.optional(),
 });
@@ -104,8 +106,8 @@ export const sessionStateSchema = z.object({
   isStalled: z.boolean().optional(),
   /** The kind of error that its last turn stopped at. It outlasts a hibernation. */
   turnError: z.string().optional(),
-  /** The last batch for which the ticket was told that its turn was cut short. */
-  toldCutShort: z.number().int().optional(),
+  /** The ticket has been told of an error since the agent was last given something to do. */
+  toldTurnError: z.boolean().optional(),
   meter: meterSchema.optional(),
   /** The time of the `Closing` that was carried out. */
   closedFor: z.number().optional(),

@@ -1,3 +1,5 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
 import { hookedRouting } from '../support/agent/hooked-harness.ts';
 import { startStack } from '../support/stack.ts';
@@ -27,7 +29,8 @@ test.concurrent('each comment whose turn stops at a model error is answered once
     await deliver(issue, 'AGENT-FAIL');
     await until('the notice', () => notices(issue, '(`server_error`)').length >= count);
   }
-  await stack.logged('session.turn_failed', { work_item: issue.ref, error: 'server_error' });
+  await deliver(issue, 'the-loop start');
+  expect(stack.events('session.turn_failed', { work_item: issue.ref, error: 'server_error' })).toHaveLength(2);
   expect(await explain(issue)).toMatchObject({
     summary: expect.stringContaining('stopped at an error'),
     next: [expect.stringContaining('comment again')],
@@ -38,8 +41,13 @@ test.concurrent('each comment whose turn stops at a model error is answered once
   expect(notices(issue, '(`server_error`)')).toHaveLength(2);
 });
 
-test.concurrent('a death is told in the middle of a turn, and not between turns', async () => {
-  const issue = await stack.startIssue();
+test.concurrent('a death is told in the middle of a turn, and not after an interrupted one', async () => {
+  const issue = await stack.startIssue({ body: 'AGENT-HANG' });
+  // Only Claude Code's status file tells of an interruption.
+  const [{ pid, session: sessionId }] = stack.agents.starts(issue.ref);
+  const status = { sessionId, status: 'idle', startedAt: Date.now(), statusUpdatedAt: Date.now() + 1 };
+  mkdirSync(join(stack.home, '.claude/sessions'), { recursive: true });
+  writeFileSync(join(stack.home, `.claude/sessions/${pid}.json`), JSON.stringify(status));
   await until('the end of the turn', async () => (await stack.session(issue.ref)).state === 'idle');
   await kill(issue);
   await stack.logged('session.died', { work_item: issue.ref });

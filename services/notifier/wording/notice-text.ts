@@ -54,17 +54,17 @@ function announcement(ref: string, { harness, terminal }: NoticeOf<'attach'>): s
 function waiting(ref: string, { reason, terminal }: NoticeOf<'waiting'>): string {
   const told = `Work on \`${ref}\` is waiting, because ${HOLD_EXPLANATIONS[reason]}. Messages are held, and will be delivered in order.`;
   if (reason === 'paused') return `${told} The resume command releases them.`;
-  return terminal ? `${told}\n\n${howToLook(terminal)}` : told;
+  return told + howToLook(terminal);
 }
 
 function cutShort(ref: string, { cause }: NoticeOf<'cut-short'>): string {
   if (cause.by === 'death')
-    return `The agent for \`${ref}\` ended in the middle of a turn, so its work may be unfinished. Comment here to have it carry on.`;
-  return `The agent for \`${ref}\` has the messages, but its turn stopped at an error from the model (\`${cause.error}\`). Once that is mended, comment here to have it carry on.\n\n${howToLook(cause.terminal)}`;
+    return `The agent for \`${ref}\` ended in the middle of a turn, so its work may be unfinished. Ask it here to carry on, and it is resumed.`;
+  return `The agent for \`${ref}\` has the messages, but its turn stopped at an error from the model (\`${cause.error}\`). Once that is mended, ask it here to carry on.${howToLook(cause.terminal)}`;
 }
 
-function howToLook(terminal: Terminal): string {
-  return `To look, on the host:\n\n\`\`\`sh\n${attachCommand(terminal)}\n\`\`\``;
+function howToLook(terminal: Terminal | undefined): string {
+  return terminal ? `\n\nTo look, on the host:\n\n\`\`\`sh\n${attachCommand(terminal)}\n\`\`\`` : '';
 }
 
 function undelivered(ref: string, { comments }: NoticeOf<'undelivered'>): string {

@@ -105,6 +105,7 @@ export function acknowledge(visit: Visit, agent: Agent, batch: Batch): void {
   const isTurn = batch.purpose === 'briefing' || messages.some(({ kind }) => kind !== 'start');
   if (messages.length > 0) visit.report({ kind: 'delivered', messages: messages.map(traceOf), isTurn });
   state.deliveredAt = Date.now();
+  if (isTurn || batch.via === 'argv') Object.assign(state, { turnError: undefined, toldTurnError: undefined });
 
   const told = messages.filter(({ kind }) => kind !== 'start').slice(-HISTORY_LENGTH);
   if (told.length > 0) {

@@ -1,13 +1,26 @@
-import type { CutShort } from '../../../libs/domain/notice.ts';
+import type { Agent } from '../../../libs/domain/session-state.ts';
 import type { Visit } from '../visit.ts';
 
-/**
- * The agent had its message, so nothing will be retried, yet its author waits for work that has stopped.
- * Told once for each batch, and not while another is due: that one takes the conversation up again.
- */
-export function tellCutShort(visit: Visit, cause: CutShort): void {
+// The agent had its message, so nothing will be retried, yet its author waits for work that has stopped.
+
+/** Logs each turn that stops at an error, and tells the ticket at most once for each delivery. */
+export function noteTurnError(visit: Visit, error: string | undefined): void {
   const { state } = visit;
-  if (state.batch || visit.deliverable.length > 0 || state.toldCutShort === state.seq) return;
-  state.toldCutShort = state.seq;
-  visit.report({ kind: 'cut-short', cause });
+  if (state.batch) return;
+  if (error && !state.turnError) visit.log('session.turn_failed', { ...visit.agentFields, error });
+  state.turnError = error;
+  if (!error || state.toldTurnError || goesOn(visit)) return;
+  state.toldTurnError = true;
+  visit.report({ kind: 'cut-short', cause: { by: 'error', error, terminal: state.agent && visit.terminal } });
+}
+
+export function noteLastTurn(visit: Visit, { signals, restedAfter }: Agent): void {
+  if (signals?.turnError) noteTurnError(visit, signals.turnError);
+  const wasInTurn = (signals?.turn === 'running' || signals?.turn === 'dialog') && signals.at !== restedAfter;
+  if (wasInTurn && !goesOn(visit)) visit.report({ kind: 'cut-short', cause: { by: 'death' } });
+}
+
+/** A further message takes the conversation up again. */
+function goesOn({ state, deliverable }: Visit): boolean {
+  return state.batch !== undefined || deliverable.length > 0;
 }

@@ -9,7 +9,7 @@ import { askForAdmission } from '../capacity/slot.ts';
 import { capturePane, type Pane } from '../tmux/panes.ts';
 import { closeOnExit, markConversation } from '../tmux/sessions.ts';
 import type { Visit } from '../visit.ts';
-import { tellCutShort } from './cut-short.ts';
+import { noteTurnError } from './cut-short.ts';
 import { LINE_MODE_NOTE, readsLines } from './line-mode.ts';
 import { meterUsage } from './meter-usage.ts';
 
@@ -58,19 +58,13 @@ export async function observe(visit: Visit, harness: Harness, agent: Agent, pane
   if (state.limit && observation.limitedAt === undefined) askForAdmission(visit);
   state.limit = observation.limitedAt === undefined ? undefined : (state.limit ?? { probes: 0 });
   visit.setActivity(state.limit ? 'usage-limited' : ACTIVITIES[observation.state]);
+  if (ACTIVITIES[observation.state] === 'idle') agent.restedAfter = agent.signals?.at;
   noteTurnError(visit, observation.turnError);
   await meterUsage(visit, harness, agent);
   const isStalled = state.activity === 'working' && (await isSilent(visit, agent));
   if (isStalled && !state.isStalled) visit.log('session.stalled', visit.agentFields);
   state.isStalled = isStalled || undefined;
   return observation;
-}
-
-function noteTurnError(visit: Visit, error: string | undefined): void {
-  const { state, terminal } = visit;
-  if (error && !state.turnError) visit.log('session.turn_failed', { ...visit.agentFields, error });
-  state.turnError = error;
-  if (error && terminal) tellCutShort(visit, { by: 'error', error, terminal });
 }
 
 /** The pane proves nothing, since a spinner turns in a stuck agent too. Hooks and the transcript do. */

@@ -5,7 +5,7 @@ import type { Probe } from '../tmux/probe.ts';
 import type { Next, Visit } from '../visit.ts';
 import { acknowledgeIfArrived } from './arrival.ts';
 import { abandonBatch } from './batch.ts';
-import { tellCutShort } from './cut-short.ts';
+import { noteLastTurn } from './cut-short.ts';
 import { fail } from './fail.ts';
 import { releaseAgent } from './release-agent.ts';
 
@@ -28,7 +28,7 @@ export async function onAgentGone(visit: Visit, agent: Agent, found: Probe): Pro
   if (hadStarted) {
     visit.log('session.died', { ...fields, reason: found.state === 'dead' ? found.left : 'absent' });
     visit.report({ kind: 'died' });
-    if (agent.signals?.turn === 'running' || agent.signals?.turn === 'dialog') tellCutShort(visit, { by: 'death' });
+    noteLastTurn(visit, agent);
     // Counted, or a message that kills its agent would respawn it for ever.
     const next = batch ? fail(visit, 'delivery', 'the agent ended before it confirmed the message') : 'revisit';
     abandonBatch(visit);
