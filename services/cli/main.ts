@@ -2,6 +2,7 @@
 import { CommanderError } from 'commander';
 import { ConfigError } from '../../libs/config/config-error.ts';
 import { errorText } from '../../libs/service/error-text.ts';
+import { bindTextValues } from './bind-text-values.ts';
 import { CliError } from './cli-error.ts';
 import { createProgram } from './program.ts';
 
@@ -11,7 +12,7 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) =>
 );
 
 try {
-  await createProgram().parseAsync();
+  await createProgram().parseAsync(bindTextValues(process.argv.slice(2)), { from: 'user' });
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
   else {

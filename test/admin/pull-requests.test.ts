@@ -28,6 +28,17 @@ test.concurrent('a pull request with a session of its own is not linked, since i
   });
 });
 
+test.concurrent("a pull request's held comment is listed under its own URL", async () => {
+  const issue = await stack.startIssue();
+  const pull = stack.repo.openPull();
+  await link(issue, pull);
+  await stack.api('/sessions/control', { ref: issue.ref, verb: 'pause' });
+  await pull.comment('held');
+  await stack.logged('dispatch.held', { work_item: issue.ref, reason: 'paused' });
+  const { body } = await stack.api(`/deliveries?ref=${encodeURIComponent(pull.url)}`);
+  expect(body).toMatchObject([{ workItem: issue.ref, excerpt: 'held' }]);
+});
+
 async function reviewedBeforeStart() {
   const issue = stack.repo.openIssue({ labels: [LABEL] });
   const pull = stack.repo.openPull({ body: `Fixes #${issue.number}` });

@@ -63,6 +63,24 @@ test('scenarios are listed with their requirements', async () => {
   ]);
 });
 
+test('a glob may be absolute, but not empty', async () => {
+  const { root, cli } = repositoryWith({ 'tests/a.py': '# Scenario: Found' });
+  expect((await cli(['scenarios', '--glob', `${root}/tests/*.py`])).stdout).toContain('Found');
+  expect(await cli(['scenarios', '--glob', ''])).toMatchObject({ exitCode: 2, stderr: 'the-loop: --glob is empty' });
+});
+
+test("a prompt may look like a global option, and the envelope's folder is made", async () => {
+  const { root, cli } = repositoryWith({
+    [CONFIG]: 'reviews: {critics: [{name: a, command: cat, stdin: true}]}',
+  });
+  for (const prompt of ['-c is ignored', '--version']) {
+    expect(await cli(['critic', 'run', 'a', '--prompt', prompt, '--output-file', 'rounds/1.json'])).toMatchObject({
+      exitCode: 0,
+    });
+    expect(JSON.parse(readFileSync(join(root, 'rounds/1.json'), 'utf8')).output).toBe(prompt);
+  }
+});
+
 test('graph show gives the nodes and the ways back', async () => {
   const { edges } = JSON.parse((await repositoryWith({}).cli(['graph', 'show', '--format', 'json'])).stdout);
   expect(edges).toContainEqual({ from: 'design-approval', to: 'design', on: 'changes-requested' });

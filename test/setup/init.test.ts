@@ -33,6 +33,12 @@ test('it finds the repository, login, token and agent, never waits on a pipe, an
   expect(host.labels).toEqual([LABEL]);
 });
 
+test('the next command can be pasted when the path has a space', async () => {
+  const host = await newHost();
+  const file = join(host.stack.dir, 'my loop', 'config.yaml');
+  expect((await host.init(['--config', file])).stdout).toContain(`the-loop --config '${file}' doctor`);
+});
+
 test('at a terminal it asks three questions', async () => {
   const host = await newHost({ agents: ['claude', 'codex'] });
   const { tmux, home } = host.stack;

@@ -73,7 +73,7 @@ export function adviseOnSession(ref: string, facts: SessionFacts | undefined, co
   if (facts.state?.turnError)
     next.push(`Read the error in \`the-loop sessions attach --work-item ${ref}\`, mend it, and comment again.`);
   if (wanted.askedAt !== undefined)
-    next.push(`Answer on the ticket, or with \`the-loop sessions reply --work-item ${ref}\`.`);
+    next.push(`Answer on the ticket, or with \`the-loop sessions reply --work-item ${ref} --text <text>\`.`);
   const detail = needs.join('') || ` ${queue || 'Nothing is waiting'}.`;
   const rest = state === 'hibernated' ? ' The next message wakes it, and so does `the-loop sessions attach`.' : '';
   return { summary: `Its session is ${wanted.status} and its agent is ${state}.${rest}${detail}`, next };

@@ -1,12 +1,11 @@
 import type { Explanation, Verdict } from '../../../libs/api/explanation.ts';
-import { formatRef, parseRef, refKey } from '../../../libs/domain/ref.ts';
-import { workItemId } from '../../../libs/domain/work-item.ts';
+import { formatRef, parseRef } from '../../../libs/domain/ref.ts';
 import type { LogLine } from '../../../libs/event-log/log-line.ts';
 import { readEvents } from '../../../libs/event-log/read-events.ts';
 import type { ServiceContext } from '../../../libs/service/service.ts';
-import { keys } from '../../../libs/store/keys.ts';
 import { deliveriesOf } from '../list-deliveries.ts';
-import { readSession, type SessionFacts, startedRecords } from '../read-sessions.ts';
+import type { SessionFacts } from '../read-sessions.ts';
+import { sessionOf } from '../session-of.ts';
 import { adviseOnDelivery, adviseOnSession } from './advise.ts';
 import { dropReason } from './drop-reasons.ts';
 import { explainSilence } from './never-received.ts';
@@ -28,7 +27,9 @@ export async function explain(context: ServiceContext, target: string): Promise<
   const routedTo = lines.findLast(({ work_item }) => typeof work_item === 'string')?.work_item;
   const facts = await sessionOf(context, String(routedTo ?? named));
   const workItem = facts?.ref ?? String(routedTo ?? named);
-  const steps = lines.filter(({ event }) => !event.startsWith('reaction.')).map(wordStep);
+  const steps = (anchor ? lines : withoutEchoes(lines))
+    .filter(({ event }) => !event.startsWith('reaction.'))
+    .map(wordStep);
   if (!anchor) return { workItem, comment: null, steps, ...adviseOnSession(workItem, facts, config) };
 
   const undelivered = facts && deliveriesOf(facts).findLast(({ link }) => link.endsWith(anchor));
@@ -39,23 +40,16 @@ export async function explain(context: ServiceContext, target: string): Promise<
   return { workItem, comment: target.trim(), steps, ...verdict };
 }
 
+/** Each comment that we post comes back and is dropped, which would read as if someone's had not arrived. */
+function withoutEchoes(lines: LogLine[]): LogLine[] {
+  const posted = new Set(lines.flatMap(({ url }) => url ?? []));
+  return lines.filter(({ reason, comment_url }) => reason !== 'self-authored' || !posted.has(String(comment_url)));
+}
+
 /** The end of a comment's URL as GitHub's API spells it. The Files tab spells an inline comment `#r1`. */
 function commentAnchor(target: string): string | undefined {
   const [, kind, id] = /^https?:.*#(issuecomment-|pullrequestreview-|discussion_r|r)(\d+)$/i.exec(target) ?? [];
   return kind && `#${kind === 'r' ? 'discussion_r' : kind.toLowerCase()}${id}`;
-}
-
-/** Its own open session comes first, as it does for its events. A linked pull request may have no record. */
-async function sessionOf(context: ServiceContext, ref: string): Promise<SessionFacts | undefined> {
-  const { store } = context;
-  const named = parseRef(ref);
-  const itemId = await store.itemIdOf(named);
-  const own = itemId ? await readSession(context, itemId) : undefined;
-  if (own && (own.wanted.status !== 'closed' || own.record.item.kind === 'issue')) return own;
-  const pulls = [...(await startedRecords(store)).values()].flatMap((record) => record.pulls ?? []);
-  const pull = pulls.find(({ place }) => refKey(place) === refKey(named));
-  const linkedId = pull && (await store.redis.hget(keys.links, workItemId(pull.place)));
-  return (linkedId && (await readSession(context, linkedId))) || own;
 }
 
 type LaterBriefing = 'has-it' | 'lacks-it' | 'none';

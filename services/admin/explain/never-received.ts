@@ -22,7 +22,7 @@ export async function explainSilence({ store, config: readConfig }: ServiceConte
     polling.enabled
       ? 'Wait for the next poll, and check that polling.sources names the repository and the ticket has the label.'
       : 'Turn on polling.enabled, so that comments whose webhook is lost are found.',
-    `Or give the agent the text yourself, with \`the-loop sessions reply --work-item ${ref}\`.`,
+    `Or give the agent the text yourself, with \`the-loop sessions reply --work-item ${ref} --text <text>\`.`,
   );
   return {
     summary: 'the-loop has no trace of this comment: it was never received, or is older than the event log.',

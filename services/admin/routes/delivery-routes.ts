@@ -2,11 +2,10 @@ import { z } from 'zod';
 import { actionOutcomeSchema } from '../../../libs/api/action-outcome.ts';
 import { deliveryViewSchema } from '../../../libs/api/delivery-view.ts';
 import { deliveriesRequestSchema } from '../../../libs/api/requests.ts';
-import { parseRef } from '../../../libs/domain/ref.ts';
 import type { ServiceContext } from '../../../libs/service/service.ts';
 import { actOnDeliveries, DELIVERY_VERBS } from '../act-on-delivery.ts';
 import { deliveriesOf, listDeliveries } from '../list-deliveries.ts';
-import { readSession } from '../read-sessions.ts';
+import { sessionOf } from '../session-of.ts';
 import type { Api } from './api.ts';
 
 const SUMMARIES = {
@@ -27,8 +26,7 @@ export function deliveryRoutes(api: Api, context: ServiceContext): void {
     },
     async ({ query: { ref } }) => {
       if (ref === undefined) return listDeliveries(context);
-      const itemId = await context.store.itemIdOf(parseRef(ref));
-      const facts = itemId && (await readSession(context, itemId));
+      const facts = await sessionOf(context, ref);
       return facts ? deliveriesOf(facts) : [];
     },
   );

@@ -42,6 +42,8 @@ const byPerson = target.extend({
     .overwrite((name) => name.replace(/[^\p{L}\p{N}._-]+/gu, '_').slice(0, 64) || 'operator'),
 });
 
+class NotWalkingError extends ApiError {}
+
 /** Skip and force are closed to a session's token. */
 export function processRoutes(api: Api, context: ServiceContext): void {
   const { store, lanes } = context;
@@ -63,6 +65,17 @@ export function processRoutes(api: Api, context: ServiceContext): void {
     );
   }
 
+  async function claim(caller: Caller, named: Target & { node?: string }): Promise<ProcessResult> {
+    const { itemId, record, walked } = await findWalking(context, caller, named);
+    const runner = record.session?.runner;
+    if (!runner) throw new ApiError(409, `${formatRef(record.item)} has no session, so no checkout to judge`);
+    const node = named.node ?? walked.state.node;
+    const answer = await ask((transaction, requestId) =>
+      lanes.inspections(runner).append(transaction, runner, { kind: 'gate', itemId, requestId, node }),
+    );
+    return { ...answer, node };
+  }
+
   api.get(
     '/graph/status',
     { config: forAgents, schema: { querystring: target, response: { 200: standingSchema } } },
@@ -77,16 +90,17 @@ export function processRoutes(api: Api, context: ServiceContext): void {
   api.post(
     '/graph/complete',
     { config: forAgents, schema: { body: target.extend({ node: z.string().optional() }), response } },
-    async ({ caller, body }) => {
-      const { itemId, record, walked } = await findWalking(context, caller, body);
-      const runner = record.session?.runner;
-      if (!runner) throw new ApiError(409, `${formatRef(record.item)} has no session, so no checkout to judge`);
-      const node = body.node ?? walked.state.node;
-      const answer = await ask((transaction, requestId) =>
-        lanes.inspections(runner).append(transaction, runner, { kind: 'gate', itemId, requestId, node }),
-      );
-      return { ...answer, node };
-    },
+    ({ caller, body }) =>
+      claim(caller, body).catch((error: unknown): ProcessResult => {
+        if (!(error instanceof NotWalkingError)) throw error;
+        return {
+          status: 'refused',
+          reason: 'not-started',
+          messages: [error.message],
+          node: body.node ?? '',
+          currentNode: '',
+        };
+      }),
   );
 
   api.post(
@@ -126,11 +140,11 @@ async function findWalking(
   caller: Caller,
   named: Target,
 ): Promise<{ itemId: string; record: WorkItemRecord; walked: Walked }> {
-  if (!context.config().routing.graph.enabled) throw new ApiError(409, 'routing.graph.enabled is false');
+  if (!context.config().routing.graph.enabled) throw new NotWalkingError(409, 'routing.graph.enabled is false');
   const ref = named.ref ?? (caller.role === 'operator' ? await deriveRef(context, named) : undefined);
   const { itemId, record } = await findWorkItem(context.store, caller, ref);
   const { process: walked, item } = record;
-  if (!walked) throw new ApiError(409, `${formatRef(item)} is not walking the process`);
+  if (!walked) throw new NotWalkingError(409, `${formatRef(item)} is not walking the process`);
   if (named.workItem !== undefined && named.workItem !== walked.state.id)
     throw new ApiError(400, `the id of ${formatRef(item)} is ${walked.state.id}, not ${named.workItem}`);
   return { itemId, record, walked };
@@ -144,6 +158,6 @@ async function deriveRef({ store }: ServiceContext, { workItem, repository }: Ta
     .map(({ item }) => formatRef(item));
   if (refs.length > 1) throw new ApiError(400, `${workItem} could be ${refs.join(' or ')}; name one with --ref`);
   if (!refs[0])
-    throw new ApiError(404, `no ${workItem} is walking the process${repository ? ` in ${repository}` : ''}`);
+    throw new NotWalkingError(404, `no ${workItem} is walking the process${repository ? ` in ${repository}` : ''}`);
   return refs[0];
 }

@@ -46,6 +46,8 @@ function addGraphCommands(graph: Command): void {
     .action(async (id, _options, command) => (await verbs()).showStatus(id, command));
   verb('complete', 'claim that a node is done, and have the gate judge it')
     .option('--node <node>', 'the node (default: the current one)')
+    // The Python tool's, and scripts still pass it. A claim is judged the same whoever makes it.
+    .addOption(new Option('--actor <name>').hideHelp())
     .action(async (id, { node }, command) => (await verbs()).claim(id, node, command));
   verb('round', 'record one round of self-review')
     .option('--finding <text>', 'something that the round found; repeatable', repeatable)

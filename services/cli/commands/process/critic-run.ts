@@ -1,5 +1,5 @@
-import { realpath, writeFile } from 'node:fs/promises';
-import { resolve } from 'node:path';
+import { mkdir, realpath, writeFile } from 'node:fs/promises';
+import { dirname, resolve } from 'node:path';
 import { periodSeconds } from '../../../../libs/config/field-types.ts';
 import { type Critic, listCritics } from '../../../../libs/critics/critic.ts';
 import { runCritic } from '../../../../libs/critics/run-critic.ts';
@@ -35,12 +35,17 @@ export async function runNamedCritic(name: string, options: Options): Promise<vo
   const json = JSON.stringify(envelope, null, 2);
   console.log(json);
   if (!interrupt.signal.aborted) await reportRound(critic, envelope);
-  if (options.outputFile !== undefined) {
-    await writeFile(options.outputFile, `${json}\n`).catch((error: unknown) => {
-      throw new CliError(1, `cannot write ${options.outputFile}: ${errorText(error)}`);
-    });
-  }
+  if (options.outputFile !== undefined) await save(options.outputFile, json);
   if (!envelope.ok) throw new CliError(1, `critic ${name} is unavailable: ${envelope.error}`);
+}
+
+async function save(file: string, json: string): Promise<void> {
+  try {
+    await mkdir(dirname(file), { recursive: true });
+    await writeFile(file, `${json}\n`);
+  } catch (error) {
+    throw new CliError(1, `cannot write ${file}: ${errorText(error)}`);
+  }
 }
 
 function findCritic(config: RepoConfig, name: string): Critic {

@@ -4,7 +4,9 @@ import { type ProcessResult, processResultSchema } from '../../../../libs/domain
 import { standingSchema } from '../../../../libs/domain/process/standing.ts';
 import { connectApi } from '../../api-client.ts';
 import { CliError } from '../../cli-error.ts';
+import { localUser } from '../../local-user.ts';
 import { printJson, printLine, printTable } from '../../output/print.ts';
+import { isFolder } from './repository.ts';
 
 type Id = string | undefined;
 
@@ -61,13 +63,15 @@ function report({ status, reason, messages, currentNode }: ProcessResult, refuse
 }
 
 function personOf(command: Command): Options {
-  const { actor = process.env.USER, reason } = command.opts<Options>();
+  const { actor = localUser(), reason } = command.opts<Options>();
   return { actor, reason };
 }
 
 function targetOf(id: Id, command: Command): Record<string, string | undefined> {
   const { ref, repo } = command.optsWithGlobals<Options>();
-  if (id?.includes('#')) return { ref: id };
+  // Otherwise the id would be looked for in every repository.
+  if (repo !== undefined && !isFolder(repo)) throw new CliError(2, `${repo} is not a folder`);
+  if (id !== undefined && /#|^https?:/i.test(id)) return { ref: id };
   const isNamed = ref !== undefined || process.env.THE_LOOP_SESSION_TOKEN;
   return { ref, workItem: id, repository: isNamed ? undefined : originOf(repo ?? '.') };
 }

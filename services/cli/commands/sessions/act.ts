@@ -1,8 +1,8 @@
-import { userInfo } from 'node:os';
 import type { Command } from 'commander';
 import { actionOutcomeSchema } from '../../../../libs/api/action-outcome.ts';
 import { connectApi } from '../../api-client.ts';
 import { CliError } from '../../cli-error.ts';
+import { localUser } from '../../local-user.ts';
 import { printOutcome } from '../../output/print.ts';
 import { readText } from '../../read-text.ts';
 
@@ -32,13 +32,4 @@ export async function reset(
   if (!all && refs.length === 0)
     throw new CliError(2, 'name what to reset with --work-item <ref>, or --all; a bare reset never means everything');
   await act(command, '/sessions/reset', { refs, all, dryRun });
-}
-
-function localUser(): string {
-  try {
-    return userInfo().username;
-  } catch {
-    // A container's user may have no name.
-    return process.env.USER || 'operator';
-  }
 }

@@ -10,6 +10,7 @@ import type { Config } from '../../../../libs/config/schema.ts';
 import { webhookSecret } from '../../../../libs/config/secrets.ts';
 import { ensureSecretFile, writeSecretFile } from '../../../../libs/service/secret-file.ts';
 import { statePaths } from '../../../../libs/service/state-paths.ts';
+import { shellWord } from '../../../../libs/text/shell-word.ts';
 import { CliError } from '../../cli-error.ts';
 import { readConfig } from '../../read-config.ts';
 import { configPathOf } from '../options.ts';
@@ -35,7 +36,7 @@ export async function init(options: InitOptions, command: Command): Promise<void
   await createLabels(answers);
   for (const warning of answers.warnings) console.error(`note: ${warning}`);
 
-  const program = configPathOf(command) ? `the-loop --config ${file}` : 'the-loop';
+  const program = configPathOf(command) ? `the-loop --config ${shellWord(file)}` : 'the-loop';
   console.log(`\nNext: run \`${program} doctor\`, then \`${program} start\`.`);
   console.log(`Then label an issue "${answers.label}" and comment \`${config.routing.control.keywords.start}\` on it.`);
 }

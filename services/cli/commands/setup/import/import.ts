@@ -1,5 +1,4 @@
 import { existsSync } from 'node:fs';
-import { userInfo } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { Command } from 'commander';
 import { importOutcomeSchema } from '../../../../../libs/api/import.ts';
@@ -8,6 +7,7 @@ import { readPythonState } from '../../../../../libs/python-state/read-state.ts'
 import { errorText } from '../../../../../libs/service/error-text.ts';
 import type { ApiClient } from '../../../api-client.ts';
 import { CliError } from '../../../cli-error.ts';
+import { localUser } from '../../../local-user.ts';
 import { printJson } from '../../../output/print.ts';
 import { type ItemReport, printReport } from './print-report.ts';
 import { withServices } from './with-services.ts';
@@ -52,7 +52,7 @@ async function importOne(
   const report = { ...item, pending, notes };
   if (!api) return { ...report, outcome: 'imported' };
   try {
-    const answer = await api.post('/import', { item, actor: userInfo().username, dryRun }, importOutcomeSchema);
+    const answer = await api.post('/import', { item, actor: localUser(), dryRun }, importOutcomeSchema);
     return {
       ...report,
       outcome: answer.outcome,
