@@ -25,7 +25,7 @@ export const tmuxRunnerService: Service = {
     const outbox = context.lanes.outbox(name);
     const openMachine = context.env.THE_LOOP_HOST_MOUNTED ? openMountedMachine : openOwnMachine;
     const { machine, problem, close } = await openMachine(config, context.env);
-    const watcher = new Watcher(machine.tmux, (itemId) => outbox.waker.wake(itemId));
+    const watcher = new Watcher(machine.tmux, context.config, (itemId) => outbox.waker.wake(itemId));
     const runner: Runner = { ...context, ...machine, name, watcher, checkouts: openCheckouts(context, machine.host) };
 
     const drainer = drainLane(context, outbox, {

@@ -1,4 +1,5 @@
 import { type FSWatcher, watch } from 'node:fs';
+import type { Config } from '../../libs/config/schema.ts';
 import { SHELL } from './tmux/probe.ts';
 import type { Tmux } from './tmux/tmux.ts';
 
@@ -23,17 +24,21 @@ interface Watched {
   spool?: FSWatcher;
 }
 
-/** Notices, between messages, that an agent has died or that its hooks have spoken, and asks for a visit. */
+/** Notices, between messages, that an agent has died, its hooks have spoken or its settings changed, and asks for a visit. */
 export class Watcher {
   readonly #watched = new Map<string, Watched>();
   readonly #tmux: Tmux;
   readonly #wake: (itemId: string) => void;
   readonly #timer: NodeJS.Timeout;
+  readonly #config: () => Config;
+  #lastConfig: Config;
   #isLooking = false;
 
-  constructor(tmux: Tmux, wake: (itemId: string) => void) {
+  constructor(tmux: Tmux, config: () => Config, wake: (itemId: string) => void) {
     this.#tmux = tmux;
     this.#wake = wake;
+    this.#config = config;
+    this.#lastConfig = config();
     this.#timer = setInterval(() => void this.#look(), INTERVAL_MS);
   }
 
@@ -67,9 +72,13 @@ export class Watcher {
     if (result.outcome !== 'ok' && result.outcome !== 'no-server') return;
     const lines = result.outcome === 'ok' ? result.lines : [];
     const panes = new Map(lines.map(readGlance));
+    // The last visit set its next one by the settings of the time.
+    const config = this.#config();
+    const isReloaded = config !== this.#lastConfig;
+    this.#lastConfig = config;
     for (const [itemId, watched] of this.#watched) {
       const seen = panes.get(watched.epoch);
-      if (seen === undefined || seen !== watched.lastSeen) this.#wake(itemId);
+      if (isReloaded || seen === undefined || seen !== watched.lastSeen) this.#wake(itemId);
       watched.lastSeen = seen;
     }
   }
