@@ -52,6 +52,7 @@ test.concurrent('show, attach, link-pr, stop and cleanup act on one session', as
   const shown = await run('sessions', 'show', issue.url);
   expect(shown).toMatch(new RegExp(`^0: .*Status +active.*Pull requests +${pull.ref}`, 's'));
   expect(shown).not.toContain('\u001b');
+  expect(await session(pull)).toMatchObject({ ref: issue.ref });
   await pull.comment('a word on the pull request');
   await stack.received(issue.ref, 'a word on the pull request');
 
@@ -120,18 +121,15 @@ test.concurrent('init --repo writes its file once, init --compose needs our clon
   expect(await run('events', '--types')).toMatch(/^0: .*session\.reset +.*An operator reset/s);
 });
 
-test('attach wakes a hibernated agent', async () => {
+test('a shorter idle time reaches agents that are idle already, and attach wakes a hibernated one', async () => {
   const issue = await stack.startIssue({}, repo);
   stack.configure({ routing: { hibernateAfterSeconds: 0.2 } });
-  await stack.logged('config.reloaded');
-  const { comment } = await issue.comment('nothing more for now');
-  // It may have hibernated already, and been woken by this comment.
-  await stack.logged('dispatch.succeeded', { comment_id: comment.nodeId });
-  await until('hibernation', async () => (await session(issue)).state === 'hibernated');
-  const earlierStarts = stack.agents.starts(issue.ref).length;
+  await until('every agent to hibernate', async () =>
+    (await get('/sessions')).every(({ state }) => state === 'hibernated' || state === 'closed'),
+  );
   expect((await get(`/explain?target=${encodeURIComponent(issue.ref)}`)).summary).toMatch(/hibernated.*wakes it/);
   expect(await attach(issue)).toBe('writable');
-  await until('the resumed agent', () => stack.agents.starts(issue.ref)[earlierStarts]?.resumed);
+  await until('the resumed agent', () => stack.agents.starts(issue.ref)[1]?.resumed);
 });
 
 test('a rotated token replaces the old one, and is not logged', async () => {

@@ -117,6 +117,7 @@ test('a record with no tmux name spawns at the next comment, and one failure str
   files.local('github:acme/other#1', { harness: 'unheard-of' });
   files.local(ref, { tmuxTarget: '', harnessSessionId: '', runner: 'process' });
   await stack.start();
+  expect((await run('--dry-run')).stdout).toMatch(/gone#1 +failed\n.*404.*\nwould import 1 work item$/s);
   const { exitCode, stdout } = await run();
   expect(exitCode).toBe(1);
   expect(stdout).toMatch(/gone#1 +failed\n.*404.*\n.*other#1 +failed\n.*routing.harnesses\n.*\nimported 1 work item$/);

@@ -29,8 +29,12 @@ export function importRoutes(api: Api, context: ServiceContext): void {
   );
 }
 
-async function predict({ store }: ServiceContext, item: ImportedItem): Promise<ImportOutcome> {
-  const itemId = await store.itemIdOf(parseRef(item.ref));
+async function predict(context: ServiceContext, item: ImportedItem): Promise<ImportOutcome> {
+  const { store } = context;
+  const ref = parseRef(item.ref);
+  // It fails here as the import would, if GitHub does not have the ticket.
+  if (item.control || item.session) await lookUpTicket(context, ref);
+  const itemId = await store.itemIdOf(ref);
   const record = itemId ? await store.records.get(itemId) : undefined;
   return { outcome: (record && importRefusal(record)) ?? 'imported', notes: [] };
 }

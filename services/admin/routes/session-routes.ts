@@ -18,6 +18,7 @@ import { askRunner } from '../ask-runner.ts';
 import type { Caller } from '../authenticate.ts';
 import { findWorkItem } from '../find-work-item.ts';
 import { readSession, type SessionFacts } from '../read-sessions.ts';
+import { sessionOf } from '../session-of.ts';
 import { viewSession, viewSessions } from '../view-sessions.ts';
 import { action } from './action-schema.ts';
 import type { Api } from './api.ts';
@@ -25,6 +26,8 @@ import { runnerRoutes } from './runner-routes.ts';
 
 export function sessionRoutes(api: Api, context: ServiceContext): void {
   async function findSession(caller: Caller, ref: string | undefined): Promise<SessionFacts> {
+    const known = caller.role === 'operator' && ref !== undefined && (await sessionOf(context, ref));
+    if (known) return known;
     const { itemId, record } = await findWorkItem(context.store, caller, ref);
     const facts = await readSession(context, itemId);
     if (!facts) throw new ApiError(404, `${formatRef(record.item)} has no session`);
