@@ -12,13 +12,17 @@ export type Readings = {
 };
 
 /** Tickets come last, so that each is at least as new as the comments on it. */
-export async function readFeeds(reader: RepositoryReader, cursors: PollState['cursors']): Promise<Readings> {
+export async function readFeeds(
+  reader: RepositoryReader,
+  cursors: PollState['cursors'],
+  from?: number,
+): Promise<Readings> {
   return {
-    events: await readFeed(reader, feeds.events, cursors.events),
-    comments: await readFeed(reader, feeds.comments, cursors.comments),
-    inline: await readFeed(reader, feeds.inline, cursors.inline),
-    issues: await readFeed(reader, feeds.issues, cursors.issues),
-    pulls: await readFeed(reader, feeds.pulls, cursors.pulls),
+    events: await readFeed(reader, feeds.events, cursors.events, from),
+    comments: await readFeed(reader, feeds.comments, cursors.comments, from),
+    inline: await readFeed(reader, feeds.inline, cursors.inline, from),
+    issues: await readFeed(reader, feeds.issues, cursors.issues, from),
+    pulls: await readFeed(reader, feeds.pulls, cursors.pulls, from),
   };
 }
 

@@ -1,3 +1,4 @@
+import type { Octokit } from '@octokit/rest';
 import { isAuthorized } from '../../../libs/domain/authorization.ts';
 import type { ControlCommand, WorkItemRecord } from '../../../libs/domain/record.ts';
 import { formatRef } from '../../../libs/domain/ref.ts';
@@ -6,7 +7,9 @@ import { auditEvent } from '../../../libs/event-log/audit-event.ts';
 import { isSelfAuthored } from '../../../libs/text/marker.ts';
 import { readComment } from '../../../libs/text/read-comment.ts';
 import { type Comment, commentSchema, type Issue, issueSchema, toWorkItem } from '../payloads/objects.ts';
-import { hasOpenSession } from '../pulls/find-session.ts';
+import { closingReferences } from '../pulls/closing-references.ts';
+import { findSession, hasOpenSession } from '../pulls/find-session.ts';
+import { issueHints } from '../pulls/issue-hints.ts';
 import { ifThere } from '../read-github.ts';
 import { issueEventSchema } from './feeds.ts';
 import { findReviews, isSince, type Survey, ticketOf } from './survey.ts';
@@ -26,6 +29,24 @@ export async function catchUp(survey: Survey, number: number, { session, control
       survey.findings.comment(issue, 'issue-comment', comment);
   if (issue.pull_request || issue.head) await findReviews(survey, issue, since);
   if (issue.state === 'closed') survey.findings.state(issue, 'closed', issue.closed_at ?? Date.now());
+}
+
+/** The same for pull requests that deliver a watched issue but have no stored link, as their webhooks were lost. */
+export async function catchUpPulls(survey: Survey, github: Octokit): Promise<void> {
+  const { context, reader, findings, target, tickets } = survey;
+  if (target.watched.length === 0) return;
+  const earliest = Math.min(...target.watched.map(({ record }) => record.session?.requestedAt ?? 0));
+  const watched = new Set(target.watched.map(({ number }) => number));
+  for (const pull of (await ifThere(reader.all('/pulls', issueSchema, { state: 'open' }))) ?? []) {
+    if (watched.has(pull.number) || !isSince(pull.updated_at, earliest)) continue;
+    const item = toWorkItem(findings.repository, pull);
+    const record =
+      (await findSession(context.store, item, issueHints(item, pull.head?.ref, pull.body))) ??
+      (await findSession(context.store, item, await closingReferences(github, item)));
+    if (!record) continue;
+    if (!tickets.has(pull.number)) tickets.set(pull.number, pull);
+    await catchUp(survey, pull.number, record);
+  }
 }
 
 /** Finds the starts that nobody has acted on, with all that was written after them. */

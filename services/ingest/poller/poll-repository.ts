@@ -8,13 +8,22 @@ import { RepositoryReader, statusOf } from '../read-github.ts';
 import { acceptFindings } from './accept-findings.ts';
 import { findNews, readFeeds, sweepPulls } from './find-news.ts';
 import { Findings } from './findings.ts';
-import { catchUp, findOldStarts } from './first-sight.ts';
+import { catchUp, catchUpPulls, findOldStarts } from './first-sight.ts';
 import type { Lease } from './lease.ts';
 import { type PollState, pollStates } from './poll-state.ts';
 import { callRoll } from './roll-call.ts';
 import { rememberTexts } from './seen-texts.ts';
 import type { Survey } from './survey.ts';
 import type { Target } from './targets.ts';
+
+interface Assignment {
+  name: string;
+  target: Target;
+  lease: Lease;
+  startsFrom: number;
+  /** On first sight, what was written since then is not old. */
+  newsFrom?: number;
+}
 
 /**
  * Reads everything, then accepts it in order, then moves the cursors. A failure at any point leaves them where
@@ -23,7 +32,7 @@ import type { Target } from './targets.ts';
 export async function pollRepository(
   context: ServiceContext,
   github: Octokit,
-  { name, target, lease, startsFrom }: { name: string; target: Target; lease: Lease; startsFrom: number },
+  { name, target, lease, startsFrom, newsFrom }: Assignment,
 ): Promise<number> {
   const { store } = context;
   const states = pollStates(store);
@@ -35,12 +44,12 @@ export async function pollRepository(
   const last = stored?.repository.id === repository.id ? stored : undefined;
   const state: PollState = last ?? {
     ...{ v: FORMAT_VERSION, repository, cursors: {}, caughtUp: [], gone: [], texts: [], isRollCallOwed: false },
-    ...{ firstSeenAt: now, sweptAt: now, startsFrom: Number.MAX_SAFE_INTEGER },
+    ...{ firstSeenAt: Math.min(newsFrom ?? now, now), sweptAt: now, startsFrom: Number.MAX_SAFE_INTEGER },
   };
 
   const findings = new Findings(repository);
   const survey: Survey = { context, reader, target, findings, tickets: new Map(), gone: new Set(state.gone) };
-  const readings = await readFeeds(reader, state.cursors);
+  const readings = await readFeeds(reader, state.cursors, newsFrom);
   await findNews(survey, readings, state);
   const imported: string[] = [];
   for (const { number, record } of target.watched) {
@@ -48,6 +57,7 @@ export async function pollRepository(
     if (record.session?.adopt) imported.push(run);
     if (!last || (record.session?.adopt && !last.caughtUp.includes(run))) await catchUp(survey, number, record);
   }
+  if (!last) await catchUpPulls(survey, github);
   if (startsFrom < state.startsFrom) await findOldStarts(survey, startsFrom);
   const isSweepDue = !last || now - last.sweptAt >= context.config().polling.sweepSeconds * 1000;
   const sweep = { ...survey, reader: new ConditionalReader(github, target) };

@@ -18,12 +18,15 @@ export function startPoller(context: ServiceContext, github: Octokit): Required<
   const due = async (): Promise<Cycle | undefined> =>
     dueCycle(context.config(), await readPollStatus(store), startedAt);
 
+  let listedSince = new Map(polledNames(context.config()).map((name) => [name, performance.timeOrigin]));
+
   async function tick(): Promise<void> {
+    listedSince = new Map(polledNames(context.config()).map((name) => [name, listedSince.get(name) ?? Date.now()]));
     if (!(await due())) return;
     await withLease(store, async (lease) => {
       // Another replica may just have done it.
       const cycle = await due();
-      if (cycle) await runCycle(context, github, lease, { ...cycle, signal });
+      if (cycle) await runCycle(context, github, lease, { ...cycle, listedSince, signal });
     });
   }
 
@@ -52,6 +55,11 @@ export function startPoller(context: ServiceContext, github: Octokit): Required<
       await Promise.race([running, sleep(STOP_GRACE_MS, undefined, { ref: false })]);
     },
   };
+}
+
+function polledNames({ polling, routing }: Config): string[] {
+  const sources = polling.enabled && routing.enabled ? polling.sources : [];
+  return sources.flatMap(({ repos }) => repos.map((name) => name.toLowerCase()));
 }
 
 /** A process polls as soon as it starts, since webhooks sent while it was away are lost. */

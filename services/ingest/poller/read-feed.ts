@@ -16,7 +16,7 @@ export interface Feed<Entry> {
 }
 
 export interface Reading<Entry> {
-  /** What the last reading did not have, oldest first. Nothing on first sight. */
+  /** What the last reading did not have, oldest first. On first sight, nothing from before `from`. */
   news: Entry[];
   /** Anything from before this was dealt with by an earlier reading. */
   floor: number;
@@ -31,6 +31,7 @@ export async function readFeed<Entry>(
   reader: RepositoryReader,
   { path, parameters, schema, timeOf, keyOf }: Feed<Entry>,
   last: Cursor | undefined,
+  from = Number.POSITIVE_INFINITY,
 ): Promise<Reading<Entry>> {
   const entries = new Map<string, Entry>();
   let etag: string | undefined;
@@ -51,11 +52,12 @@ export async function readFeed<Entry>(
     for (const entry of listed) entries.set(keyOf(entry), entry);
     at = Math.max(at, ...listed.map(timeOf));
     const oldest = listed.at(-1);
-    if (!oldest || !hasNextPage(answer.headers) || timeOf(oldest) < (last?.at ?? at) - OVERLAP_MS) break;
+    const needed = last ? last.at - OVERLAP_MS : Math.min(from, at - OVERLAP_MS);
+    if (!oldest || !hasNextPage(answer.headers) || timeOf(oldest) < needed) break;
   }
   const since = (time: number): Entry[] => [...entries.values()].filter((entry) => timeOf(entry) >= time);
-  const floor = (last?.at ?? at) - OVERLAP_MS;
+  const floor = last ? last.at - OVERLAP_MS : from;
   const known = new Set(last?.known);
-  const news = last ? since(floor).filter((entry) => !known.has(keyOf(entry))) : [];
+  const news = since(floor).filter((entry) => !known.has(keyOf(entry)));
   return { news: news.reverse(), floor, cursor: { etag, at, known: since(at - OVERLAP_MS).map(keyOf) } };
 }

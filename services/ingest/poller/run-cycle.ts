@@ -15,6 +15,8 @@ export interface Cycle {
   /** `all` takes in the repositories that are polled only because they have sessions. */
   scope: 'sources' | 'all';
   replayStarts?: boolean;
+  /** Since when each source has been ours to poll. Its first poll may come much later. */
+  listedSince?: ReadonlyMap<string, number>;
   signal?: AbortSignal;
 }
 
@@ -44,8 +46,12 @@ export async function runCycle(
     const isSource = target.sources.length > 0;
     if (!isSource && cycle.scope === 'sources') continue;
     const startsFrom = cycle.replayStarts || (isSource && beginning.kind === 'fresh') ? 0 : beginning.at;
+    const listedAt = cycle.listedSince?.get(name);
+    // What came before a loss of data may have been acted on. GitHub's times are whole seconds.
+    const newsFrom =
+      listedAt && Math.ceil(Math.max(listedAt, beginning.kind === 'fresh' ? 0 : beginning.at) / 1000) * 1000;
     try {
-      report.events += await pollRepository(context, github, { name, target, lease, startsFrom });
+      report.events += await pollRepository(context, github, { name, target, lease, startsFrom, newsFrom });
       report.repositories++;
       if (status.troubles[name])
         audit.within(transaction, auditEvent('poll.recovered', { source: 'poll', repository: name }));

@@ -35,7 +35,7 @@ export function mayStart({ control }: Config['routing'], event: GitHubEvent): bo
 }
 
 /** A stranger's comment must not spend our requests. */
-function willBeDropped(routing: Config['routing'], event: GitHubEvent): boolean {
+export function willBeDropped(routing: Config['routing'], event: GitHubEvent): boolean {
   if (event.type === 'label') return event.label.toLowerCase() !== routing.autoExecuteLabel.toLowerCase();
   return (
     event.type === 'comment' && (isSelfAuthored(event.body) || !isAuthorized(event.actor, routing.authorizedUsers))

@@ -6,6 +6,7 @@ import { errorText } from '../../../libs/service/error-text.ts';
 import type { ServiceContext } from '../../../libs/service/service.ts';
 import { accept } from '../accept.ts';
 import { requestChecks } from '../pulls/request-checks.ts';
+import { awaitLinkedPulls } from './await-linked-pulls.ts';
 import { checkJsonSize, checkTextSizes } from './payload-limits.ts';
 import { type Translation, translate } from './translate.ts';
 
@@ -42,6 +43,7 @@ export async function receive(context: ServiceContext, { name, id, body }: Deliv
   }
 
   if (translation?.outcome === 'event') {
+    await awaitLinkedPulls(context, translation.event.item);
     const received = auditEvent('webhook.received', { action: origin.action, verified: true });
     return { outcome: await accept(context, translation.event, received) };
   }
