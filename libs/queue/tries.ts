@@ -4,7 +4,13 @@ import { keys } from '../store/keys.ts';
 import type { Store } from '../store/store.ts';
 import { Table } from '../store/table.ts';
 
-const triesSchema = z.object({ count: z.number().int(), v: formatVersionSchema, notBefore: z.number() });
+const triesSchema = z.object({
+  count: z.number().int(),
+  v: formatVersionSchema,
+  notBefore: z.number(),
+  /** The ticket has been told of the wait. */
+  told: z.boolean().optional(),
+});
 
 /** How often a queued entry has been tried, and when it may be tried again. */
 export type Tries = z.infer<typeof triesSchema>;

@@ -74,3 +74,20 @@ test("an outsider's fork reaches no session by its branch, keywords or checks un
   await fork.comment('take this over');
   await stack.received(issue.ref, 'take this over');
 });
+
+test('a comment that waits long for GitHub to say where it goes is told once, and then delivered', async () => {
+  stack.configure({ routing: { waitNoticeSeconds: 0.1 } });
+  await stack.logged('config.reloaded');
+  const unlinked = stack.repo.openPull({ closes: [`acme/shop#${issue.number}`] });
+  const from = stack.github.requests.length;
+  const mend = stack.github.fail({ path: /graphql/, status: 502, times: Infinity });
+  const { comment } = await unlinked.comment('worth the wait');
+  await until('the notice', () => unlinked.posted().length > 0);
+  await until(
+    'a further try',
+    () => stack.github.requests.slice(from).filter(({ status }) => status === 502).length > 2,
+  );
+  mend();
+  await stack.received(issue.ref, 'worth the wait');
+  expect(unlinked.posted().map(({ body }) => body)).toEqual([expect.stringContaining(`(${comment.url}) is waiting`)]);
+});

@@ -1,8 +1,9 @@
 import type { Octokit } from '@octokit/rest';
 import { routedKey } from '../../../libs/domain/comment-keys.ts';
 import type { CommentEvent, GitHubEvent } from '../../../libs/domain/inbox/github-events.ts';
+import type { Notice } from '../../../libs/domain/notice.ts';
 import { formatRef } from '../../../libs/domain/ref.ts';
-import { workItemId } from '../../../libs/domain/work-item.ts';
+import { placeOf, workItemId } from '../../../libs/domain/work-item.ts';
 import { auditEvent, traceFields } from '../../../libs/event-log/audit-event.ts';
 import { AGAIN, type DrainResult } from '../../../libs/queue/drain-lane.ts';
 import { triesTable } from '../../../libs/queue/tries.ts';
@@ -60,10 +61,17 @@ export async function routePullEvent(context: ServiceContext, github: Octokit, p
       }
     }
   } catch (thrown) {
-    return tryLater(context, entry.id, formatRef(event.item), thrown);
+    const isOverdue = Date.now() - entry.at >= context.config().routing.waitNoticeSeconds * 1000;
+    const notice = isOverdue && event.type === 'comment' ? waitNotice(event) : undefined;
+    return tryLater(context, entry.id, formatRef(event.item), thrown, notice);
   }
   lanes.pulls.ack(transaction, pullId, [entry]);
   tries.remove(transaction, entry.id);
   await transaction.commit();
   return AGAIN;
+}
+
+function waitNotice({ item, comment }: CommentEvent): Notice {
+  const body = `[This comment](${comment.url}) is waiting, because GitHub does not answer when asked which work item this pull request belongs to. It and any later ones will be delivered in order.`;
+  return { ref: formatRef(item), place: placeOf(item), content: { kind: 'report', topic: 'unrouted', body } };
 }
