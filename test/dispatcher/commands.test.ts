@@ -93,3 +93,9 @@ test('deciding changes none of its arguments, and gives the same answer twice', 
   });
   fc.assert(property, { seed: 1, numRuns: 15 });
 });
+
+test("a review's verdict reaches the agent even if its text is only a command", () => {
+  const review = comment(11, 'the-loop resume');
+  const item = started().play({ ...review, comment: { ...review.comment, kind: 'review' }, reviewState: 'approved' });
+  expect(item.all('message').at(-1).heading).toBe('Review by maintainer (approved)');
+});

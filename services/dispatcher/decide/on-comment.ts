@@ -71,7 +71,8 @@ export function onComment(decision: Decision, event: CommentEvent): void {
       decision.record.process = undefined;
     }
     // What a person wrote around a command is still for the agent. A new session has it in its briefing.
-    if (hasOtherText && decision.openSession && result.effect !== 'spawned') forward(decision, event, said);
+    if ((hasOtherText || isVerdict(event)) && decision.openSession && result.effect !== 'spawned')
+      forward(decision, event, said);
   } else if (!actor.isBot && startsByItself(decision, event, 'activity')) {
     beginSession(decision, event, said);
   } else {
