@@ -40,6 +40,11 @@ export function loadConfig(options: ConfigLookup): LoadedConfig {
     config.routing[key] = undefined;
   }
 
+  if (config.state.root.includes(':'))
+    problems.push(
+      `${locate(['state', 'root'])}: state.root is ${config.state.root}, but a folder with ":" cannot go on an agent's PATH.`,
+    );
+
   const override = <T>(variable: string, schema: z.ZodType<T>): T | undefined => {
     if (!options.env[variable]) return undefined;
     const { data, error } = schema.safeParse(options.env[variable]);

@@ -43,6 +43,7 @@ test.each([
   ['polling:\n  maxRetries: 1.5', 2, 'whole number'],
   ['service:\n  host: 0.0.0.0', 2, 'service.exposed: true'],
   ['service:\n  host: localhost:4114', 2, 'no scheme or port'],
+  ['state:\n  root: /srv/a:b', 2, "cannot go on an agent's PATH"],
   ['state:\n  root: $HOME/x', 2, 'only ~/ is expanded'],
   ['routing: {}\nrouting: {}', 2, 'appears twice'],
   ['routing:\n\tenabled: true', 2, 'with a tab'],
