@@ -10,7 +10,7 @@ export async function attach(ref: string, readOnly: boolean, command: Command): 
   const session = await connectApi(command).get('/sessions/one', { ref }, sessionViewSchema);
   if (session.state === 'hibernated' && session.status !== 'closed') {
     console.error(`${session.ref}: waking its agent`);
-    await act(command, '/sessions/wake', { ref });
+    await act(command, '/sessions/wake', { ref: session.ref });
     if (process.exitCode) return;
   }
   const { routing, runner } = readConfig(command).config;
