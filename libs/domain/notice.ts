@@ -23,7 +23,6 @@ export const cutShortSchema = z.discriminatedUnion('by', [
   z.object({ by: z.literal('error'), error: z.string(), terminal: terminalSchema.optional() }),
   z.object({ by: z.literal('death') }),
 ]);
-export type CutShort = z.infer<typeof cutShortSchema>;
 
 /** No notice repeats a comment. Text in one is the agent's, the operator's or our own. */
 const noticeContentSchema = z.discriminatedUnion('kind', [
