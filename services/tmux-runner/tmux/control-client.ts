@@ -26,6 +26,12 @@ interface Request {
 
 const NO_SERVER = /^(no server running on |error connecting to .*\((No such file or directory|Connection refused)\))/m;
 
+function socketFlags(socket: string | undefined): string[] {
+  return socket ? [socket.includes('/') ? '-S' : '-L', socket] : [];
+}
+
+const PROCESS_OPTIONS = { extendEnv: false, cwd: '/', buffer: false, reject: false, detached: true } as const;
+
 /**
  * One `tmux -C` process, attached to an empty session of its own that goes when it does. A command costs a
  * fraction of a process start, has no 16 KB limit, and shows in no process list.
@@ -37,48 +43,14 @@ export class ControlClient {
   readonly #session = `_the-loop-${randomBytes(4).toString('hex')}`;
   readonly #requests: Request[] = [];
   readonly #timeoutMs: number;
-  readonly #write: (text: string) => void;
-  readonly #kill: () => void;
+  readonly #exited: Promise<void>;
+  #write: (text: string) => void = () => {};
+  #kill: () => void = () => {};
 
-  constructor({ binary, socket, timeoutMs, env }: ClientOptions, mayStartServer: boolean) {
-    this.#timeoutMs = timeoutMs;
-    const ownOption = (name: string): string[] => [';', 'set-option', '-t', `=${this.#session}:`, name, 'on'];
+  constructor(options: ClientOptions, mayStartServer: boolean, predecessor?: ControlClient) {
+    this.#timeoutMs = options.timeoutMs;
     this.attached = this.#expect('attached');
-    const child = execa(
-      binary,
-      [
-        ...(socket ? [socket.includes('/') ? '-S' : '-L', socket] : []),
-        ...(mayStartServer ? [] : ['-N']),
-        // -E, or what this session runs would lose the server's SSH_AUTH_SOCK for want of ours.
-        ...['-u', '-C', 'new-session', '-E', '-s', this.#session, '--', 'cat', '-'],
-        ...ownOption('destroy-unattached'),
-        ...ownOption('detach-on-destroy'),
-        ...[';', 'list-panes', '-t', `=${this.#session}:`, '-F', `${this.#session}/attached`],
-      ],
-      { env, extendEnv: false, cwd: '/', buffer: false, reject: false, detached: true },
-    );
-    let stderr = '';
-    child.stderr.setEncoding('utf8').on('data', (text: string) => {
-      stderr += text;
-    });
-    child.stdout.setEncoding('utf8').on(
-      'data',
-      blockReader((block) => this.#take(block)),
-    );
-    child.stdin.on('error', () => {});
-    this.#write = (text) => child.stdin.write(text);
-    this.#kill = () => {
-      child.stdin.end();
-      child.kill();
-    };
-    void child.then(({ originalMessage }) => {
-      const error = stderr.trim() || originalMessage || this.#requests[0]?.errors[0] || 'the tmux server went away';
-      this.#end(NO_SERVER.test(stderr) ? { outcome: 'no-server' } : { outcome: 'unknown', error });
-    });
-    // The server holds our pipes too, so a frozen one would keep them open past the client's exit.
-    child.once('exit', () => {
-      this.#isOver = true;
-    });
+    this.#exited = this.#attachInTurn(options, mayStartServer, predecessor);
   }
 
   get isOver(): boolean {
@@ -97,6 +69,72 @@ export class ControlClient {
 
   close(): void {
     this.#end({ outcome: 'unknown', error: 'the runner is stopping' });
+  }
+
+  /**
+   * tmux (3.3a and 3.6a alike) crashes, with every agent in it, if it has news for a control client that is still
+   * connecting. A stalled server would meet our last client's exit and our next one's greeting at once. So the last
+   * one goes first, and then the server must answer a plain client.
+   */
+  async #attachInTurn(options: ClientOptions, mayStartServer: boolean, predecessor?: ControlClient): Promise<void> {
+    if (predecessor) await predecessor.#exited;
+    if (!this.#isOver) await this.#knock(options);
+    if (!this.#isOver) await this.#attach(options, mayStartServer);
+  }
+
+  /** Any ending will do: the control client finds out what is wrong. */
+  async #knock({ binary, socket, env }: ClientOptions): Promise<void> {
+    const child = execa(binary, [...socketFlags(socket), '-N', 'list-sessions'], {
+      ...PROCESS_OPTIONS,
+      env,
+      stdio: 'ignore',
+    });
+    this.#kill = () => child.kill();
+    await child;
+  }
+
+  /** Resolves when the process has exited. */
+  #attach({ binary, socket, env }: ClientOptions, mayStartServer: boolean): Promise<void> {
+    const ownOption = (name: string): string[] => [';', 'set-option', '-t', `=${this.#session}:`, name, 'on'];
+    const child = execa(
+      binary,
+      [
+        ...socketFlags(socket),
+        ...(mayStartServer ? [] : ['-N']),
+        // -E, or what this session runs would lose the server's SSH_AUTH_SOCK for want of ours.
+        ...['-u', '-C', 'new-session', '-E', '-s', this.#session, '--', 'cat', '-'],
+        ...ownOption('destroy-unattached'),
+        ...ownOption('detach-on-destroy'),
+        ...[';', 'list-panes', '-t', `=${this.#session}:`, '-F', `${this.#session}/attached`],
+      ],
+      { ...PROCESS_OPTIONS, env },
+    );
+    let stderr = '';
+    child.stderr.setEncoding('utf8').on('data', (text: string) => {
+      stderr += text;
+    });
+    child.stdout.setEncoding('utf8').on(
+      'data',
+      blockReader((block) => this.#take(block)),
+    );
+    child.stdin.on('error', () => {});
+    this.#write = (text) => child.stdin.write(text);
+    this.#kill = () => {
+      child.stdin.end();
+      child.kill();
+    };
+    return new Promise((resolve) => {
+      void child.then(({ originalMessage }) => {
+        const error = stderr.trim() || originalMessage || this.#requests[0]?.errors[0] || 'the tmux server went away';
+        this.#end(NO_SERVER.test(stderr) ? { outcome: 'no-server' } : { outcome: 'unknown', error });
+        resolve();
+      });
+      // The server holds our pipes too, so a frozen one would keep them open past the client's exit.
+      child.once('exit', () => {
+        this.#isOver = true;
+        resolve();
+      });
+    });
   }
 
   #expect(name: string): Promise<TmuxResult> {

@@ -14,7 +14,7 @@ export function connectTmux(options: ClientOptions & { mayStartServer: boolean }
       const mayStart = startServer && options.mayStartServer;
       for (;;) {
         const isOurs = !client || client.isOver;
-        const current = client && !isOurs ? client : new ControlClient(options, mayStart);
+        const current = client && !isOurs ? client : new ControlClient(options, mayStart, client);
         client = current;
         const attached = await current.attached;
         // `refused` here is an error in the user's tmux.conf, which does not stop the client.
