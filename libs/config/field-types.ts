@@ -26,10 +26,8 @@ export const variableName = z
 
 export const filePath = z
   .string()
-  .refine(
-    (path) => !/^(~[^/]|\$[{A-Za-z_])/.test(path),
-    'cannot start with ~user or a $VARIABLE; only ~/ is expanded.',
-  );
+  .refine((path) => !/^(~[^/]|\$[{A-Za-z_])/.test(path), 'cannot start with ~user or a $VARIABLE; only ~/ is expanded.')
+  .refine((path) => !path.includes('\0'), 'holds a NUL character. Inside double quotes, write a backslash twice.');
 
 export const program = filePath.min(1);
 

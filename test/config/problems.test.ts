@@ -45,6 +45,7 @@ test.each([
   ['service:\n  host: localhost:4114', 2, 'no scheme or port'],
   ['state:\n  root: /srv/a:b', 2, "cannot go on an agent's PATH"],
   ['state:\n  root: $HOME/x', 2, 'only ~/ is expanded'],
+  ['routing:\n  tmux:\n    socket: "run\\0.sock"', 3, 'holds a NUL character'],
   ['routing: {}\nrouting: {}', 2, 'appears twice'],
   ['routing:\n\tenabled: true', 2, 'with a tab'],
   ['version:\u00a00.5.0\nrouting: {}', 1, 'no-break space'],
