@@ -66,6 +66,16 @@ test.concurrent('a review from before the start is in the first prompt, once, an
   expect(await explainParts()).toMatchObject([verdict, verdict]);
 });
 
+test.concurrent("a repeat, logged under the pull request, does not lead explain away from the comment's issue", async () => {
+  const issue = stack.repo.openIssue({ labels: [LABEL] });
+  const pull = stack.repo.openPull({ body: `Fixes #${issue.number}` });
+  const { comment, delivery } = await pull.comment('early');
+  const { comment_url } = await stack.logged('dispatch.dropped', { comment_id: comment.nodeId, work_item: issue.ref });
+  await stack.github.deliver(delivery);
+  await stack.logged('routing.dropped', { comment_id: comment.nodeId, reason: 'duplicate-delivery' });
+  expect(await explain(comment_url)).toMatchObject({ workItem: issue.ref });
+});
+
 test.concurrent.each([404, 502])(
   'a review that GitHub answers with %i is a gap, and costs no other comment',
   async (status) => {

@@ -23,8 +23,9 @@ export async function explain(context: ServiceContext, target: string): Promise<
   const anchor = commentAnchor(target.trim());
   const filter = anchor ? { commentAnchor: anchor } : ({ workItem: named, level: 'info' } as const);
   const lines = await readEvents(config.eventLog.path, { ...filter, limit: MOST_STEPS });
-  // A comment on a pull request belongs to the work item that it was routed to.
-  const routedTo = lines.findLast(({ work_item }) => typeof work_item === 'string')?.work_item;
+  // A comment on a pull request belongs to the work item that it was routed to. Later copies are never routed.
+  const placed = lines.filter(({ work_item }) => typeof work_item === 'string');
+  const routedTo = (placed.findLast(isDecision) ?? placed.at(-1))?.work_item;
   const facts = await sessionOf(context, String(routedTo ?? named));
   const workItem = facts?.ref ?? String(routedTo ?? named);
   const steps = (anchor ? lines : withoutEchoes(lines))
@@ -38,6 +39,10 @@ export async function explain(context: ServiceContext, target: string): Promise<
   else if (lines.length > 0) verdict = verdictOfLog(lines, await laterBriefing(context, facts, lines));
   else verdict = await explainSilence(context, workItem);
   return { workItem, comment: target.trim(), steps, ...verdict };
+}
+
+function isDecision({ event, reason }: LogLine): boolean {
+  return (event.startsWith('dispatch.') || ENDINGS.test(event)) && !REPEATS.includes(reason);
 }
 
 /** Each comment that we post comes back and is dropped, which would read as if someone's had not arrived. */
