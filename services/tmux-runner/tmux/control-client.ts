@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { execa } from 'execa';
+import { socketFlags } from '../../../libs/domain/tmux-socket.ts';
 import { type Block, blockReader } from './control-output.ts';
 
 export type TmuxResult =
@@ -25,10 +26,6 @@ interface Request {
 }
 
 const NO_SERVER = /^(no server running on |error connecting to .*\((No such file or directory|Connection refused)\))/m;
-
-function socketFlags(socket: string | undefined): string[] {
-  return socket ? [socket.includes('/') ? '-S' : '-L', socket] : [];
-}
 
 const PROCESS_OPTIONS = { extendEnv: false, cwd: '/', buffer: false, reject: false, detached: true } as const;
 

@@ -1,6 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import type { Command } from 'commander';
 import { sessionViewSchema } from '../../../../libs/api/session-view.ts';
+import { socketFlags } from '../../../../libs/domain/tmux-socket.ts';
 import { connectApi } from '../../api-client.ts';
 import { CliError } from '../../cli-error.ts';
 import { readConfig } from '../../read-config.ts';
@@ -15,7 +16,7 @@ export async function attach(ref: string, readOnly: boolean, command: Command): 
   }
   const { routing, runner } = readConfig(command).config;
   const { socket, binary } = routing.tmux;
-  const server = socket ? [socket.includes('/') ? '-S' : '-L', socket] : [];
+  const server = socketFlags(socket);
   const target = ['-t', `=${session.tmuxTarget}`];
   // With TMUX set, tmux refuses to nest, and takes the surrounding server for the default one.
   const env = { ...process.env, TMUX: undefined };
