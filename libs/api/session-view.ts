@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { holdReasonSchema } from '../domain/hold.ts';
+import { holdReasonSchema } from '../domain/message.ts';
 import { activitySchema } from '../domain/session-state.ts';
 import { usageSchema } from '../domain/usage.ts';
 

@@ -15,6 +15,8 @@ const RESTART_KEYS = [
   ...['workspace', 'spawnWorkdir', 'maxConcurrentDispatches', 'dispatchTimeoutSeconds'].map((key) => `routing.${key}`),
   'integrations.github.api.baseUrl',
   'integrations.github.app.id',
+  'integrations.gitea.baseUrl',
+  'webhooks.giteaWebhook.enabled',
   'notifications.webhook.urlEnv',
 ];
 

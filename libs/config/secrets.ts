@@ -24,6 +24,7 @@ export function secretVariableNames(config: Config): string[] {
     ...new Set([
       config.webhooks.ghWebhook.secretEnv,
       defaultSecretVariable,
+      'THE_LOOP_GITEA_WEBHOOK_SECRET',
       'THE_LOOP_ADMIN_TOKEN',
       'THE_LOOP_REDIS_URL',
       'THE_LOOP_REDIS_PASSWORD',

@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
+import { ONE_SHOT_HARNESSES, oneShotFor } from '../agents/one-shot.ts';
 import { ConfigError } from '../config/config-error.ts';
 import { argumentList, nonEmptyText, periodSeconds, scalarText, variableName } from '../config/field-types.ts';
 import { checkSchema } from '../config/yaml/check-schema.ts';
 import { type Finding, fitToShape } from '../config/yaml/fit-to-shape.ts';
 import { shapeOf } from '../config/yaml/shape.ts';
-import { ONE_SHOT_HARNESSES, oneShotFor } from '../harness/one-shot.ts';
 import type { RepoConfig } from '../repo-config/repo-config.ts';
 import { PLACEHOLDERS, placeholdersIn } from './placeholders.ts';
 

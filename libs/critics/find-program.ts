@@ -1,6 +1,6 @@
 import { accessSync, constants, statSync } from 'node:fs';
 import { delimiter, resolve } from 'node:path';
-import { oneShotFor } from '../harness/one-shot.ts';
+import { oneShotFor } from '../agents/one-shot.ts';
 import type { Critic } from './critic.ts';
 
 export function programOf({ command, harness }: Critic): string {

@@ -1,4 +1,4 @@
-import { jsonObjectsIn } from '../harness/json-answer.ts';
+import { jsonObjectsIn } from '../agents/json-answer.ts';
 import { fenced } from './fenced.ts';
 import type { Envelope } from './run-critic.ts';
 

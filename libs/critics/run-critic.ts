@@ -1,9 +1,9 @@
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { readJsonAnswer } from '../harness/json-answer.ts';
-import { oneShotFor } from '../harness/one-shot.ts';
-import type { Answer, Usage } from '../harness/one-shot-types.ts';
+import { readJsonAnswer } from '../agents/json-answer.ts';
+import { oneShotFor } from '../agents/one-shot.ts';
+import type { Answer, Usage } from '../agents/one-shot-types.ts';
 import type { Critic } from './critic.ts';
 import { findProgram, programOf } from './find-program.ts';
 import { fillPlaceholders } from './placeholders.ts';

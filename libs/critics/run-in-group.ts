@@ -1,5 +1,5 @@
 import { spawn } from 'node:child_process';
-import { errorText } from '../service/error-text.ts';
+import { errorText } from '../runtime/error-text.ts';
 
 interface Run {
   program: string;

@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { formatVersionSchema } from './format.ts';
 
 export const serviceNameSchema = z.enum(['ingest', 'dispatcher', 'tmux-runner', 'notifier', 'audit', 'admin']);
 export type ServiceName = z.infer<typeof serviceNameSchema>;
@@ -7,7 +6,6 @@ export type ServiceName = z.infer<typeof serviceNameSchema>;
 export const HEARTBEAT_INTERVAL_MS = 5000;
 
 export const heartbeatSchema = z.object({
-  v: formatVersionSchema,
   service: serviceNameSchema,
   /** A runner's name. */
   runner: z.string().optional(),

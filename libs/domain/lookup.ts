@@ -1,8 +1,7 @@
 import { z } from 'zod';
-import { briefingSchema } from './briefing.ts';
-import { originSchema } from './origin.ts';
+import { briefingSchema } from './message.ts';
 import { saidSchema } from './process/requests.ts';
-import { placeSchema } from './work-item.ts';
+import { originSchema, placeSchema, refSchema, repositorySchema } from './work-item.ts';
 
 /** What the start itself told us. It travels with the look-up, so the briefing shows the ticket as approved. */
 export const startSnapshotSchema = z.object({
@@ -33,7 +32,7 @@ export const lookupSchema = z.discriminatedUnion('kind', [
   /** Queued under the ref, since the id is what it asks for. Ingest answers `requestId` with a `TicketAnswer`. */
   z.object({
     kind: z.literal('ticket'),
-    ref: placeSchema.omit({ repoId: true }),
+    ref: refSchema,
     requestId: z.string(),
   }),
   /** Queued under `processLookupKey`. */
@@ -48,7 +47,7 @@ export function processLookupKey(itemId: string): string {
 
 /** Names a pull request by its number, or else by the commit at its head. */
 export const checksRequestSchema = z.object({
-  repository: placeSchema.omit({ number: true }),
+  repository: repositorySchema,
   pull: z.union([z.object({ number: z.number().int() }), z.object({ sha: z.string() })]),
   origin: originSchema,
 });

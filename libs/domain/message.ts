@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { originSchema } from './origin.ts';
-import { actorSchema, commentLinkSchema, placeSchema } from './work-item.ts';
+import { actorSchema, commentLinkSchema, originSchema, placeSchema } from './work-item.ts';
 
 /** One thing to tell a session's agent. */
 export const messageSchema = z.object({
@@ -43,3 +42,75 @@ export type MessageTrace = z.infer<typeof messageTraceSchema>;
 export function traceOf({ id, kind, comment, place, origin, generation }: MessageTrace): MessageTrace {
   return { id, kind, comment, place, origin, generation };
 }
+
+/** The step that kept failing. Notices name this, never the error, which may echo a comment. */
+export const failureCauseSchema = z.enum(['checkout', 'spawn', 'occupied', 'delivery']);
+export type FailureCause = z.infer<typeof failureCauseSchema>;
+
+export const giveUpSchema = z.object({
+  message: messageSchema,
+  attempts: z.number().int(),
+  cause: failureCauseSchema,
+  error: z.string(),
+  /** The product's version at the time. */
+  version: z.string(),
+  at: z.number(),
+});
+export type GiveUp = z.infer<typeof giveUpSchema>;
+
+/** Why messages wait. Waiting spends no attempt. */
+export const holdReasonSchema = z.enum([
+  'paused',
+  'briefing',
+  'starting',
+  'working',
+  'dialog',
+  'draft',
+  'usage-limit',
+  'receipt',
+  'retry',
+  'tmux-away',
+  'runner-away',
+  'admission',
+  'capacity',
+  'stalled',
+]);
+export type HoldReason = z.infer<typeof holdReasonSchema>;
+
+/** Each completes the sentence "Messages wait because…". */
+export const HOLD_EXPLANATIONS: Record<HoldReason, string> = {
+  paused: 'the work item is paused',
+  briefing: 'the thread is still being read from GitHub',
+  starting: 'the agent is not ready yet; it may be showing a first-run dialog',
+  working: 'the agent is in the middle of a turn',
+  dialog: 'the agent is waiting for a person to answer a dialog in its terminal',
+  draft: "someone has left unsent text in the agent's input box",
+  'usage-limit': "a usage limit of the agent's model has been reached",
+  receipt: 'the agent has not yet confirmed the last message',
+  retry: 'the last attempt failed and will be tried again',
+  'tmux-away': "the host's tmux server is not running or does not answer",
+  'runner-away': 'the runner that hosts this session is not running',
+  admission: 'room for its agent is being made',
+  capacity: 'the host is running as many agents as it may, so this one is queued',
+  stalled: 'the agent is in a turn, but has shown no sign of life for a long time',
+};
+
+export const threadEntrySchema = z.object({
+  nodeId: z.string().optional(),
+  heading: z.string(),
+  text: z.string(),
+  writtenAt: z.number(),
+});
+export type ThreadEntry = z.infer<typeof threadEntrySchema>;
+
+/** The ticket as it stood when its start was approved, cleaned. */
+export const briefingSchema = z.object({
+  generation: z.number().int(),
+  title: z.string(),
+  body: z.string(),
+  author: z.string().optional(),
+  thread: z.array(threadEntrySchema),
+  /** What is missing from the thread, and why. */
+  gap: z.string().optional(),
+});
+export type Briefing = z.infer<typeof briefingSchema>;

@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { failureCauseSchema } from './give-up.ts';
-import { holdReasonSchema } from './hold.ts';
+import { failureCauseSchema, holdReasonSchema } from './message.ts';
 import { commentLinkSchema, placeSchema } from './work-item.ts';
 
 /** Where a person finds a session. */
@@ -43,6 +42,7 @@ const noticeContentSchema = z.discriminatedUnion('kind', [
   }),
   z.object({ kind: z.literal('waiting'), reason: holdReasonSchema, terminal: terminalSchema.optional() }),
   z.object({ kind: z.literal('undelivered'), comments: z.array(commentLinkSchema) }),
+  z.object({ kind: z.literal('set-aside'), comment: commentLinkSchema, id: z.string() }),
   z.object({ kind: z.literal('cut-short'), cause: cutShortSchema }),
   z.object({ kind: z.literal('conversation-lost') }),
   z.object({ kind: z.literal('checkout-kept') }),
@@ -80,3 +80,11 @@ export const reactionSchema = z.object({
   state: z.enum(['started', 'completed', 'error']),
 });
 export type Reaction = z.infer<typeof reactionSchema>;
+
+/** Something for the team's chat, if `notifications` asks for it. It holds nothing that a person wrote. */
+export const alertSchema = z.object({
+  event: z.enum(['work-item-spawned', 'dispatch-failed', 'session-died', 'awaiting-input']),
+  ref: z.string(),
+  url: z.string(),
+});
+export type Alert = z.infer<typeof alertSchema>;

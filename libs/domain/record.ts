@@ -1,8 +1,7 @@
 import { z } from 'zod';
-import { formatVersionSchema } from './format.ts';
-import { giveUpSchema } from './give-up.ts';
-import { walkedSchema } from './process/walked.ts';
-import { spendingSchema } from './spending.ts';
+import { giveUpSchema } from './message.ts';
+import { walkedSchema } from './process/state.ts';
+import { spendingSchema } from './usage.ts';
 import { placeSchema, workItemSchema } from './work-item.ts';
 
 export const controlCommandSchema = z.enum(['start', 'stop', 'pause', 'resume', 'cleanup']);
@@ -91,7 +90,6 @@ export type WantedSession = z.infer<typeof wantedSessionSchema>;
 
 /** All that the dispatcher knows of a work item. Only the dispatcher writes it. */
 export const recordSchema = z.object({
-  v: formatVersionSchema,
   item: workItemSchema,
   /** When `item` was true, so that a late event does not bring back an old name. */
   itemAt: z.number(),
@@ -122,3 +120,24 @@ export const recordSchema = z.object({
   updatedAt: z.number(),
 });
 export type WorkItemRecord = z.infer<typeof recordSchema>;
+
+/** The pieces of a record that a reset would remove. None for a tombstone. `poll` is the ledger of give-ups. */
+export function resettablePieces({ session, control, givenUp, refusedBeforeStart }: WorkItemRecord): string[] {
+  return [
+    ...(session && session.closing?.reason !== 'reset' ? ['session'] : []),
+    ...(control && control.command !== 'reset' ? ['control'] : []),
+    ...(givenUp.length > 0 || refusedBeforeStart.length > 0 ? ['poll'] : []),
+  ];
+}
+
+/** What we already know of a work item wins, which makes an import safe to repeat and powerless against a reset. */
+export function importRefusal(record: WorkItemRecord): 'was-reset' | 'already-known' | undefined {
+  if (record.resetAt !== undefined) return 'was-reset';
+  return record.control || record.session ? 'already-known' : undefined;
+}
+
+export function hasOpenSession(
+  record: WorkItemRecord | undefined,
+): record is WorkItemRecord & { session: WantedSession } {
+  return record?.session !== undefined && record.session.status !== 'closed';
+}

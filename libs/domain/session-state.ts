@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import { checkoutSchema } from './checkout.ts';
-import { formatVersionSchema } from './format.ts';
-import { holdReasonSchema } from './hold.ts';
+import { holdReasonSchema } from './message.ts';
 import { meterSchema } from './usage.ts';
 
 export const activitySchema = z.enum([
@@ -71,7 +70,6 @@ export type Batch = z.infer<typeof batchSchema>;
 export const sessionStateSchema = z.object({
   /** New at every write, and first in the stored text, where a transaction can check it. */
   revision: z.string(),
-  v: formatVersionSchema,
   generation: z.number().int(),
   runner: z.string(),
   harness: z.string(),

@@ -1,11 +1,9 @@
 import { z } from 'zod';
-import { formatVersionSchema } from './format.ts';
 
 /** A work item's claim on room for one running agent. No agent is spawned without a granted one. */
 export const slotSchema = z.object({
   /** First in the stored text, where a transaction can check it. */
   status: z.enum(['wanted', 'granted', 'recalled']),
-  v: formatVersionSchema,
   runner: z.string(),
   repository: z.string(),
   harness: z.string(),

@@ -1,5 +1,4 @@
-import type { Origin } from '../domain/origin.ts';
-import type { CommentLink } from '../domain/work-item.ts';
+import type { CommentLink, Origin } from '../domain/work-item.ts';
 import { catalogue, type EventName } from './catalogue/catalogue.ts';
 import type { Level, LogLine } from './log-line.ts';
 
@@ -34,7 +33,7 @@ export function auditEvent<Name extends EventName>(event: Name, fields: FieldsOf
 export function traceFields({ id, origin, comment }: { id?: string; origin?: Origin; comment?: CommentLink }): Trace {
   return {
     source: origin?.source,
-    gh_event: origin?.ghEvent,
+    gh_event: origin?.event,
     delivery_id: origin?.deliveryId,
     comment_id: comment?.nodeId,
     comment_url: comment?.url,

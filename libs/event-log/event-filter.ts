@@ -1,6 +1,6 @@
 import picomatch from 'picomatch';
 import { z } from 'zod';
-import { parseRef, refKey } from '../domain/ref.ts';
+import { parseRef, refKey } from '../platform/refs.ts';
 import { LEVELS, type LogLine } from './log-line.ts';
 
 export const eventFilterSchema = z.object({

@@ -1,5 +1,8 @@
 import { z } from 'zod';
 
+/** The `v` of each line. */
+export const LOG_FORMAT = 1;
+
 export const LEVELS = ['debug', 'info', 'warning', 'error'] as const;
 export type Level = (typeof LEVELS)[number];
 

@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { z } from 'zod';
 import { readConfigText } from '../config/yaml/read-config-text.ts';
-import { errorText } from '../service/error-text.ts';
+import { errorText } from '../runtime/error-text.ts';
 
 const RECORD_NAME = /^[A-Za-z0-9._-]+-\d+\.json$/;
 

@@ -1,6 +1,6 @@
 import { dirname, join } from 'node:path';
-import { parseRef, refKey } from '../domain/ref.ts';
-import { errorText } from '../service/error-text.ts';
+import { parseRef, refKey } from '../platform/refs.ts';
+import { errorText } from '../runtime/error-text.ts';
 import { readRecord, readRecords, type Skipped } from './read-files.ts';
 import {
   type Ledger,

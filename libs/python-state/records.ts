@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { controlCommandSchema } from '../domain/record.ts';
-import { formatRef, parseRef } from '../domain/ref.ts';
+import { formatRef, parseRef } from '../platform/refs.ts';
 
 const refSchema = z.string().transform((text, context) => {
   try {

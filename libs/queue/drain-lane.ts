@@ -1,6 +1,6 @@
-import type { Logger } from 'pino';
-import type { Store } from '../store/store.ts';
-import { type Lane, pendingMark } from './lane.ts';
+import type { ServiceContext } from '../runtime/service.ts';
+import { type Lane, pendingMark, UnreadableEntry } from './lane.ts';
+import { setAside } from './set-aside.ts';
 import { SWEEP_INTERVAL_MS, sweepRegularly } from './sweep-clock.ts';
 import { type DrainWorker, startWorker } from './worker.ts';
 
@@ -30,10 +30,11 @@ const RETRY_AFTER_ERROR_MS = 1000;
  * would absorb wakes, and a stop would then wait behind a retry.
  */
 export function drainLane<Payload>(
-  { store, log, redisUrl }: { store: Store; log: Logger; redisUrl: string },
+  context: ServiceContext,
   lane: Lane<Payload>,
   { concurrency, drain }: DrainOptions,
 ): Drainer {
+  const { store, log, redisUrl } = context;
   const timers = new Map<string, NodeJS.Timeout>();
   const running = new Set<string>();
   let sweeps = 0;
@@ -45,23 +46,36 @@ export function drainLane<Payload>(
     running.add(key);
     unheardSweeps = 0;
     // Sent ahead of the drain's own reads on the same connection, so work that they miss changes the mark.
-    const mark = store.redis.hget(lane.pendingKey, key).catch(() => undefined);
-    const result = await drain(key).catch((error: unknown): DrainResult => {
-      log.warn({ err: error, lane: lane.name, key }, 'drain failed and will be retried');
-      return { againAt: Date.now() + RETRY_AFTER_ERROR_MS };
-    });
+    const mark = lane.pending.get(key).catch(() => null);
+    const result = await drain(key)
+      .catch(setAsideIfUnreadable)
+      .catch((error: unknown): DrainResult => {
+        log.warn({ err: error, lane: lane.name, key }, 'drain failed and will be retried');
+        return { againAt: Date.now() + RETRY_AFTER_ERROR_MS };
+      });
     running.delete(key);
     if (result !== 'done') wakeAt(key, result.againAt);
     // Not awaited: if this write is lost, the mark stays and the key is merely drained once more.
     settle(key, await mark, result).catch(() => {});
   }
 
+  async function setAsideIfUnreadable(error: unknown): Promise<DrainResult> {
+    if (!(error instanceof UnreadableEntry)) throw error;
+    await store.write((transaction) => {
+      error.lane.ack(transaction, error.key, [error.entry]);
+      setAside(context, transaction, { ...error, error: error.message });
+    });
+    return AGAIN;
+  }
+
+  /** `mark` is null if it could not be read. */
   async function settle(key: string, mark: string | null | undefined, result: DrainResult): Promise<void> {
-    if (mark === undefined || (mark === null && result === 'done')) return;
-    const transaction = store.transaction().guard('HGET', lane.pendingKey, key, mark ?? undefined);
-    if (result === 'done') transaction.add('HDEL', lane.pendingKey, key);
-    else transaction.add('HSET', lane.pendingKey, key, pendingMark(result.againAt));
-    await transaction.commit();
+    if (mark === null || (mark === undefined && result === 'done')) return;
+    await store.write((transaction) => {
+      lane.pending.expect(transaction, key, mark);
+      if (result === 'done') lane.pending.remove(transaction, key);
+      else lane.pending.put(transaction, key, pendingMark(result.againAt));
+    });
   }
 
   function wakeAt(key: string, dueAt: number): void {
@@ -71,10 +85,8 @@ export function drainLane<Payload>(
   }
 
   async function sweep(horizon: number): Promise<void> {
-    const pending = await store.redis.hgetall(lane.pendingKey).catch(() => ({}));
-    const due = Object.entries(pending).filter(
-      ([key, mark]) => !running.has(key) && Number.parseInt(mark, 10) <= horizon,
-    );
+    const pending = await lane.pending.all().catch(() => []);
+    const due = [...pending].filter(([key, mark]) => !running.has(key) && Number.parseInt(mark, 10) <= horizon);
     for (const [key] of due) lane.waker.wake(key);
     sweeps += 1;
     if (due.length > 0 || sweeps <= EAGER_SWEEPS || sweeps % SWEEPS_PER_SEARCH === 0) worker.recoverStalled();

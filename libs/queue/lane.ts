@@ -1,24 +1,41 @@
 import { randomUUID } from 'node:crypto';
-import type { Logger } from 'pino';
-import { z } from 'zod';
-import { FORMAT_VERSION, formatVersionSchema } from '../domain/format.ts';
+import { ZodError, z } from 'zod';
 import { keys } from '../store/keys.ts';
 import type { Store } from '../store/store.ts';
-import type { Transaction } from '../store/transaction.ts';
+import { Directory } from '../store/table.ts';
+import { type Transaction, type Version, versionOf } from '../store/transaction.ts';
 import { Waker } from './waker.ts';
 
-export interface Entry<Payload> {
+/** An entry as Redis has it, whether or not it can be read. */
+export interface StoredEntry {
+  stored: string;
+  version: Version;
+}
+
+export interface Entry<Payload> extends StoredEntry {
   id: string;
   /** When it was appended. */
   at: number;
   payload: Payload;
 }
 
+/** The head of a list cannot be read. Its consumer sets it aside, so that it blocks nothing. */
+export class UnreadableEntry extends Error {
+  constructor(
+    readonly lane: Lane<unknown>,
+    readonly key: string,
+    readonly entry: StoredEntry,
+    reason: string,
+  ) {
+    super(reason);
+  }
+}
+
 export interface LaneOptions<Payload> {
   name: string;
   schema: z.ZodType<Payload>;
-  /** The BullMQ queue that carries the wakes. Defaults to `name`. */
-  queue?: string;
+  /** The runner whose queue carries the wakes, for a lane that each runner drains its part of. */
+  runner?: string;
   /** Gathers wakes for this long, for work that no one is waiting on. */
   wakeDelayMs?: number;
 }
@@ -30,75 +47,94 @@ export interface LaneOptions<Payload> {
  */
 export class Lane<Payload> {
   readonly name: string;
+  readonly runner: string | undefined;
   readonly waker: Waker;
+  /** Key → its mark, for each key that wants a drain. */
+  readonly pending: Directory;
   readonly pendingKey: string;
   readonly #store: Store;
-  readonly #log: Logger;
-  readonly #entrySchema: z.ZodType<Entry<Payload>>;
+  readonly #entrySchema: z.ZodType<Omit<Entry<Payload>, keyof StoredEntry>>;
 
-  constructor(store: Store, log: Logger, { name, schema, queue = name, wakeDelayMs = 0 }: LaneOptions<Payload>) {
+  constructor(store: Store, { name, schema, runner, wakeDelayMs = 0 }: LaneOptions<Payload>) {
+    const queue = runner === undefined ? name : `${name}-${runner}`;
     this.name = name;
+    this.runner = runner;
     this.waker = new Waker(store.redis, queue, wakeDelayMs);
+    this.pending = new Directory(store.redis, keys.lanePending(queue));
     this.pendingKey = keys.lanePending(queue);
     this.#store = store;
-    this.#log = log;
-    this.#entrySchema = z.object({ v: formatVersionSchema, id: z.string(), at: z.number(), payload: schema });
+    this.#entrySchema = z.object({ id: z.string(), at: z.number(), payload: schema });
   }
 
   append(transaction: Transaction, key: string, payload: Payload): void {
-    const entry = { id: randomUUID(), v: FORMAT_VERSION, at: Date.now(), payload };
-    transaction.add('RPUSH', keys.laneList(this.name, key), JSON.stringify(entry));
+    this.appendStored(transaction, key, JSON.stringify({ id: randomUUID(), at: Date.now(), payload }));
+  }
+
+  appendStored(transaction: Transaction, key: string, stored: string): void {
+    transaction.add('RPUSH', keys.laneList(this.name, key), stored);
     this.nudge(transaction, key);
   }
 
   /** Asks for a drain without adding an entry. */
   nudge(transaction: Transaction, key: string): void {
-    const name = `${this.pendingKey} ${key}`;
+    const name = `${this.pending.key} ${key}`;
     if (transaction.follows(name)) return;
-    transaction.add('HSET', this.pendingKey, key, pendingMark(0));
+    this.pending.put(transaction, key, pendingMark(0));
     transaction.afterCommit(name, () => this.waker.wake(key));
   }
 
-  /** The first entries, left in place until `ack`. An unreadable one is set aside, so it blocks nothing. */
+  /** For the consumer: the first entries, up to one that cannot be read. It throws if that is the head. */
   async peek(key: string, count: number): Promise<Entry<Payload>[]> {
-    const list = keys.laneList(this.name, key);
     const entries: Entry<Payload>[] = [];
-    for (const stored of await this.#store.redis.lrange(list, 0, count - 1)) {
-      const entry = this.#read(stored);
-      if (entry) entries.push(entry);
+    for (const stored of await this.#range(key, count)) {
+      const entry = this.read(stored);
+      if ('payload' in entry) entries.push(entry);
       else if (entries.length > 0) break;
-      else {
-        this.#log.error({ lane: this.name, key }, `an unreadable entry was moved to ${keys.unreadable}`);
-        const setAside = this.#store.transaction().guard('LINDEX', list, 0, stored);
-        await setAside.add('RPUSH', keys.unreadable, stored).add('LPOP', list).commit();
-        return this.peek(key, count);
-      }
+      else throw new UnreadableEntry(this, key, stored, entry.error);
     }
     return entries;
   }
 
-  /** Removes peeked entries. The transaction fails if another worker took them first. */
-  ack(transaction: Transaction, key: string, entries: readonly Entry<Payload>[]): void {
-    const [head] = entries;
-    if (!head) return;
-    this.guardHead(transaction, key, head);
-    transaction.add('LTRIM', keys.laneList(this.name, key), entries.length, -1);
+  /** For onlookers: the readable ones among the first entries. */
+  async list(key: string, count: number): Promise<Entry<Payload>[]> {
+    return (await this.#range(key, count)).map((stored) => this.read(stored)).filter((entry) => 'payload' in entry);
   }
 
-  guardHead(transaction: Transaction, key: string, head: Entry<Payload>): void {
-    transaction.guard('LINDEX', keys.laneList(this.name, key), 0, `{"id":"${head.id}"`);
+  /** The error never quotes the entry, which may hold a person's words. */
+  read(entry: StoredEntry): Entry<Payload> | { error: string } {
+    try {
+      return { ...entry, ...this.#entrySchema.parse(JSON.parse(entry.stored)) };
+    } catch (error) {
+      const [issue] = error instanceof ZodError ? error.issues : [];
+      return { error: `it cannot be read: ${issue ? `${issue.path.join('.')}: ${issue.message}` : 'it is not JSON'}` };
+    }
+  }
+
+  /** Removes peeked entries. The transaction fails if another worker took them first. */
+  ack(transaction: Transaction, key: string, entries: readonly StoredEntry[]): void {
+    const [head] = entries;
+    if (!head) return;
+    this.expectHead(transaction, key, head);
+    this.discard(transaction, key, entries.length);
+  }
+
+  /** Removes entries unread. */
+  discard(transaction: Transaction, key: string, count: number): void {
+    transaction.add('LTRIM', keys.laneList(this.name, key), count, -1);
+  }
+
+  expectHead(transaction: Transaction, key: string, head: StoredEntry): void {
+    transaction.expect('LINDEX', keys.laneList(this.name, key), 0, head.version);
   }
 
   length(key: string): Promise<number> {
     return this.#store.redis.llen(keys.laneList(this.name, key));
   }
 
-  #read(stored: string): Entry<Payload> | undefined {
-    try {
-      return this.#entrySchema.parse(JSON.parse(stored));
-    } catch {
-      return undefined;
-    }
+  /** As bytes, so that an entry which is not even text still has the version that Redis gives it. */
+  async #range(key: string, count: number): Promise<StoredEntry[]> {
+    const range = await this.#store.redis.lrangeBuffer(keys.laneList(this.name, key), 0, count - 1);
+    return range.map((bytes) => ({ stored: bytes.toString(), version: versionOf(bytes) }));
   }
 }
 

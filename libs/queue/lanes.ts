@@ -1,14 +1,12 @@
-import type { Logger } from 'pino';
 import type { z } from 'zod';
-import { type Alert, alertSchema } from '../domain/alert.ts';
-import { githubEventSchema } from '../domain/happening.ts';
-import type { GitHubEvent } from '../domain/inbox/github-events.ts';
 import { type InboxEvent, inboxEventSchema } from '../domain/inbox/inbox-event.ts';
+import type { TicketEvent } from '../domain/inbox/ticket-events.ts';
+import { ticketEventSchema } from '../domain/inbox/ticket-events.ts';
 import { type RunnerTask, runnerTaskSchema } from '../domain/inspection.ts';
 import { type ChecksRequest, checksRequestSchema, type Lookup, lookupSchema } from '../domain/lookup.ts';
 import { type Message, messageSchema } from '../domain/message.ts';
-import { type Notice, noticeSchema, type Reaction, reactionSchema } from '../domain/notice.ts';
-import { type LabelChange, labelChangeSchema } from '../domain/process/walked.ts';
+import { type Alert, alertSchema, type Notice, noticeSchema, type Reaction, reactionSchema } from '../domain/notice.ts';
+import { type LabelChange, labelChangeSchema } from '../domain/process/state.ts';
 import { type LogLine, logLineSchema } from '../event-log/log-line.ts';
 import type { Store } from '../store/store.ts';
 import { Lane } from './lane.ts';
@@ -21,7 +19,7 @@ export interface Lanes {
   inbox: Lane<InboxEvent>;
   lookups: Lane<Lookup>;
   /** Under a pull request's id: its events, until ingest knows whose inbox they belong in. */
-  pulls: Lane<GitHubEvent>;
+  pulls: Lane<TicketEvent>;
   /** Under a pull request's id or a commit: requests to look at its checks. */
   checks: Lane<ChecksRequest>;
   notices: Lane<Notice>;
@@ -38,26 +36,26 @@ export interface Lanes {
   outbox(runner: string): Lane<Message>;
 }
 
-export function createLanes(store: Store, log: Logger): Lanes {
+export function createLanes(store: Store): Lanes {
   function perRunner<Payload>(name: string, schema: z.ZodType<Payload>): (runner: string) => Lane<Payload> {
     const lanes = new Map<string, Lane<Payload>>();
     return (runner) => {
-      const lane = lanes.get(runner) ?? new Lane(store, log, { name, queue: `${name}-${runner}`, schema });
+      const lane = lanes.get(runner) ?? new Lane(store, { name, runner, schema });
       lanes.set(runner, lane);
       return lane;
     };
   }
 
   return {
-    inbox: new Lane(store, log, { name: 'inbox', schema: inboxEventSchema }),
-    lookups: new Lane(store, log, { name: 'lookups', schema: lookupSchema }),
-    pulls: new Lane(store, log, { name: 'pulls', schema: githubEventSchema }),
-    checks: new Lane(store, log, { name: 'checks', schema: checksRequestSchema }),
-    notices: new Lane(store, log, { name: 'notices', schema: noticeSchema }),
-    labels: new Lane(store, log, { name: 'labels', schema: labelChangeSchema }),
-    reactions: new Lane(store, log, { name: 'reactions', schema: reactionSchema, wakeDelayMs: 50 }),
-    audit: new Lane(store, log, { name: 'audit', schema: logLineSchema, wakeDelayMs: 50 }),
-    alerts: new Lane(store, log, { name: 'alerts', schema: alertSchema }),
+    inbox: new Lane(store, { name: 'inbox', schema: inboxEventSchema }),
+    lookups: new Lane(store, { name: 'lookups', schema: lookupSchema }),
+    pulls: new Lane(store, { name: 'pulls', schema: ticketEventSchema }),
+    checks: new Lane(store, { name: 'checks', schema: checksRequestSchema }),
+    notices: new Lane(store, { name: 'notices', schema: noticeSchema }),
+    labels: new Lane(store, { name: 'labels', schema: labelChangeSchema }),
+    reactions: new Lane(store, { name: 'reactions', schema: reactionSchema, wakeDelayMs: 50 }),
+    audit: new Lane(store, { name: 'audit', schema: logLineSchema, wakeDelayMs: 50 }),
+    alerts: new Lane(store, { name: 'alerts', schema: alertSchema }),
     inspections: perRunner('inspections', runnerTaskSchema),
     outbox: perRunner('outbox', messageSchema),
   };

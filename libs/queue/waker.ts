@@ -1,6 +1,5 @@
 import { Queue } from 'bullmq';
 import type { Redis } from 'ioredis';
-import { FORMAT_VERSION } from '../domain/format.ts';
 import { KEY_PREFIX } from '../store/keys.ts';
 
 /** The one place that adds drain jobs: a producer with other options would lose wakes. */
@@ -38,7 +37,7 @@ export class Waker {
       this.queue
         .add(
           'drain',
-          { v: FORMAT_VERSION, key },
+          { key },
           { deduplication: { id: key, keepLastIfActive: true }, removeOnComplete: true, removeOnFail: true },
         )
         .catch(() => {});

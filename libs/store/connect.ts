@@ -1,4 +1,6 @@
+import { once } from 'node:events';
 import { Redis, type RedisOptions } from 'ioredis';
+import { errorText } from '../runtime/error-text.ts';
 
 const COMMAND_TIMEOUT_MS = 5000;
 const UNIX_SCHEME = /^(?:redis\+)?unix:/;
@@ -21,12 +23,13 @@ function socketOptions(url: string): RedisOptions {
 }
 
 /** Fails at once while Redis is away and never resends, so a caller always learns that a write is in doubt. */
-export function connect(url: string): Redis {
+export function connect(url: string, options: RedisOptions = {}): Redis {
   return open(url, {
     enableOfflineQueue: false,
     autoResendUnfulfilledCommands: false,
     maxRetriesPerRequest: 0,
     commandTimeout: COMMAND_TIMEOUT_MS,
+    ...options,
   });
 }
 
@@ -38,4 +41,35 @@ export function connectWorker(url: string): Redis {
 /** The address without its credentials, for messages. */
 export function describeRedis(url: string): string {
   return url.replace(/\/\/.*@/, '//').replace(/\?.*/, '');
+}
+
+/** Waits for the first connection, and fails with what to check. */
+export async function untilReady(redis: Redis, url: string, waitMs: number): Promise<void> {
+  const signal = AbortSignal.timeout(waitMs);
+  let cause = 'no answer';
+  while (redis.status !== 'ready') {
+    if (signal.aborted || /^(WRONGPASS|NOAUTH)/.test(cause)) {
+      throw new Error(`cannot use Redis at ${describeRedis(url)} (${cause}); check redis.url`);
+    }
+    await once(redis, 'ready', { signal }).catch((error: unknown) => {
+      if (!signal.aborted) cause = errorText(error);
+    });
+  }
+}
+
+const DURABLE_SETTINGS = { appendonly: 'yes', appendfsync: 'always', 'maxmemory-policy': 'noeviction' };
+
+/** The settings under which this Redis could lose an event that we have accepted. */
+export async function durabilityProblems(redis: Redis): Promise<string[]> {
+  const problems: string[] = [];
+  for (const [name, wanted] of Object.entries(DURABLE_SETTINGS)) {
+    // Hosted Redis often refuses CONFIG.
+    const reply: unknown = await redis.config('GET', name).catch(() => undefined);
+    const actual = Object.values(reply ?? {}).at(-1);
+    if (actual === undefined) problems.push(`Redis would not tell its ${name}; make sure that it is "${wanted}"`);
+    else if (actual !== wanted) {
+      problems.push(`Redis has ${name} "${actual}", so it can lose accepted events; set it to "${wanted}"`);
+    }
+  }
+  return problems;
 }

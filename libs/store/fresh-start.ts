@@ -1,9 +1,9 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { errorText } from '../service/error-text.ts';
-import type { ServiceContext } from '../service/service.ts';
-import { makePrivateFolder, statePaths } from '../service/state-paths.ts';
+import { errorText } from '../runtime/error-text.ts';
+import type { ServiceContext } from '../runtime/service.ts';
+import { makePrivateFolder, statePaths } from '../runtime/state-paths.ts';
 import { keys } from './keys.ts';
 
 const beginningSchema = z.object({ kind: z.enum(['fresh', 'data-lost']), at: z.number() });

@@ -21,11 +21,12 @@ export const keys = {
   tokens: key('tokens'),
   /** Sorted set: dedupe key, scored by when it was accepted. */
   seen: key('seen'),
-  /** Hash: lower-case `owner/repo` → how far it has been polled. */
+  /** Hash: a repository's name in lower case → how far it has been polled. */
   polls: key('polls'),
-  /** Hash: when the poller's last cycles ended, and what was wrong. */
+  /** Hash: platform → when its poller's last cycles ended, and what was wrong. */
   pollStatus: key('poll-status'),
-  /** Hash that expires: who is polling now. */
+  /** Hash that expires: who is doing that job now. */
+  lease: (job: string): string => key(`lease:${job}`),
   pollLease: key('poll-lease'),
   /** When this Redis was first used. */
   beginning: key('beginning'),
@@ -49,8 +50,23 @@ export const keys = {
   heartbeats: key('heartbeats'),
   /** Hash: queued entry id → how its tries have gone. */
   tries: key('tries'),
-  /** List: queued entries that could not be read, kept for an operator. */
+  /** Hash: queued entry id → an entry that could not be read or decided, kept for an operator. */
+  setAside: key('set-aside'),
   unreadable: key('unreadable'),
+  /** Hash: counter → what the event log has added up to. */
+  totals: key('totals'),
+  /** Sorted set: where a process differs from its config file, scored by when that lapses. */
+  configWarnings: key('config-warnings'),
+  /** When a platform's rate limit ends. It expires then. */
+  pause: (platform: string): string => key(`${platform}:pause`),
+  /** How many of its limits that named no time came in a row. */
+  strikes: (platform: string): string => key(`${platform}:strikes`),
+  /** Hash: its hourly quota, as it last reported it. */
+  quota: (platform: string): string => key(`${platform}:quota`),
+  /** Sorted set: the comments and reactions of the last hour, scored by time. */
+  created: (platform: string): string => key(`${platform}:created`),
+  /** Set: the ids in a table whose values belong in that index. */
+  index: (table: string, name: string): string => `${table}:${name}`,
   /** List: the latest delivered messages, from which a lost conversation is retold. */
   history: (itemId: string): string => key(`history:${itemId}`),
   reply: (requestId: string): string => key(`reply:${requestId}`),

@@ -1,6 +1,7 @@
 import { isBeating } from '../domain/heartbeat.ts';
 import { keys } from './keys.ts';
 import type { Store } from './store.ts';
+import type { Transaction } from './transaction.ts';
 
 export interface KnownRunner {
   name: string;
@@ -34,4 +35,8 @@ export async function listRunners({ redis, heartbeats }: Store): Promise<KnownRu
       problem: beat?.problem,
     };
   });
+}
+
+export function setDraining(transaction: Transaction, runner: string, isDraining: boolean): void {
+  transaction.add(isDraining ? 'SADD' : 'SREM', keys.draining, runner);
 }

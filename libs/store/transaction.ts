@@ -1,43 +1,80 @@
 import { createHash } from 'node:crypto';
-import type { Redis } from 'ioredis';
+import type { Redis, Result } from 'ioredis';
+import { FORMAT_VERSION, OtherFormatError } from './format.ts';
+import { keys } from './keys.ts';
 
 type Argument = string | number;
 
+/** Tells one stored value from any other, whatever its shape. */
+export type Version = string;
+
+export function versionOf(stored: string | Buffer): Version {
+  return createHash('sha1').update(stored).digest('hex');
+}
+
 // ARGV: the guard count, four values a guard, then each command as its length and its words.
+// Data of another format is never written to, and an empty Redis is stamped by the first write.
 const SCRIPT = `
+local format = redis.call('GET', '${keys.format}')
+if format and format ~= '${FORMAT_VERSION}' then return format end
 local at = 2
 for _ = 1, tonumber(ARGV[1]) do
-  local found, expected = redis.call(ARGV[at], ARGV[at + 1], ARGV[at + 2]), ARGV[at + 3]
-  if expected == '' then
-    if found then return 0 end
-  elseif not found or string.sub(found, 1, #expected) ~= expected then
-    return 0
-  end
+  local found = redis.call(ARGV[at], ARGV[at + 1], ARGV[at + 2])
+  if string.sub(ARGV[at + 3], 1, 1) == '^' then
+    if not found or string.sub(found, 1, #ARGV[at + 3] - 1) ~= string.sub(ARGV[at + 3], 2) then return 0 end
+  elseif (found and redis.sha1hex(found) or '') ~= ARGV[at + 3] then return 0 end
   at = at + 4
 end
+if not format then redis.call('SET', '${keys.format}', '${FORMAT_VERSION}') end
 while at <= #ARGV do
   local length = tonumber(ARGV[at])
   redis.call(unpack(ARGV, at + 1, at + length))
   at = at + length + 1
 end
 return 1`;
-const SCRIPT_SHA = createHash('sha1').update(SCRIPT).digest('hex');
 
-/** Writes that happen together or not at all, and only while every guard holds. */
+declare module 'ioredis' {
+  interface RedisCommander<Context> {
+    transact(args: Argument[]): Result<number | string, Context>;
+  }
+}
+
+/** Returns what begins a transaction on this connection. */
+export function transactionsOn(redis: Redis, onOtherFormat: (error: OtherFormatError) => void): () => Transaction {
+  redis.defineCommand('transact', { numberOfKeys: 0, lua: SCRIPT });
+  return () =>
+    new Transaction(async (args) => {
+      const result = await redis.transact(args);
+      if (typeof result === 'number') return result === 1;
+      const error = new OtherFormatError(result);
+      onOtherFormat(error);
+      throw error;
+    });
+}
+
+/** Writes that happen together or not at all, and only while every expectation holds. */
 export class Transaction {
-  readonly #redis: Redis;
+  readonly #send: (args: Argument[]) => Promise<boolean>;
   readonly #guards: Argument[] = [];
   readonly #commands: Argument[] = [];
   readonly #followUps = new Map<string, () => void>();
 
-  constructor(redis: Redis) {
-    this.#redis = redis;
+  constructor(send: (args: Argument[]) => Promise<boolean>) {
+    this.#send = send;
   }
 
-  /** Requires that the read gives a value starting with `prefix`, or nothing when `prefix` is undefined. */
-  guard(read: 'LINDEX' | 'HGET' | 'ZSCORE', key: string, field: Argument, prefix: string | undefined): this {
-    this.#guards.push(read, key, field, prefix ?? '');
+  get isEmpty(): boolean {
+    return this.#commands.length === 0;
+  }
+
+  /** Requires that the read gives that version of a value, or nothing when `version` is undefined. */
+  expect(read: 'LINDEX' | 'HGET' | 'ZSCORE', key: string, field: Argument, version: Version | undefined): this {
+    this.#guards.push(read, key, field, version ?? '');
     return this;
+  }
+
+  guard(read: 'LINDEX' | 'HGET' | 'ZSCORE', key: string, field: Argument, prefix: string | undefined): this {
+    return this.expect(read, key, field, prefix && `^${prefix}`);
   }
 
   add(...command: Argument[]): this {
@@ -57,12 +94,7 @@ export class Transaction {
 
   /** A rejection leaves the outcome unknown: read again before deciding anything. */
   async commit(): Promise<'committed' | 'conflict'> {
-    const args = [this.#guards.length / 4, ...this.#guards, ...this.#commands];
-    const result = await this.#redis.call('EVALSHA', [SCRIPT_SHA, 0, ...args]).catch((error: unknown) => {
-      if (!(error instanceof Error && error.message.startsWith('NOSCRIPT'))) throw error;
-      return this.#redis.call('EVAL', [SCRIPT, 0, ...args]);
-    });
-    if (result !== 1) return 'conflict';
+    if (!(await this.#send([this.#guards.length / 4, ...this.#guards, ...this.#commands]))) return 'conflict';
     for (const action of this.#followUps.values()) action();
     return 'committed';
   }

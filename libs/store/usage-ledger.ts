@@ -1,6 +1,6 @@
-import type { Redis } from 'ioredis';
 import { addUsage, dayOf, NO_USAGE, USAGE_MEASURES, type Usage } from '../domain/usage.ts';
 import { keys } from './keys.ts';
+import type { Store } from './store.ts';
 import type { Transaction } from './transaction.ts';
 
 // One hash a day, with a field for each work item and measure. It outlives the work items' records.
@@ -26,13 +26,13 @@ export function recordUsage(transaction: Transaction, { day, itemId, ref, usage 
   transaction.add('PEXPIREAT', key, Date.parse(day) + (keepDays + 1) * DAY_MS);
 }
 
-export async function readDayTotal(redis: Redis, day: string): Promise<Usage> {
+export async function readDayTotal({ redis }: Store, day: string): Promise<Usage> {
   const amounts = await redis.hmget(keys.usage(day), ...USAGE_MEASURES.map((measure) => `${EVERYONE} ${measure}`));
   return toUsage((measure) => amounts[USAGE_MEASURES.indexOf(measure)]);
 }
 
 /** An entry for each work item and day, oldest first, for the `days` up to `now`. */
-export async function readUsage(redis: Redis, days: number, now: number): Promise<UsageEntry[]> {
+export async function readUsage({ redis }: Store, days: number, now: number): Promise<UsageEntry[]> {
   const wanted = Array.from({ length: days }, (_, index) => dayOf(now - (days - 1 - index) * DAY_MS));
   const entries = await Promise.all(
     wanted.map(async (day) => {

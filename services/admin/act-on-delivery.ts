@@ -1,8 +1,8 @@
 import { type ActionOutcome, combined, failed, succeeded } from '../../libs/api/action-outcome.ts';
 import type { DeliveriesRequest } from '../../libs/api/requests.ts';
-import { HOLD_EXPLANATIONS, type HoldReason } from '../../libs/domain/hold.ts';
 import type { OperatorAction } from '../../libs/domain/inbox/operator-events.ts';
-import type { ServiceContext } from '../../libs/service/service.ts';
+import { HOLD_EXPLANATIONS, type HoldReason } from '../../libs/domain/message.ts';
+import type { ServiceContext } from '../../libs/runtime/service.ts';
 import { wordRefusal } from './actions/word-refusal.ts';
 import { ApiError } from './api-error.ts';
 import { askDispatcher } from './ask-dispatcher.ts';

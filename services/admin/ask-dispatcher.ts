@@ -5,8 +5,8 @@ import {
   type OperatorResult,
   operatorResultSchema,
 } from '../../libs/domain/inbox/operator-events.ts';
-import type { ServiceContext } from '../../libs/service/service.ts';
-import { awaitReply } from '../../libs/store/replies.ts';
+import { awaitAnswer } from '../../libs/queue/ask.ts';
+import type { ServiceContext } from '../../libs/runtime/service.ts';
 import { ApiError } from './api-error.ts';
 
 /** Longer than a killed dispatcher's lock. */
@@ -24,7 +24,7 @@ export async function askDispatcher(
   const transaction = store.transaction();
   lanes.inbox.append(transaction, itemId, { ...request, type: 'operator', requestId, actor, at: Date.now() });
   await transaction.commit();
-  const result = await awaitReply(store.redis, requestId, operatorResultSchema, ANSWER_WAIT_MS);
+  const result = await awaitAnswer(store, requestId, { answer: operatorResultSchema, waitMs: ANSWER_WAIT_MS });
   if (!result)
     throw new ApiError(504, 'the dispatcher has not answered; the request is queued and runs when it is back');
   return result;

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { type Inspection, type InspectionResult, inspectionResultSchema } from '../../libs/domain/inspection.ts';
-import type { ServiceContext } from '../../libs/service/service.ts';
-import { awaitReply } from '../../libs/store/replies.ts';
+import { awaitAnswer } from '../../libs/queue/ask.ts';
+import type { ServiceContext } from '../../libs/runtime/service.ts';
 import { ApiError } from './api-error.ts';
 
 const ANSWER_WAIT_MS = 15_000;
@@ -15,7 +15,7 @@ export async function askRunner(
   const transaction = store.transaction();
   lanes.inspections(runner).append(transaction, runner, { ...question, requestId });
   await transaction.commit();
-  const result = await awaitReply(store.redis, requestId, inspectionResultSchema, ANSWER_WAIT_MS);
+  const result = await awaitAnswer(store, requestId, { answer: inspectionResultSchema, waitMs: ANSWER_WAIT_MS });
   if (!result) throw new ApiError(504, `the runner ${runner} has not answered`);
   return result;
 }

@@ -1,6 +1,6 @@
 import type { FastifyRequest } from 'fastify';
-import { ensureAdminToken } from '../../libs/service/admin-token.ts';
-import type { ServiceContext } from '../../libs/service/service.ts';
+import { ensureAdminToken } from '../../libs/runtime/admin-token.ts';
+import type { ServiceContext } from '../../libs/runtime/service.ts';
 import { itemIdOfToken } from '../../libs/store/session-tokens.ts';
 import { ApiError } from './api-error.ts';
 import { isSameSecret } from './pages/sign-in/is-same-secret.ts';
@@ -33,7 +33,7 @@ export async function authenticate(context: ServiceContext, request: FastifyRequ
     request.caller = { role: 'operator' };
     return;
   }
-  const itemId = await itemIdOfToken(context.store.redis, token);
+  const itemId = await itemIdOfToken(context.store, token);
   if (!itemId) throw new ApiError(401, 'the token is wrong, or its session has ended');
   if (openTo !== 'agents') throw new ApiError(403, "a session's token is good only for the agent's own verbs");
   request.caller = { role: 'agent', itemId };

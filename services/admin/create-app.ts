@@ -1,8 +1,8 @@
 import Fastify, { type FastifyError, type FastifyInstance } from 'fastify';
 import { serializerCompiler, validatorCompiler, type ZodTypeProvider } from 'fastify-type-provider-zod';
-import { InvalidRefError } from '../../libs/domain/ref.ts';
 import { InvalidFilterError } from '../../libs/event-log/event-filter.ts';
-import type { ServiceContext } from '../../libs/service/service.ts';
+import { InvalidRefError } from '../../libs/platform/refs.ts';
+import type { ServiceContext } from '../../libs/runtime/service.ts';
 import { authenticate } from './authenticate.ts';
 import { registerMetrics } from './metrics.ts';
 import { registerOpenApi } from './open-api.ts';

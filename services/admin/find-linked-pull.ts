@@ -1,6 +1,6 @@
 import type { WorkItemRecord } from '../../libs/domain/record.ts';
-import { formatRef, parseRef, refKey } from '../../libs/domain/ref.ts';
 import { type Place, placeOf } from '../../libs/domain/work-item.ts';
+import { formatRef, parseRef, refKey } from '../../libs/platform/refs.ts';
 import { ApiError } from './api-error.ts';
 
 /** One of a work item's pull requests, by number or ref. A number looks in the work item's own repository first. */

@@ -1,5 +1,5 @@
 import type { WorkItemRecord } from '../../libs/domain/record.ts';
-import { formatRef, parseRef } from '../../libs/domain/ref.ts';
+import { formatRef, parseRef } from '../../libs/platform/refs.ts';
 import type { Store } from '../../libs/store/store.ts';
 import { ApiError } from './api-error.ts';
 import type { Caller } from './authenticate.ts';

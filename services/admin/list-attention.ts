@@ -1,9 +1,9 @@
 import { type Attention, attentionKindSchema } from '../../libs/api/attention.ts';
 import type { Config } from '../../libs/config/schema.ts';
-import { HOLD_EXPLANATIONS } from '../../libs/domain/hold.ts';
-import { formatRef } from '../../libs/domain/ref.ts';
+import { HOLD_EXPLANATIONS } from '../../libs/domain/message.ts';
 import { readEvents } from '../../libs/event-log/read-events.ts';
-import type { ServiceContext } from '../../libs/service/service.ts';
+import { formatRef } from '../../libs/platform/refs.ts';
+import type { ServiceContext } from '../../libs/runtime/service.ts';
 import { counted } from './counted.ts';
 import { wordStep } from './explain/word-step.ts';
 import { OVER_BUDGET } from './list-deliveries.ts';

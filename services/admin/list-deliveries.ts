@@ -1,8 +1,7 @@
 import type { DeliveryView } from '../../libs/api/delivery-view.ts';
-import type { FailureCause } from '../../libs/domain/give-up.ts';
-import { HOLD_EXPLANATIONS } from '../../libs/domain/hold.ts';
-import type { Message } from '../../libs/domain/message.ts';
-import type { ServiceContext } from '../../libs/service/service.ts';
+import type { FailureCause, Message } from '../../libs/domain/message.ts';
+import { HOLD_EXPLANATIONS } from '../../libs/domain/message.ts';
+import type { ServiceContext } from '../../libs/runtime/service.ts';
 import { readSessions, type SessionFacts } from './read-sessions.ts';
 
 const EXCERPT_CHARACTERS = 200;

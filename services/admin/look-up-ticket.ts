@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import type { FoundTicket } from '../../libs/domain/inbox/operator-events.ts';
-import { formatRef, type Ref, refKey } from '../../libs/domain/ref.ts';
-import { ticketAnswerSchema } from '../../libs/domain/ticket-answer.ts';
-import type { ServiceContext } from '../../libs/service/service.ts';
-import { awaitReply } from '../../libs/store/replies.ts';
+import { ticketAnswerSchema } from '../../libs/domain/inbox/operator-events.ts';
+import type { Ref } from '../../libs/domain/work-item.ts';
+import { formatRef, refKey } from '../../libs/platform/refs.ts';
+import { awaitAnswer } from '../../libs/queue/ask.ts';
+import type { ServiceContext } from '../../libs/runtime/service.ts';
 import { ApiError } from './api-error.ts';
 
 const ANSWER_WAIT_MS = 35_000;
@@ -18,7 +19,7 @@ export async function lookUpTicket(
   const transaction = store.transaction();
   lanes.lookups.append(transaction, refKey(ref), { kind: 'ticket', ref, requestId });
   await transaction.commit();
-  const answer = await awaitReply(store.redis, requestId, ticketAnswerSchema, waitMs);
+  const answer = await awaitAnswer(store, requestId, { answer: ticketAnswerSchema, waitMs: waitMs });
   if (!answer) throw new ApiError(504, `cannot look up ${formatRef(ref)}: the ingest service has not answered`);
   if ('error' in answer)
     throw new ApiError(answer.isPermanent ? 404 : 502, `cannot look up ${formatRef(ref)}: ${answer.error}`);

@@ -1,10 +1,10 @@
 import type { FastifyInstance } from 'fastify';
 import { AggregatorRegistry, Registry } from 'prom-client';
-import { holdReasonSchema } from '../../libs/domain/hold.ts';
+import { holdReasonSchema } from '../../libs/domain/message.ts';
 import { activitySchema } from '../../libs/domain/session-state.ts';
 import { LATENCY_BUCKETS, TOTALS_KEY } from '../../libs/event-log/totals.ts';
 import type { Lane } from '../../libs/queue/lane.ts';
-import type { ServiceContext } from '../../libs/service/service.ts';
+import type { ServiceContext } from '../../libs/runtime/service.ts';
 import { readUsage } from '../../libs/store/usage-ledger.ts';
 import { metric } from './metrics/metric.ts';
 import { quotaMetrics } from './metrics/quota-metrics.ts';
@@ -84,7 +84,7 @@ async function collect(context: ServiceContext): Promise<object[]> {
       { metricName: `${LATENCY}_count`, value: total('le:Infinity') },
     ]),
     ...(await quotaMetrics(store)),
-    ...usageMetrics(await readUsage(store.redis, USAGE_METRIC_DAYS, Date.now())),
+    ...usageMetrics(await readUsage(store, USAGE_METRIC_DAYS, Date.now())),
   ];
 }
 

@@ -1,7 +1,7 @@
 import swagger from '@fastify/swagger';
 import type { FastifyInstance } from 'fastify';
 import { jsonSchemaTransform } from 'fastify-type-provider-zod';
-import { VERSION } from '../../libs/service/version.ts';
+import { VERSION } from '../../libs/runtime/version.ts';
 
 /** Describes the routes under `/api/v1` that are registered after this. */
 export async function registerOpenApi(app: FastifyInstance): Promise<void> {

@@ -1,11 +1,10 @@
 import { z } from 'zod';
 import { isBeating } from '../../libs/domain/heartbeat.ts';
-import type { HoldReason } from '../../libs/domain/hold.ts';
-import type { Message } from '../../libs/domain/message.ts';
+import type { HoldReason, Message } from '../../libs/domain/message.ts';
 import { recordSchema, type WantedSession, type WorkItemRecord } from '../../libs/domain/record.ts';
-import { formatRef } from '../../libs/domain/ref.ts';
 import type { SessionState } from '../../libs/domain/session-state.ts';
-import type { ServiceContext } from '../../libs/service/service.ts';
+import { formatRef } from '../../libs/platform/refs.ts';
+import type { ServiceContext } from '../../libs/runtime/service.ts';
 import type { Store } from '../../libs/store/store.ts';
 
 /** All that Redis holds of one session. */

@@ -1,12 +1,12 @@
 import type { UsageFigures, UsageQuery, UsageReport } from '../../libs/api/usage.ts';
-import { formatRef, parseRef } from '../../libs/domain/ref.ts';
 import { addUsage, NO_USAGE, totalTokens, type Usage } from '../../libs/domain/usage.ts';
+import { formatRef, parseRef } from '../../libs/platform/refs.ts';
 import type { Store } from '../../libs/store/store.ts';
 import { readUsage, type UsageEntry } from '../../libs/store/usage-ledger.ts';
 
 export async function reportUsage(store: Store, { by, days, ref }: UsageQuery): Promise<UsageReport> {
   const named = ref === undefined ? undefined : parseRef(ref);
-  const entries = await readUsage(store.redis, days, Date.now());
+  const entries = await readUsage(store, days, Date.now());
   // The ledger outlives the records, so a forgotten work item is found by its name.
   const [knownId, name] = named ? [await store.itemIdOf(named), formatRef(named).toLowerCase()] : [];
   const chosen = entries.filter((entry) => !named || entry.itemId === knownId || entry.ref.toLowerCase() === name);

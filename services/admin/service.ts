@@ -1,6 +1,6 @@
-import { ensureAdminToken } from '../../libs/service/admin-token.ts';
-import { listen } from '../../libs/service/listen.ts';
-import type { RunningService, Service, ServiceContext } from '../../libs/service/service.ts';
+import { ensureAdminToken } from '../../libs/runtime/admin-token.ts';
+import { listen } from '../../libs/runtime/listen.ts';
+import type { RunningService, Service, ServiceContext } from '../../libs/runtime/service.ts';
 import { createApp } from './create-app.ts';
 
 export const adminService: Service = {

@@ -1,6 +1,6 @@
-import { parseRef, refKey } from '../../libs/domain/ref.ts';
 import { workItemId } from '../../libs/domain/work-item.ts';
-import type { ServiceContext } from '../../libs/service/service.ts';
+import { parseRef, refKey } from '../../libs/platform/refs.ts';
+import type { ServiceContext } from '../../libs/runtime/service.ts';
 import { keys } from '../../libs/store/keys.ts';
 import { readSession, type SessionFacts, startedRecords } from './read-sessions.ts';
 

@@ -1,5 +1,5 @@
 import type { RunnerView } from '../../libs/api/runner-view.ts';
-import type { ServiceContext } from '../../libs/service/service.ts';
+import type { ServiceContext } from '../../libs/runtime/service.ts';
 import { listRunners } from '../../libs/store/runners.ts';
 import { readSessions } from './read-sessions.ts';
 

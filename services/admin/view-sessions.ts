@@ -1,10 +1,10 @@
 import type { SessionView } from '../../libs/api/session-view.ts';
 import type { Config } from '../../libs/config/schema.ts';
-import { attachCommand } from '../../libs/domain/attach-command.ts';
-import { HOLD_EXPLANATIONS } from '../../libs/domain/hold.ts';
-import { formatRef } from '../../libs/domain/ref.ts';
+import { HOLD_EXPLANATIONS } from '../../libs/domain/message.ts';
+import { attachCommand } from '../../libs/domain/terminal.ts';
 import { NO_USAGE } from '../../libs/domain/usage.ts';
-import type { ServiceContext } from '../../libs/service/service.ts';
+import { formatRef } from '../../libs/platform/refs.ts';
+import type { ServiceContext } from '../../libs/runtime/service.ts';
 import { cleanText } from '../../libs/text/clean-text.ts';
 import { OVER_BUDGET } from './list-deliveries.ts';
 import { readSessions, type SessionFacts } from './read-sessions.ts';

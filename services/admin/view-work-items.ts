@@ -1,7 +1,7 @@
 import type { WorkItemView } from '../../libs/api/work-item-view.ts';
 import type { WorkItemRecord } from '../../libs/domain/record.ts';
-import { formatRef } from '../../libs/domain/ref.ts';
-import type { ServiceContext } from '../../libs/service/service.ts';
+import { formatRef } from '../../libs/platform/refs.ts';
+import type { ServiceContext } from '../../libs/runtime/service.ts';
 import { cleanText } from '../../libs/text/clean-text.ts';
 import { readSessions } from './read-sessions.ts';
 import { viewSession } from './view-sessions.ts';

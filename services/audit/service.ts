@@ -1,11 +1,11 @@
 import { statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { FORMAT_VERSION } from '../../libs/domain/format.ts';
+import { LOG_FORMAT } from '../../libs/event-log/log-line.ts';
 import { addToTotals } from '../../libs/event-log/totals.ts';
 import { AGAIN, type DrainResult, drainLane } from '../../libs/queue/drain-lane.ts';
 import { SHARED_KEY } from '../../libs/queue/lanes.ts';
-import { errorText } from '../../libs/service/error-text.ts';
-import type { RunningService, Service, ServiceContext } from '../../libs/service/service.ts';
+import { errorText } from '../../libs/runtime/error-text.ts';
+import type { RunningService, Service, ServiceContext } from '../../libs/runtime/service.ts';
 import { appendOnce } from './append-once.ts';
 
 const LINES_PER_WRITE = 1000;
@@ -25,7 +25,7 @@ export const auditService: Service = {
       if (entries.length === 0) return 'done';
       // Another audit process took over while this one was frozen, and may have written these.
       if (fingerprint(path) !== before) return AGAIN;
-      const lines = entries.map(({ id, payload }) => JSON.stringify({ ...payload, v: FORMAT_VERSION, id }));
+      const lines = entries.map(({ id, payload }) => JSON.stringify({ ...payload, v: LOG_FORMAT, id }));
       try {
         if (enabled) entries = entries.slice(0, await appendOnce(path, lines, rotation));
         problem = undefined;

@@ -2,9 +2,9 @@ import { type IncomingMessage, request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import type { Command } from 'commander';
 import { type AdminConfig, peekAdminConfig } from '../../libs/config/peek-admin.ts';
-import { readAdminToken } from '../../libs/service/admin-token.ts';
-import { adminUrl } from '../../libs/service/admin-url.ts';
-import { errorText } from '../../libs/service/error-text.ts';
+import { readAdminToken } from '../../libs/runtime/admin-token.ts';
+import { adminUrl } from '../../libs/runtime/admin-url.ts';
+import { errorText } from '../../libs/runtime/error-text.ts';
 import { CliError } from './cli-error.ts';
 import { configPathOf } from './commands/options.ts';
 

@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import { VERSION } from '../../libs/service/version.ts';
+import { VERSION } from '../../libs/runtime/version.ts';
 import { addAgentCommands } from './commands/agent/commands.ts';
 import { addDeliveriesCommands } from './commands/deliveries/commands.ts';
 import { addEventsCommand } from './commands/events/commands.ts';

@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { text as readStream } from 'node:stream/consumers';
-import { errorText } from '../../libs/service/error-text.ts';
+import { errorText } from '../../libs/runtime/error-text.ts';
 import { CliError } from './cli-error.ts';
 
 /** Text from `--<flag>`, `--<flag>-file` or a pipe. */

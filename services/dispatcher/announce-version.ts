@@ -1,5 +1,5 @@
-import type { ServiceContext } from '../../libs/service/service.ts';
-import { VERSION } from '../../libs/service/version.ts';
+import type { ServiceContext } from '../../libs/runtime/service.ts';
+import { VERSION } from '../../libs/runtime/version.ts';
 import { rearmable } from './decide/on-upgrade.ts';
 
 /** Through the inbox, so that replicas which start together re-arm each message once. */

@@ -1,8 +1,8 @@
 import { processLookupKey } from '../../libs/domain/lookup.ts';
+import { putAnswer } from '../../libs/queue/ask.ts';
 import { SHARED_KEY } from '../../libs/queue/lanes.ts';
-import type { ServiceContext } from '../../libs/service/service.ts';
+import type { ServiceContext } from '../../libs/runtime/service.ts';
 import { keys } from '../../libs/store/keys.ts';
-import { putReply } from '../../libs/store/replies.ts';
 import type { Transaction } from '../../libs/store/transaction.ts';
 import { recordUsage } from '../../libs/store/usage-ledger.ts';
 import type { Effect } from './decide/effect.ts';
@@ -50,7 +50,7 @@ export function applyEffect(
       else transaction.add('HDEL', keys.links, effect.pullId);
       break;
     case 'reply':
-      putReply(transaction, effect.requestId, effect.result);
+      putAnswer(transaction, effect.requestId, effect.result);
       break;
     case 'usage':
       recordUsage(transaction, { ...effect, itemId }, config().retention.usageDays);

@@ -1,9 +1,9 @@
-import { formatRef, refKey } from '../../libs/domain/ref.ts';
 import { repositoryOf } from '../../libs/domain/work-item.ts';
-import { auditEvent } from '../../libs/event-log/audit-event.ts';
+import { refKey } from '../../libs/platform/refs.ts';
 import { AGAIN, type DrainResult } from '../../libs/queue/drain-lane.ts';
-import { errorText } from '../../libs/service/error-text.ts';
-import type { ServiceContext } from '../../libs/service/service.ts';
+import { setAside } from '../../libs/queue/set-aside.ts';
+import { errorText } from '../../libs/runtime/error-text.ts';
+import type { ServiceContext } from '../../libs/runtime/service.ts';
 import { keys } from '../../libs/store/keys.ts';
 import { applyEffect } from './apply-effect.ts';
 import { decide } from './decide/decide.ts';
@@ -17,7 +17,7 @@ const EVENTS_PER_COMMIT = 100;
  * same head at the commit, the record is still the one that was read.
  */
 export async function drainInbox(context: ServiceContext, itemId: string): Promise<DrainResult> {
-  const { store, lanes, audit } = context;
+  const { store, lanes } = context;
   const entries = await lanes.inbox.peek(itemId, EVENTS_PER_COMMIT);
   if (entries.length === 0) return 'done';
   const { stored, placements, ...known } = await readSituation(context, itemId);
@@ -34,12 +34,7 @@ export async function drainInbox(context: ServiceContext, itemId: string): Promi
       for (const effect of decided.effects) applyEffect(context, transaction, itemId, effect);
     } catch (error) {
       // A pure function would fail the same way again, and hold up the work item for good.
-      transaction.add('RPUSH', keys.unreadable, JSON.stringify(entry));
-      const work_item = record && formatRef(record.item);
-      audit.within(
-        transaction,
-        auditEvent('dispatch.error', { work_item, error: errorText(error), will_retry: false }),
-      );
+      setAside(context, transaction, { lane: lanes.inbox, key: itemId, entry, error: errorText(error) });
     }
   }
 

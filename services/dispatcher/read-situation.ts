@@ -1,7 +1,7 @@
 import type { WorkItemRecord } from '../../libs/domain/record.ts';
 import { dayOf } from '../../libs/domain/usage.ts';
 import { repositoryOf, workItemId } from '../../libs/domain/work-item.ts';
-import type { ServiceContext } from '../../libs/service/service.ts';
+import type { ServiceContext } from '../../libs/runtime/service.ts';
 import { keys } from '../../libs/store/keys.ts';
 import { listRunners } from '../../libs/store/runners.ts';
 import type { Store } from '../../libs/store/store.ts';
@@ -26,7 +26,7 @@ export async function readSituation(
     readRecord(store, itemId),
     lanes.outbox(config.runner.name).length(itemId),
     readForgottenThrough(store, itemId),
-    Object.values(config.budgets.perDay).some(Boolean) ? readDayTotal(store.redis, dayOf(Date.now())) : undefined,
+    Object.values(config.budgets.perDay).some(Boolean) ? readDayTotal(store, dayOf(Date.now())) : undefined,
   ]);
   const known = { config, stored, backlog, forgottenThrough, usedToday };
   const current = runnerOfOpenSession(stored);

@@ -1,5 +1,5 @@
 import { drainLane } from '../../libs/queue/drain-lane.ts';
-import type { RunningService, Service, ServiceContext } from '../../libs/service/service.ts';
+import type { RunningService, Service, ServiceContext } from '../../libs/runtime/service.ts';
 import { announceVersion } from './announce-version.ts';
 import { CHORES_KEY, doChores } from './chores/do-chores.ts';
 import { drainInbox } from './drain-inbox.ts';

@@ -1,14 +1,14 @@
-import { acceptedKey } from '../../libs/domain/comment-keys.ts';
-import type { GitHubEvent, LabelEvent, StateEvent } from '../../libs/domain/inbox/github-events.ts';
-import { formatRef } from '../../libs/domain/ref.ts';
+import type { LabelEvent, StateEvent, TicketEvent } from '../../libs/domain/inbox/ticket-events.ts';
 import { repositoryKey, workItemId } from '../../libs/domain/work-item.ts';
 import { type AuditEvent, auditEvent, traceFields } from '../../libs/event-log/audit-event.ts';
-import type { ServiceContext } from '../../libs/service/service.ts';
+import { formatRef } from '../../libs/platform/refs.ts';
+import type { ServiceContext } from '../../libs/runtime/service.ts';
 import { keys } from '../../libs/store/keys.ts';
+import { acceptedKey } from '../../libs/store/seen.ts';
 import { enqueue } from './pulls/enqueue.ts';
 
 /** Labels and closes are state, so a repeat is harmless. */
-function dedupeKey(event: GitHubEvent): string {
+function dedupeKey(event: TicketEvent): string {
   if (event.type === 'comment') return acceptedKey(event.item.host, event.comment.nodeId);
   return `${workItemId(event.item)}/${event.origin.deliveryId}/${event.origin.action}/${event.at}`;
 }
@@ -22,7 +22,7 @@ function changeKey(event: LabelEvent | StateEvent): string {
 /** Puts an event in its work item's inbox. It counts as seen exactly when that write is durable. */
 export async function accept(
   context: ServiceContext,
-  event: GitHubEvent,
+  event: TicketEvent,
   received: AuditEvent,
 ): Promise<'accepted' | 'duplicate'> {
   const { store, audit } = context;

@@ -2,7 +2,7 @@ import type { Octokit } from '@octokit/rest';
 import { z } from 'zod';
 import type { Config } from '../../libs/config/schema.ts';
 import { isAuthorized } from '../../libs/domain/authorization.ts';
-import type { GitHubEvent, Ticket } from '../../libs/domain/inbox/github-events.ts';
+import type { Ticket, TicketEvent } from '../../libs/domain/inbox/ticket-events.ts';
 import { askGraphql } from './ask-graphql.ts';
 import { timeSchema } from './payloads/objects.ts';
 import { mayStart } from './pulls/enqueue.ts';
@@ -39,7 +39,7 @@ export function isByAuthorizedUser({ author }: Pick<Ticket, 'author'>, authorize
  * A ticket that was read after the event may hold an outsider's later edit. If the event could start a session, this
  * puts back the title and description that the person saw. `seenBefore` is the description in an earlier poll.
  */
-export async function withApprovedText<Event extends GitHubEvent>(
+export async function withApprovedText<Event extends TicketEvent>(
   routing: Config['routing'],
   github: Octokit,
   event: Event,

@@ -1,7 +1,7 @@
 import type { Octokit } from '@octokit/rest';
 import { z } from 'zod';
-import type { Ref } from '../../libs/domain/ref.ts';
-import { classifyFailure } from '../../libs/github/classify-failure.ts';
+import type { Ref } from '../../libs/domain/work-item.ts';
+import { classifyFailure } from '../../libs/platform/github/classify-failure.ts';
 import { statusOf } from './read-github.ts';
 
 /** Asks about one issue or pull request. Undefined from a server that has no GraphQL, or does not know the fields. */

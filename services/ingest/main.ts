@@ -1,4 +1,4 @@
-import { runStandalone } from '../../libs/service/run-standalone.ts';
+import { runStandalone } from '../../libs/runtime/run-standalone.ts';
 import { ingestService } from './service.ts';
 
 await runStandalone(ingestService);

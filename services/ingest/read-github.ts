@@ -1,6 +1,6 @@
 import type { Octokit } from '@octokit/rest';
 import { z } from 'zod';
-import { classifyFailure } from '../../libs/github/classify-failure.ts';
+import { classifyFailure } from '../../libs/platform/github/classify-failure.ts';
 
 export const PAGE_SIZE = 100;
 

@@ -1,11 +1,12 @@
 import type { Config } from '../../libs/config/schema.ts';
 import { chatWebhookUrl } from '../../libs/config/secrets.ts';
-import type { Alert } from '../../libs/domain/alert.ts';
+import type { Alert } from '../../libs/domain/notice.ts';
 import { auditEvent } from '../../libs/event-log/audit-event.ts';
+import { backoffMs } from '../../libs/queue/consume.ts';
 import { AGAIN, type DrainResult } from '../../libs/queue/drain-lane.ts';
 import { SHARED_KEY } from '../../libs/queue/lanes.ts';
-import { backoffMs, tried, triesTable } from '../../libs/queue/tries.ts';
-import type { ServiceContext } from '../../libs/service/service.ts';
+import { tried, triesTable } from '../../libs/queue/tries.ts';
+import type { ServiceContext } from '../../libs/runtime/service.ts';
 import { postToChat } from './post-to-chat.ts';
 import { alertText } from './wording/alert-text.ts';
 
@@ -40,7 +41,7 @@ export async function drainAlerts({ store, lanes, audit, env, config }: ServiceC
   let againAt = 0;
   if (will_retry) {
     againAt = Date.now() + Math.max(result.waitMs, backoffMs(settings.routing.retryDelaySeconds, count));
-    lanes.alerts.guardHead(transaction, SHARED_KEY, entry);
+    lanes.alerts.expectHead(transaction, SHARED_KEY, entry);
     tries.put(transaction, entry.id, tried(count, againAt));
   } else lanes.alerts.ack(transaction, SHARED_KEY, [entry]);
   if (result.outcome === 'posted') audit.within(transaction, auditEvent('alert.posted', about));

@@ -1,10 +1,11 @@
 import type { Octokit } from '@octokit/rest';
-import type { LabelChange } from '../../libs/domain/process/walked.ts';
+import type { LabelChange } from '../../libs/domain/process/state.ts';
 import { auditEvent } from '../../libs/event-log/audit-event.ts';
-import { classifyFailure, statusOf } from '../../libs/github/classify-failure.ts';
+import { classifyFailure, statusOf } from '../../libs/platform/github/classify-failure.ts';
+import { backoffMs } from '../../libs/queue/consume.ts';
 import { AGAIN, type DrainResult } from '../../libs/queue/drain-lane.ts';
-import { backoffMs, tried, triesTable } from '../../libs/queue/tries.ts';
-import type { ServiceContext } from '../../libs/service/service.ts';
+import { tried, triesTable } from '../../libs/queue/tries.ts';
+import type { ServiceContext } from '../../libs/runtime/service.ts';
 
 const CHANGES_PER_DRAIN = 100;
 const PATIENCE_MS = 24 * 3_600_000;
@@ -35,7 +36,7 @@ export async function drainLabels(context: ServiceContext, github: Octokit, item
       const count = (earlier?.count ?? 0) + 1;
       const againAt =
         'until' in failure ? failure.until : now + backoffMs(context.config().routing.retryDelaySeconds, count);
-      lanes.labels.guardHead(transaction, itemId, oldest);
+      lanes.labels.expectHead(transaction, itemId, oldest);
       tries.put(transaction, oldest.id, tried(count, againAt));
       await transaction.commit();
       return { againAt };

@@ -1,15 +1,16 @@
 import type { Octokit } from '@octokit/rest';
 import type { Notice, PostResult } from '../../libs/domain/notice.ts';
-import { type Rank, returnSlot, takeSlot } from '../../libs/github/budget.ts';
-import { classifyFailure, needsCredentials } from '../../libs/github/classify-failure.ts';
-import { REQUEST_TIMEOUT_MS, requireCredentials } from '../../libs/github/client.ts';
-import { pausedUntil } from '../../libs/github/pause.ts';
+import { type Rank, returnSlot, takeSlot } from '../../libs/platform/github/budget.ts';
+import { classifyFailure, needsCredentials } from '../../libs/platform/github/classify-failure.ts';
+import { REQUEST_TIMEOUT_MS, requireCredentials } from '../../libs/platform/github/client.ts';
+import { pausedUntil } from '../../libs/platform/github/pause.ts';
+import { putAnswer } from '../../libs/queue/ask.ts';
+import { backoffMs } from '../../libs/queue/consume.ts';
 import { AGAIN, type DrainResult } from '../../libs/queue/drain-lane.ts';
 import type { Entry } from '../../libs/queue/lane.ts';
-import { backoffMs, tried, triesTable } from '../../libs/queue/tries.ts';
-import type { ServiceContext } from '../../libs/service/service.ts';
+import { tried, triesTable } from '../../libs/queue/tries.ts';
+import type { ServiceContext } from '../../libs/runtime/service.ts';
 import { KEY_PREFIX } from '../../libs/store/keys.ts';
-import { putReply } from '../../libs/store/replies.ts';
 import type { Transaction } from '../../libs/store/transaction.ts';
 import { noticeAudit } from './notice-audit.ts';
 import { postOnce } from './post-once.ts';
@@ -47,7 +48,7 @@ export async function drainNotices(context: ServiceContext, github: Octokit, ite
   // The claim outlives a crash. Whoever comes next waits until this request is over, then looks before posting.
   const count = (earlier?.count ?? 0) + 1;
   const claim = store.transaction().guard('HGET', tries.key, entry.id, earlier && `{"count":${earlier.count},`);
-  lanes.notices.guardHead(claim, itemId, entry);
+  lanes.notices.expectHead(claim, itemId, entry);
   tries.put(claim, entry.id, tried(count, Date.now() + REQUEST_TIMEOUT_MS));
   if ((await claim.add('HDEL', BLOCKED_KEY, itemId).commit()) === 'conflict') {
     await returnSlot(store, slot.id);
@@ -76,12 +77,12 @@ export async function drainNotices(context: ServiceContext, github: Octokit, ite
 
   audit.within(transaction, noticeAudit(entry.payload, result, retry !== undefined));
   if (retry) {
-    lanes.notices.guardHead(transaction, itemId, entry);
+    lanes.notices.expectHead(transaction, itemId, entry);
     tries.put(transaction, entry.id, retry);
   } else {
     lanes.notices.ack(transaction, itemId, [entry]);
     tries.remove(transaction, entry.id);
-    if (entry.payload.requestId) putReply(transaction, entry.payload.requestId, result);
+    if (entry.payload.requestId) putAnswer(transaction, entry.payload.requestId, result);
   }
   await transaction.commit();
   return { againAt: retry?.notBefore ?? 0 };
@@ -98,7 +99,7 @@ function rankOf(waiting: readonly Entry<Notice>[]): Rank {
 function tellCallers(transaction: Transaction, waiting: readonly Entry<Notice>[], problem: string): Transaction {
   const error = `${problem}. It stays queued and is posted once that is mended; do not send it again`;
   for (const { payload } of waiting) {
-    if (payload.requestId) putReply(transaction, payload.requestId, { outcome: 'failed', error } satisfies PostResult);
+    if (payload.requestId) putAnswer(transaction, payload.requestId, { outcome: 'failed', error } satisfies PostResult);
   }
   return transaction;
 }

@@ -2,12 +2,12 @@ import type { Octokit } from '@octokit/rest';
 import type { Config } from '../../libs/config/schema.ts';
 import type { Reaction } from '../../libs/domain/notice.ts';
 import { type AuditEvent, auditEvent, traceFields } from '../../libs/event-log/audit-event.ts';
-import { returnSlot, takeSlot } from '../../libs/github/budget.ts';
-import { classifyFailure } from '../../libs/github/classify-failure.ts';
-import { readQuota } from '../../libs/github/quota.ts';
+import { returnSlot, takeSlot } from '../../libs/platform/github/budget.ts';
+import { classifyFailure } from '../../libs/platform/github/classify-failure.ts';
+import { readQuota } from '../../libs/platform/github/quota.ts';
 import { AGAIN, type DrainResult } from '../../libs/queue/drain-lane.ts';
 import { SHARED_KEY } from '../../libs/queue/lanes.ts';
-import type { ServiceContext } from '../../libs/service/service.ts';
+import type { ServiceContext } from '../../libs/runtime/service.ts';
 import { keys } from '../../libs/store/keys.ts';
 import type { Store } from '../../libs/store/store.ts';
 

@@ -1,6 +1,6 @@
-import { createGitHub } from '../../libs/github/client.ts';
+import { createGitHub } from '../../libs/platform/github/client.ts';
 import { drainLane } from '../../libs/queue/drain-lane.ts';
-import type { RunningService, Service, ServiceContext } from '../../libs/service/service.ts';
+import type { RunningService, Service, ServiceContext } from '../../libs/runtime/service.ts';
 import { drainAlerts } from './drain-alerts.ts';
 import { drainLabels } from './drain-labels.ts';
 import { drainNotices } from './drain-notices.ts';

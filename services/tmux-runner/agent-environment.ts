@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import type { Config } from '../../libs/config/schema.ts';
 import { secretVariableNames } from '../../libs/config/secrets.ts';
-import { adminUrl } from '../../libs/service/admin-url.ts';
-import { makePrivateFolder, statePaths } from '../../libs/service/state-paths.ts';
+import { adminUrl } from '../../libs/runtime/admin-url.ts';
+import { makePrivateFolder, statePaths } from '../../libs/runtime/state-paths.ts';
 
 export interface AgentEnvironment {
   /** Our environment without our secrets: outside a container, all that tmux, git and setup commands get. */

@@ -1,6 +1,6 @@
 import type { Inspection, InspectionResult } from '../../libs/domain/inspection.ts';
+import { putAnswer } from '../../libs/queue/ask.ts';
 import { AGAIN, type DrainResult } from '../../libs/queue/drain-lane.ts';
-import { putReply } from '../../libs/store/replies.ts';
 import { doProcessTask } from './process/do-task.ts';
 import type { Runner } from './runner.ts';
 import { capturePane, listPanes } from './tmux/panes.ts';
@@ -20,7 +20,7 @@ export async function answerInspection(runner: Runner): Promise<DrainResult> {
     await doProcessTask(runner, transaction, task);
   } else if (Date.now() - entry.at < SHELF_LIFE_MS) {
     const result: InspectionResult = { lines: (await inspect(runner, task)) ?? null };
-    putReply(transaction, task.requestId, result);
+    putAnswer(transaction, task.requestId, result);
   }
   await transaction.commit();
   return AGAIN;

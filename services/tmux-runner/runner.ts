@@ -1,4 +1,4 @@
-import type { ServiceContext } from '../../libs/service/service.ts';
+import type { ServiceContext } from '../../libs/runtime/service.ts';
 import type { Checkouts } from './checkout/checkouts.ts';
 import type { Machine } from './host/machine.ts';
 import type { Watcher } from './watcher.ts';

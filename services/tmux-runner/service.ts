@@ -1,8 +1,8 @@
 import pLimit from 'p-limit';
-import { tokenSource } from '../../libs/github/token-source.ts';
-import type { Host } from '../../libs/host/host.ts';
+import type { Host } from '../../libs/machine/host.ts';
+import { tokenSource } from '../../libs/platform/github/token-source.ts';
 import { drainLane } from '../../libs/queue/drain-lane.ts';
-import type { RunningService, Service, ServiceContext } from '../../libs/service/service.ts';
+import type { RunningService, Service, ServiceContext } from '../../libs/runtime/service.ts';
 import { answerInspection } from './answer-inspection.ts';
 import { type Checkouts, createCheckouts } from './checkout/checkouts.ts';
 import { drainOutbox } from './drain-outbox.ts';

@@ -1,14 +1,14 @@
 import { randomUUID } from 'node:crypto';
-import type { Config } from '../../libs/config/schema.ts';
+import { type Settings, settingsFor } from '../../libs/config/settings.ts';
 import { isAuthorized } from '../../libs/domain/authorization.ts';
 import type { RunnerOutcome } from '../../libs/domain/inbox/runner-events.ts';
 import type { Message } from '../../libs/domain/message.ts';
 import type { Terminal } from '../../libs/domain/notice.ts';
 import type { WantedSession, WorkItemRecord } from '../../libs/domain/record.ts';
-import { formatRef } from '../../libs/domain/ref.ts';
 import type { Activity, SessionState } from '../../libs/domain/session-state.ts';
 import { auditEvent, type FieldsOf } from '../../libs/event-log/audit-event.ts';
 import type { EventName } from '../../libs/event-log/catalogue/catalogue.ts';
+import { formatRef } from '../../libs/platform/refs.ts';
 import type { DrainResult } from '../../libs/queue/drain-lane.ts';
 import type { Entry } from '../../libs/queue/lane.ts';
 import type { Transaction } from '../../libs/store/transaction.ts';
@@ -54,8 +54,8 @@ export class Visit {
     this.#storedRevision = isStored ? state.revision : undefined;
   }
 
-  get routing(): Config['routing'] {
-    return this.runner.config().routing;
+  get routing(): Settings {
+    return settingsFor(this.runner.config(), this.record.item);
   }
 
   get ref(): string {

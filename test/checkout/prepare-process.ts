@@ -1,5 +1,5 @@
 // Prepares checkouts in a process of its own, which a test can kill or run beside another.
-import { localHost } from '../../libs/host/local-host.ts';
+import { localHost } from '../../libs/machine/local-host.ts';
 import { createCheckouts } from '../../services/tmux-runner/checkout/checkouts.ts';
 
 const { settings, requests } = JSON.parse(process.argv[2]);

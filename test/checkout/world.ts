@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSy
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
-import { localHost } from '../../libs/host/local-host.ts';
+import { localHost } from '../../libs/machine/local-host.ts';
 import { createCheckouts } from '../../services/tmux-runner/checkout/checkouts.ts';
 
 export const strategies = ['worktree', 'clone'];

@@ -47,7 +47,7 @@ test('a thread that cannot be fetched is a gap, and the session goes ahead', () 
 });
 
 test("an outsider's review, or word on a linked pull request, was not approved by the start", () => {
-  const pull = { host: 'github.com', repoId: '7', owner: 'acme', repo: 'shop', number: 16 };
+  const pull = { provider: 'github', host: 'github.com', repoId: '7', owner: 'acme', repo: 'shop', number: 16 };
   const review = { kind: 'review', updatedAt: undefined };
   const briefing = started().brief([
     { ...listed(comment(1, 'Perhaps edited since', { by: OUTSIDER })), ...review },

@@ -8,7 +8,8 @@ export const MAINTAINER = { id: '1', login: 'maintainer', isBot: false };
 export const OUTSIDER = { id: '2', login: 'outsider', isBot: false };
 export const BOT = { id: '3', login: 'reviewer[bot]', isBot: true };
 
-const ITEM = { host: 'github.com', repoId: '7', owner: 'acme', repo: 'shop', number: 15, kind: 'issue' };
+const CODE = { provider: 'github', host: 'github.com', repoId: '7', owner: 'acme', repo: 'shop' };
+const ITEM = { ...CODE, code: CODE, number: 15, kind: 'issue' };
 const URL = 'https://github.com/acme/shop/issues/15';
 
 /** Events are placed by `second`. A comment's id follows its time unless given. */

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { formatRef, InvalidRefError, parseRef, refKey, refSlug, tmuxNameOf } from '../../libs/domain/ref.ts';
+import { formatRef, InvalidRefError, parseRef, refKey, refSlug, tmuxNameOf } from '../../libs/platform/refs.ts';
 
 test.each([
   [' acme/shop#15\n', 'github:acme/shop#15'],

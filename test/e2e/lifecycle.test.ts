@@ -4,7 +4,7 @@ import { rm } from 'node:fs/promises';
 import { connect, createServer } from 'node:net';
 import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { statePaths } from '../../libs/service/state-paths.ts';
+import { statePaths } from '../../libs/runtime/state-paths.ts';
 import { openSocket } from '../../services/cli/daemon/open-socket.ts';
 import { redisProgram } from '../support/redis.ts';
 import { createStack, type Stack } from '../support/stack.ts';

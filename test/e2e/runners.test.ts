@@ -3,8 +3,7 @@ import { join } from 'node:path';
 import { Redis } from 'ioredis';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { recordQuota } from '../../libs/github/quota.ts';
-import type { Store } from '../../libs/store/store.ts';
+import { createStore } from '../../libs/store/store.ts';
 import { outcomeOf } from '../admin/operator-cli.ts';
 import { freePort } from '../support/free-port.ts';
 import { createOrigin } from '../support/git.ts';
@@ -105,7 +104,11 @@ test('simultaneous starts are spread evenly, and replicas repeat no message and 
 
 test('metrics have the shared GitHub quota, and Bull Board has every lane of every runner', async () => {
   const redis = new Redis(stack.redis.url);
-  await recordQuota({ redis } as Store, { remaining: 4321, limit: 5000, resetAt: Date.now() + 3_600_000 });
+  await createStore(redis).rateLimits.recordQuota('github', {
+    remaining: 4321,
+    limit: 5000,
+    resetAt: Date.now() + 3_600_000,
+  });
   redis.disconnect();
   const get = (path) => fetch(stack.adminUrl + path, { headers: { authorization: `Bearer ${ADMIN_TOKEN}` } });
   expect(await (await get('/metrics')).text()).toContain('the_loop_github_quota_remaining 4321');

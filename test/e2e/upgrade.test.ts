@@ -2,7 +2,7 @@ import { cpSync, readdirSync, readFileSync, realpathSync, rmSync, symlinkSync, w
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { afterAll, expect, test } from 'vitest';
-import { VERSION } from '../../libs/service/version.ts';
+import { VERSION } from '../../libs/runtime/version.ts';
 import { startStack } from '../support/stack.ts';
 import { until } from '../support/until.ts';
 

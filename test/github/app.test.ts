@@ -1,7 +1,7 @@
 import { generateKeyPairSync } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { createGitHub } from '../../libs/github/client.ts';
-import { tokenSource } from '../../libs/github/token-source.ts';
+import { createGitHub } from '../../libs/platform/github/client.ts';
+import { tokenSource } from '../../libs/platform/github/token-source.ts';
 import { serve, useContexts } from './context.ts';
 
 const setUp = useContexts();

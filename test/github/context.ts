@@ -36,11 +36,26 @@ export function useContexts() {
     });
     const log = pino({ level: 'silent' });
     const store = createStore(redis);
-    const lanes = createLanes(store, log);
+    const lanes = createLanes(store);
     const audit = createAudit(store, lanes, log);
-    const context = { config: () => config, env: { GH_TOKEN: github.token, ...env }, log, store, lanes, audit };
+    const context = {
+      config: () => config,
+      settledConfig: async () => config,
+      env: { GH_TOKEN: github.token, ...env },
+      log,
+      store,
+      lanes,
+      audit,
+    };
     const issue = github.createRepo('acme/shop').openIssue();
-    const place = { host: 'github.com', repoId: '1', owner: 'acme', repo: 'shop', number: issue.number };
+    const place = {
+      provider: 'github',
+      host: 'github.com',
+      repoId: '1',
+      owner: 'acme',
+      repo: 'shop',
+      number: issue.number,
+    };
 
     async function append(lane, key, ...payloads) {
       const transaction = store.transaction();

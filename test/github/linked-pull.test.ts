@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { findLinkedPull } from '../../services/admin/find-linked-pull.ts';
 
-const place = (repo, number) => ({ host: 'github.com', repoId: repo, owner: 'acme', repo, number });
+const place = (repo, number) => ({ provider: 'github', host: 'github.com', repoId: repo, owner: 'acme', repo, number });
 const pulls = [place('site', 2), place('shop', 2), place('site', 3), place('site', 4), place('docs', 4)];
 const record = { item: { ...place('shop', 1), kind: 'issue' }, pulls: pulls.map((place) => ({ place })) };
 

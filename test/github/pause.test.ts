@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { classifyFailure } from '../../libs/github/classify-failure.ts';
-import { createGitHub } from '../../libs/github/client.ts';
-import { githubKeys } from '../../libs/github/github-keys.ts';
-import { readQuota } from '../../libs/github/quota.ts';
+import { classifyFailure } from '../../libs/platform/github/classify-failure.ts';
+import { createGitHub } from '../../libs/platform/github/client.ts';
+import { githubKeys } from '../../libs/platform/github/github-keys.ts';
+import { readQuota } from '../../libs/platform/github/quota.ts';
 import { serve, useContexts } from './context.ts';
 
 const setUp = useContexts();

@@ -2,8 +2,8 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
-import { codexHarness } from '../../libs/harness/codex/codex.ts';
-import type { Evidence } from '../../libs/harness/harness.ts';
+import { codexHarness } from '../../libs/agents/codex/codex.ts';
+import type { Evidence } from '../../libs/agents/harness.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'loop-codex-'));
 afterAll(() => rmSync(folder, { recursive: true }));

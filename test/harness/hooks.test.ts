@@ -4,11 +4,11 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
-import { applyHookRecord, parseHookRecord } from '../../libs/harness/hooks/hook-record.ts';
-import { installHookScript } from '../../libs/harness/hooks/hook-script.ts';
-import { mailbox } from '../../libs/harness/hooks/mailbox.ts';
-import { readSpool } from '../../libs/harness/hooks/spool.ts';
-import { readInputBox } from '../../libs/harness/input-box.ts';
+import { applyHookRecord, parseHookRecord } from '../../libs/agents/hooks/hook-record.ts';
+import { installHookScript } from '../../libs/agents/hooks/hook-script.ts';
+import { mailbox } from '../../libs/agents/hooks/mailbox.ts';
+import { readSpool } from '../../libs/agents/hooks/spool.ts';
+import { readInputBox } from '../../libs/agents/input-box.ts';
 import { frame, messageIdsIn } from '../../libs/text/frame.ts';
 
 async function installed() {

@@ -14,7 +14,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { lock } from 'proper-lockfile';
 import { afterAll, expect, test } from 'vitest';
-import { trustInClaudeConfig } from '../../libs/harness/claude/trust.ts';
+import { trustInClaudeConfig } from '../../libs/agents/claude/trust.ts';
 import { directoriesToTrust } from '../../services/tmux-runner/steps/workplace.ts';
 
 const dir = realpathSync(mkdtempSync(join(tmpdir(), 'loop-trust-')));

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
-import { localHost } from '../../libs/host/local-host.ts';
+import { localHost } from '../../libs/machine/local-host.ts';
 import { until } from '../support/until.ts';
 
 const host = localHost({ PATH: process.env.PATH, BASE: 'base', BOTH: 'base' });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { formatRef, parseRef } from '../../libs/domain/ref.ts';
+import { formatRef, parseRef } from '../../libs/platform/refs.ts';
 import { translate } from '../../services/ingest/webhook/translate.ts';
 import { scene } from '../dispatcher/scene.ts';
 import { EXAMPLES, examplesOf } from './examples.ts';
@@ -13,8 +13,8 @@ const ACTED_ON = {
   pull_request_review_comment: ['created'],
 };
 
-const translated = (ghEvent, payload) =>
-  translate(payload, { source: 'gh-webhook', deliveryId: 'guid', ghEvent, action: payload.action }, 1000);
+const translated = (event, payload) =>
+  translate(payload, { source: 'gh-webhook', deliveryId: 'guid', event, action: payload.action }, 1000);
 
 test.each(EXAMPLES)('example %# is translated and decided: $event $payload.action', ({ event: name, payload }) => {
   const { outcome, event } = translated(name, payload);

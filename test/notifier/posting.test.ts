@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { createGitHub } from '../../libs/github/client.ts';
-import { readQuota } from '../../libs/github/quota.ts';
+import { createGitHub } from '../../libs/platform/github/client.ts';
+import { readQuota } from '../../libs/platform/github/quota.ts';
 import { SHARED_KEY } from '../../libs/queue/lanes.ts';
 import { triesTable } from '../../libs/queue/tries.ts';
 import { keys } from '../../libs/store/keys.ts';

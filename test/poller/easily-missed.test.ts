@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { workItemId } from '../../libs/domain/work-item.ts';
-import { createGitHub } from '../../libs/github/client.ts';
+import { createGitHub } from '../../libs/platform/github/client.ts';
 import { keys } from '../../libs/store/keys.ts';
 import { drainInbox } from '../../services/dispatcher/drain-inbox.ts';
 import { withLease } from '../../services/ingest/poller/lease.ts';

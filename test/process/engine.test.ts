@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { gateReportSchema } from '../../libs/domain/process/gate-report.ts';
+import { gateReportSchema } from '../../libs/domain/process/policy.ts';
 import { processStateSchema } from '../../libs/domain/process/state.ts';
 import { startProcess, stepProcess } from '../../libs/process/engine/engine.ts';
 import { riskTier } from '../../libs/process/engine/risk.ts';

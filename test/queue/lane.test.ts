@@ -4,8 +4,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
 import { AGAIN, drainLane } from '../../libs/queue/drain-lane.ts';
 import { Lane } from '../../libs/queue/lane.ts';
-import { claimFormat, durabilityProblems } from '../../libs/store/check-redis.ts';
-import { connect } from '../../libs/store/connect.ts';
+import { claimFormat, connect, durabilityProblems } from '../../libs/store/connect.ts';
 import { keys } from '../../libs/store/keys.ts';
 import { createStore, type Store } from '../../libs/store/store.ts';
 import { type PrivateRedis, startRedis } from '../support/redis.ts';
@@ -25,7 +24,7 @@ afterAll(async () => {
 });
 
 function setUp(name: string) {
-  const lane = new Lane(store, log, { name, schema: z.number() });
+  const lane = new Lane(store, { name, schema: z.number() });
   const put = async (...numbers: number[]) => {
     const transaction = store.transaction();
     for (const number of numbers) lane.append(transaction, 'key', number);

@@ -2,7 +2,7 @@ import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:
 import { join, resolve } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { statePaths } from '../../libs/service/state-paths.ts';
+import { statePaths } from '../../libs/runtime/state-paths.ts';
 import { parseRepository } from '../../services/cli/commands/setup/detect.ts';
 import { agentHarness } from '../support/agent/agent-log.ts';
 import { LABEL } from '../support/stack.ts';

@@ -46,4 +46,15 @@ export const integrationsSchema = z.strictObject({
     })
     .prefault({})
     .describe('GitHub.'),
+  gitea: z
+    .strictObject({
+      baseUrl: z
+        .string()
+        .overwrite((url) => url.trim().replace(/\/+$/, ''))
+        .refine((url) => !url || (/^https?:\/\//.test(url) && URL.canParse(url)), 'must be an http:// or https:// URL.')
+        .default('')
+        .describe("The site's address, such as `https://git.example.com`. The token is in `GITEA_TOKEN`."),
+    })
+    .prefault({})
+    .describe('Gitea.'),
 });

@@ -7,7 +7,7 @@ const repository = z
   .regex(/^[\w.-]+\/[\w.-]+$/, 'must be OWNER/REPO.');
 
 const sourceSchema = z.strictObject({
-  provider: z.enum(['github']).default('github').describe('Where the repositories live.'),
+  provider: z.enum(['github', 'gitea']).default('github').describe('Where the repositories live.'),
   repos: z.array(repository).default([]).describe('Repositories, each as `OWNER/REPO`.'),
   label: labelName.default('').describe('Hear only items with this label or a session. Empty: all, as with webhooks.'),
   monitor: z

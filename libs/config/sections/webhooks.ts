@@ -41,4 +41,10 @@ const ghWebhookSchema = z.strictObject({
 
 export const webhooksSchema = z.strictObject({
   ghWebhook: ghWebhookSchema.prefault({}).describe('The GitHub webhook receiver.'),
+  giteaWebhook: z
+    .strictObject({
+      enabled: z.boolean().default(false).describe('Receive webhooks. Needs `THE_LOOP_GITEA_WEBHOOK_SECRET`.'),
+    })
+    .prefault({})
+    .describe('The Gitea webhook receiver: `/gitea-webhook` on the host and port of `webhooks.ghWebhook`.'),
 });

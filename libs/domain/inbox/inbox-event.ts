@@ -1,13 +1,23 @@
 import { z } from 'zod';
-import { choreEventSchema } from './chore-events.ts';
-import { githubEventSchemas } from './github-events.ts';
 import { operatorEventSchema } from './operator-events.ts';
 import { processEventSchema } from './process-events.ts';
 import { runnerEventSchema } from './runner-events.ts';
+import { platformEventSchemas } from './ticket-events.ts';
+
+/** What the passing of time brings about. */
+export const choreEventSchema = z.object({
+  type: z.literal('chore'),
+  chore: z.discriminatedUnion('kind', [
+    z.object({ kind: z.literal('expire') }),
+    /** The message with this ordinal has waited long for a runner that is away. */
+    z.object({ kind: z.literal('runner-away'), ordinal: z.number().int() }),
+  ]),
+});
+export type ChoreEvent = z.infer<typeof choreEventSchema>;
 
 /** Everything that can change a work item enters through its inbox, so nothing races. */
 export const inboxEventSchema = z.discriminatedUnion('type', [
-  ...githubEventSchemas,
+  ...platformEventSchemas,
   runnerEventSchema,
   choreEventSchema,
   operatorEventSchema,

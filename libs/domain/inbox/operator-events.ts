@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { adoptionSchema, controlCommandSchema, controlSchema } from '../record.ts';
 import { usageSchema } from '../usage.ts';
 import { placeSchema, workItemSchema } from '../work-item.ts';
-import { ticketSchema } from './github-events.ts';
+import { ticketSchema } from './ticket-events.ts';
 
 /** A ticket as GitHub has it now. */
 export const foundTicketSchema = z.object({ item: workItemSchema, ticket: ticketSchema });
@@ -16,7 +16,8 @@ const actionSchema = z.discriminatedUnion('verb', [
   z.object({ verb: z.literal('reply'), text: z.string(), comment: z.boolean() }),
   /** An agent's question. */
   z.object({ verb: z.literal('ask'), question: z.string() }),
-  z.object({ verb: z.literal('link-pr'), pull: placeSchema }),
+  /** Only an operator may take a pull request from another open session, or one agent could take another's reviews. */
+  z.object({ verb: z.literal('link-pr'), pull: placeSchema, mayTakeOver: z.boolean().optional() }),
   z.object({ verb: z.literal('reset') }),
   /** Sends given-up messages again, labelled late. */
   z.object({ verb: z.literal('retry'), messageIds: z.array(z.string()) }),
@@ -26,7 +27,8 @@ const actionSchema = z.discriminatedUnion('verb', [
   z.object({ verb: z.literal('drop'), messageIds: z.array(z.string()) }),
   /** Resumes a hibernated agent for a person who wants to attach. */
   z.object({ verb: z.literal('wake') }),
-  z.object({ verb: z.literal('move'), runner: z.string() }),
+  /** With no `runner`, to the least loaded. `strandsWork`: unsaved work would stay behind, and nobody has forced it. */
+  z.object({ verb: z.literal('move'), runner: z.string().optional(), strandsWork: z.boolean().optional() }),
   /** What a critic used on the work item's behalf. */
   z.object({ verb: z.literal('spend'), usage: usageSchema }),
   /** Takes over what the Python tool knew of a work item. */
@@ -72,6 +74,8 @@ export const operatorResultSchema = z.object({
   ]),
   /** With `rejected` or `noop`. */
   reason: z.string().optional(),
+  /** The runner that a move chose, or the ref of the work item that has a pull request. */
+  subject: z.string().optional(),
   /** The messages that it queued. */
   messageIds: z.array(z.string()).optional(),
   /** A second answer follows under this id: the runner's `CloseReport`, or for a question the notifier's `PostResult`. */
@@ -80,3 +84,10 @@ export const operatorResultSchema = z.object({
   removed: z.array(z.string()).optional(),
 });
 export type OperatorResult = z.infer<typeof operatorResultSchema>;
+
+/** Ingest's answer to a `ticket` look-up. */
+export const ticketAnswerSchema = z.union([
+  foundTicketSchema,
+  z.object({ error: z.string(), isPermanent: z.boolean() }),
+]);
+export type TicketAnswer = z.infer<typeof ticketAnswerSchema>;

@@ -1,7 +1,5 @@
 import { z } from 'zod';
-import { giveUpSchema } from '../give-up.ts';
-import { holdReasonSchema } from '../hold.ts';
-import { messageTraceSchema } from '../message.ts';
+import { giveUpSchema, holdReasonSchema, messageTraceSchema } from '../message.ts';
 import { cutShortSchema, terminalSchema } from '../notice.ts';
 import { usageSchema } from '../usage.ts';
 import { placeSchema } from '../work-item.ts';

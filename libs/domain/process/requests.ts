@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { gateReportSchema } from './gate-report.ts';
+import { gateReportSchema } from './policy.ts';
 
 /** What a critic answered. Its findings are read from this by the dispatcher, never taken on the caller's word. */
 export const criticRoundSchema = z.object({

@@ -1,4 +1,4 @@
-import type { GateReport } from '../../domain/process/gate-report.ts';
+import type { GateReport } from '../../domain/process/policy.ts';
 import { findNode, type GraphNode, PATH, positionOf } from '../graph.ts';
 import { GRAPH_STATE_FILE, type GraphState, readGraphState } from '../mirror/graph-state.ts';
 import { evaluateGate, hasArtifact, type SpecFolder } from './evaluate.ts';

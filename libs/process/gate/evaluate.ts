@@ -1,5 +1,5 @@
-import type { GateFinding, GateReport } from '../../domain/process/gate-report.ts';
-import { errorText } from '../../service/error-text.ts';
+import type { GateFinding, GateReport } from '../../domain/process/policy.ts';
+import { errorText } from '../../runtime/error-text.ts';
 import { type Check, filesOf, GRAPH, type GraphNode } from '../graph.ts';
 import { type Artifact, parseArtifact } from './artifact.ts';
 import {

@@ -1,4 +1,4 @@
-import type { GateFinding } from '../../domain/process/gate-report.ts';
+import type { GateFinding } from '../../domain/process/policy.ts';
 
 export function formatFinding({ file, line, message }: GateFinding): string {
   return `${file}${line === undefined ? '' : `:${line}`}: ${message}`;

@@ -1,8 +1,8 @@
 import { type ActionOutcome, combined, failed, succeeded } from '../../../libs/api/action-outcome.ts';
 import type { Config } from '../../../libs/config/schema.ts';
-import { type CloseReport, closeReportSchema } from '../../../libs/domain/close-report.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
-import { awaitReply } from '../../../libs/store/replies.ts';
+import { type CloseReport, closeReportSchema } from '../../../libs/domain/checkout.ts';
+import { awaitAnswer } from '../../../libs/queue/ask.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { counted } from '../counted.ts';
 import { readSession } from '../read-sessions.ts';
 
@@ -17,7 +17,10 @@ export async function awaitClose(
   followUp: string,
 ): Promise<CloseReport | undefined> {
   const isAway = (await readSession(context, itemId))?.isRunnerAway;
-  return awaitReply(context.store.redis, followUp, closeReportSchema, isAway ? AWAY_WAIT_MS : REPORT_WAIT_MS);
+  return awaitAnswer(context.store, followUp, {
+    answer: closeReportSchema,
+    waitMs: isAway ? AWAY_WAIT_MS : REPORT_WAIT_MS,
+  });
 }
 
 /** A line for each thing that the runner did. */

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ActionOutcome } from '../../../libs/api/action-outcome.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { readSession, type SessionFacts } from '../read-sessions.ts';
 
 const WAIT_MS = 60_000;

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type ActionOutcome, failed, succeeded } from '../../../libs/api/action-outcome.ts';
-import { HOLD_EXPLANATIONS, type HoldReason } from '../../../libs/domain/hold.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
+import { HOLD_EXPLANATIONS, type HoldReason } from '../../../libs/domain/message.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { readSession, type SessionFacts } from '../read-sessions.ts';
 import { viewSession } from '../view-sessions.ts';
 

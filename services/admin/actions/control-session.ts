@@ -1,10 +1,11 @@
 import { type ActionOutcome, combined, failed, succeeded } from '../../../libs/api/action-outcome.ts';
 import type { CloseRequest, ControlRequest } from '../../../libs/api/requests.ts';
 import type { OperatorResult } from '../../../libs/domain/inbox/operator-events.ts';
-import { formatRef, parseRef, type Ref } from '../../../libs/domain/ref.ts';
+import type { Ref } from '../../../libs/domain/work-item.ts';
 import { workItemId } from '../../../libs/domain/work-item.ts';
-import { errorText } from '../../../libs/service/error-text.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
+import { formatRef, parseRef } from '../../../libs/platform/refs.ts';
+import { errorText } from '../../../libs/runtime/error-text.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { askDispatcher } from '../ask-dispatcher.ts';
 import { lookUpTicket } from '../look-up-ticket.ts';
 import { awaitClose, wordClose } from './await-close.ts';

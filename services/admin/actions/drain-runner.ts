@@ -1,7 +1,7 @@
 import { type ActionOutcome, combined, failed, succeeded, warned } from '../../../libs/api/action-outcome.ts';
 import type { DrainRequest } from '../../../libs/api/requests.ts';
 import { auditEvent } from '../../../libs/event-log/audit-event.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { keys } from '../../../libs/store/keys.ts';
 import { type KnownRunner, listRunners } from '../../../libs/store/runners.ts';
 import { counted } from '../counted.ts';

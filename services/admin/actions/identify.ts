@@ -1,8 +1,8 @@
 import type { FoundTicket } from '../../../libs/domain/inbox/operator-events.ts';
 import type { WorkItemRecord } from '../../../libs/domain/record.ts';
-import type { Ref } from '../../../libs/domain/ref.ts';
+import type { Ref } from '../../../libs/domain/work-item.ts';
 import { workItemId } from '../../../libs/domain/work-item.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { lookUpTicket } from '../look-up-ticket.ts';
 
 const LOOK_UP_WAIT_MS = 10_000;

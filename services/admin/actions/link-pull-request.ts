@@ -1,8 +1,8 @@
 import { type ActionOutcome, failed, succeeded } from '../../../libs/api/action-outcome.ts';
 import type { LinkRequest } from '../../../libs/api/requests.ts';
-import { formatRef, parseRef, refKey } from '../../../libs/domain/ref.ts';
 import { placeOf, workItemId } from '../../../libs/domain/work-item.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
+import { formatRef, parseRef, refKey } from '../../../libs/platform/refs.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { keys } from '../../../libs/store/keys.ts';
 import { ApiError } from '../api-error.ts';
 import { askDispatcher } from '../ask-dispatcher.ts';

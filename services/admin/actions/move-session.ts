@@ -1,7 +1,7 @@
 import { type ActionOutcome, combined, failed, succeeded, warned } from '../../../libs/api/action-outcome.ts';
 import type { MoveRequest } from '../../../libs/api/requests.ts';
-import { formatRef } from '../../../libs/domain/ref.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
+import { formatRef } from '../../../libs/platform/refs.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { type KnownRunner, listRunners } from '../../../libs/store/runners.ts';
 import { askDispatcher } from '../ask-dispatcher.ts';
 import { askRunner } from '../ask-runner.ts';

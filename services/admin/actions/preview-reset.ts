@@ -1,7 +1,7 @@
 import { combined, succeeded, warned } from '../../../libs/api/action-outcome.ts';
-import { formatRef } from '../../../libs/domain/ref.ts';
-import { resettablePieces } from '../../../libs/domain/resettable.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
+import { resettablePieces } from '../../../libs/domain/record.ts';
+import { formatRef } from '../../../libs/platform/refs.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { askRunner } from '../ask-runner.ts';
 import { counted } from '../counted.ts';
 import { readSession } from '../read-sessions.ts';

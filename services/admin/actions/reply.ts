@@ -1,7 +1,7 @@
 import { type ActionOutcome, succeeded } from '../../../libs/api/action-outcome.ts';
 import type { ReplyRequest } from '../../../libs/api/requests.ts';
-import { formatRef } from '../../../libs/domain/ref.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
+import { formatRef } from '../../../libs/platform/refs.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { ApiError } from '../api-error.ts';
 import { askDispatcher } from '../ask-dispatcher.ts';
 import { findWorkItem } from '../find-work-item.ts';

@@ -1,9 +1,10 @@
 import { type ActionOutcome, combined, failed, succeeded } from '../../../libs/api/action-outcome.ts';
 import type { WorkItemRecord } from '../../../libs/domain/record.ts';
-import { formatRef, type Ref } from '../../../libs/domain/ref.ts';
+import type { Ref } from '../../../libs/domain/work-item.ts';
 import { auditEvent, type FieldsOf } from '../../../libs/event-log/audit-event.ts';
-import { errorText } from '../../../libs/service/error-text.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
+import { formatRef } from '../../../libs/platform/refs.ts';
+import { errorText } from '../../../libs/runtime/error-text.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { askDispatcher } from '../ask-dispatcher.ts';
 import { counted } from '../counted.ts';
 import { awaitClose, wordClose } from './await-close.ts';

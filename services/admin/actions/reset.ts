@@ -1,11 +1,12 @@
 import { type ActionOutcome, combined, failed, succeeded, warned } from '../../../libs/api/action-outcome.ts';
 import type { ResetRequest } from '../../../libs/api/requests.ts';
 import type { Config } from '../../../libs/config/schema.ts';
-import { formatRef, parseRef, type Ref, refKey } from '../../../libs/domain/ref.ts';
-import { resettablePieces } from '../../../libs/domain/resettable.ts';
+import { resettablePieces } from '../../../libs/domain/record.ts';
+import type { Ref } from '../../../libs/domain/work-item.ts';
 import { auditEvent } from '../../../libs/event-log/audit-event.ts';
-import { errorText } from '../../../libs/service/error-text.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
+import { formatRef, parseRef, refKey } from '../../../libs/platform/refs.ts';
+import { errorText } from '../../../libs/runtime/error-text.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { ApiError } from '../api-error.ts';
 import { counted } from '../counted.ts';
 import { previewReset } from './preview-reset.ts';
@@ -18,7 +19,12 @@ export async function reset(context: ServiceContext, request: ResetRequest): Pro
   const texts = request.ref === undefined ? request.refs : [request.ref, ...request.refs];
   if (all && texts.length > 0) throw new ApiError(400, 'give `refs` or `all`, not both');
   if (!all && texts.length === 0) throw new ApiError(400, 'name what to reset, with `refs` or `all`');
-  const targets = all ? await everyTarget(context) : await namedTargets(context, texts.map(parseRef));
+  const targets = all
+    ? await everyTarget(context)
+    : await namedTargets(
+        context,
+        texts.map((text) => parseRef(text, context.config())),
+      );
   if (targets.length === 0) {
     const fields = { source: 'sessions', actor, found: false, removed: [], was_live: false } as const;
     if (!dryRun) await context.audit.alone(auditEvent('session.reset', fields));

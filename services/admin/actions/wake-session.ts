@@ -1,8 +1,8 @@
 import { type ActionOutcome, failed, succeeded } from '../../../libs/api/action-outcome.ts';
 import type { WakeRequest } from '../../../libs/api/requests.ts';
-import { HOLD_EXPLANATIONS } from '../../../libs/domain/hold.ts';
-import { formatRef } from '../../../libs/domain/ref.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
+import { HOLD_EXPLANATIONS } from '../../../libs/domain/message.ts';
+import { formatRef } from '../../../libs/platform/refs.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { askDispatcher } from '../ask-dispatcher.ts';
 import { findWorkItem } from '../find-work-item.ts';
 import { awaitSession } from './await-session.ts';

@@ -1,7 +1,7 @@
 import type { DeliveryView } from '../../../libs/api/delivery-view.ts';
 import type { Verdict } from '../../../libs/api/explanation.ts';
 import type { Config } from '../../../libs/config/schema.ts';
-import type { HoldReason } from '../../../libs/domain/hold.ts';
+import type { HoldReason } from '../../../libs/domain/message.ts';
 import type { WantedSession } from '../../../libs/domain/record.ts';
 import { counted } from '../counted.ts';
 import { needsOf } from '../list-attention.ts';

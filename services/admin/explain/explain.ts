@@ -1,8 +1,8 @@
 import type { Explanation, Verdict } from '../../../libs/api/explanation.ts';
-import { formatRef, parseRef } from '../../../libs/domain/ref.ts';
 import type { LogLine } from '../../../libs/event-log/log-line.ts';
 import { readEvents } from '../../../libs/event-log/read-events.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
+import { formatRef, parseRef } from '../../../libs/platform/refs.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { deliveriesOf } from '../list-deliveries.ts';
 import type { SessionFacts } from '../read-sessions.ts';
 import { sessionOf } from '../session-of.ts';

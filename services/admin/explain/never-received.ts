@@ -1,7 +1,7 @@
 import type { Verdict } from '../../../libs/api/explanation.ts';
 import { summarizeStatus } from '../../../libs/api/status.ts';
 import { readEvents } from '../../../libs/event-log/read-events.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 
 /** For a comment of which there is no trace: what could have kept it from us. */
 export async function explainSilence({ store, config: readConfig }: ServiceContext, ref: string): Promise<Verdict> {

@@ -1,5 +1,5 @@
 import type { Step } from '../../../libs/api/explanation.ts';
-import { HOLD_EXPLANATIONS, holdReasonSchema } from '../../../libs/domain/hold.ts';
+import { HOLD_EXPLANATIONS, holdReasonSchema } from '../../../libs/domain/message.ts';
 import { catalogue } from '../../../libs/event-log/catalogue/catalogue.ts';
 import type { EventType } from '../../../libs/event-log/catalogue/event-type.ts';
 import type { LogLine } from '../../../libs/event-log/log-line.ts';

@@ -1,10 +1,9 @@
-import { readQuota } from '../../../libs/github/quota.ts';
 import type { Store } from '../../../libs/store/store.ts';
 import { metric } from './metric.ts';
 
 /** A figure that GitHub has not reported has no sample, since zero would mean that the quota is spent. */
 export async function quotaMetrics(store: Store): Promise<object[]> {
-  const { remaining, limit, resetAt, pausedUntil = 0, createdLastHour } = await readQuota(store);
+  const { remaining, limit, resetAt, pausedUntil = 0, createdLastHour } = await store.rateLimits.quota('github');
   const gauge = (name: string, help: string, value: number | undefined): object =>
     metric('gauge', `the_loop_github_${name}`, help, value === undefined ? [] : [{ value }]);
   return [

@@ -1,5 +1,5 @@
 import type { FastifyError, FastifyInstance } from 'fastify';
-import type { ServiceContext } from '../../../libs/service/service.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { tokenRoutes } from '../routes/token-routes.ts';
 import { boardRoutes } from './board/board-routes.ts';
 import { sendSignInForm } from './sign-in/sign-in-form.ts';

@@ -2,10 +2,10 @@ import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { type CommentOutcome, commentOutcomeSchema } from '../../../libs/api/agent-comment.ts';
 import { postResultSchema } from '../../../libs/domain/notice.ts';
-import { formatRef } from '../../../libs/domain/ref.ts';
 import { placeOf } from '../../../libs/domain/work-item.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
-import { awaitReply } from '../../../libs/store/replies.ts';
+import { formatRef } from '../../../libs/platform/refs.ts';
+import { awaitAnswer } from '../../../libs/queue/ask.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { ApiError } from '../api-error.ts';
 import { askDispatcher } from '../ask-dispatcher.ts';
 import { findLinkedPull } from '../find-linked-pull.ts';
@@ -21,7 +21,7 @@ export function agentRoutes(api: Api, context: ServiceContext): void {
   const { store, lanes } = context;
 
   async function awaitPost(requestId: string, failure: string): Promise<CommentOutcome> {
-    const result = await awaitReply(store.redis, requestId, postResultSchema, POST_WAIT_MS);
+    const result = await awaitAnswer(store, requestId, { answer: postResultSchema, waitMs: POST_WAIT_MS });
     if (result?.outcome === 'failed') throw new ApiError(502, `${failure}: ${result.error}`);
     return result ?? { outcome: 'queued' };
   }

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { actionOutcomeSchema } from '../../../libs/api/action-outcome.ts';
 import { deliveryViewSchema } from '../../../libs/api/delivery-view.ts';
 import { deliveriesRequestSchema } from '../../../libs/api/requests.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { actOnDeliveries, DELIVERY_VERBS } from '../act-on-delivery.ts';
 import { deliveriesOf, listDeliveries } from '../list-deliveries.ts';
 import { sessionOf } from '../session-of.ts';

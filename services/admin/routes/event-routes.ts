@@ -3,7 +3,7 @@ import { catalogue } from '../../../libs/event-log/catalogue/catalogue.ts';
 import { eventFilterSchema } from '../../../libs/event-log/event-filter.ts';
 import { logLineSchema } from '../../../libs/event-log/log-line.ts';
 import { cursorSchema, readEvents, tailEvents, tailSchema } from '../../../libs/event-log/read-events.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import type { Api } from './api.ts';
 
 export function eventRoutes(api: Api, { config }: ServiceContext): void {

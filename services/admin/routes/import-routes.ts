@@ -1,16 +1,15 @@
+import { resolveHarness } from '../../../libs/agents/resolve-harness.ts';
 import {
   type ImportedItem,
   type ImportOutcome,
   importOutcomeSchema,
   importRequestSchema,
 } from '../../../libs/api/import.ts';
-import { acceptedKey, routedKey } from '../../../libs/domain/comment-keys.ts';
-import { importRefusal } from '../../../libs/domain/import-refusal.ts';
-import { parseRef } from '../../../libs/domain/ref.ts';
+import { importRefusal } from '../../../libs/domain/record.ts';
 import { type Place, placeOf, workItemId } from '../../../libs/domain/work-item.ts';
-import { resolveHarness } from '../../../libs/harness/resolve-harness.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
-import { keys } from '../../../libs/store/keys.ts';
+import { parseRef } from '../../../libs/platform/refs.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
+import { markSettled } from '../../../libs/store/seen.ts';
 import { ApiError } from '../api-error.ts';
 import { askDispatcher } from '../ask-dispatcher.ts';
 import { lookUpTicket } from '../look-up-ticket.ts';
@@ -43,10 +42,7 @@ async function importItem(context: ServiceContext, item: ImportedItem, actor: st
   const { control, session, settled } = item;
   const ref = parseRef(item.ref);
   // First, so that an import which stops half way has still made nothing replayable.
-  const members = settled
-    .flatMap((nodeId) => [acceptedKey(ref.host, nodeId), routedKey(ref.host, nodeId)])
-    .flatMap((key) => [Date.now(), key]);
-  const added = members.length > 0 ? await context.store.redis.zadd(keys.seen, 'NX', ...members) : 0;
+  const added = await markSettled(context.store, ref.host, settled);
   if (!control && !session) return { outcome: added > 0 ? 'imported' : 'already-known', notes: [] };
 
   const found = await lookUpTicket(context, ref);

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { attentionSchema } from '../../../libs/api/attention.ts';
 import { explanationSchema } from '../../../libs/api/explanation.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { explain } from '../explain/explain.ts';
 import { listAttention } from '../list-attention.ts';
 import type { Api } from './api.ts';

@@ -6,15 +6,15 @@ import {
   type ProcessResult,
   processResultSchema,
 } from '../../../libs/domain/process/requests.ts';
-import { type Standing, standingSchema } from '../../../libs/domain/process/standing.ts';
-import type { Walked } from '../../../libs/domain/process/walked.ts';
+import type { Walked } from '../../../libs/domain/process/state.ts';
+import { type Standing, standingSchema } from '../../../libs/domain/process/state.ts';
 import type { WorkItemRecord } from '../../../libs/domain/record.ts';
-import { formatRef } from '../../../libs/domain/ref.ts';
 import { isNoUsage, usageSchema } from '../../../libs/domain/usage.ts';
+import { formatRef } from '../../../libs/platform/refs.ts';
 import { riskTier } from '../../../libs/process/engine/risk.ts';
 import { standingText } from '../../../libs/process/words/assignment.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
-import { awaitReply } from '../../../libs/store/replies.ts';
+import { awaitAnswer } from '../../../libs/queue/ask.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import type { Transaction } from '../../../libs/store/transaction.ts';
 import { ApiError } from '../api-error.ts';
 import { askDispatcher } from '../ask-dispatcher.ts';
@@ -53,7 +53,7 @@ export function processRoutes(api: Api, context: ServiceContext): void {
     const transaction = store.transaction();
     queue(transaction, requestId);
     await transaction.commit();
-    const answer = await awaitReply(store.redis, requestId, processResultSchema, ANSWER_WAIT_MS);
+    const answer = await awaitAnswer(store, requestId, { answer: processResultSchema, waitMs: ANSWER_WAIT_MS });
     if (!answer) throw new ApiError(504, 'no answer yet; the request is queued, and `graph status` shows its effect');
     return answer;
   }

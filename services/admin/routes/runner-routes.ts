@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { drainRequestSchema, moveRequestSchema, wakeRequestSchema } from '../../../libs/api/requests.ts';
 import { runnerViewSchema } from '../../../libs/api/runner-view.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { drainRunner } from '../actions/drain-runner.ts';
 import { moveSession } from '../actions/move-session.ts';
 import { wakeSession } from '../actions/wake-session.ts';

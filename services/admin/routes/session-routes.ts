@@ -7,8 +7,8 @@ import {
   resetRequestSchema,
 } from '../../../libs/api/requests.ts';
 import { screenSchema, sessionStatusSchema, sessionViewSchema } from '../../../libs/api/session-view.ts';
-import { formatRef } from '../../../libs/domain/ref.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
+import { formatRef } from '../../../libs/platform/refs.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { closeSession, controlSession } from '../actions/control-session.ts';
 import { linkPullRequest } from '../actions/link-pull-request.ts';
 import { reply } from '../actions/reply.ts';

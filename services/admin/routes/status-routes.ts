@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { statusSchema, summarizeStatus } from '../../../libs/api/status.ts';
-import { formatRef } from '../../../libs/domain/ref.ts';
-import { readConfigWarnings } from '../../../libs/service/follow-config.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
-import { VERSION } from '../../../libs/service/version.ts';
-import { durabilityProblems } from '../../../libs/store/check-redis.ts';
+import { formatRef } from '../../../libs/platform/refs.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
+import { VERSION } from '../../../libs/runtime/version.ts';
+import { readConfigWarnings } from '../../../libs/store/config-warnings.ts';
+import { durabilityProblems } from '../../../libs/store/connect.ts';
 import { keys } from '../../../libs/store/keys.ts';
 import { listRunners } from '../../../libs/store/runners.ts';
 import type { Api } from './api.ts';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { auditEvent } from '../../../libs/event-log/audit-event.ts';
-import { rotateAdminToken } from '../../../libs/service/admin-token.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
+import { rotateAdminToken } from '../../../libs/runtime/admin-token.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { ApiError } from '../api-error.ts';
 import type { Api } from './api.ts';
 

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { usageQuerySchema, usageReportSchema } from '../../../libs/api/usage.ts';
 import { workItemViewSchema } from '../../../libs/api/work-item-view.ts';
-import { formatRef } from '../../../libs/domain/ref.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
+import { formatRef } from '../../../libs/platform/refs.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { ApiError } from '../api-error.ts';
 import { findWorkItem } from '../find-work-item.ts';
 import { reportUsage } from '../report-usage.ts';

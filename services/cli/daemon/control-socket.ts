@@ -5,7 +5,7 @@ import { dirname } from 'node:path';
 import { lock } from 'proper-lockfile';
 import { type Status, statusSchema } from '../../../libs/api/status.ts';
 import type { Config } from '../../../libs/config/schema.ts';
-import { makePrivateFolder, statePaths } from '../../../libs/service/state-paths.ts';
+import { makePrivateFolder, statePaths } from '../../../libs/runtime/state-paths.ts';
 import { CliError } from '../cli-error.ts';
 import { openSocket } from './open-socket.ts';
 

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { closeSync, openSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { LoadedConfig } from '../../../libs/config/load-config.ts';
-import { makePrivateFolder, statePaths } from '../../../libs/service/state-paths.ts';
+import { makePrivateFolder, statePaths } from '../../../libs/runtime/state-paths.ts';
 import { type StartReport, startReportSchema } from './start-report.ts';
 
 /** `off`: only the admin API acts, so that an import is in before the first poll finds old comments. */

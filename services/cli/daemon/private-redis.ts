@@ -5,8 +5,8 @@ import type { Socket } from 'node:net';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Config } from '../../../libs/config/schema.ts';
-import { ensureSecretFile, readSecretFile } from '../../../libs/service/secret-file.ts';
-import { makePrivateFolder, statePaths } from '../../../libs/service/state-paths.ts';
+import { ensureSecretFile, readSecretFile } from '../../../libs/runtime/secret-file.ts';
+import { makePrivateFolder, statePaths } from '../../../libs/runtime/state-paths.ts';
 import { openSocket } from './open-socket.ts';
 
 export const REDIS_PROGRAMS: readonly string[] = ['redis-server', 'valkey-server'];

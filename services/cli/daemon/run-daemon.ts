@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import { pino } from 'pino';
 import { type Status, summarizeStatus } from '../../../libs/api/status.ts';
-import { errorText } from '../../../libs/service/error-text.ts';
-import { type HostedServices, hostServices } from '../../../libs/service/host-services.ts';
-import { withStoredSecrets } from '../../../libs/service/stored-secrets.ts';
+import { errorText } from '../../../libs/runtime/error-text.ts';
+import { type RunningServices, runServices } from '../../../libs/runtime/run-services.ts';
+import { withStoredSecrets } from '../../../libs/runtime/stored-secrets.ts';
 import { adminService } from '../../admin/service.ts';
 import { auditService } from '../../audit/service.ts';
 import { dispatcherService } from '../../dispatcher/service.ts';
@@ -36,7 +36,7 @@ export async function runDaemon(command: Command, intake: Intake): Promise<never
     ...(config.service.enabled ? [adminService] : []),
     ingestService,
   ];
-  let hosted: HostedServices | undefined;
+  let hosted: RunningServices | undefined;
   let redis: { stop(): Promise<void> } | undefined;
   let requestStop = (): void => {};
   const stopRequested = new Promise<void>((resolve) => {
@@ -53,7 +53,7 @@ export async function runDaemon(command: Command, intake: Intake): Promise<never
       return process.exit(1);
     }
     if (!config.redis.url) redis = await supervisePrivateRedis(config, (error) => log.error(errorText(error)));
-    hosted = await hostServices(services, { loaded, env, log });
+    hosted = await runServices(services, { loaded, env, log });
   } catch (error) {
     log.fatal(errorText(error));
     await redis?.stop();
@@ -63,11 +63,12 @@ export async function runDaemon(command: Command, intake: Intake): Promise<never
 
   log.info('ready');
   await report({ outcome: 'ready' });
-  await stopRequested;
+  const failure = await Promise.race([stopRequested, hosted.failure]);
+  if (failure) log.fatal(failure.message);
   await hosted.stop();
   await redis?.stop();
   log.info('stopped');
-  return process.exit(0);
+  return process.exit(failure ? 1 : 0);
 }
 
 function report(message: StartReport): Promise<unknown> {

@@ -1,5 +1,5 @@
 import type { DrainResult } from '../../../libs/queue/drain-lane.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { expire } from './expire.ts';
 import { watchRunners } from './watch-runners.ts';
 

@@ -1,4 +1,4 @@
-import type { ServiceContext } from '../../../libs/service/service.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { keys } from '../../../libs/store/keys.ts';
 import { whatExpired } from '../decide/on-chore.ts';
 

@@ -1,4 +1,4 @@
-import type { ServiceContext } from '../../../libs/service/service.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { listRunners } from '../../../libs/store/runners.ts';
 
 /** A runner reports its own long waits. One that is away cannot, so that is done for it. */

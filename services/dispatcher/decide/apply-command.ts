@@ -1,4 +1,4 @@
-import type { ThreadEntry } from '../../../libs/domain/briefing.ts';
+import type { ThreadEntry } from '../../../libs/domain/message.ts';
 import type { Refusal } from '../../../libs/domain/notice.ts';
 import type { Control, ControlCommand } from '../../../libs/domain/record.ts';
 import type { Decision } from './decision.ts';

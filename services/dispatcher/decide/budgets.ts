@@ -1,6 +1,6 @@
 import type { Config } from '../../../libs/config/schema.ts';
 import type { WantedSession } from '../../../libs/domain/record.ts';
-import type { DailyUsage } from '../../../libs/domain/spending.ts';
+import type { DailyUsage } from '../../../libs/domain/usage.ts';
 import { addUsage, dayOf, NO_USAGE, totalTokens, type Usage, usageSince } from '../../../libs/domain/usage.ts';
 import type { Decision } from './decision.ts';
 

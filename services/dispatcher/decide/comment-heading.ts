@@ -1,4 +1,4 @@
-import type { ThreadComment } from '../../../libs/domain/inbox/github-events.ts';
+import type { ThreadComment } from '../../../libs/domain/inbox/ticket-events.ts';
 import { cleanText } from '../../../libs/text/clean-text.ts';
 
 type Remark = Pick<ThreadComment, 'kind' | 'reviewState' | 'path' | 'line'>;

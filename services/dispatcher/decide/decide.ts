@@ -1,4 +1,3 @@
-import { FORMAT_VERSION } from '../../../libs/domain/format.ts';
 import type { InboxEvent } from '../../../libs/domain/inbox/inbox-event.ts';
 import type { WorkItemRecord } from '../../../libs/domain/record.ts';
 import type { WorkItem } from '../../../libs/domain/work-item.ts';
@@ -114,7 +113,6 @@ function handle(decision: Decision, event: InboxEvent): void {
 
 function blankRecord(item: WorkItem): WorkItemRecord {
   return {
-    v: FORMAT_VERSION,
     item,
     itemAt: 0,
     generation: 0,
@@ -131,7 +129,8 @@ function isBlank({ state, label, control, session, refusedBeforeStart, pullsBefo
 
 function refreshItem(record: WorkItemRecord, item: WorkItem, at: number): void {
   if (at < record.itemAt) return;
-  const known = Object.entries(item).filter(([, value]) => value !== undefined);
-  record.item = { ...record.item, ...Object.fromEntries(known) };
+  const known = <Fields extends object>(fields: Fields): Fields =>
+    Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as Fields;
+  record.item = { ...record.item, ...known(item), code: { ...record.item.code, ...known(item.code) } };
   record.itemAt = at;
 }

@@ -1,13 +1,12 @@
 import type { Config } from '../../../libs/config/schema.ts';
-import type { Alert } from '../../../libs/domain/alert.ts';
 import type { MessageTrace } from '../../../libs/domain/message.ts';
-import type { NoticeContent, Reaction } from '../../../libs/domain/notice.ts';
+import type { Alert, NoticeContent, Reaction } from '../../../libs/domain/notice.ts';
 import type { WantedSession, WorkItemRecord } from '../../../libs/domain/record.ts';
-import { formatRef } from '../../../libs/domain/ref.ts';
 import type { Usage } from '../../../libs/domain/usage.ts';
 import { type Place, placeOf } from '../../../libs/domain/work-item.ts';
 import { auditEvent, type FieldsOf, type Trace } from '../../../libs/event-log/audit-event.ts';
 import type { EventName } from '../../../libs/event-log/catalogue/catalogue.ts';
+import { formatRef } from '../../../libs/platform/refs.ts';
 import type { Effect } from './effect.ts';
 
 /** Everything outside the record and the event that a decision may depend on. */

@@ -1,12 +1,10 @@
-import type { Alert } from '../../../libs/domain/alert.ts';
-import type { Briefing } from '../../../libs/domain/briefing.ts';
 import type { OperatorResult } from '../../../libs/domain/inbox/operator-events.ts';
 import type { ProcessTask } from '../../../libs/domain/inspection.ts';
 import type { Lookup } from '../../../libs/domain/lookup.ts';
-import type { Message } from '../../../libs/domain/message.ts';
-import type { Notice, Reaction } from '../../../libs/domain/notice.ts';
+import type { Briefing, Message } from '../../../libs/domain/message.ts';
+import type { Alert, Notice, Reaction } from '../../../libs/domain/notice.ts';
 import type { ProcessResult } from '../../../libs/domain/process/requests.ts';
-import type { LabelChange } from '../../../libs/domain/process/walked.ts';
+import type { LabelChange } from '../../../libs/domain/process/state.ts';
 import type { Usage } from '../../../libs/domain/usage.ts';
 import type { AuditEvent } from '../../../libs/event-log/audit-event.ts';
 

@@ -1,5 +1,5 @@
-import { formatRef } from '../../../libs/domain/ref.ts';
 import { type Place, placeOf, workItemId } from '../../../libs/domain/work-item.ts';
+import { formatRef } from '../../../libs/platform/refs.ts';
 import type { Decision } from './decision.ts';
 
 /** From now on the pull request's events reach this work item, whatever GitHub says of the link. */

@@ -1,7 +1,7 @@
-import type { ChecksEvent, FailedCheck } from '../../../libs/domain/inbox/github-events.ts';
+import type { ChecksEvent, FailedCheck } from '../../../libs/domain/inbox/ticket-events.ts';
 import type { CiFeedback, WantedSession } from '../../../libs/domain/record.ts';
-import { formatRef } from '../../../libs/domain/ref.ts';
 import { placeOf, workItemId } from '../../../libs/domain/work-item.ts';
+import { formatRef } from '../../../libs/platform/refs.ts';
 import { cleanText } from '../../../libs/text/clean-text.ts';
 import type { Decision } from './decision.ts';
 import { isEarlier } from './ordering.ts';

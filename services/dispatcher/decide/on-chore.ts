@@ -1,5 +1,5 @@
 import type { Config } from '../../../libs/config/schema.ts';
-import type { ChoreEvent } from '../../../libs/domain/inbox/chore-events.ts';
+import type { ChoreEvent } from '../../../libs/domain/inbox/inbox-event.ts';
 import type { WorkItemRecord } from '../../../libs/domain/record.ts';
 import type { Decision } from './decision.ts';
 import { unlinkPulls } from './link-pull.ts';

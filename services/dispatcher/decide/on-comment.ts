@@ -1,7 +1,7 @@
 import type { Config } from '../../../libs/config/schema.ts';
 import { isAuthorized } from '../../../libs/domain/authorization.ts';
-import type { ThreadEntry } from '../../../libs/domain/briefing.ts';
-import type { CommentEvent } from '../../../libs/domain/inbox/github-events.ts';
+import type { CommentEvent } from '../../../libs/domain/inbox/ticket-events.ts';
+import type { ThreadEntry } from '../../../libs/domain/message.ts';
 import type { Refusal } from '../../../libs/domain/notice.ts';
 import type { ControlCommand } from '../../../libs/domain/record.ts';
 import { type Actor, placeOf } from '../../../libs/domain/work-item.ts';

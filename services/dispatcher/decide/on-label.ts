@@ -1,5 +1,5 @@
 import { isAuthorized } from '../../../libs/domain/authorization.ts';
-import type { LabelEvent } from '../../../libs/domain/inbox/github-events.ts';
+import type { LabelEvent } from '../../../libs/domain/inbox/ticket-events.ts';
 import type { Decision } from './decision.ts';
 import { isEarlier, isSameLabel } from './ordering.ts';
 import { beginSession } from './session-changes.ts';

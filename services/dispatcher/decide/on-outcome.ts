@@ -1,6 +1,5 @@
-import type { GiveUp } from '../../../libs/domain/give-up.ts';
 import type { RunnerEvent } from '../../../libs/domain/inbox/runner-events.ts';
-import type { MessageTrace } from '../../../libs/domain/message.ts';
+import type { GiveUp, MessageTrace } from '../../../libs/domain/message.ts';
 import { workItemId } from '../../../libs/domain/work-item.ts';
 import { traceFields } from '../../../libs/event-log/audit-event.ts';
 import { spend } from './budgets.ts';

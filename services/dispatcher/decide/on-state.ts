@@ -1,6 +1,6 @@
 import { isAuthorized } from '../../../libs/domain/authorization.ts';
-import type { StateEvent } from '../../../libs/domain/inbox/github-events.ts';
-import { formatRef } from '../../../libs/domain/ref.ts';
+import type { StateEvent } from '../../../libs/domain/inbox/ticket-events.ts';
+import { formatRef } from '../../../libs/platform/refs.ts';
 import type { Decision } from './decision.ts';
 import { isEarlier } from './ordering.ts';
 import { beginSession, closeSession } from './session-changes.ts';

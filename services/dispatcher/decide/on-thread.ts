@@ -1,7 +1,7 @@
 import { isAuthorized } from '../../../libs/domain/authorization.ts';
-import type { ThreadEntry } from '../../../libs/domain/briefing.ts';
-import type { ThreadComment, ThreadEvent } from '../../../libs/domain/inbox/github-events.ts';
-import { formatRef } from '../../../libs/domain/ref.ts';
+import type { ThreadComment, ThreadEvent } from '../../../libs/domain/inbox/ticket-events.ts';
+import type { ThreadEntry } from '../../../libs/domain/message.ts';
+import { formatRef } from '../../../libs/platform/refs.ts';
 import { isSelfAuthored } from '../../../libs/text/marker.ts';
 import { visibleText } from '../../../libs/text/visible-text.ts';
 import { commentHeading, isVerdict } from './comment-heading.ts';

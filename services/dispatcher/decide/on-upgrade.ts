@@ -1,4 +1,4 @@
-import type { GiveUp } from '../../../libs/domain/give-up.ts';
+import type { GiveUp } from '../../../libs/domain/message.ts';
 import type { WorkItemRecord } from '../../../libs/domain/record.ts';
 import type { Decision } from './decision.ts';
 import { sendAgain } from './send.ts';

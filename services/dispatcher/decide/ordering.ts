@@ -1,4 +1,4 @@
-import type { Happening } from '../../../libs/domain/inbox/github-events.ts';
+import type { Happening } from '../../../libs/domain/inbox/ticket-events.ts';
 import type { Control, WorkItemRecord } from '../../../libs/domain/record.ts';
 import type { CommentLink } from '../../../libs/domain/work-item.ts';
 

@@ -1,6 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { GiveUp } from '../../../libs/domain/give-up.ts';
-import type { Message } from '../../../libs/domain/message.ts';
+import type { GiveUp, Message } from '../../../libs/domain/message.ts';
 import type { WantedSession } from '../../../libs/domain/record.ts';
 import { traceFields } from '../../../libs/event-log/audit-event.ts';
 import type { Decision } from './decision.ts';

@@ -1,6 +1,5 @@
-import type { ThreadEntry } from '../../../libs/domain/briefing.ts';
-import { FORMAT_VERSION } from '../../../libs/domain/format.ts';
-import type { Happening } from '../../../libs/domain/inbox/github-events.ts';
+import type { Happening } from '../../../libs/domain/inbox/ticket-events.ts';
+import type { ThreadEntry } from '../../../libs/domain/message.ts';
 import type { Closing, WantedSession } from '../../../libs/domain/record.ts';
 import { type CommentLink, placeOf } from '../../../libs/domain/work-item.ts';
 import { cleanText } from '../../../libs/text/clean-text.ts';
@@ -72,7 +71,6 @@ export function openSession(decision: Decision, trigger: Trigger, said?: ThreadE
         at: trigger.at,
         commentId: orderingId(trigger.comment),
         briefing: {
-          v: FORMAT_VERSION,
           generation: record.generation,
           title: title.text,
           body: body.text,

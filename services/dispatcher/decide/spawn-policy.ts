@@ -1,4 +1,4 @@
-import type { Happening } from '../../../libs/domain/inbox/github-events.ts';
+import type { Happening } from '../../../libs/domain/inbox/ticket-events.ts';
 import type { Refusal } from '../../../libs/domain/notice.ts';
 import type { Decision } from './decision.ts';
 import { hasLabel, isEarlier, isOpen } from './ordering.ts';

@@ -1,13 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Octokit } from '@octokit/rest';
-import type { ThreadEvent } from '../../../libs/domain/inbox/github-events.ts';
+import type { TicketAnswer } from '../../../libs/domain/inbox/operator-events.ts';
+import type { ThreadEvent } from '../../../libs/domain/inbox/ticket-events.ts';
 import { type Lookup, processLookupKey, type StartSnapshot } from '../../../libs/domain/lookup.ts';
-import type { TicketAnswer } from '../../../libs/domain/ticket-answer.ts';
-import { classifyFailure } from '../../../libs/github/classify-failure.ts';
+import { classifyFailure } from '../../../libs/platform/github/classify-failure.ts';
+import { putAnswer } from '../../../libs/queue/ask.ts';
+import { backoffMs } from '../../../libs/queue/consume.ts';
 import { AGAIN, type DrainResult } from '../../../libs/queue/drain-lane.ts';
-import { backoffMs, tried, triesTable } from '../../../libs/queue/tries.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
-import { putReply } from '../../../libs/store/replies.ts';
+import { tried, triesTable } from '../../../libs/queue/tries.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import type { Transaction } from '../../../libs/store/transaction.ts';
 import { askForProcess, unanswered } from './ask-for-process.ts';
 import { findTicket } from './find-ticket.ts';
@@ -34,7 +35,7 @@ export async function answerLookup(context: ServiceContext, github: Octokit, key
   const transaction = store.transaction();
   const answerThread = (answer: Pick<ThreadEvent, 'comments' | 'error'>, start: StartSnapshot): void =>
     lanes.inbox.append(transaction, key, { type: 'thread', start, ...answer });
-  const answerTicket = (answer: TicketAnswer, requestId: string): void => putReply(transaction, requestId, answer);
+  const answerTicket = (answer: TicketAnswer, requestId: string): void => putAnswer(transaction, requestId, answer);
   try {
     if (lookup.kind === 'thread') {
       const addConfig = beginConfig(context, github, key, lookup);
@@ -52,7 +53,7 @@ export async function answerLookup(context: ServiceContext, github: Octokit, key
     const { kind, error } = failure;
     if (kind === 'transient' && count < (lookup.kind === 'process' ? PROCESS_ATTEMPTS : ATTEMPTS)) {
       const againAt = Date.now() + backoffMs(FIRST_DELAY_SECONDS, count);
-      lanes.lookups.guardHead(transaction, key, entry);
+      lanes.lookups.expectHead(transaction, key, entry);
       tries.put(transaction, entry.id, tried(count, againAt));
       await transaction.commit();
       return { againAt };

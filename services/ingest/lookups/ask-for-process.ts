@@ -4,7 +4,7 @@ import { decodeConfigText } from '../../../libs/config/yaml/read-config-text.ts'
 import type { NewsOf, ProcessNews } from '../../../libs/domain/inbox/process-events.ts';
 import type { ProcessLookup } from '../../../libs/domain/lookup.ts';
 import type { Place } from '../../../libs/domain/work-item.ts';
-import { statusOf } from '../../../libs/github/classify-failure.ts';
+import { statusOf } from '../../../libs/platform/github/classify-failure.ts';
 import { HARNESS_CONFIG_PATH } from '../../../libs/repo-config/schema.ts';
 import { RepositoryReader } from '../read-github.ts';
 import { readConversation } from './read-thread.ts';

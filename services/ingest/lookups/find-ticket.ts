@@ -1,6 +1,6 @@
 import type { Octokit } from '@octokit/rest';
 import type { FoundTicket } from '../../../libs/domain/inbox/operator-events.ts';
-import type { Ref } from '../../../libs/domain/ref.ts';
+import type { Ref } from '../../../libs/domain/work-item.ts';
 import { issueSchema, repositorySchema, toTicket, toWorkItem } from '../payloads/objects.ts';
 
 /** Turns a name into a work item, with the ids that identify it. */

@@ -1,8 +1,8 @@
 import type { Octokit } from '@octokit/rest';
-import type { ThreadComment, ThreadEvent } from '../../../libs/domain/inbox/github-events.ts';
-import { formatRef } from '../../../libs/domain/ref.ts';
+import type { ThreadComment, ThreadEvent } from '../../../libs/domain/inbox/ticket-events.ts';
 import { type CommentLink, type Place, workItemId } from '../../../libs/domain/work-item.ts';
-import { classifyFailure } from '../../../libs/github/classify-failure.ts';
+import { classifyFailure } from '../../../libs/platform/github/classify-failure.ts';
+import { formatRef } from '../../../libs/platform/refs.ts';
 import { type Comment, commentSchema } from '../payloads/objects.ts';
 import { RepositoryReader } from '../read-github.ts';
 

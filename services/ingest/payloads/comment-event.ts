@@ -1,6 +1,5 @@
-import type { CommentEvent, Happening } from '../../../libs/domain/inbox/github-events.ts';
-import type { Origin } from '../../../libs/domain/origin.ts';
-import type { CommentLink } from '../../../libs/domain/work-item.ts';
+import type { CommentEvent, Happening } from '../../../libs/domain/inbox/ticket-events.ts';
+import type { CommentLink, Origin } from '../../../libs/domain/work-item.ts';
 import { type Comment, type Issue, type Repository, toTicket, toWorkItem } from './objects.ts';
 
 export function commentEvent(

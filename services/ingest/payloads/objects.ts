@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import type { Ticket } from '../../../libs/domain/inbox/github-events.ts';
-import { DEFAULT_HOST, normalHost } from '../../../libs/domain/ref.ts';
+import type { Ticket } from '../../../libs/domain/inbox/ticket-events.ts';
 import type { Actor, Place, WorkItem } from '../../../libs/domain/work-item.ts';
+import { normalHost, PUBLIC_HOST } from '../../../libs/platform/github/platform.ts';
 
 // GitHub's objects, cut down to the fields that we use. Webhooks and REST answers share them.
 
@@ -82,24 +82,25 @@ export type Comment = z.infer<typeof commentSchema>;
 
 export function toRepositoryPlace(repository: Repository, issue?: Issue): Omit<Place, 'number'> {
   const address = [repository.html_url, issue?.html_url].find((url) => url && URL.canParse(url));
-  const host = address ? normalHost(new URL(address).host) : DEFAULT_HOST;
-  return { host, repoId: repository.id, owner: repository.owner.login, repo: repository.name };
+  const host = address ? normalHost(new URL(address).host) : PUBLIC_HOST;
+  return { provider: 'github', host, repoId: repository.id, owner: repository.owner.login, repo: repository.name };
 }
 
 export function toWorkItem(repository: Repository, issue: Issue): WorkItem {
-  const { host, owner } = toRepositoryPlace(repository, issue);
+  const place = toRepositoryPlace(repository, issue);
+  const { host, owner } = place;
   return {
-    host,
-    repoId: repository.id,
-    owner,
-    repo: repository.name,
+    ...place,
     number: issue.number,
     kind: issue.pull_request || issue.head ? 'pull' : 'issue',
     title: issue.title,
     url: issue.html_url ?? `https://${host}/${owner}/${repository.name}/issues/${issue.number}`,
-    cloneUrl: repository.clone_url,
-    sshUrl: repository.ssh_url,
-    defaultBranch: repository.default_branch,
+    code: {
+      ...place,
+      cloneUrl: repository.clone_url,
+      sshUrl: repository.ssh_url,
+      defaultBranch: repository.default_branch,
+    },
     head: issue.head && { branch: issue.head.ref, fromFork: issue.head.repo?.id !== repository.id },
   };
 }

@@ -1,5 +1,5 @@
 import type { Octokit } from '@octokit/rest';
-import type { Ref } from '../../../libs/domain/ref.ts';
+import type { Ref } from '../../../libs/domain/work-item.ts';
 import { workItemId } from '../../../libs/domain/work-item.ts';
 import { auditEvent } from '../../../libs/event-log/audit-event.ts';
 import { accept } from '../accept.ts';

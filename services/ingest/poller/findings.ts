@@ -1,4 +1,4 @@
-import type { GitHubEvent, Happening, StateEvent } from '../../../libs/domain/inbox/github-events.ts';
+import type { Happening, StateEvent, TicketEvent } from '../../../libs/domain/inbox/ticket-events.ts';
 import type { Actor, CommentLink, WorkItem } from '../../../libs/domain/work-item.ts';
 import { commentOn } from '../payloads/comment-event.ts';
 import { type Comment, type Issue, type Repository, toTicket, toWorkItem } from '../payloads/objects.ts';
@@ -15,7 +15,7 @@ export class Findings {
   readonly repository: Repository;
   /** Open pull requests whose checks deserve a look. */
   readonly pullsToCheck = new Set<number>();
-  readonly #events: GitHubEvent[] = [];
+  readonly #events: TicketEvent[] = [];
 
   constructor(repository: Repository) {
     this.repository = repository;
@@ -23,9 +23,9 @@ export class Findings {
 
   comment(issue: Issue, kind: CommentLink['kind'], comment: Comment): void {
     if (comment.state?.toLowerCase() === 'pending') return;
-    const [ghEvent, action] = WEBHOOK_NAMES[kind];
+    const [event, action] = WEBHOOK_NAMES[kind];
     const happening = this.#happening(issue, `comment-${comment.node_id}`, action, comment.user, Date.now());
-    this.#events.push(commentOn({ ...happening, origin: { ...happening.origin, ghEvent } }, kind, comment));
+    this.#events.push(commentOn({ ...happening, origin: { ...happening.origin, event } }, kind, comment));
   }
 
   change(issue: Issue, { id, event, actor, created_at, label }: IssueEvent): void {
@@ -46,25 +46,25 @@ export class Findings {
 
   /** Nothing is left to read of the ticket, so `item` is what we knew of it. */
   removal(item: WorkItem, action: 'deleted' | 'transferred'): void {
-    const origin = { source: 'poll', deliveryId: `poll-${action}-${item.number}`, ghEvent: 'issues', action } as const;
+    const origin = { source: 'poll', deliveryId: `poll-${action}-${item.number}`, event: 'issues', action } as const;
     const ticket = { body: '', labels: [], open: false };
     this.#events.push({ type: 'state', change: 'closed', item, ticket, origin, at: Date.now() });
   }
 
   /** By time. Within a second, labels come before comments, and a close that still stands comes after them. */
-  inOrder(): GitHubEvent[] {
-    const rank = (event: GitHubEvent): number => {
+  inOrder(): TicketEvent[] {
+    const rank = (event: TicketEvent): number => {
       if (event.type === 'comment') return 1;
       return event.type === 'state' && !event.ticket.open && !event.change.endsWith('opened') ? 2 : 0;
     };
-    const id = (event: GitHubEvent): number => (event.type === 'comment' ? Number(event.comment.id) : 0);
+    const id = (event: TicketEvent): number => (event.type === 'comment' ? Number(event.comment.id) : 0);
     return this.#events.toSorted((a, b) => a.at - b.at || rank(a) - rank(b) || id(a) - id(b));
   }
 
   #happening(issue: Issue, id: string, action: string, actor: Actor | undefined, at: number): Happening {
     const item = toWorkItem(this.repository, issue);
-    const ghEvent = item.kind === 'pull' ? 'pull_request' : 'issues';
-    const origin = { source: 'poll', deliveryId: `poll-${id}`, ghEvent, action } as const;
+    const event = item.kind === 'pull' ? 'pull_request' : 'issues';
+    const origin = { source: 'poll', deliveryId: `poll-${id}`, event, action } as const;
     return { item, ticket: { ...toTicket(issue), readLater: true }, origin, actor, at };
   }
 }

@@ -1,9 +1,9 @@
 import type { Octokit } from '@octokit/rest';
 import { isAuthorized } from '../../../libs/domain/authorization.ts';
 import type { ControlCommand, WorkItemRecord } from '../../../libs/domain/record.ts';
-import { formatRef } from '../../../libs/domain/ref.ts';
 import { workItemId } from '../../../libs/domain/work-item.ts';
 import { auditEvent } from '../../../libs/event-log/audit-event.ts';
+import { formatRef } from '../../../libs/platform/refs.ts';
 import { isSelfAuthored } from '../../../libs/text/marker.ts';
 import { readComment } from '../../../libs/text/read-comment.ts';
 import { type Comment, commentSchema, type Issue, issueSchema, toWorkItem } from '../payloads/objects.ts';

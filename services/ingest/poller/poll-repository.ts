@@ -1,6 +1,5 @@
 import type { Octokit } from '@octokit/rest';
-import { FORMAT_VERSION } from '../../../libs/domain/format.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { ConditionalReader } from '../conditional-reader.ts';
 import { type Repository, repositorySchema, toRepositoryPlace } from '../payloads/objects.ts';
 import { requestChecks } from '../pulls/request-checks.ts';
@@ -43,7 +42,7 @@ export async function pollRepository(
   // The name may have passed to another repository.
   const last = stored?.repository.id === repository.id ? stored : undefined;
   const state: PollState = last ?? {
-    ...{ v: FORMAT_VERSION, repository, cursors: {}, caughtUp: [], gone: [], texts: [], isRollCallOwed: false },
+    ...{ repository, cursors: {}, caughtUp: [], gone: [], texts: [], isRollCallOwed: false },
     ...{ firstSeenAt: Math.min(newsFrom ?? now, now), sweptAt: now, startsFrom: Number.MAX_SAFE_INTEGER },
   };
 
@@ -87,7 +86,7 @@ export async function pollRepository(
   };
   const transaction = lease.transaction();
   for (const number of findings.pullsToCheck) {
-    const origin = { source: 'poll', deliveryId: `poll-checks-${number}-${now}`, ghEvent: 'check_run' } as const;
+    const origin = { source: 'poll', deliveryId: `poll-checks-${number}-${now}`, event: 'check_run' } as const;
     requestChecks(context, transaction, { repository: toRepositoryPlace(repository), pull: { number }, origin });
   }
   states.put(transaction, name, next);

@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { formatVersionSchema } from '../../../libs/domain/format.ts';
 import { keys } from '../../../libs/store/keys.ts';
 import type { Store } from '../../../libs/store/store.ts';
 import { Table } from '../../../libs/store/table.ts';
@@ -15,7 +14,6 @@ const cursorSchema = z.object({
 export type Cursor = z.infer<typeof cursorSchema>;
 
 const pollStateSchema = z.object({
-  v: formatVersionSchema,
   repository: repositorySchema,
   cursors: z.record(z.string(), cursorSchema),
   firstSeenAt: z.number(),

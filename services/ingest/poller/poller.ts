@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Octokit } from '@octokit/rest';
 import type { Config } from '../../../libs/config/schema.ts';
-import type { RunningService, ServiceContext } from '../../../libs/service/service.ts';
+import type { RunningService, ServiceContext } from '../../../libs/runtime/service.ts';
 import { withLease } from './lease.ts';
 import { type PollStatus, readPollStatus } from './poll-status.ts';
 import { type Cycle, runCycle } from './run-cycle.ts';

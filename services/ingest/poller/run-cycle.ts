@@ -1,7 +1,7 @@
 import type { Octokit } from '@octokit/rest';
 import { auditEvent } from '../../../libs/event-log/audit-event.ts';
-import { classifyFailure } from '../../../libs/github/classify-failure.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
+import { classifyFailure } from '../../../libs/platform/github/classify-failure.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { readBeginning } from '../../../libs/store/fresh-start.ts';
 import { statusOf } from '../read-github.ts';
 import type { Lease } from './lease.ts';

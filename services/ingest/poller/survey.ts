@@ -1,7 +1,7 @@
-import { formatRef } from '../../../libs/domain/ref.ts';
 import { workItemId } from '../../../libs/domain/work-item.ts';
 import { auditEvent } from '../../../libs/event-log/audit-event.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
+import { formatRef } from '../../../libs/platform/refs.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { commentSchema, type Issue, toRepositoryPlace } from '../payloads/objects.ts';
 import { ifThere, type RepositoryReader } from '../read-github.ts';
 import type { Findings } from './findings.ts';

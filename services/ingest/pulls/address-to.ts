@@ -1,4 +1,4 @@
-import type { Happening, Ticket } from '../../../libs/domain/inbox/github-events.ts';
+import type { Happening, Ticket } from '../../../libs/domain/inbox/ticket-events.ts';
 import { type WorkItem, workItemId } from '../../../libs/domain/work-item.ts';
 
 /** Whose inbox a pull request's events go to. The ticket is read only for an event that may start a session. */

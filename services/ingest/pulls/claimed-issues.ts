@@ -1,9 +1,10 @@
 import type { Octokit } from '@octokit/rest';
 import { isAuthorized } from '../../../libs/domain/authorization.ts';
-import type { Happening } from '../../../libs/domain/inbox/github-events.ts';
-import { formatRef, type Ref } from '../../../libs/domain/ref.ts';
+import type { Happening } from '../../../libs/domain/inbox/ticket-events.ts';
+import type { Ref } from '../../../libs/domain/work-item.ts';
 import { auditEvent, traceFields } from '../../../libs/event-log/audit-event.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
+import { formatRef } from '../../../libs/platform/refs.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { isByAuthorizedUser } from '../approved-text.ts';
 import { closingReferences } from './closing-references.ts';
 import { issueHints } from './issue-hints.ts';

@@ -1,6 +1,6 @@
 import type { Octokit } from '@octokit/rest';
 import { z } from 'zod';
-import type { Ref } from '../../../libs/domain/ref.ts';
+import type { Ref } from '../../../libs/domain/work-item.ts';
 import { askGraphql } from '../ask-graphql.ts';
 
 const QUERY = `query($owner: String!, $repo: String!, $number: Int!) {
@@ -22,6 +22,8 @@ export async function closingReferences(github: Octokit, pull: Ref): Promise<Ref
   const nodes = answer?.repository.pullRequest.closingIssuesReferences.nodes ?? [];
   return nodes.flatMap((node) => {
     const [owner, repo] = node?.repository.nameWithOwner.split('/') ?? [];
-    return node && owner && repo ? [{ host: pull.host, owner, repo, number: node.number }] : [];
+    return node && owner && repo
+      ? [{ provider: pull.provider, host: pull.host, owner, repo, number: node.number }]
+      : [];
   });
 }

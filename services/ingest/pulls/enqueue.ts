@@ -1,15 +1,15 @@
 import type { Config } from '../../../libs/config/schema.ts';
 import { isAuthorized } from '../../../libs/domain/authorization.ts';
-import type { GitHubEvent } from '../../../libs/domain/inbox/github-events.ts';
+import type { TicketEvent } from '../../../libs/domain/inbox/ticket-events.ts';
 import { workItemId } from '../../../libs/domain/work-item.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import type { Transaction } from '../../../libs/store/transaction.ts';
 import { isSelfAuthored } from '../../../libs/text/marker.ts';
 import { addressTo } from './address-to.ts';
 import { findSession } from './find-session.ts';
 
 /** Queues an event in its work item's inbox, or in its pull request's lane if GitHub must be asked first. */
-export async function enqueue(context: ServiceContext, transaction: Transaction, event: GitHubEvent): Promise<void> {
+export async function enqueue(context: ServiceContext, transaction: Transaction, event: TicketEvent): Promise<void> {
   const { store, lanes } = context;
   const { routing } = context.config();
   const id = workItemId(event.item);
@@ -23,7 +23,7 @@ export async function enqueue(context: ServiceContext, transaction: Transaction,
 }
 
 /** Errs towards yes: the dispatcher decides. */
-export function mayStart({ control }: Config['routing'], event: GitHubEvent): boolean {
+export function mayStart({ control }: Config['routing'], event: TicketEvent): boolean {
   if (event.type !== 'comment') return event.type === 'label';
   const body = event.body.toLowerCase();
   const isInBody = (keyword: string): boolean =>
@@ -35,7 +35,7 @@ export function mayStart({ control }: Config['routing'], event: GitHubEvent): bo
 }
 
 /** A stranger's comment must not spend our requests. */
-export function willBeDropped(routing: Config['routing'], event: GitHubEvent): boolean {
+export function willBeDropped(routing: Config['routing'], event: TicketEvent): boolean {
   if (event.type === 'label') return event.label.toLowerCase() !== routing.autoExecuteLabel.toLowerCase();
   return (
     event.type === 'comment' && (isSelfAuthored(event.body) || !isAuthorized(event.actor, routing.authorizedUsers))

@@ -1,10 +1,11 @@
 import type { Octokit } from '@octokit/rest';
-import type { GitHubEvent } from '../../../libs/domain/inbox/github-events.ts';
 import type { FoundTicket } from '../../../libs/domain/inbox/operator-events.ts';
-import { formatRef, type Ref, refKey } from '../../../libs/domain/ref.ts';
+import type { TicketEvent } from '../../../libs/domain/inbox/ticket-events.ts';
+import type { Ref } from '../../../libs/domain/work-item.ts';
 import { workItemId } from '../../../libs/domain/work-item.ts';
 import { auditEvent, traceFields } from '../../../libs/event-log/audit-event.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
+import { formatRef, refKey } from '../../../libs/platform/refs.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { findTicket } from '../lookups/find-ticket.ts';
 import { ifThere } from '../read-github.ts';
 import type { Recipient } from './address-to.ts';
@@ -13,7 +14,7 @@ import { mayStart } from './enqueue.ts';
 import { findSession, linkedRecord } from './find-session.ts';
 
 /** A session that is open comes first, then an issue that could have one, then the pull request itself. */
-export async function findRecipient(context: ServiceContext, github: Octokit, event: GitHubEvent): Promise<Recipient> {
+export async function findRecipient(context: ServiceContext, github: Octokit, event: TicketEvent): Promise<Recipient> {
   const { store, audit } = context;
   let { item: pull } = event;
   let issues: Ref[] = [];

@@ -1,5 +1,5 @@
 import type { WantedSession, WorkItemRecord } from '../../../libs/domain/record.ts';
-import type { Ref } from '../../../libs/domain/ref.ts';
+import type { Ref } from '../../../libs/domain/work-item.ts';
 import { type Place, workItemId } from '../../../libs/domain/work-item.ts';
 import { keys } from '../../../libs/store/keys.ts';
 import type { Store } from '../../../libs/store/store.ts';

@@ -1,12 +1,12 @@
 import type { Octokit } from '@octokit/rest';
 import { z } from 'zod';
-import type { ChecksEvent, FailedCheck } from '../../../libs/domain/inbox/github-events.ts';
+import type { ChecksEvent, FailedCheck } from '../../../libs/domain/inbox/ticket-events.ts';
 import type { ChecksRequest } from '../../../libs/domain/lookup.ts';
-import { formatRef } from '../../../libs/domain/ref.ts';
 import { workItemId } from '../../../libs/domain/work-item.ts';
+import { formatRef } from '../../../libs/platform/refs.ts';
 import { AGAIN, type DrainResult } from '../../../libs/queue/drain-lane.ts';
 import { triesTable } from '../../../libs/queue/tries.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import type { Transaction } from '../../../libs/store/transaction.ts';
 import { ConditionalReader } from '../conditional-reader.ts';
 import { issueSchema, toTicket, toWorkItem } from '../payloads/objects.ts';

@@ -1,4 +1,5 @@
-import { normalHost, type Ref } from '../../../libs/domain/ref.ts';
+import type { Ref } from '../../../libs/domain/work-item.ts';
+import { normalHost } from '../../../libs/platform/github/platform.ts';
 
 const IN_BRANCH = /(?:^|[/_-])(?:issues?|gh)[/_-]?([1-9]\d{0,8})(?=$|[/_-])|(?:^|\/)([1-9]\d{0,8})-(?!\d)/i;
 const NAME = String.raw`([\w.-]{1,100})/([\w.-]{1,100})`;
@@ -11,15 +12,15 @@ const MOST_HINTS = 10;
 
 /** The issues that a pull request's branch and description name. They may not exist. */
 export function issueHints(pull: Ref, branch: string | undefined, body: string): Ref[] {
-  const { host, owner, repo } = pull;
+  const { provider, host, owner, repo } = pull;
   const [, named, leading] = IN_BRANCH.exec(branch ?? '') ?? [];
-  const hints = (named ?? leading) ? [{ host, owner, repo, number: Number(named ?? leading) }] : [];
+  const hints = (named ?? leading) ? [{ provider, host, owner, repo, number: Number(named ?? leading) }] : [];
   // Templates show an example in a comment.
   const visible = body.replace(/<!--[\s\S]*?(?:-->|$)/g, ' ');
   for (const [, shortOwner, shortRepo, urlHost, urlOwner, urlRepo, number] of visible.matchAll(CLOSING)) {
     const name = { owner: shortOwner ?? urlOwner ?? owner, repo: shortRepo ?? urlRepo ?? repo };
     const isName = !/^\.+$/.test(name.owner) && !/^\.+$/.test(name.repo);
-    if (isName && normalHost(urlHost ?? host) === host) hints.push({ host, ...name, number: Number(number) });
+    if (isName && normalHost(urlHost ?? host) === host) hints.push({ provider, host, ...name, number: Number(number) });
   }
   return hints.slice(0, MOST_HINTS);
 }

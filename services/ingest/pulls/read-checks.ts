@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { FailedCheck } from '../../../libs/domain/inbox/github-events.ts';
+import type { FailedCheck } from '../../../libs/domain/inbox/ticket-events.ts';
 import { idSchema, timeSchema } from '../payloads/objects.ts';
 import { ifThere, type RepositoryReader } from '../read-github.ts';
 import { failingStepTail } from './failing-step.ts';

@@ -1,14 +1,14 @@
 import type { Octokit } from '@octokit/rest';
-import { routedKey } from '../../../libs/domain/comment-keys.ts';
-import type { CommentEvent, GitHubEvent } from '../../../libs/domain/inbox/github-events.ts';
+import type { CommentEvent, TicketEvent } from '../../../libs/domain/inbox/ticket-events.ts';
 import type { Notice } from '../../../libs/domain/notice.ts';
-import { formatRef } from '../../../libs/domain/ref.ts';
 import { placeOf, workItemId } from '../../../libs/domain/work-item.ts';
 import { auditEvent, traceFields } from '../../../libs/event-log/audit-event.ts';
+import { formatRef } from '../../../libs/platform/refs.ts';
 import { AGAIN, type DrainResult } from '../../../libs/queue/drain-lane.ts';
 import { triesTable } from '../../../libs/queue/tries.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { keys } from '../../../libs/store/keys.ts';
+import { routedKey } from '../../../libs/store/seen.ts';
 import { withApprovedText } from '../approved-text.ts';
 import { RepositoryReader } from '../read-github.ts';
 import { addressTo } from './address-to.ts';
@@ -35,7 +35,7 @@ export async function routePullEvent(context: ServiceContext, github: Octokit, p
 
   const transaction = store.transaction();
   try {
-    let parts: GitHubEvent[] = [event];
+    let parts: TicketEvent[] = [event];
     if (event.type === 'comment' && event.reviewId) {
       let review = (await isRouted(event)) ? [] : [event];
       if (review.length > 0 && (earlier?.count ?? 0) < REVIEW_ATTEMPTS)

@@ -1,10 +1,11 @@
 import type { Notice } from '../../../libs/domain/notice.ts';
 import { workItemId } from '../../../libs/domain/work-item.ts';
 import { auditEvent } from '../../../libs/event-log/audit-event.ts';
-import { classifyFailure } from '../../../libs/github/classify-failure.ts';
+import { classifyFailure } from '../../../libs/platform/github/classify-failure.ts';
+import { backoffMs } from '../../../libs/queue/consume.ts';
 import type { DrainResult } from '../../../libs/queue/drain-lane.ts';
-import { backoffMs, tried, triesTable } from '../../../libs/queue/tries.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
+import { tried, triesTable } from '../../../libs/queue/tries.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 
 const FIRST_DELAY_SECONDS = 0.25;
 const LONGEST_DELAY_MS = 60_000;

@@ -1,4 +1,4 @@
-import type { CommentEvent } from '../../../libs/domain/inbox/github-events.ts';
+import type { CommentEvent } from '../../../libs/domain/inbox/ticket-events.ts';
 import { commentOn } from '../payloads/comment-event.ts';
 import { commentSchema } from '../payloads/objects.ts';
 import { ifThere, type RepositoryReader } from '../read-github.ts';

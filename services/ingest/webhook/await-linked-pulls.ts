@@ -1,5 +1,5 @@
 import { type Place, workItemId } from '../../../libs/domain/work-item.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { findSession } from '../pulls/find-session.ts';
 import { untilRouted } from '../pulls/until-routed.ts';
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { ChecksRequest } from '../../../libs/domain/lookup.ts';
-import type { Origin } from '../../../libs/domain/origin.ts';
+import type { Origin } from '../../../libs/domain/work-item.ts';
 import { repositorySchema, toRepositoryPlace } from '../payloads/objects.ts';
 import { isFailure } from '../pulls/read-checks.ts';
 
@@ -9,7 +9,7 @@ const statusSchema = z.object({ sha: z.string(), state: z.string() });
 
 /** A webhook only says where to look: by the time that it arrives, the head may have moved on. */
 export function checksRequests(payload: Record<string, unknown>, origin: Origin): ChecksRequest[] {
-  const pull = pullToInspect(payload, origin.ghEvent ?? '');
+  const pull = pullToInspect(payload, origin.event ?? '');
   return pull ? [{ repository: toRepositoryPlace(repositorySchema.parse(payload.repository)), pull, origin }] : [];
 }
 

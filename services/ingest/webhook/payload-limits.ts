@@ -1,4 +1,4 @@
-import type { GitHubEvent } from '../../../libs/domain/inbox/github-events.ts';
+import type { TicketEvent } from '../../../libs/domain/inbox/ticket-events.ts';
 
 const DEEPEST_NESTING = 64;
 /** Parsed, an empty object takes some twenty times the room of its text. */
@@ -23,7 +23,7 @@ export function checkJsonSize(json: string): void {
 }
 
 /** Throws when a text that we would store and pass on is longer than GitHub can have sent. */
-export function checkTextSizes(event: GitHubEvent): void {
+export function checkTextSizes(event: TicketEvent): void {
   const texts = {
     "the ticket's title": event.item.title,
     "the ticket's body": event.ticket.body,

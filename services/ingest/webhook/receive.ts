@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import { ZodError, z } from 'zod';
-import type { Origin } from '../../../libs/domain/origin.ts';
+import type { Origin } from '../../../libs/domain/work-item.ts';
 import { auditEvent, traceFields } from '../../../libs/event-log/audit-event.ts';
-import { errorText } from '../../../libs/service/error-text.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
+import { errorText } from '../../../libs/runtime/error-text.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { accept } from '../accept.ts';
 import { requestChecks } from '../pulls/request-checks.ts';
 import { awaitLinkedPulls } from './await-linked-pulls.ts';
@@ -28,7 +28,7 @@ export async function receive(context: ServiceContext, { name, id, body }: Deliv
   const config = context.config();
   const origin: Origin = {
     source: 'gh-webhook',
-    ghEvent: name,
+    event: name,
     deliveryId: id ?? createHash('sha256').update(body).digest('hex'),
   };
   const enabled = config.routing.enabled && config.webhooks.ghWebhook.events.includes(name);

@@ -1,7 +1,7 @@
 import Fastify, { type FastifyError, type FastifyInstance, type FastifyRequest } from 'fastify';
 import { webhookSecret } from '../../../libs/config/secrets.ts';
-import { listen } from '../../../libs/service/listen.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
+import { listen } from '../../../libs/runtime/listen.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { limitStrangers } from './limit-strangers.ts';
 import { type BodyRefusal, signedBodyReader } from './read-signed-body.ts';
 import { type Reception, receive } from './receive.ts';

@@ -1,14 +1,13 @@
 import { z } from 'zod';
-import type { GitHubEvent, Happening, StateEvent } from '../../../libs/domain/inbox/github-events.ts';
+import type { Happening, StateEvent, TicketEvent } from '../../../libs/domain/inbox/ticket-events.ts';
 import type { ChecksRequest } from '../../../libs/domain/lookup.ts';
-import type { Origin } from '../../../libs/domain/origin.ts';
-import type { CommentLink } from '../../../libs/domain/work-item.ts';
+import type { CommentLink, Origin } from '../../../libs/domain/work-item.ts';
 import { commentEvent } from '../payloads/comment-event.ts';
 import { commentSchema, issueSchema, repositorySchema, toTicket, toWorkItem, userSchema } from '../payloads/objects.ts';
 import { checksRequests } from './checks-requests.ts';
 
 export type Translation =
-  | { outcome: 'event'; event: GitHubEvent }
+  | { outcome: 'event'; event: TicketEvent }
   | { outcome: 'checks'; requests: ChecksRequest[] }
   | { outcome: 'ignored'; reason: 'ignored-action' | 'no-work-item' };
 
@@ -33,7 +32,7 @@ export function translate(payload: Payload, origin: Origin, now: number): Transl
     const objects = commentPayloadSchema.parse({ repository: payload.repository, issue, comment });
     return { outcome: 'event', event: commentEvent(kind, objects, origin, now) };
   };
-  switch (origin.ghEvent) {
+  switch (origin.event) {
     case 'issue_comment':
       return comment('issue-comment', 'created', payload.issue, payload.comment);
     case 'pull_request_review':

@@ -1,4 +1,4 @@
-import type { Alert } from '../../../libs/domain/alert.ts';
+import type { Alert } from '../../../libs/domain/notice.ts';
 
 const HEADLINES: Record<Alert['event'], string> = {
   'work-item-spawned': 'A session started',

@@ -1,4 +1,4 @@
-import type { FailureCause } from '../../../libs/domain/give-up.ts';
+import type { FailureCause } from '../../../libs/domain/message.ts';
 import type { NoticeOf } from '../../../libs/domain/notice.ts';
 
 const CAUSES: Record<FailureCause, string> = {

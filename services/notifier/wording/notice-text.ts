@@ -1,6 +1,6 @@
-import { attachCommand } from '../../../libs/domain/attach-command.ts';
-import { HOLD_EXPLANATIONS } from '../../../libs/domain/hold.ts';
+import { HOLD_EXPLANATIONS } from '../../../libs/domain/message.ts';
 import type { Notice, NoticeOf, Terminal } from '../../../libs/domain/notice.ts';
+import { attachCommand } from '../../../libs/domain/terminal.ts';
 import { giveUpNotice } from './give-up-notice.ts';
 import { refusalNotice } from './refusal-notice.ts';
 
@@ -19,6 +19,8 @@ export function noticeText({ ref, content }: Notice): string {
       return waiting(ref, content);
     case 'undelivered':
       return undelivered(ref, content);
+    case 'set-aside':
+      return `**[This comment](${content.comment.url}) did not reach the agent, and no command in it was run**, because the-loop failed while handling it. It is kept: on the host, \`the-loop deliveries list\` shows the cause, and \`the-loop deliveries retry ${content.id}\` tries it again.`;
     case 'cut-short':
       return cutShort(ref, content);
     case 'conversation-lost':

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { SessionState } from '../../../libs/domain/session-state.ts';
 import type { Slot } from '../../../libs/domain/slot.ts';
 import { AGAIN, type DrainResult } from '../../../libs/queue/drain-lane.ts';
-import { sessionCap } from '../../../libs/service/session-cap.ts';
+import { sessionCap } from '../../../libs/runtime/session-cap.ts';
 import { keys } from '../../../libs/store/keys.ts';
 import { listRunners } from '../../../libs/store/runners.ts';
 import type { Runner } from '../runner.ts';

@@ -1,4 +1,3 @@
-import { FORMAT_VERSION } from '../../../libs/domain/format.ts';
 import type { Slot } from '../../../libs/domain/slot.ts';
 import { repositoryKey } from '../../../libs/domain/work-item.ts';
 import { hold } from '../steps/hold.ts';
@@ -15,7 +14,6 @@ export function slotFor(visit: Visit, status: Slot['status']): Slot {
   const { record, state } = visit;
   return {
     status,
-    v: FORMAT_VERSION,
     runner: state.runner,
     repository: repositoryKey(record.item),
     harness: state.harness,

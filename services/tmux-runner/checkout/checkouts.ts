@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import type { Checkout } from '../../../libs/domain/checkout.ts';
-import type { Host } from '../../../libs/host/host.ts';
+import type { Host } from '../../../libs/machine/host.ts';
 import { createGit } from './git.ts';
 import type { OperatorCommand } from './operator-commands.ts';
 import { prepareCheckout } from './prepare.ts';

@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
-import type { HostResult } from '../../../libs/host/host.ts';
+import type { HostResult } from '../../../libs/machine/host.ts';
 
 export function describeFailure(
   command: string,

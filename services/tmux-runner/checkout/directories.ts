@@ -1,6 +1,6 @@
 import { lstat, readdir, readFile, rename, rm, rmdir } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import type { Host } from '../../../libs/host/host.ts';
+import type { Host } from '../../../libs/machine/host.ts';
 
 /** Only "no such file" means absent: any other error is doubt, and is thrown. */
 export async function unlessMissing<T>(operation: Promise<T>): Promise<T | undefined> {

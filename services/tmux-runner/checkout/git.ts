@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { Host, HostResult } from '../../../libs/host/host.ts';
+import type { Host, HostResult } from '../../../libs/machine/host.ts';
 import { describeFailure } from './describe-failure.ts';
 
 /** A directory with a `.git` in it, or a bare git directory. Git never searches upwards from either. */

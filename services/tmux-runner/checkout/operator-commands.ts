@@ -1,4 +1,4 @@
-import type { Host } from '../../../libs/host/host.ts';
+import type { Host } from '../../../libs/machine/host.ts';
 import { describeFailure } from './describe-failure.ts';
 
 export interface OperatorCommand {

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { mkdir, realpath } from 'node:fs/promises';
-import type { Host } from '../../../libs/host/host.ts';
+import type { Host } from '../../../libs/machine/host.ts';
 import type { Git } from './git.ts';
 
 export interface Workspace {

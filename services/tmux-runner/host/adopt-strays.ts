@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { readdir } from 'node:fs/promises';
-import { parseRef, refKey } from '../../../libs/domain/ref.ts';
-import { ticketAnswerSchema } from '../../../libs/domain/ticket-answer.ts';
+import { ticketAnswerSchema } from '../../../libs/domain/inbox/operator-events.ts';
 import { workItemId } from '../../../libs/domain/work-item.ts';
-import { statePaths } from '../../../libs/service/state-paths.ts';
-import { awaitReply } from '../../../libs/store/replies.ts';
+import { parseRef, refKey } from '../../../libs/platform/refs.ts';
+import { awaitAnswer } from '../../../libs/queue/ask.ts';
+import { statePaths } from '../../../libs/runtime/state-paths.ts';
 import type { Runner } from '../runner.ts';
 import { listAllPanes, type Pane } from '../tmux/panes.ts';
 import { quote } from '../tmux/quote.ts';
@@ -72,7 +72,7 @@ async function adopt(
   const asking = store.transaction();
   lanes.lookups.append(asking, refKey(ref), { kind: 'ticket', ref, requestId });
   await asking.commit();
-  const found = await awaitReply(store.redis, requestId, ticketAnswerSchema, LOOKUP_WAIT_MS);
+  const found = await awaitAnswer(store, requestId, { answer: ticketAnswerSchema, waitMs: LOOKUP_WAIT_MS });
   if (!found || 'error' in found) {
     log.warn({ tmuxName }, `cannot adopt a live session: ${found?.error ?? 'the ingest service has not answered'}`);
     return found?.isPermanent ? 'never' : 'later';

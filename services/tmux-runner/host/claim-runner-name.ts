@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { ConfigError } from '../../../libs/config/config-error.ts';
-import { ensureSecretFile } from '../../../libs/service/secret-file.ts';
-import type { ServiceContext } from '../../../libs/service/service.ts';
-import { statePaths } from '../../../libs/service/state-paths.ts';
+import { ensureSecretFile } from '../../../libs/runtime/secret-file.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
+import { statePaths } from '../../../libs/runtime/state-paths.ts';
 import { keys } from '../../../libs/store/keys.ts';
 import { listRunners } from '../../../libs/store/runners.ts';
 

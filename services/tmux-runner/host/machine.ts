@@ -1,5 +1,5 @@
-import type { Harness } from '../../../libs/harness/harness.ts';
-import type { Host } from '../../../libs/host/host.ts';
+import type { Harness } from '../../../libs/agents/harness.ts';
+import type { Host } from '../../../libs/machine/host.ts';
 import type { AgentEnvironment } from '../agent-environment.ts';
 import type { Tmux } from '../tmux/tmux.ts';
 

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { ConfigError } from '../../../libs/config/config-error.ts';
 import type { Config } from '../../../libs/config/schema.ts';
-import { hostPaths } from '../../../libs/host/host-paths.ts';
-import { statePaths } from '../../../libs/service/state-paths.ts';
+import { hostPaths } from '../../../libs/machine/host-paths.ts';
+import { statePaths } from '../../../libs/runtime/state-paths.ts';
 import { prepareAgentEnvironment, withheldVariables } from '../agent-environment.ts';
 import { describeFailure } from '../checkout/describe-failure.ts';
 import { digest } from '../checkout/workspace.ts';

@@ -6,7 +6,7 @@ import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
 import { lock } from 'proper-lockfile';
 import writeFileAtomic from 'write-file-atomic';
-import carryProgram from '../../../libs/host/carry-program.sh?raw';
+import carryProgram from '../../../libs/machine/carry-program.sh?raw';
 import { shellWord } from '../../../libs/text/shell-word.ts';
 
 /** The build puts every file in one folder, with the libraries built in. */

@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import { readFile, rm } from 'node:fs/promises';
 import { createServer, type Socket } from 'node:net';
-import type { Host, HostCommand, HostResult } from '../../../libs/host/host.ts';
-import { linkedHost } from '../../../libs/host/host-link.ts';
-import { errorText } from '../../../libs/service/error-text.ts';
+import type { Host, HostCommand, HostResult } from '../../../libs/machine/host.ts';
+import { linkedHost } from '../../../libs/machine/host-link.ts';
+import { errorText } from '../../../libs/runtime/error-text.ts';
 import { shellWord } from '../../../libs/text/shell-word.ts';
 import { quote } from '../tmux/quote.ts';
 import type { Tmux } from '../tmux/tmux.ts';

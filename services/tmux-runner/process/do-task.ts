@@ -1,13 +1,13 @@
 import type { ProcessNews } from '../../../libs/domain/inbox/process-events.ts';
 import type { ProcessTask } from '../../../libs/domain/inspection.ts';
-import { formatRef } from '../../../libs/domain/ref.ts';
 import { auditEvent } from '../../../libs/event-log/audit-event.ts';
+import { formatRef } from '../../../libs/platform/refs.ts';
 import { result } from '../../../libs/process/engine/types.ts';
 import { evaluateGate } from '../../../libs/process/gate/evaluate.ts';
 import { readSpecFolder } from '../../../libs/process/gate/read-spec-folder.ts';
 import { excusedNodes } from '../../../libs/process/state.ts';
-import { errorText } from '../../../libs/service/error-text.ts';
-import { putReply } from '../../../libs/store/replies.ts';
+import { putAnswer } from '../../../libs/queue/ask.ts';
+import { errorText } from '../../../libs/runtime/error-text.ts';
 import type { Transaction } from '../../../libs/store/transaction.ts';
 import type { Runner } from '../runner.ts';
 import { listChangedPaths } from './changed-paths.ts';
@@ -21,7 +21,7 @@ export async function doProcessTask(runner: Runner, transaction: Transaction, ta
   const root = session?.cwd;
   const tell = (news: ProcessNews): void => lanes.inbox.append(transaction, task.itemId, { type: 'process', news });
   const changed = async (): Promise<string[] | undefined> =>
-    root ? listChangedPaths(runner, root, record?.item.defaultBranch) : undefined;
+    root ? listChangedPaths(runner, root, record?.item.code.defaultBranch) : undefined;
 
   if (task.kind === 'changed-files') {
     const paths = (await changed()) ?? (await pathsOfClosed(runner, task.itemId));
@@ -34,7 +34,7 @@ export async function doProcessTask(runner: Runner, transaction: Transaction, ta
       const report = { ...gate, changedPaths: await changed() };
       tell({ kind: 'request', requestId: task.requestId, request: { verb: 'claim', node: task.node, report } });
     } catch (error) {
-      putReply(transaction, task.requestId, result('refused', 'unreadable', errorText(error)));
+      putAnswer(transaction, task.requestId, result('refused', 'unreadable', errorText(error)));
     }
   } else if (walked && root && record.session?.status !== 'closed' && session.generation === record.generation) {
     await writeMirrors(root, walked).catch((error: unknown) => {

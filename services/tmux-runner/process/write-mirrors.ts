@@ -1,7 +1,7 @@
 import { lstat, mkdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
-import type { Walked } from '../../../libs/domain/process/walked.ts';
+import type { Walked } from '../../../libs/domain/process/state.ts';
 import { EXECUTION_LOG_FILE, withPhase } from '../../../libs/process/mirror/execution-log.ts';
 import { GRAPH_STATE_FILE, graphStateText } from '../../../libs/process/mirror/graph-state.ts';
 import { unlessMissing } from '../checkout/directories.ts';

@@ -1,10 +1,9 @@
+import type { Harness } from '../../../libs/agents/harness.ts';
 import type { Config } from '../../../libs/config/schema.ts';
-import type { Briefing, ThreadEntry } from '../../../libs/domain/briefing.ts';
-import type { Message } from '../../../libs/domain/message.ts';
-import { PROCESS_HEADING } from '../../../libs/domain/process/walked.ts';
-import { formatRef } from '../../../libs/domain/ref.ts';
+import type { Briefing, Message, ThreadEntry } from '../../../libs/domain/message.ts';
+import { PROCESS_HEADING } from '../../../libs/domain/process/state.ts';
 import type { WorkItem } from '../../../libs/domain/work-item.ts';
-import type { Harness } from '../../../libs/harness/harness.ts';
+import { formatRef } from '../../../libs/platform/refs.ts';
 import { cleanText } from '../../../libs/text/clean-text.ts';
 import { escapeAt } from '../../../libs/text/escape-at.ts';
 import { frame } from '../../../libs/text/frame.ts';
@@ -45,7 +44,7 @@ export function createRenderer(routing: Config['routing'], item: WorkItem, harne
   const commonValues = (message: Message | undefined): Record<string, string> => ({
     work_item: ref,
     repository: `${item.owner}/${item.repo}`,
-    event: message?.origin.ghEvent ?? '-',
+    event: message?.origin.event ?? '-',
     action: message?.origin.action ?? '-',
     delivery_id: cleanText(message?.origin.deliveryId ?? '-').text,
     author: message?.author?.login ?? '-',

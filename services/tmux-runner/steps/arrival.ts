@@ -1,4 +1,4 @@
-import { resolveHarness } from '../../../libs/harness/resolve-harness.ts';
+import { resolveHarness } from '../../../libs/agents/resolve-harness.ts';
 import type { Pane } from '../tmux/panes.ts';
 import type { Visit } from '../visit.ts';
 import { acknowledge, receiptIdOf } from './batch.ts';

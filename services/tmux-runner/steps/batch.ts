@@ -1,10 +1,8 @@
 import { randomBytes } from 'node:crypto';
-import { type ThreadEntry, threadEntrySchema } from '../../../libs/domain/briefing.ts';
-import { FORMAT_VERSION } from '../../../libs/domain/format.ts';
-import { type Message, traceOf } from '../../../libs/domain/message.ts';
+import type { Harness } from '../../../libs/agents/harness.ts';
+import { type Message, type ThreadEntry, threadEntrySchema, traceOf } from '../../../libs/domain/message.ts';
 import type { Agent, Batch } from '../../../libs/domain/session-state.ts';
 import { traceFields } from '../../../libs/event-log/audit-event.ts';
-import type { Harness } from '../../../libs/harness/harness.ts';
 import { keys } from '../../../libs/store/keys.ts';
 import { createRenderer } from '../prompts/render.ts';
 import type { Visit } from '../visit.ts';
@@ -111,7 +109,7 @@ export function acknowledge(visit: Visit, agent: Agent, batch: Batch): void {
   if (told.length > 0) {
     const entries = told.map(({ heading, text, writtenAt }): ThreadEntry => ({ heading, text, writtenAt }));
     const history = keys.history(visit.itemId);
-    transaction.add('RPUSH', history, ...entries.map((entry) => JSON.stringify({ v: FORMAT_VERSION, ...entry })));
+    transaction.add('RPUSH', history, ...entries.map((entry) => JSON.stringify({ ...entry })));
     transaction.add('LTRIM', history, -HISTORY_LENGTH, -1);
   }
 

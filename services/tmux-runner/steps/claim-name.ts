@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { refSlug, tmuxNameOf } from '../../../libs/domain/ref.ts';
+import { refSlug, tmuxNameOf } from '../../../libs/platform/refs.ts';
 import { keys } from '../../../libs/store/keys.ts';
 import { type Probe, probe } from '../tmux/probe.ts';
 import type { Visit } from '../visit.ts';

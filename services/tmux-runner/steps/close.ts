@@ -1,7 +1,7 @@
-import type { CloseReport } from '../../../libs/domain/close-report.ts';
+import type { CloseReport } from '../../../libs/domain/checkout.ts';
 import type { Closing } from '../../../libs/domain/record.ts';
+import { putAnswer } from '../../../libs/queue/ask.ts';
 import { keys } from '../../../libs/store/keys.ts';
-import { putReply } from '../../../libs/store/replies.ts';
 import { leaveRunning } from '../capacity/leftovers.ts';
 import { giveUpSlot } from '../capacity/slot.ts';
 import { probeAgent } from '../tmux/probe.ts';
@@ -63,7 +63,7 @@ export async function closeSession(visit: Visit, closing: Closing | undefined): 
   Object.assign(state, { closedFor: closing.at, batch: undefined, hold: undefined, failure: undefined });
   visit.transaction.add('DEL', keys.history(itemId));
   visit.report({ kind: 'closed', closingAt: closing.at, leftNothing: report.tmux !== 'kept' && !state.checkout });
-  if (closing.requestId) putReply(visit.transaction, closing.requestId, report);
+  if (closing.requestId) putAnswer(visit.transaction, closing.requestId, report);
   return 'revisit';
 }
 

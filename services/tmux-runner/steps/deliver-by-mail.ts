@@ -1,5 +1,5 @@
+import { MAIL_LIMIT_CHARACTERS, type Mailbox, mailbox } from '../../../libs/agents/hooks/mailbox.ts';
 import type { Batch } from '../../../libs/domain/session-state.ts';
-import { MAIL_LIMIT_CHARACTERS, type Mailbox, mailbox } from '../../../libs/harness/hooks/mailbox.ts';
 import type { Next, Visit } from '../visit.ts';
 import { acknowledge, countThatFit, fixBatch, renderBatch } from './batch.ts';
 import { hold } from './hold.ts';

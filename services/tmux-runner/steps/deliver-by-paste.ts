@@ -1,5 +1,5 @@
 import type { Batch } from '../../../libs/domain/session-state.ts';
-import { errorText } from '../../../libs/service/error-text.ts';
+import { errorText } from '../../../libs/runtime/error-text.ts';
 import { looksFramed } from '../../../libs/text/frame.ts';
 import { type PasteResult, type PasteTarget, paste, pressEnter } from '../tmux/paste.ts';
 import type { Next, Visit } from '../visit.ts';

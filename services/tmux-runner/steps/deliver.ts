@@ -1,5 +1,5 @@
 import type { Batch } from '../../../libs/domain/session-state.ts';
-import { backoffMs } from '../../../libs/queue/tries.ts';
+import { backoffMs } from '../../../libs/queue/consume.ts';
 import type { Next, Visit } from '../visit.ts';
 import { acknowledge, fixBatch, fixNextBatch, receiptIdOf } from './batch.ts';
 import { deliverByMail, followMail } from './deliver-by-mail.ts';

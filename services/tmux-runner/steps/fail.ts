@@ -1,7 +1,7 @@
-import type { FailureCause } from '../../../libs/domain/give-up.ts';
+import type { FailureCause } from '../../../libs/domain/message.ts';
 import { traceFields } from '../../../libs/event-log/audit-event.ts';
-import { backoffMs } from '../../../libs/queue/tries.ts';
-import { VERSION } from '../../../libs/service/version.ts';
+import { backoffMs } from '../../../libs/queue/consume.ts';
+import { VERSION } from '../../../libs/runtime/version.ts';
 import type { Next, Visit } from '../visit.ts';
 
 export function isBackingOff({ state: { failure }, wanted }: Visit): boolean {

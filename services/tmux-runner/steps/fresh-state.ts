@@ -1,4 +1,3 @@
-import { FORMAT_VERSION } from '../../../libs/domain/format.ts';
 import type { WantedSession } from '../../../libs/domain/record.ts';
 import type { SessionState } from '../../../libs/domain/session-state.ts';
 
@@ -6,7 +5,6 @@ import type { SessionState } from '../../../libs/domain/session-state.ts';
 export function freshState(generation: number, wanted: WantedSession, earlier?: SessionState): SessionState {
   return {
     revision: '',
-    v: FORMAT_VERSION,
     generation,
     runner: wanted.runner,
     harness: wanted.harness,

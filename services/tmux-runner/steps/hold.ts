@@ -1,4 +1,4 @@
-import type { HoldReason } from '../../../libs/domain/hold.ts';
+import type { HoldReason } from '../../../libs/domain/message.ts';
 import type { SessionState } from '../../../libs/domain/session-state.ts';
 import { traceFields } from '../../../libs/event-log/audit-event.ts';
 import type { Next, Visit } from '../visit.ts';

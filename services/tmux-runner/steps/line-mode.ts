@@ -1,4 +1,4 @@
-import type { Host } from '../../../libs/host/host.ts';
+import type { Host } from '../../../libs/machine/host.ts';
 import type { Pane } from '../tmux/panes.ts';
 
 export const LINE_MODE_NOTE =

@@ -1,5 +1,5 @@
+import type { Harness, Observation } from '../../../libs/agents/harness.ts';
 import type { Agent } from '../../../libs/domain/session-state.ts';
-import type { Harness, Observation } from '../../../libs/harness/harness.ts';
 import type { Pane } from '../tmux/panes.ts';
 
 /** An agent that has just been seen alive. */

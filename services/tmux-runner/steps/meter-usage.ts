@@ -1,6 +1,6 @@
+import type { Harness } from '../../../libs/agents/harness.ts';
 import type { Agent } from '../../../libs/domain/session-state.ts';
 import { addUsage, isNoUsage, NO_USAGE } from '../../../libs/domain/usage.ts';
-import type { Harness } from '../../../libs/harness/harness.ts';
 import type { Visit } from '../visit.ts';
 
 /** Reports what the agent has used since the last look. */

@@ -1,10 +1,10 @@
 import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
+import type { Harness, Observation } from '../../../libs/agents/harness.ts';
+import { applyHookRecord } from '../../../libs/agents/hooks/hook-record.ts';
+import { SPOOL_FOLDER } from '../../../libs/agents/hooks/hook-script.ts';
+import { readSpool } from '../../../libs/agents/hooks/spool.ts';
 import type { Activity, Agent } from '../../../libs/domain/session-state.ts';
-import type { Harness, Observation } from '../../../libs/harness/harness.ts';
-import { applyHookRecord } from '../../../libs/harness/hooks/hook-record.ts';
-import { SPOOL_FOLDER } from '../../../libs/harness/hooks/hook-script.ts';
-import { readSpool } from '../../../libs/harness/hooks/spool.ts';
 import { askForAdmission } from '../capacity/slot.ts';
 import { capturePane, type Pane } from '../tmux/panes.ts';
 import { closeOnExit, markConversation } from '../tmux/sessions.ts';

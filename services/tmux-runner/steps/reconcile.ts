@@ -1,4 +1,4 @@
-import { resolveHarness } from '../../../libs/harness/resolve-harness.ts';
+import { resolveHarness } from '../../../libs/agents/resolve-harness.ts';
 import { considerHibernation, hibernate } from '../capacity/hibernate.ts';
 import { probeAgent } from '../tmux/probe.ts';
 import type { Next, Visit } from '../visit.ts';

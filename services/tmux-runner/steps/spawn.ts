@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { mkdir } from 'node:fs/promises';
+import type { Harness, Invocation } from '../../../libs/agents/harness.ts';
 import type { Agent } from '../../../libs/domain/session-state.ts';
-import type { Harness, Invocation } from '../../../libs/harness/harness.ts';
-import { errorText } from '../../../libs/service/error-text.ts';
-import { newSecret } from '../../../libs/service/secret-file.ts';
+import { errorText } from '../../../libs/runtime/error-text.ts';
+import { newSecret } from '../../../libs/runtime/secret-file.ts';
 import { keys } from '../../../libs/store/keys.ts';
 import { hashToken } from '../../../libs/store/session-tokens.ts';
 import { awaitSlot } from '../capacity/slot.ts';

@@ -1,8 +1,8 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { isAbsolute, relative, sep } from 'node:path';
-import type { Harness } from '../../../libs/harness/harness.ts';
-import { errorText } from '../../../libs/service/error-text.ts';
+import type { Harness } from '../../../libs/agents/harness.ts';
+import { errorText } from '../../../libs/runtime/error-text.ts';
 import type { Visit } from '../visit.ts';
 
 /** A pull request whose head we have not seen counts as a fork. */
@@ -22,7 +22,7 @@ export async function prepareDirectory(visit: Visit, slug: string): Promise<{ cw
   const { item } = record;
   const pull =
     item.kind === 'pull' ? { number: item.number, branch: item.head?.branch, fromFork: isFork(visit) } : undefined;
-  const result = await runner.checkouts.prepare({ ...item, ref: visit.ref, slug, pull, existing: state.checkout });
+  const result = await runner.checkouts.prepare({ ...item.code, ref: visit.ref, slug, pull, existing: state.checkout });
   if (result.outcome === 'failed') return result;
   const { path, strategy, branch } = result.checkout;
   if (result.outcome === 'created') visit.log('workspace.prepared', { strategy, checkout: path, branch });

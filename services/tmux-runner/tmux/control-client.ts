@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { execa } from 'execa';
-import { socketFlags } from '../../../libs/domain/tmux-socket.ts';
+import { socketFlags } from '../../../libs/domain/terminal.ts';
 import { type Block, blockReader } from './control-output.ts';
 
 export type TmuxResult =

@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import type { Host } from '../../../libs/host/host.ts';
+import type { Host } from '../../../libs/machine/host.ts';
 import { listAllPanes, listPanes, type Pane } from './panes.ts';
 import { quote } from './quote.ts';
 import type { Tmux } from './tmux.ts';

@@ -1,5 +1,5 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
-import type { ServiceContext } from '../../../../libs/service/service.ts';
+import type { ServiceContext } from '../../../../libs/runtime/service.ts';
 
 const BOARD_PATH = '/queues';
 

@@ -1,7 +1,7 @@
 import { createBullBoard } from '@bull-board/api';
 import { FastifyAdapter } from '@bull-board/fastify';
 import Fastify, { type FastifyInstance } from 'fastify';
-import type { ServiceContext } from '../../../../libs/service/service.ts';
+import type { ServiceContext } from '../../../../libs/runtime/service.ts';
 import { pageHeaders } from '../page-headers.ts';
 import { drainQueues } from './drain-queues.ts';
 import { messageQueues } from './message-queues.ts';

@@ -1,5 +1,5 @@
 import { BullMQAdapter } from '@bull-board/api/bullMQAdapter';
-import type { ServiceContext } from '../../../../libs/service/service.ts';
+import type { ServiceContext } from '../../../../libs/runtime/service.ts';
 
 /** Read-only, because a retry by hand would run two drains of one list at once. */
 export async function drainQueues({ store, lanes }: ServiceContext): Promise<BullMQAdapter[]> {

@@ -1,6 +1,6 @@
 import type { JobStatus, QueueJob, QueueJobJson } from '@bull-board/api/typings/app';
 import type { DeliveryView } from '../../../../libs/api/delivery-view.ts';
-import type { ServiceContext } from '../../../../libs/service/service.ts';
+import type { ServiceContext } from '../../../../libs/runtime/service.ts';
 import { retryDelivery } from '../../act-on-delivery.ts';
 import { ApiError } from '../../api-error.ts';
 import { listDeliveries } from '../../list-deliveries.ts';

@@ -1,7 +1,7 @@
 import type { FastifyInstance } from 'fastify';
 import { z } from 'zod';
-import { ensureAdminToken } from '../../../../libs/service/admin-token.ts';
-import type { ServiceContext } from '../../../../libs/service/service.ts';
+import { ensureAdminToken } from '../../../../libs/runtime/admin-token.ts';
+import type { ServiceContext } from '../../../../libs/runtime/service.ts';
 import { isSameSecret } from './is-same-secret.ts';
 import { refuseCrossSite } from './refuse-cross-site.ts';
 import { signInCookie, signOutCookie } from './session-cookie.ts';

@@ -5,7 +5,7 @@ import { catalogue } from '../../../../libs/event-log/catalogue/catalogue.ts';
 import { eventFilterSchema } from '../../../../libs/event-log/event-filter.ts';
 import type { LogLine } from '../../../../libs/event-log/log-line.ts';
 import { type Tail, tailEvents, tailSchema } from '../../../../libs/event-log/read-events.ts';
-import { errorText } from '../../../../libs/service/error-text.ts';
+import { errorText } from '../../../../libs/runtime/error-text.ts';
 import { connectApi } from '../../api-client.ts';
 import { CliError } from '../../cli-error.ts';
 import { printJson, printTable, safeJson } from '../../output/print.ts';

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { type Status, statusSchema, summarizeStatus } from '../../../../libs/api/status.ts';
-import { readAdminToken } from '../../../../libs/service/admin-token.ts';
-import { adminUrl } from '../../../../libs/service/admin-url.ts';
-import { errorText } from '../../../../libs/service/error-text.ts';
+import { readAdminToken } from '../../../../libs/runtime/admin-token.ts';
+import { adminUrl } from '../../../../libs/runtime/admin-url.ts';
+import { errorText } from '../../../../libs/runtime/error-text.ts';
 import { apiClient } from '../../api-client.ts';
 import { askDaemon } from '../../daemon/control-socket.ts';
 import { printJson, printTable } from '../../output/print.ts';

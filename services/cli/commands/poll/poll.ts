@@ -2,12 +2,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import { pino } from 'pino';
 import { isBeating } from '../../../../libs/domain/heartbeat.ts';
-import { createGitHub } from '../../../../libs/github/client.ts';
-import { errorText } from '../../../../libs/service/error-text.ts';
-import { hostServices } from '../../../../libs/service/host-services.ts';
-import type { RunningService, ServiceContext } from '../../../../libs/service/service.ts';
-import { statePaths } from '../../../../libs/service/state-paths.ts';
-import { withStoredSecrets } from '../../../../libs/service/stored-secrets.ts';
+import { createGitHub } from '../../../../libs/platform/github/client.ts';
+import { errorText } from '../../../../libs/runtime/error-text.ts';
+import { runServices } from '../../../../libs/runtime/run-services.ts';
+import type { RunningService, ServiceContext } from '../../../../libs/runtime/service.ts';
+import { statePaths } from '../../../../libs/runtime/state-paths.ts';
+import { withStoredSecrets } from '../../../../libs/runtime/stored-secrets.ts';
 import { withLease } from '../../../ingest/poller/lease.ts';
 import { type CycleReport, runCycle } from '../../../ingest/poller/run-cycle.ts';
 import { CliError } from '../../cli-error.ts';
@@ -32,7 +32,7 @@ export async function pollOnce({ replayStarts }: { replayStarts?: boolean }, com
   try {
     const log = pino({ level: 'silent' });
     await (
-      await hostServices([{ name: 'ingest', start }], { loaded, env: withStoredSecrets(config, process.env), log })
+      await runServices([{ name: 'ingest', start }], { loaded, env: withStoredSecrets(config, process.env), log })
     ).stop();
   } catch (error) {
     throw error instanceof CliError ? error : new CliError(1, `failed to poll: ${errorText(error)}`);

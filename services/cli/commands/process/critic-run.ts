@@ -4,7 +4,7 @@ import { periodSeconds } from '../../../../libs/config/field-types.ts';
 import { type Critic, listCritics } from '../../../../libs/critics/critic.ts';
 import { runCritic } from '../../../../libs/critics/run-critic.ts';
 import type { RepoConfig } from '../../../../libs/repo-config/repo-config.ts';
-import { errorText } from '../../../../libs/service/error-text.ts';
+import { errorText } from '../../../../libs/runtime/error-text.ts';
 import { CliError } from '../../cli-error.ts';
 import { readText } from '../../read-text.ts';
 import { reportRound } from './report-round.ts';

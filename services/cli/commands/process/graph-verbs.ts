@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import type { Command } from 'commander';
 import { type ProcessResult, processResultSchema } from '../../../../libs/domain/process/requests.ts';
-import { standingSchema } from '../../../../libs/domain/process/standing.ts';
+import { standingSchema } from '../../../../libs/domain/process/state.ts';
 import { connectApi } from '../../api-client.ts';
 import { CliError } from '../../cli-error.ts';
 import { localUser } from '../../local-user.ts';

@@ -1,7 +1,7 @@
 import { type Critic, digestOf } from '../../../../libs/critics/critic.ts';
 import type { Envelope } from '../../../../libs/critics/run-critic.ts';
 import { processResultSchema } from '../../../../libs/domain/process/requests.ts';
-import { errorText } from '../../../../libs/service/error-text.ts';
+import { errorText } from '../../../../libs/runtime/error-text.ts';
 import { apiClient } from '../../api-client.ts';
 
 /** Keeps the request under the API's limit. A verdict is at the end, so the middle goes. */

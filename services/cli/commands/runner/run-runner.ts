@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { runStandalone } from '../../../../libs/service/run-standalone.ts';
+import { runStandalone } from '../../../../libs/runtime/run-standalone.ts';
 import { tmuxRunnerService } from '../../../tmux-runner/service.ts';
 import { CliError } from '../../cli-error.ts';
 import { readConfig } from '../../read-config.ts';

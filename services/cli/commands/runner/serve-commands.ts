@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
-import { serveHost } from '../../../../libs/host/host-link.ts';
-import { localHost } from '../../../../libs/host/local-host.ts';
+import { serveHost } from '../../../../libs/machine/host-link.ts';
+import { localHost } from '../../../../libs/machine/local-host.ts';
 
 /** Runs commands for the runner that listens on `socketPath`, until it hangs up. */
 export async function serveCommands(socketPath: string, withheld: readonly string[]): Promise<void> {

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { resolveHarness } from '../../../../libs/harness/resolve-harness.ts';
+import { resolveHarness } from '../../../../libs/agents/resolve-harness.ts';
 import type { TrustRequest } from '../../../tmux-runner/host/machine.ts';
 import { CliError } from '../../cli-error.ts';
 import { readConfig } from '../../read-config.ts';

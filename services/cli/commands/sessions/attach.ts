@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import type { Command } from 'commander';
 import { sessionViewSchema } from '../../../../libs/api/session-view.ts';
-import { socketFlags } from '../../../../libs/domain/tmux-socket.ts';
+import { socketFlags } from '../../../../libs/domain/terminal.ts';
 import { connectApi } from '../../api-client.ts';
 import { CliError } from '../../cli-error.ts';
 import { readConfig } from '../../read-config.ts';

@@ -4,7 +4,7 @@ import { configSchema } from '../../../../libs/config/schema.ts';
 import { integrationsSchema } from '../../../../libs/config/sections/integrations.ts';
 import { authorizedUsersSchema } from '../../../../libs/config/sections/routing/authorized-users.ts';
 import { builtInHarnesses } from '../../../../libs/config/sections/routing/harnesses.ts';
-import { statusOf } from '../../../../libs/github/classify-failure.ts';
+import { statusOf } from '../../../../libs/platform/github/classify-failure.ts';
 import { CliError } from '../../cli-error.ts';
 import { ask } from './ask.ts';
 import { type FoundToken, findToken, installedAgents, parseRepository, repositoryOfRemote } from './detect.ts';

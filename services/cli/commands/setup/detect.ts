@@ -1,4 +1,4 @@
-import { DEFAULT_HOST, normalHost } from '../../../../libs/domain/ref.ts';
+import { normalHost, PUBLIC_HOST } from '../../../../libs/platform/github/platform.ts';
 import { AGENT_PROGRAMS, findProgram, runProgram } from './programs.ts';
 
 const REPOSITORY =
@@ -21,7 +21,7 @@ export async function repositoryOfRemote(apiUrl: string): Promise<string | undef
     .split('\n')
     .sort((a, b) => isOrigin(b) - isOrigin(a))
     .map((line) => parseRepository(line.slice(line.indexOf(' ') + 1)))
-    .find((remote) => remote?.host === DEFAULT_HOST || remote?.host === hostOfApi(apiUrl))?.name;
+    .find((remote) => remote?.host === PUBLIC_HOST || remote?.host === hostOfApi(apiUrl))?.name;
 }
 
 export interface FoundToken {

@@ -1,7 +1,7 @@
 import { Octokit } from '@octokit/rest';
-import { classifyFailure, statusOf } from '../../../../libs/github/classify-failure.ts';
-import { REQUEST_TIMEOUT_MS } from '../../../../libs/github/client.ts';
-import { VERSION } from '../../../../libs/service/version.ts';
+import { classifyFailure, statusOf } from '../../../../libs/platform/github/classify-failure.ts';
+import { REQUEST_TIMEOUT_MS } from '../../../../libs/platform/github/client.ts';
+import { VERSION } from '../../../../libs/runtime/version.ts';
 
 const silent = (): void => {};
 

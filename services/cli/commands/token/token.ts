@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { z } from 'zod';
-import { readAdminToken, tokenOfEnvironment } from '../../../../libs/service/admin-token.ts';
+import { readAdminToken, tokenOfEnvironment } from '../../../../libs/runtime/admin-token.ts';
 import { connectApi } from '../../api-client.ts';
 import { CliError } from '../../cli-error.ts';
 import { readConfig } from '../../read-config.ts';

@@ -1,5 +1,5 @@
-import { importRefusal } from '../../../../libs/domain/import-refusal.ts';
 import type { ActionOf, OperatorEvent, OperatorResult } from '../../../../libs/domain/inbox/operator-events.ts';
+import { importRefusal } from '../../../../libs/domain/record.ts';
 import type { Decision } from '../decision.ts';
 import { linkPull } from '../link-pull.ts';
 import { openSession, pauseSession } from '../session-changes.ts';

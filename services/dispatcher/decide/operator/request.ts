@@ -1,5 +1,5 @@
 import type { OperatorEvent } from '../../../../libs/domain/inbox/operator-events.ts';
-import type { Origin } from '../../../../libs/domain/origin.ts';
+import type { Origin } from '../../../../libs/domain/work-item.ts';
 import type { Decision } from '../decision.ts';
 import type { Trigger } from '../session-changes.ts';
 

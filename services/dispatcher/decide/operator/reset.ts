@@ -1,5 +1,5 @@
 import type { OperatorEvent, OperatorResult } from '../../../../libs/domain/inbox/operator-events.ts';
-import { resettablePieces } from '../../../../libs/domain/resettable.ts';
+import { resettablePieces } from '../../../../libs/domain/record.ts';
 import type { Decision } from '../decision.ts';
 import { unlinkPulls } from '../link-pull.ts';
 import { closeSession } from '../session-changes.ts';

@@ -1,6 +1,6 @@
 import { findingsIn, roundComment } from '../../../../libs/critics/findings.ts';
 import type { ProcessRequest, ProcessResult } from '../../../../libs/domain/process/requests.ts';
-import type { Walked } from '../../../../libs/domain/process/walked.ts';
+import type { Walked } from '../../../../libs/domain/process/state.ts';
 import { placeOf } from '../../../../libs/domain/work-item.ts';
 import { stepProcess } from '../../../../libs/process/engine/engine.ts';
 import { result } from '../../../../libs/process/engine/types.ts';

@@ -1,8 +1,8 @@
 import { fenced } from '../../../../libs/critics/fenced.ts';
-import type { CommentEvent } from '../../../../libs/domain/inbox/github-events.ts';
 import type { NewsOf } from '../../../../libs/domain/inbox/process-events.ts';
+import type { CommentEvent } from '../../../../libs/domain/inbox/ticket-events.ts';
 import type { Said } from '../../../../libs/domain/process/requests.ts';
-import type { Walked } from '../../../../libs/domain/process/walked.ts';
+import type { Walked } from '../../../../libs/domain/process/state.ts';
 import { type Place, placeOf, workItemId } from '../../../../libs/domain/work-item.ts';
 import { stepProcess } from '../../../../libs/process/engine/engine.ts';
 import type { InputOf } from '../../../../libs/process/engine/types.ts';

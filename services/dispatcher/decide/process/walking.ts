@@ -1,13 +1,13 @@
 import { createHash } from 'node:crypto';
 import type { ProcessLookup } from '../../../../libs/domain/lookup.ts';
 import type { ProcessResult } from '../../../../libs/domain/process/requests.ts';
-import type { Walked } from '../../../../libs/domain/process/walked.ts';
+import type { Walked } from '../../../../libs/domain/process/state.ts';
 import { placeOf, workItemId } from '../../../../libs/domain/work-item.ts';
 import type { EventName } from '../../../../libs/event-log/catalogue/catalogue.ts';
 import { stepProcess } from '../../../../libs/process/engine/engine.ts';
 import type { ProcessInput, ProcessOutput, Stepped } from '../../../../libs/process/engine/types.ts';
 import { checklistText } from '../../../../libs/process/words/checklist.ts';
-import { errorText } from '../../../../libs/service/error-text.ts';
+import { errorText } from '../../../../libs/runtime/error-text.ts';
 import { cleanText } from '../../../../libs/text/clean-text.ts';
 import type { Decision } from '../decision.ts';
 import { send } from '../send.ts';

@@ -1,10 +1,10 @@
 import { dirname, join, relative } from 'node:path';
+import { claudeFolder } from '../../../../../libs/agents/claude/config-paths.ts';
 import type { Config } from '../../../../../libs/config/schema.ts';
 import { defaultChatVariable } from '../../../../../libs/config/sections/notifications.ts';
 import { defaultSecretVariable } from '../../../../../libs/config/sections/webhooks.ts';
-import { claudeFolder } from '../../../../../libs/harness/claude/config-paths.ts';
-import { hostPaths } from '../../../../../libs/host/host-paths.ts';
-import { statePaths } from '../../../../../libs/service/state-paths.ts';
+import { hostPaths } from '../../../../../libs/machine/host-paths.ts';
+import { statePaths } from '../../../../../libs/runtime/state-paths.ts';
 
 // The kernel's limit is 108 bytes.
 const LONGEST_SOCKET_PATH = 100;

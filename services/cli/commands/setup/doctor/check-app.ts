@@ -1,8 +1,8 @@
 import { createAppAuth } from '@octokit/auth-app';
 import type { Octokit } from '@octokit/rest';
 import type { Config } from '../../../../../libs/config/schema.ts';
-import { readAppKey } from '../../../../../libs/github/app-key.ts';
-import { CredentialsError } from '../../../../../libs/github/errors.ts';
+import { readAppKey } from '../../../../../libs/platform/github/app-key.ts';
+import { CredentialsError } from '../../../../../libs/platform/github/errors.ts';
 import { connectGitHub, failureText, ownerAndRepo } from '../github-access.ts';
 import { type Finding, failed, passed } from './finding.ts';
 

@@ -1,7 +1,7 @@
 import type { Octokit } from '@octokit/rest';
 import type { Config } from '../../../../../libs/config/schema.ts';
 import { githubToken } from '../../../../../libs/config/secrets.ts';
-import { statusOf } from '../../../../../libs/github/classify-failure.ts';
+import { statusOf } from '../../../../../libs/platform/github/classify-failure.ts';
 import { repositoryOfRemote } from '../detect.ts';
 import { connectGitHub, failureText, findLabel, labelFix, ownerAndRepo } from '../github-access.ts';
 import { type SignIn, signInAsApp } from './check-app.ts';

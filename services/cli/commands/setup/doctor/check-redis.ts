@@ -1,10 +1,9 @@
 import { once } from 'node:events';
 import type { Config } from '../../../../../libs/config/schema.ts';
-import { errorText } from '../../../../../libs/service/error-text.ts';
-import { redisUrlOf } from '../../../../../libs/service/redis-url.ts';
-import { statePaths } from '../../../../../libs/service/state-paths.ts';
-import { durabilityProblems } from '../../../../../libs/store/check-redis.ts';
-import { connect, describeRedis } from '../../../../../libs/store/connect.ts';
+import { errorText } from '../../../../../libs/runtime/error-text.ts';
+import { redisUrlOf } from '../../../../../libs/runtime/redis-url.ts';
+import { statePaths } from '../../../../../libs/runtime/state-paths.ts';
+import { connect, describeRedis, durabilityProblems } from '../../../../../libs/store/connect.ts';
 import { openSocket } from '../../../daemon/open-socket.ts';
 import { REDIS_PROGRAMS } from '../../../daemon/private-redis.ts';
 import { findProgram } from '../programs.ts';

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { z } from 'zod';
+import { claudeConfigFile } from '../../../../../libs/agents/claude/config-paths.ts';
 import type { Config } from '../../../../../libs/config/schema.ts';
-import { claudeConfigFile } from '../../../../../libs/harness/claude/config-paths.ts';
 import { type Finding, failed, warned } from './finding.ts';
 
 const CHECK = 'agent claude';

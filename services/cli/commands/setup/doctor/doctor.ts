@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { ConfigError } from '../../../../../libs/config/config-error.ts';
 import { type LoadedConfig, loadConfig } from '../../../../../libs/config/load-config.ts';
-import { withStoredSecrets } from '../../../../../libs/service/stored-secrets.ts';
+import { withStoredSecrets } from '../../../../../libs/runtime/stored-secrets.ts';
 import { printJson, printTable } from '../../../output/print.ts';
 import { configPathOf } from '../../options.ts';
 import { checkAgents } from './check-agents.ts';

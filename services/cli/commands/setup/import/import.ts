@@ -4,7 +4,7 @@ import type { Command } from 'commander';
 import { importOutcomeSchema } from '../../../../../libs/api/import.ts';
 import { type Plan, planImport } from '../../../../../libs/python-state/plan-import.ts';
 import { readPythonState } from '../../../../../libs/python-state/read-state.ts';
-import { errorText } from '../../../../../libs/service/error-text.ts';
+import { errorText } from '../../../../../libs/runtime/error-text.ts';
 import type { ApiClient } from '../../../api-client.ts';
 import { CliError } from '../../../cli-error.ts';
 import { localUser } from '../../../local-user.ts';

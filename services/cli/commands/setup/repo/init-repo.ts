@@ -4,7 +4,7 @@ import type { Command } from 'commander';
 import { findRepoRoot } from '../../../../../libs/repo-config/find-root.ts';
 import { HARNESS_CONFIG_PATH } from '../../../../../libs/repo-config/schema.ts';
 import starter from '../../../../../libs/repo-config/starter.yaml?raw';
-import { errorText } from '../../../../../libs/service/error-text.ts';
+import { errorText } from '../../../../../libs/runtime/error-text.ts';
 import { CliError } from '../../../cli-error.ts';
 
 /** Adds the harness config to the repository around the working directory. An existing one is never replaced. */

@@ -1,0 +1,103 @@
+import { z } from 'zod';
+import { startSnapshotSchema } from '../lookup.ts';
+import { actorSchema, commentLinkSchema, originSchema, placeSchema, workItemSchema } from '../work-item.ts';
+
+/** The issue or pull request as it stood at the event. */
+export const ticketSchema = z.object({
+  body: z.string(),
+  author: z.string().optional(),
+  labels: z.array(z.string()),
+  open: z.boolean(),
+  /** It was read some time after the event, and may have been edited in between. */
+  readLater: z.boolean().optional(),
+});
+
+export const happeningSchema = z.object({
+  item: workItemSchema,
+  ticket: ticketSchema,
+  origin: originSchema,
+  actor: actorSchema.optional(),
+  /** When it happened, by GitHub's clock. */
+  at: z.number(),
+  /** The issue that this pull request delivers, whose inbox the event is in. `ticket` is then that issue's. */
+  delivers: workItemSchema.optional(),
+});
+
+export const commentEventSchema = happeningSchema.extend({
+  type: z.literal('comment'),
+  comment: commentLinkSchema,
+  body: z.string(),
+  reviewId: z.string().optional(),
+  reviewState: z.string().optional(),
+  path: z.string().optional(),
+  line: z.number().optional(),
+});
+
+export const labelEventSchema = happeningSchema.extend({
+  type: z.literal('label'),
+  label: z.string(),
+  present: z.boolean(),
+});
+
+export const stateEventSchema = happeningSchema.extend({
+  type: z.literal('state'),
+  change: z.enum(['opened', 'closed', 'merged', 'reopened']),
+});
+
+export const ticketEventSchema = z.discriminatedUnion('type', [commentEventSchema, labelEventSchema, stateEventSchema]);
+
+export type Ticket = z.infer<typeof ticketSchema>;
+export type Happening = z.infer<typeof happeningSchema>;
+export type CommentEvent = z.infer<typeof commentEventSchema>;
+export type LabelEvent = z.infer<typeof labelEventSchema>;
+export type StateEvent = z.infer<typeof stateEventSchema>;
+export type TicketEvent = CommentEvent | LabelEvent | StateEvent;
+
+const failedCheckSchema = z.object({
+  /** New for each run of the check. */
+  id: z.string(),
+  name: z.string(),
+  url: z.string().optional(),
+  details: z.string().optional(),
+});
+export type FailedCheck = z.infer<typeof failedCheckSchema>;
+
+/** How a pull request's current head stands. */
+const checksEventSchema = happeningSchema.extend({
+  type: z.literal('checks'),
+  sha: z.string(),
+  failures: z.array(failedCheckSchema),
+  merge: z.enum(['clean', 'conflict', 'unknown']),
+});
+export type ChecksEvent = z.infer<typeof checksEventSchema>;
+
+const threadCommentSchema = commentEventSchema.pick({ reviewState: true, path: true, line: true }).extend({
+  kind: commentLinkSchema.shape.kind.default('issue-comment'),
+  /** The linked pull request that it was written on. */
+  pull: placeSchema.optional(),
+  id: z.string(),
+  nodeId: z.string(),
+  author: actorSchema.optional(),
+  body: z.string(),
+  createdAt: z.number(),
+  /** GitHub does not say when a review was last edited. */
+  updatedAt: z.number().optional(),
+});
+export type ThreadComment = z.infer<typeof threadCommentSchema>;
+
+const threadEventSchema = z.object({
+  type: z.literal('thread'),
+  start: startSnapshotSchema,
+  comments: z.array(threadCommentSchema),
+  /** Why GitHub would not give the thread, or a part of it. */
+  error: z.string().optional(),
+});
+export type ThreadEvent = z.infer<typeof threadEventSchema>;
+
+export const platformEventSchemas = [
+  commentEventSchema,
+  labelEventSchema,
+  stateEventSchema,
+  checksEventSchema,
+  threadEventSchema,
+] as const;

@@ -1,0 +1,29 @@
+import type { Config } from '../../config/schema.ts';
+import type { Platform } from '../types.ts';
+
+/** From the config and not from a payload, so that a server with two names has one set of work items. */
+function hostIn(config: Config | undefined): string {
+  const site = config?.integrations.gitea.baseUrl;
+  return site ? new URL(site).host : '';
+}
+
+export const gitea: Platform = {
+  name: 'gitea',
+  title: 'Gitea',
+  hostIn,
+  isInUse: ({ integrations }) => Boolean(integrations.gitea.baseUrl),
+
+  splitUrl(url, config) {
+    const site = config?.integrations.gitea.baseUrl;
+    if (!site || !url.toLowerCase().startsWith(`${site.toLowerCase()}/`)) return undefined;
+    return { host: hostIn(config), path: url.slice(site.length + 1) };
+  },
+
+  webhook: ({ webhooks }) => ({
+    ...webhooks.giteaWebhook,
+    name: 'gitea-webhook',
+    section: 'webhooks.giteaWebhook',
+    path: '/gitea-webhook',
+    secretEnv: 'THE_LOOP_GITEA_WEBHOOK_SECRET',
+  }),
+};

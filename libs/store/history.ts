@@ -1,0 +1,19 @@
+import { type ThreadEntry, threadEntrySchema } from '../domain/message.ts';
+import { keys } from './keys.ts';
+import type { Store } from './store.ts';
+import type { Transaction } from './transaction.ts';
+
+// The latest delivered messages of a work item, from which a lost conversation is retold.
+
+export async function readHistory({ redis }: Store, itemId: string): Promise<ThreadEntry[]> {
+  return (await redis.lrange(keys.history(itemId), 0, -1)).map((stored) => threadEntrySchema.parse(JSON.parse(stored)));
+}
+
+export function addToHistory(transaction: Transaction, itemId: string, entries: ThreadEntry[], keep: number): void {
+  transaction.add('RPUSH', keys.history(itemId), ...entries.map((entry) => JSON.stringify(entry)));
+  transaction.add('LTRIM', keys.history(itemId), -keep, -1);
+}
+
+export function clearHistory(transaction: Transaction, itemId: string): void {
+  transaction.add('DEL', keys.history(itemId));
+}
