@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { execa } from 'execa';
 import { onTestFinished } from 'vitest';
-import { findProgram } from '../../services/cli/commands/setup/programs.ts';
+import { findProgram } from '../../libs/machine/programs.ts';
 import { createOrigin } from '../support/git.ts';
 import { createStack } from '../support/stack.ts';
 

@@ -1,5 +1,5 @@
+import { AGENT_PROGRAMS, findProgram, runProgram } from '../../../../libs/machine/programs.ts';
 import { normalHost, PUBLIC_HOST } from '../../../../libs/platform/github/platform.ts';
-import { AGENT_PROGRAMS, findProgram, runProgram } from './programs.ts';
 
 const REPOSITORY =
   /^(?:(?:[a-z+]+:\/\/)?(?:[^@/]+@)?(?<host>[\w.-]+)(?::\d+\/|[:/]))?(?<name>[\w.-]+\/[\w.-]+?)(?:\.git)?\/?$/i;

@@ -46,7 +46,7 @@ export async function initCompose(command: Command, given?: Answers): Promise<vo
   const socket = config.routing.tmux.socket as string;
   const paths = statePaths(config.state.root);
 
-  const folders = mountedFolders(config, file, socket, home);
+  const folders = await mountedFolders(config, file, socket, home);
   for (const folder of [paths.run, paths.sessions, hostPaths(config.state.root).folder]) makePrivateFolder(folder);
   for (const folder of Object.values(folders)) mkdirSync(folder, { recursive: true, mode: 0o700 });
   // After `the-loop start`, the stack's empty Redis must not run old starts again.

@@ -2,10 +2,10 @@ import { readFile, stat } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import type { Config } from '../../../../../libs/config/schema.ts';
+import { type Finding, failed, passed, warned } from '../../../../../libs/domain/finding.ts';
+import { AGENT_PROGRAMS, findProgram, runProgram } from '../../../../../libs/machine/programs.ts';
 import { installedAgents } from '../detect.ts';
-import { AGENT_PROGRAMS, findProgram, runProgram } from '../programs.ts';
 import { claudeDialogs } from './claude-dialogs.ts';
-import { type Finding, failed, passed, warned } from './finding.ts';
 
 /** Every agent that is configured or installed. Only the default one can fail, as new sessions use no other. */
 export async function checkAgents(config: Config): Promise<Finding[]> {

@@ -1,10 +1,10 @@
 import { createAppAuth } from '@octokit/auth-app';
 import type { Octokit } from '@octokit/rest';
 import type { Config } from '../../../../../libs/config/schema.ts';
+import { type Finding, failed, passed } from '../../../../../libs/domain/finding.ts';
 import { readAppKey } from '../../../../../libs/platform/github/app-key.ts';
 import { CredentialsError } from '../../../../../libs/platform/github/errors.ts';
 import { connectGitHub, failureText, ownerAndRepo } from '../github-access.ts';
-import { type Finding, failed, passed } from './finding.ts';
 
 /** How GitHub took the credentials and, unless it refused them, the way to a repository. */
 export interface SignIn {

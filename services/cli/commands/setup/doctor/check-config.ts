@@ -1,7 +1,7 @@
 import type { LoadedConfig } from '../../../../../libs/config/load-config.ts';
 import { webhookSecret } from '../../../../../libs/config/secrets.ts';
+import { type Finding, failed, passed, warned } from '../../../../../libs/domain/finding.ts';
 import { configGaps } from '../../lifecycle/config-gaps.ts';
-import { type Finding, failed, passed, warned } from './finding.ts';
 
 export function checkConfig({ config, file, notes }: LoadedConfig, env: NodeJS.ProcessEnv): Finding[] {
   if (!file) return [failed('config', 'there is no config file', 'run `the-loop init`, or name one with --config')];

@@ -1,12 +1,12 @@
 import type { Octokit } from '@octokit/rest';
 import type { Config } from '../../../../../libs/config/schema.ts';
 import { githubToken } from '../../../../../libs/config/secrets.ts';
+import { type Finding, failed, passed, warned } from '../../../../../libs/domain/finding.ts';
 import { statusOf } from '../../../../../libs/platform/github/classify-failure.ts';
 import { repositoryOfRemote } from '../detect.ts';
 import { connectGitHub, failureText, findLabel, labelFix, ownerAndRepo } from '../github-access.ts';
 import { type SignIn, signInAsApp } from './check-app.ts';
 import { checkPush } from './check-push.ts';
-import { type Finding, failed, passed, warned } from './finding.ts';
 
 export async function checkGitHub(config: Config, env: NodeJS.ProcessEnv): Promise<Finding[]> {
   const { id: appId } = config.integrations.github.app;

@@ -2,8 +2,8 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Config } from '../../../../../libs/config/schema.ts';
-import { runProgram } from '../programs.ts';
-import { type Finding, failed, passed } from './finding.ts';
+import { type Finding, failed, passed } from '../../../../../libs/domain/finding.ts';
+import { runProgram } from '../../../../../libs/machine/programs.ts';
 
 const UNATTENDED = {
   GIT_TERMINAL_PROMPT: '0',

@@ -1,13 +1,13 @@
 import { once } from 'node:events';
 import type { Config } from '../../../../../libs/config/schema.ts';
+import { type Finding, failed, passed, warned } from '../../../../../libs/domain/finding.ts';
+import { findProgram } from '../../../../../libs/machine/programs.ts';
 import { errorText } from '../../../../../libs/runtime/error-text.ts';
 import { redisUrlOf } from '../../../../../libs/runtime/redis-url.ts';
 import { statePaths } from '../../../../../libs/runtime/state-paths.ts';
 import { connect, describeRedis, durabilityProblems } from '../../../../../libs/store/connect.ts';
 import { openSocket } from '../../../daemon/open-socket.ts';
 import { REDIS_PROGRAMS } from '../../../daemon/private-redis.ts';
-import { findProgram } from '../programs.ts';
-import { type Finding, failed, passed, warned } from './finding.ts';
 
 const CONNECT_WAIT_MS = 10_000;
 const DURABLE = 'in redis.conf, set `appendonly yes`, `appendfsync always` and `maxmemory-policy noeviction`';

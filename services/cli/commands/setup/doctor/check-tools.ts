@@ -1,6 +1,6 @@
 import type { Config } from '../../../../../libs/config/schema.ts';
-import { runProgram } from '../programs.ts';
-import { type Finding, failed, passed, warned } from './finding.ts';
+import { type Finding, failed, passed, warned } from '../../../../../libs/domain/finding.ts';
+import { runProgram } from '../../../../../libs/machine/programs.ts';
 
 export async function checkTmux({ routing }: Config): Promise<Finding[]> {
   const fix = 'install tmux 3.2 or later, or name it in routing.tmux.binary';

@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { z } from 'zod';
 import { claudeConfigFile } from '../../../../../libs/agents/claude/config-paths.ts';
 import type { Config } from '../../../../../libs/config/schema.ts';
-import { type Finding, failed, warned } from './finding.ts';
+import { type Finding, failed, warned } from '../../../../../libs/domain/finding.ts';
 
 const CHECK = 'agent claude';
 const BYPASS = /(^| )(--dangerously-skip-permissions|--permission-mode[ =]bypassPermissions)( |$)/;

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { ConfigError } from '../../../../../libs/config/config-error.ts';
 import { type LoadedConfig, loadConfig } from '../../../../../libs/config/load-config.ts';
+import { type Finding, failed } from '../../../../../libs/domain/finding.ts';
 import { withStoredSecrets } from '../../../../../libs/runtime/stored-secrets.ts';
 import { printJson, printTable } from '../../../output/print.ts';
 import { configPathOf } from '../../options.ts';
@@ -9,7 +10,6 @@ import { checkConfig } from './check-config.ts';
 import { checkGitHub } from './check-github.ts';
 import { checkRedis } from './check-redis.ts';
 import { checkGit, checkTmux } from './check-tools.ts';
-import { type Finding, failed } from './finding.ts';
 
 /** Only looks, and needs no service to be running. */
 export async function doctor({ format }: { format: string }, command: Command): Promise<void> {

@@ -1,4 +1,4 @@
-/** A warning is worth a look; a failure stops comments from reaching an agent, or its work from reaching GitHub. */
+/** A warning is worth a look; a failure stops comments from reaching an agent, or its work from reaching the code host. */
 export type Finding =
   | { check: string; status: 'ok'; detail: string }
   | { check: string; status: 'warning' | 'failed'; detail: string; fix: string };

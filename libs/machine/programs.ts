@@ -1,5 +1,5 @@
 import { execa } from 'execa';
-import { findExecutable } from '../../../../libs/critics/find-program.ts';
+import { findExecutable } from '../critics/find-program.ts';
 
 const TIMEOUT_MS = 20_000;
 
