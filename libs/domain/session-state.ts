@@ -113,3 +113,29 @@ export const sessionStateSchema = z.object({
   degraded: z.string().optional(),
 });
 export type SessionState = z.infer<typeof sessionStateSchema>;
+
+/** All that other services read of a session's state. */
+export interface SessionSummary
+  extends Pick<
+    SessionState,
+    | 'generation'
+    | 'runner'
+    | 'activity'
+    | 'tmuxName'
+    | 'cwd'
+    | 'checkout'
+    | 'conversationId'
+    | 'failure'
+    | 'hold'
+    | 'isStalled'
+    | 'turnError'
+    | 'degraded'
+    | 'closedFor'
+  > {
+  agent?: Pick<Agent, 'phase' | 'conversationId'>;
+  batch?: Pick<Batch, 'size'>;
+}
+
+export function summaryOf(state: SessionState): SessionSummary {
+  return state;
+}
