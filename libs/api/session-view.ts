@@ -46,3 +46,12 @@ export type SessionView = z.infer<typeof sessionViewSchema>;
 
 /** The pane's rows as plain text. Null when the session has no pane. */
 export const screenSchema = z.object({ lines: z.array(z.string()).nullable() });
+
+/** A work item that is on record, with or without a session. */
+export const workItemViewSchema = sessionViewSchema.pick({ ref: true, url: true, title: true, control: true }).extend({
+  sessionStatus: sessionStatusSchema.nullable(),
+  /** Since it was last reset. */
+  usage: usageSchema.nullable(),
+  updatedAt: z.string(),
+});
+export type WorkItemView = z.infer<typeof workItemViewSchema>;

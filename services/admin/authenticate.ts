@@ -1,11 +1,12 @@
+import { createHmac, timingSafeEqual } from 'node:crypto';
+import type { IncomingHttpHeaders } from 'node:http';
 import type { FastifyRequest } from 'fastify';
-import { ensureAdminToken } from '../../libs/runtime/admin-token.ts';
+import { z } from 'zod';
+import { auditEvent } from '../../libs/event-log/audit-event.ts';
+import { ensureAdminToken, rotateAdminToken } from '../../libs/runtime/admin-token.ts';
 import type { ServiceContext } from '../../libs/runtime/service.ts';
-import { itemIdOfToken } from '../../libs/store/session-tokens.ts';
-import { ApiError } from './api-error.ts';
-import { isSameSecret } from './pages/sign-in/is-same-secret.ts';
-import { refuseCrossSite } from './pages/sign-in/refuse-cross-site.ts';
-import { isSignedIn } from './pages/sign-in/session-cookie.ts';
+import { hashToken, itemIdOfToken } from '../../libs/store/session-tokens.ts';
+import { type Api, ApiError } from './api.ts';
 
 export type Caller = { role: 'operator' } | { role: 'agent'; itemId: string };
 
@@ -37,4 +38,72 @@ export async function authenticate(context: ServiceContext, request: FastifyRequ
   if (!itemId) throw new ApiError(401, 'the token is wrong, or its session has ended');
   if (openTo !== 'agents') throw new ApiError(403, "a session's token is good only for the agent's own verbs");
   request.caller = { role: 'agent', itemId };
+}
+
+/** Takes the same time wherever the two differ. */
+export function isSameSecret(given: string, expected: string): boolean {
+  return timingSafeEqual(Buffer.from(hashToken(given)), Buffer.from(hashToken(expected)));
+}
+
+/**
+ * A browser sends its cookie whichever page asks, and SameSite counts every port of this host as our site.
+ * So a change must prove that our own page asked for it. Another page may only link to ours.
+ */
+export function refuseCrossSite({ method, headers }: FastifyRequest): void {
+  const site = headers['sec-fetch-site'];
+  const isRead = method === 'GET' || method === 'HEAD';
+  if (site === 'same-origin') return;
+  if (isRead && (!site || site === 'none' || headers['sec-fetch-mode'] === 'navigate')) return;
+  // Browsers leave out Sec-Fetch-Site over plain HTTP to another machine.
+  if (!site && headers.origin?.replace(/^https?:\/\//, '') === (headers.host ?? null)) return;
+  throw new ApiError(403, "the request did not come from the-loop's own page; scripts send the admin token instead");
+}
+
+const LIFETIME_SECONDS = 30 * 24 * 60 * 60;
+
+/** Cookies ignore ports, so without this two installations on one host would sign each other out. */
+function cookieName({ host = '' }: IncomingHttpHeaders): string {
+  return `the-loop-${/:(\d+)$/.exec(host)?.[1] ?? 'session'}`;
+}
+
+/** Signed with the admin token: it survives a restart, needs no Redis, and ends when the token is rotated. */
+function signed(expiresAt: number, adminToken: string): string {
+  return `${expiresAt}.${createHmac('sha256', adminToken).update(`browser until ${expiresAt}`).digest('base64url')}`;
+}
+
+function cookie(headers: IncomingHttpHeaders, value: string, maxAge: number): string {
+  const secure = headers.origin?.startsWith('https:') ? '; Secure' : '';
+  return `${cookieName(headers)}=${value}; Max-Age=${maxAge}; Path=/; HttpOnly; SameSite=Lax${secure}`;
+}
+
+export function signInCookie(headers: IncomingHttpHeaders, adminToken: string, now: number): string {
+  return cookie(headers, signed(now + LIFETIME_SECONDS * 1000, adminToken), LIFETIME_SECONDS);
+}
+
+export function signOutCookie(headers: IncomingHttpHeaders): string {
+  return cookie(headers, '', 0);
+}
+
+export function isSignedIn(headers: IncomingHttpHeaders, adminToken: string, now: number): boolean {
+  const value = new RegExp(`(?:^|; *)${cookieName(headers)}=([^;]*)`).exec(headers.cookie ?? '')?.[1] ?? '';
+  const expiresAt = Number.parseInt(value, 10);
+  return expiresAt > now && isSameSecret(value, signed(expiresAt, adminToken));
+}
+
+export function tokenRoutes(api: Api, { config, env, audit }: ServiceContext): void {
+  api.post('/token/rotate', { schema: { response: { 200: z.object({ token: z.string() }) } } }, async (request) => {
+    // Otherwise a stolen cookie could be traded for the token, and lock the operator out.
+    if (!/^Bearer +\S/i.test(request.headers.authorization ?? ''))
+      throw new ApiError(403, 'rotating needs the admin token itself: run `the-loop token rotate`');
+    const rotation = rotateAdminToken(config(), env);
+    if (rotation.outcome === 'from-environment') {
+      throw new ApiError(
+        409,
+        'the admin token comes from THE_LOOP_ADMIN_TOKEN, so the-loop cannot rotate it. Change that variable and restart the-loop; that signs every browser out too.',
+      );
+    }
+    // The caller must get the new token even if Redis is away.
+    await audit.alone(auditEvent('token.rotated', {})).catch(() => {});
+    return { token: rotation.token };
+  });
 }

@@ -1,7 +1,7 @@
 import type { WorkItemRecord } from '../../libs/domain/record.ts';
 import { type Place, placeOf } from '../../libs/domain/work-item.ts';
 import { formatRef, parseRef, refKey } from '../../libs/platform/refs.ts';
-import { ApiError } from './api-error.ts';
+import { ApiError } from './api.ts';
 
 /** One of a work item's pull requests, by number or ref. A number looks in the work item's own repository first. */
 export function findLinkedPull({ item, pulls = [] }: WorkItemRecord, text: string): Place {

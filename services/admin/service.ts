@@ -1,7 +1,28 @@
+import swagger from '@fastify/swagger';
+import type { FastifyInstance } from 'fastify';
+import Fastify, { type FastifyError } from 'fastify';
+import {
+  jsonSchemaTransform,
+  serializerCompiler,
+  validatorCompiler,
+  type ZodTypeProvider,
+} from 'fastify-type-provider-zod';
+import { InvalidFilterError } from '../../libs/event-log/event-filter.ts';
+import { InvalidRefError } from '../../libs/platform/refs.ts';
 import { ensureAdminToken } from '../../libs/runtime/admin-token.ts';
 import { listen } from '../../libs/runtime/listen.ts';
 import type { RunningService, Service, ServiceContext } from '../../libs/runtime/service.ts';
-import { createApp } from './create-app.ts';
+import { VERSION } from '../../libs/runtime/version.ts';
+import { authenticate } from './authenticate.ts';
+import { registerPages } from './console/routes.ts';
+import { deliveryRoutes } from './deliveries/routes.ts';
+import { insightRoutes } from './explain/explain.ts';
+import { processRoutes } from './process/routes.ts';
+import { agentRoutes } from './sessions/agent-verbs.ts';
+import { sessionRoutes } from './sessions/routes.ts';
+import { registerMetrics } from './status/metrics.ts';
+import { eventRoutes, statusRoutes } from './status/routes.ts';
+import { importRoutes } from './work-items/import.ts';
 
 export const adminService: Service = {
   name: 'admin',
@@ -12,3 +33,67 @@ export const adminService: Service = {
     return { stop: () => app.close() };
   },
 };
+
+export async function createApp(context: ServiceContext): Promise<FastifyInstance> {
+  const app = Fastify({ forceCloseConnections: true });
+  app.setValidatorCompiler(validatorCompiler);
+  app.setSerializerCompiler(serializerCompiler);
+  app.decorateRequest('caller');
+  app.addHook('onRequest', (request) => authenticate(context, request));
+  app.setNotFoundHandler((_request, reply) => reply.code(404).send({ detail: 'no such route' }));
+  app.setErrorHandler((error: FastifyError, _request, reply) => {
+    const detail = error.message;
+    if (error.validation) return reply.code(422).send({ detail });
+    if (error instanceof InvalidRefError || error instanceof InvalidFilterError)
+      return reply.code(400).send({ detail });
+    if (error.statusCode && error.statusCode !== 500) return reply.code(error.statusCode).send({ detail });
+    if (context.store.redis.status !== 'ready') return reply.code(503).send({ detail: 'Redis is away' });
+    context.log.error({ err: error }, 'request failed');
+    return reply.code(500).send({ detail });
+  });
+
+  await registerOpenApi(app);
+  await app.register(
+    async (scope) => {
+      const api = scope.withTypeProvider<ZodTypeProvider>();
+      for (const routes of [
+        statusRoutes,
+        sessionRoutes,
+        deliveryRoutes,
+        insightRoutes,
+        eventRoutes,
+        agentRoutes,
+        processRoutes,
+        importRoutes,
+      ])
+        routes(api, context);
+    },
+    { prefix: '/api/v1' },
+  );
+  registerMetrics(app, context);
+  await registerPages(app, context);
+  return app;
+}
+
+/** Describes the routes under `/api/v1` that are registered after this. */
+export async function registerOpenApi(app: FastifyInstance): Promise<void> {
+  await app.register(swagger, {
+    openapi: {
+      openapi: '3.1.0',
+      info: {
+        title: 'the-loop admin API',
+        version: VERSION,
+        description: 'Errors are `{"detail": …}`. A session action answers 200 with an `exitCode`, even if it failed.',
+      },
+      components: { securitySchemes: { token: { type: 'http', scheme: 'bearer' } } },
+      security: [{ token: [] }],
+    },
+    transform: (input) => {
+      const isOpen = input.route.config?.openTo === 'everyone';
+      const schema = { ...input.schema, hide: !input.url.startsWith('/api/v1/'), ...(isOpen && { security: [] }) };
+      return jsonSchemaTransform({ ...input, schema });
+    },
+  });
+  app.get('/api/openapi.json', () => app.swagger());
+  app.get('/api/docs', (_request, reply) => reply.redirect('/api/openapi.json'));
+}

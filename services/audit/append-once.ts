@@ -11,7 +11,7 @@ import {
 } from 'node:fs';
 import { dirname } from 'node:path';
 import { promisify } from 'node:util';
-import { nextNumber, rotatedNumbers, rotatedPath } from '../../libs/event-log/rotated-files.ts';
+import { nextNumber, rotatedNumbers, rotatedPath } from '../../libs/event-log/log-files.ts';
 
 export interface Rotation {
   maxBytes: number;

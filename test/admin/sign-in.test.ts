@@ -2,7 +2,7 @@ import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { isSignedIn, signInCookie } from '../../services/admin/pages/sign-in/session-cookie.ts';
+import { isSignedIn, signInCookie } from '../../services/admin/authenticate.ts';
 import { type Stack, startStack } from '../support/stack.ts';
 
 let stack: Stack;

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { NO_USAGE } from '../../libs/domain/usage.ts';
-import { usageMetrics } from '../../services/admin/metrics/usage-metrics.ts';
-import { groupUsage } from '../../services/admin/report-usage.ts';
+import { usageMetrics } from '../../services/admin/status/metrics.ts';
+import { groupUsage } from '../../services/admin/status/usage.ts';
 
 const entry = (day: string, itemId: string, ref: string, usage = {}) => ({
   ...{ day, itemId, ref },

@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
 import { configSchema } from '../../libs/config/schema.ts';
+import { deliveriesOf } from '../../services/admin/deliveries/list.ts';
 import { adviseOnDelivery } from '../../services/admin/explain/advise.ts';
-import { wordStep } from '../../services/admin/explain/word-step.ts';
-import { needsOf } from '../../services/admin/list-attention.ts';
-import { deliveriesOf } from '../../services/admin/list-deliveries.ts';
-import type { SessionFacts } from '../../services/admin/read-sessions.ts';
+import { wordStep } from '../../services/admin/explain/steps.ts';
+import type { SessionFacts } from '../../services/admin/sessions/facts.ts';
+import { needsOf } from '../../services/admin/status/attention.ts';
 
 const heldFor = (reason: string, state = {}) =>
   ({

@@ -3,8 +3,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { afterAll, expect, test } from 'vitest';
+import { rotatedNumbers } from '../../libs/event-log/log-files.ts';
 import { tailEvents } from '../../libs/event-log/read-events.ts';
-import { rotatedNumbers } from '../../libs/event-log/rotated-files.ts';
 import { appendOnce } from '../../services/audit/append-once.ts';
 
 const dir = mkdtempSync(join(tmpdir(), 'loop-audit-'));

@@ -1,8 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { checkWorkItem } from '../../libs/process/gate/check-work-item.ts';
-import { evaluateGate } from '../../libs/process/gate/evaluate.ts';
-import { formatFinding } from '../../libs/process/gate/report.ts';
+import { evaluateGate, formatFinding } from '../../libs/process/gate/evaluate.ts';
 import { nodeNamed } from '../../libs/process/graph.ts';
 import { withPhase } from '../../libs/process/mirror/execution-log.ts';
 import { TEMPLATES } from '../../libs/process/templates/templates.ts';

@@ -1,5 +1,5 @@
 import type { ProcessResult } from '../../domain/process/requests.ts';
-import { formatFinding } from '../gate/report.ts';
+import { formatFinding } from '../gate/evaluate.ts';
 import { findNode, PATH, positionOf } from '../graph.ts';
 import { assessChange, declareTier, needsApproval } from './risk.ts';
 import { roundsOwed } from './rounds.ts';

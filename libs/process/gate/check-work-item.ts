@@ -1,8 +1,7 @@
 import type { GateReport } from '../../domain/process/policy.ts';
 import { findNode, type GraphNode, PATH, positionOf } from '../graph.ts';
 import { GRAPH_STATE_FILE, type GraphState, readGraphState } from '../mirror/graph-state.ts';
-import { evaluateGate, hasArtifact, type SpecFolder } from './evaluate.ts';
-import { formatFinding } from './report.ts';
+import { evaluateGate, formatFinding, hasArtifact, type SpecFolder } from './evaluate.ts';
 
 interface Verdict {
   status: 'pass' | 'skip' | 'wait' | 'block';

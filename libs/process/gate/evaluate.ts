@@ -93,3 +93,7 @@ function carryProblems({ carries }: Check, artifact: Artifact, { artifacts }: Sp
     }),
   );
 }
+
+export function formatFinding({ file, line, message }: GateFinding): string {
+  return `${file}${line === undefined ? '' : `:${line}`}: ${message}`;
+}

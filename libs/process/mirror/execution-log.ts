@@ -1,4 +1,4 @@
-import { readFrontMatter } from '../gate/front-matter.ts';
+import { readFrontMatter } from '../gate/artifact.ts';
 import { TEMPLATES } from '../templates/templates.ts';
 
 export const EXECUTION_LOG_FILE = 'execution-log.md';

@@ -1,13 +1,12 @@
-import type { DeliveryView } from '../../../libs/api/delivery-view.ts';
-import type { Verdict } from '../../../libs/api/explanation.ts';
+import type { DeliveryView, Verdict } from '../../../libs/api/diagnosis.ts';
 import type { Config } from '../../../libs/config/schema.ts';
 import type { HoldReason } from '../../../libs/domain/message.ts';
 import type { WantedSession } from '../../../libs/domain/record.ts';
-import { counted } from '../counted.ts';
-import { needsOf } from '../list-attention.ts';
-import { deliveriesOf } from '../list-deliveries.ts';
-import type { SessionFacts } from '../read-sessions.ts';
-import { viewSession } from '../view-sessions.ts';
+import { counted } from '../api.ts';
+import { deliveriesOf } from '../deliveries/list.ts';
+import type { SessionFacts } from '../sessions/facts.ts';
+import { viewSession } from '../sessions/view.ts';
+import { needsOf } from '../status/attention.ts';
 
 function holdRemedy(reason: string | undefined, ref: string, { isOverBudget }: WantedSession): string[] {
   const attach = `\`the-loop sessions attach --work-item ${ref}\``;

@@ -1,15 +1,38 @@
-import type { Explanation, Verdict } from '../../../libs/api/explanation.ts';
+import { z } from 'zod';
+import { attentionSchema, type Explanation, explanationSchema, type Verdict } from '../../../libs/api/diagnosis.ts';
+import { summarizeStatus } from '../../../libs/api/status.ts';
 import type { LogLine } from '../../../libs/event-log/log-line.ts';
 import { readEvents } from '../../../libs/event-log/read-events.ts';
 import { formatRef, parseRef } from '../../../libs/platform/refs.ts';
 import type { ServiceContext } from '../../../libs/runtime/service.ts';
-import { deliveriesOf } from '../list-deliveries.ts';
-import type { SessionFacts } from '../read-sessions.ts';
-import { sessionOf } from '../session-of.ts';
+import type { Api } from '../api.ts';
+import { deliveriesOf } from '../deliveries/list.ts';
+import { type SessionFacts, sessionOf } from '../sessions/facts.ts';
+import { listAttention } from '../status/attention.ts';
+import { workItemRoutes } from '../work-items/routes.ts';
 import { adviseOnDelivery, adviseOnSession } from './advise.ts';
-import { dropReason } from './drop-reasons.ts';
-import { explainSilence } from './never-received.ts';
-import { wordStep } from './word-step.ts';
+import { dropReason, wordStep } from './steps.ts';
+
+export function insightRoutes(api: Api, context: ServiceContext): void {
+  api.get(
+    '/attention',
+    { schema: { summary: 'List what needs a person', response: { 200: z.array(attentionSchema) } } },
+    () => listAttention(context),
+  );
+
+  api.get(
+    '/explain',
+    {
+      schema: {
+        summary: 'Tell what happened to a comment or a work item',
+        querystring: z.object({ target: z.string().describe("A comment's URL, or a ref.") }),
+        response: { 200: explanationSchema },
+      },
+    },
+    ({ query }) => explain(context, query.target),
+  );
+  workItemRoutes(api, context);
+}
 
 const MOST_STEPS = 200;
 const ENDINGS = /^(dispatch\.(succeeded|dropped|error)|routing\.dropped|control\.|poll\.comment_failed)/;
@@ -103,4 +126,31 @@ function verdictOfLog(lines: LogLine[], briefing: LaterBriefing): Verdict {
       return { summary, next: remedy ? [remedy] : [] };
     }
   }
+}
+
+/** For a comment of which there is no trace: what could have kept it from us. */
+export async function explainSilence({ store, config: readConfig }: ServiceContext, ref: string): Promise<Verdict> {
+  const config = readConfig();
+  const { webhooks, polling, eventLog } = config;
+  const { services } = summarizeStatus(config, [...(await store.heartbeats.all()).values()], []);
+  const next = services
+    .filter(({ state }) => state === 'not-running' || state === 'unhealthy')
+    .map(({ name, state, detail }) => `${name} is ${state}${detail ? `: ${detail}` : '; run `the-loop start`'}.`);
+
+  if (!eventLog.enabled) next.push('Turn on eventLog.enabled: without the log, only undelivered comments are known.');
+  if (webhooks.ghWebhook.enabled) {
+    const [rejected] = await readEvents(eventLog.path, { type: 'webhook.rejected', since: '1d', limit: 1 });
+    if (rejected) next.push(`A webhook was rejected at ${rejected.ts} (${rejected.reason}); check the webhook secret.`);
+    next.push("Find it under the repository's Settings, Webhooks, Recent Deliveries, and redeliver it.");
+  }
+  next.push(
+    polling.enabled
+      ? 'Wait for the next poll, and check that polling.sources names the repository and the ticket has the label.'
+      : 'Turn on polling.enabled, so that comments whose webhook is lost are found.',
+    `Or give the agent the text yourself, with \`the-loop sessions reply --work-item ${ref} --text <text>\`.`,
+  );
+  return {
+    summary: 'the-loop has no trace of this comment: it was never received, or is older than the event log.',
+    next,
+  };
 }

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { deliveryViewSchema } from '../../../../libs/api/delivery-view.ts';
+import { deliveryViewSchema } from '../../../../libs/api/diagnosis.ts';
 import { connectApi } from '../../api-client.ts';
 import { printJson, printTable } from '../../output/print.ts';
 

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { explanationSchema } from '../../../../libs/api/explanation.ts';
+import { explanationSchema } from '../../../../libs/api/diagnosis.ts';
 import { connectApi } from '../../api-client.ts';
 import { printJson, printLine } from '../../output/print.ts';
 

@@ -1,0 +1,70 @@
+import { z } from 'zod';
+import { LEVELS } from '../event-log/log-line.ts';
+
+/** A message that its agent does not have. */
+export const deliveryViewSchema = z.object({
+  id: z.string(),
+  workItem: z.string(),
+  /** The comment, or else the ticket. */
+  link: z.string(),
+  state: z.enum(['waiting', 'given-up']),
+  /** Why it waits (`queued` when nothing holds it), or the step that kept failing. */
+  reason: z.string(),
+  /** The reason in words. */
+  explanation: z.string(),
+  attempts: z.number(),
+  lastError: z.string().nullable(),
+  /** What it is and who wrote it. */
+  heading: z.string(),
+  /** The start of its text. */
+  excerpt: z.string(),
+  acceptedAt: z.string(),
+});
+export type DeliveryView = z.infer<typeof deliveryViewSchema>;
+
+/** The most pressing first, which is also the order of the rows. */
+export const attentionKindSchema = z.enum([
+  'dialog',
+  'awaiting-input',
+  'given-up',
+  'runner-away',
+  'dead',
+  'stalled',
+  'turn-failed',
+  'over-budget',
+  'usage-limit',
+  'at-capacity',
+  'long-hold',
+  'armed-without-session',
+  'session-paused',
+  'recent-error',
+]);
+
+/** Something that needs a person. `workItem` is empty for an error that belongs to none. */
+export const attentionSchema = z.object({ workItem: z.string(), kind: attentionKindSchema, detail: z.string() });
+export type Attention = z.infer<typeof attentionSchema>;
+
+const stepSchema = z.object({
+  at: z.string(),
+  event: z.string(),
+  level: z.enum(LEVELS),
+  text: z.string(),
+  /** The comment that the step is about. */
+  link: z.string().optional(),
+});
+export type Step = z.infer<typeof stepSchema>;
+
+/** What happened to a comment or a work item. */
+export const explanationSchema = z.object({
+  workItem: z.string(),
+  /** Null when the target is a work item. */
+  comment: z.string().nullable(),
+  /** Oldest first. */
+  steps: z.array(stepSchema),
+  /** Where it stands now. */
+  summary: z.string(),
+  /** What to do about it. Empty when all is well. */
+  next: z.array(z.string()),
+});
+export type Explanation = z.infer<typeof explanationSchema>;
+export type Verdict = Pick<Explanation, 'summary' | 'next'>;

@@ -1,0 +1,57 @@
+import { type Attention, attentionKindSchema } from '../../../libs/api/diagnosis.ts';
+import type { Config } from '../../../libs/config/schema.ts';
+import { HOLD_EXPLANATIONS } from '../../../libs/domain/message.ts';
+import { readEvents } from '../../../libs/event-log/read-events.ts';
+import { formatRef } from '../../../libs/platform/refs.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
+import { counted } from '../api.ts';
+import { OVER_BUDGET } from '../deliveries/list.ts';
+import { wordStep } from '../explain/steps.ts';
+import { readSessions, type SessionFacts } from '../sessions/facts.ts';
+
+const RECENT_ERRORS = { level: 'error', since: '1d', limit: 20 } as const;
+
+/** What needs a person, the most pressing first. */
+export async function listAttention(context: ServiceContext): Promise<Attention[]> {
+  const config = context.config();
+  const records = await context.store.records.all();
+  const rows = (await readSessions(context, records)).flatMap((facts) => needsOf(facts, config));
+  for (const { item, control, session, state } of records.values()) {
+    const hasNone = !session || session.closing?.reason === 'close';
+    if (hasNone && control?.command === 'start' && state?.open !== false)
+      rows.push({ workItem: formatRef(item), kind: 'armed-without-session', detail: 'started, but has no session' });
+  }
+  // An unreadable log must not hide the rest.
+  const errors = await readEvents(config.eventLog.path, RECENT_ERRORS).catch(() => []);
+  for (const line of errors.reverse())
+    rows.push({ workItem: String(line.work_item ?? ''), kind: 'recent-error', detail: wordStep(line).text });
+  const rank = ({ kind }: Attention): number => attentionKindSchema.options.indexOf(kind);
+  return rows.sort((a, b) => rank(a) - rank(b));
+}
+
+export function needsOf(facts: SessionFacts, { routing }: Config): Attention[] {
+  const { ref, record, wanted, state, waiting, hold, isRunnerAway } = facts;
+  if (wanted.status === 'closed') return [];
+  const rows: Attention[] = [];
+  const add = (kind: Attention['kind'], detail: string): void => void rows.push({ workItem: ref, kind, detail });
+  const queue = waiting.length > 0 ? `; ${counted(waiting.length, 'message')} waiting` : '';
+
+  if (isRunnerAway) add('runner-away', `the runner ${wanted.runner} is not running${queue}`);
+  else if (state?.activity === 'waiting') add('dialog', HOLD_EXPLANATIONS.dialog + queue);
+  else if (state?.activity === 'usage-limited') add('usage-limit', HOLD_EXPLANATIONS['usage-limit'] + queue);
+  else if (state?.activity === 'dead')
+    add('dead', `the agent is not running; ${state.failure?.error ?? 'the next message starts it again'}`);
+  else if (state?.isStalled) add('stalled', HOLD_EXPLANATIONS.stalled + queue);
+  else if (hold?.reason === 'capacity') add('at-capacity', HOLD_EXPLANATIONS.capacity + queue);
+  else if (hold && hold.reason !== 'paused' && Date.now() - hold.since >= routing.waitNoticeSeconds * 1000)
+    add('long-hold', `since ${new Date(hold.since).toISOString()}, ${HOLD_EXPLANATIONS[hold.reason]}${queue}`);
+
+  if (state?.turnError)
+    add('turn-failed', `the agent's last turn stopped at an error from the model (${state.turnError})`);
+  if (wanted.askedAt !== undefined) add('awaiting-input', 'the agent asked a question on the ticket');
+  const last = record.givenUp.at(-1);
+  if (last) add('given-up', `${counted(record.givenUp.length, 'message')} given up: ${last.error}`);
+  if (wanted.status === 'paused' && wanted.isOverBudget) add('over-budget', OVER_BUDGET + queue);
+  else if (wanted.status === 'paused') add('session-paused', HOLD_EXPLANATIONS.paused + queue);
+  return rows;
+}
