@@ -30,9 +30,10 @@ x-environment: &environment
   THE_LOOP_HEALTH_PORT: "9464"
   THE_LOOP_LOG_LEVEL: ${THE_LOOP_LOG_LEVEL:-info}
 
-x-github: &github
+x-platforms: &platforms
   GH_TOKEN: ${GH_TOKEN:-}
   THE_LOOP_GH_APP_PRIVATE_KEY: ${THE_LOOP_GH_APP_PRIVATE_KEY:-}
+  GITEA_TOKEN: ${GITEA_TOKEN:-}
 
 x-service: &service
   <<: *confined
@@ -99,9 +100,10 @@ services:
     build: .
     command: [node, dist/ingest.js]
     environment:
-      <<: [*environment, *github]
+      <<: [*environment, *platforms]
       THE_LOOP_LISTEN_HOST: 0.0.0.0
       THE_LOOP_GH_WEBHOOK_SECRET: ${THE_LOOP_GH_WEBHOOK_SECRET:-}
+      THE_LOOP_GITEA_WEBHOOK_SECRET: ${THE_LOOP_GITEA_WEBHOOK_SECRET:-}
     ports:
       - host_ip: ${THE_LOOP_WEBHOOK_HOST:-127.0.0.1}
         published: ${THE_LOOP_WEBHOOK_PORT:-8787}
@@ -119,7 +121,7 @@ services:
     <<: *service
     command: [node, dist/tmux-runner.js]
     environment:
-      <<: [*environment, *github]
+      <<: [*environment, *platforms]
       THE_LOOP_HOST_MOUNTED: "1"
       CLAUDE_CONFIG_DIR: ${THE_LOOP_CLAUDE_CONFIG_DIR:-}
     volumes:
@@ -138,7 +140,7 @@ services:
     <<: *service
     command: [node, dist/notifier.js]
     environment:
-      <<: [*environment, *github]
+      <<: [*environment, *platforms]
       THE_LOOP_CHAT_WEBHOOK_URL: ${THE_LOOP_CHAT_WEBHOOK_URL:-}
 
   audit:

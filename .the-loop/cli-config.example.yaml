@@ -1,6 +1,7 @@
 # yaml-language-server: $schema=./cli-config.schema.json
 # Copy this to ~/.the-loop/cli-config.yaml. Every key is optional; docs/configuration.md lists them all.
 # Secrets stay in the environment: GH_TOKEN, and THE_LOOP_GH_WEBHOOK_SECRET for the webhook.
+# For Gitea, see docs/getting-started.md.
 
 routing:
   # Whose comments are obeyed. With none, nobody is.

@@ -9,7 +9,7 @@ export const count = z.number().int().min(1);
 export const port = z.number().int().min(0).max(65_535);
 export const nonEmptyText = z.string().trim().min(1);
 
-/** A no-break space copied from a web page looks right, but would never match the label on GitHub. */
+/** A no-break space copied from a web page looks right, but would never match the label on a ticket. */
 export const labelName = z.string().overwrite((name) => name.replace(/[\u00a0\u202f]/g, ' ').trim());
 
 export const hostName = z
@@ -19,6 +19,12 @@ export const hostName = z
     /^([\w.-]+|[\da-fA-F.]*:[\da-fA-F.]*:[\da-fA-F:.]*(%\w+)?)$/,
     'must be a host name or address, with no scheme or port.',
   );
+
+/** Empty stands for unset. */
+export const httpUrl = z
+  .string()
+  .trim()
+  .refine((url) => !url || (/^https?:\/\//.test(url) && URL.canParse(url)), 'must be an http:// or https:// URL.');
 
 export const variableName = z
   .string()

@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { parseDocument } from 'yaml';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { type AppliedEdit, applyEdit } from './apply-edit.ts';
 import { ConfigError } from './config-error.ts';
 import { type LoadedConfig, loadConfig } from './load-config.ts';
@@ -8,61 +8,81 @@ import type { Config } from './schema.ts';
 
 export type Reload = ({ outcome: 'reloaded'; notes: string[] } & AppliedEdit) | { outcome: 'refused'; error: string };
 
+export interface LiveConfig {
+  /** The last edit that is known to be complete. */
+  config(): Config;
+  /** Waits out an edit that has just been made, so that someone whom it removes is never obeyed. */
+  settledConfig(): Promise<Config>;
+}
+
 /** A file counts as written once it has been left alone this long. */
 const SETTLE_MS = 100;
-/** The same, for a file that looks cut short. */
+/** The same, for a file that looks cut short. Nobody waits for this one: its rest is likely to come. */
 const LONG_SETTLE_MS = 2000;
-const BETWEEN_BLOCKS_MS = 250;
+/** A file that is written without a pause must not hold up every event. */
+const LONGEST_WAIT_MS = 1000;
 
 /**
- * Gives the config as the file has it now. Each call costs one `stat`, so an edit applies to the very next event,
- * and it sees renames, symlink swaps and mounts that file watchers miss.
+ * Follows the file. Each call costs one `stat`, so an edit applies to the very next event, and it sees renames,
+ * symlink swaps and mounts that file watchers miss.
  */
 export function liveConfig(
   loaded: LoadedConfig,
   env: NodeJS.ProcessEnv,
   onReload: (reload: Reload) => void,
-): () => Config {
+): LiveConfig {
   const { file } = loaded;
-  let { config, text } = loaded;
-  if (file === undefined) return () => config;
-  let judged: string | undefined;
+  let { config } = loaded;
+  let lastGood = loaded;
   let wasRefused = false;
-  let pending = { stamp: '', since: 0, settleMs: SETTLE_MS };
-  let blockedAt = 0;
+  let judged: string | undefined;
+  let pending = { stamp: '', since: 0, looksCutShort: false };
+  let waitUntil: number | undefined;
 
-  function check(file: string): void {
+  /** Takes the edit if it is complete. Gives the milliseconds after which one that is too fresh can be judged. */
+  function check(): number {
+    if (file === undefined) return 0;
     const { stamp, changedAt } = stampOf(file);
-    if (stamp === judged) return;
-    if (stamp !== pending.stamp) pending = { stamp, since: Math.min(changedAt, Date.now()), settleMs: SETTLE_MS };
-    const remaining = pending.since + pending.settleMs - Date.now();
-    if (remaining > 0) {
-      if (remaining > SETTLE_MS || Date.now() - blockedAt < BETWEEN_BLOCKS_MS) return;
-      // Stalling once for each edit is the price of never obeying someone who has just been removed.
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, remaining);
-      blockedAt = Date.now();
-    }
+    if (stamp === judged) return 0;
+    if (stamp !== pending.stamp) pending = { stamp, since: Math.min(changedAt, Date.now()), looksCutShort: false };
+    const age = Date.now() - pending.since;
+    if (age < SETTLE_MS) return SETTLE_MS - age;
+    if (pending.looksCutShort && age < LONG_SETTLE_MS) return 0;
 
-    const edited = read(file, env, text);
-    if (stampOf(file).stamp !== stamp) return;
-    if (!(edited instanceof Error) && pending.settleMs === SETTLE_MS && looksCutShort(text, edited.text)) {
-      pending.settleMs = LONG_SETTLE_MS;
-      if (Date.now() < pending.since + LONG_SETTLE_MS) return;
-    }
+    const edited = read(file, env, lastGood);
+    if (stampOf(file).stamp !== stamp) return SETTLE_MS;
+    waitUntil = undefined;
+    pending.looksCutShort = !(edited instanceof Error) && looksCutShort(lastGood, edited);
+    if (pending.looksCutShort && age < LONG_SETTLE_MS) return 0;
     judged = stamp;
+    take(edited);
+    return 0;
+  }
+
+  function take(edited: LoadedConfig | Error): void {
     if (edited instanceof Error) {
       wasRefused = true;
       onReload({ outcome: 'refused', error: edited.message });
-    } else if (edited.text !== text || wasRefused) {
+    } else if (edited.text !== lastGood.text || wasRefused) {
       const applied = applyEdit(config, edited.config);
-      [config, text, wasRefused] = [applied.config, edited.text, false];
+      [config, lastGood, wasRefused] = [applied.config, edited, false];
       onReload({ outcome: 'reloaded', notes: edited.notes, ...applied });
     }
   }
 
-  return () => {
-    check(file);
-    return config;
+  return {
+    config(): Config {
+      check();
+      return config;
+    },
+    async settledConfig(): Promise<Config> {
+      for (let wait = check(); wait > 0; wait = check()) {
+        waitUntil ??= Date.now() + LONGEST_WAIT_MS;
+        if (Date.now() >= waitUntil) break;
+        await sleep(wait);
+      }
+      return config;
+    },
   };
 }
 
@@ -75,10 +95,10 @@ function stampOf(file: string): { stamp: string; changedAt: number } {
   }
 }
 
-function read(file: string, env: NodeJS.ProcessEnv, lastGood: string): LoadedConfig | Error {
+function read(file: string, env: NodeJS.ProcessEnv, lastGood: LoadedConfig): LoadedConfig | Error {
   try {
     const edited = loadConfig({ path: file, env, cwd: dirname(file) });
-    const isEmptied = sectionsOf(edited.text).length === 0 && sectionsOf(lastGood).length > 0;
+    const isEmptied = edited.sections.length === 0 && lastGood.sections.length > 0;
     return isEmptied ? new ConfigError([`${file}: it is empty.`]) : edited;
   } catch (error) {
     return error instanceof Error ? error : new Error(String(error));
@@ -86,11 +106,7 @@ function read(file: string, env: NodeJS.ProcessEnv, lastGood: string): LoadedCon
 }
 
 /** The first half of a config is often a valid config, in which nobody is authorized. */
-function looksCutShort(before: string, after: string): boolean {
-  const kept = sectionsOf(after);
-  return (before.endsWith('\n') && !after.endsWith('\n')) || sectionsOf(before).some((name) => !kept.includes(name));
-}
-
-function sectionsOf(text: string): string[] {
-  return Object.keys(parseDocument(text).toJS() ?? {});
+function looksCutShort(before: LoadedConfig, after: LoadedConfig): boolean {
+  const lostLastLine = before.text.endsWith('\n') && !after.text.endsWith('\n');
+  return lostLastLine || before.sections.some((name) => !after.sections.includes(name));
 }

@@ -1,13 +1,9 @@
 import { existsSync, statSync } from 'node:fs';
-import { homedir } from 'node:os';
 import type { z } from 'zod';
 import { ConfigError } from './config-error.ts';
-import { type ConfigLookup, findConfigFile } from './find-config-file.ts';
-import { pythonKeys, pythonTemplatePaths } from './python-keys.ts';
-import { baseFolder, resolvePaths } from './resolve-paths.ts';
-import { type Config, configSchema } from './schema.ts';
-import { redisUrl } from './sections/redis.ts';
-import { runnerName } from './sections/runner.ts';
+import { type ConfigLookup, findConfigFile, homeOf, resolvePaths } from './paths.ts';
+import { type Config, configSchema, pythonKeys } from './schema.ts';
+import { redisUrl, runnerName } from './sections/installation.ts';
 import { handledEvents } from './sections/webhooks.ts';
 import { parseYamlConfig } from './yaml/parse-yaml-config.ts';
 import { readConfigText } from './yaml/read-config-text.ts';
@@ -18,26 +14,26 @@ export interface LoadedConfig {
   file: string | undefined;
   /** What the file held. */
   text: string;
+  /** Its top-level keys. */
+  sections: string[];
   /** Lines to show the operator, about settings that were accepted but will not do what they say. */
   notes: string[];
 }
 
-/** Finds, checks and completes the config, or throws a ConfigError. */
+/** The one reader of the config. Finds, checks and completes it, or throws a ConfigError. */
 export function loadConfig(options: ConfigLookup): LoadedConfig {
-  const home = options.env.HOME || homedir();
-  const file = findConfigFile(options, home);
+  const home = homeOf(options.env);
+  const file = findConfigFile(options);
   const text = file === undefined ? '' : readConfigText(file);
-  const { value: written, notes, locate } = parseYamlConfig(text, file ?? 'defaults', configSchema, pythonKeys);
-  const config = resolvePaths(written, baseFolder(file, home), home);
+  const { value, sections, notes, locate } = parseYamlConfig(text, file ?? 'defaults', configSchema, pythonKeys);
+  const config = resolvePaths(value, file, home);
   const problems: string[] = [];
 
   for (const key of ['promptTemplate', 'spawnPromptTemplate'] as const) {
     const template = config.routing[key];
     if (template === undefined || (existsSync(template) && statSync(template).isFile())) continue;
-    const missing = `${locate(['routing', key])}: routing.${key} names ${template}, which is not a file`;
-    if (written.routing[key] === pythonTemplatePaths[key]) notes.push(`${missing}, so the built-in prompt is used.`);
-    else problems.push(`${missing}.`);
-    config.routing[key] = undefined;
+    const missing = `routing.${key} names ${template}, which is not a file`;
+    problems.push(`${locate(['routing', key])}: ${missing}. Without this key, the built-in prompt is used.`);
   }
 
   if (config.state.root.includes(':'))
@@ -57,7 +53,7 @@ export function loadConfig(options: ConfigLookup): LoadedConfig {
 
   const eventsAt = locate(['webhooks', 'ghWebhook', 'events']);
   notes.push(...eventNotes(config).map((note) => `${eventsAt}: webhooks.ghWebhook.events ${note}`));
-  return { config, file, text, notes };
+  return { config, file, text, sections, notes };
 }
 
 function eventNotes(config: Config): string[] {

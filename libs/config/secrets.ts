@@ -14,11 +14,23 @@ export function githubToken(config: Config, env: NodeJS.ProcessEnv): string | un
   return config.integrations.github.api.tokenEnv.map((name) => env[name]?.trim()).find(Boolean);
 }
 
+export function giteaToken(env: NodeJS.ProcessEnv): string | undefined {
+  return env.GITEA_TOKEN?.trim() || undefined;
+}
+
+/** For each secret that `the-loop init` stores, the variables that win over it. It stands in for the first. */
+export function storedSecretVariables(config: Config): Record<'platformToken' | 'webhookSecret', string[]> {
+  return {
+    platformToken: config.integrations.github.api.tokenEnv,
+    webhookSecret: [config.webhooks.ghWebhook.secretEnv],
+  };
+}
+
 export function chatWebhookUrl({ notifications: { webhook } }: Config, env: NodeJS.ProcessEnv): string | undefined {
   return env[webhook.urlEnv]?.trim() || webhook.url || undefined;
 }
 
-/** Variables that an agent must never inherit. The GitHub token is not one: agents push with the host's login. */
+/** Variables that an agent must never inherit. A platform's token is not one: agents push with the machine's login. */
 export function secretVariableNames(config: Config): string[] {
   return [
     ...new Set([

@@ -4,10 +4,13 @@ import type { Config } from './schema.ts';
 /** What holds for the work items of one repository. `authorizedUsers` has only its platform's people, with no prefix. */
 export type Settings = Config['routing'] & Pick<Config, 'budgets'>;
 
-export function settingsFor({ routing, budgets }: Config, { provider }: Omit<RepositoryName, 'host'>): Settings {
-  const authorizedUsers = routing.authorizedUsers.flatMap((entry) => {
+export function settingsFor(config: Config, { provider }: Omit<RepositoryName, 'host'>): Settings {
+  return { ...config.routing, budgets: config.budgets, authorizedUsers: peopleOn(config, provider) };
+}
+
+export function peopleOn({ routing }: Config, provider: string): string[] {
+  return routing.authorizedUsers.flatMap((entry) => {
     const [, prefix = 'github', person = entry] = /^(?!id:)(\w+):(.+)/.exec(entry) ?? [];
     return prefix === provider ? [person] : [];
   });
-  return { ...routing, budgets, authorizedUsers };
 }

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import type { z } from 'zod';
 import { parseYamlConfig } from '../config/yaml/parse-yaml-config.ts';
 import { readConfigText } from '../config/yaml/read-config-text.ts';
@@ -14,7 +14,7 @@ export interface RepoConfig {
 
 /** Throws a ConfigError that lists every problem with its line. */
 export function parseRepoConfig(text: string, file: string = HARNESS_CONFIG_PATH): RepoConfig {
-  const { value, locate } = parseYamlConfig(text.replace(/^\ufeff/, ''), file, repoConfigSchema);
+  const { value, locate } = parseYamlConfig(text, file, repoConfigSchema);
   return { settings: value, locate };
 }
 
@@ -22,4 +22,12 @@ export function parseRepoConfig(text: string, file: string = HARNESS_CONFIG_PATH
 export function readRepoConfig(root: string): RepoConfig {
   const file = join(root, HARNESS_CONFIG_PATH);
   return parseRepoConfig(existsSync(file) ? readConfigText(file) : '', file);
+}
+
+/** The nearest folder at or above `start` that has a harness config or is a git checkout; else `start`. */
+export function findRepoRoot(start: string): string {
+  for (let folder = start; ; folder = dirname(folder)) {
+    if (existsSync(join(folder, HARNESS_CONFIG_PATH)) || existsSync(join(folder, '.git'))) return folder;
+    if (folder === dirname(folder)) return start;
+  }
 }

@@ -1,4 +1,4 @@
-import type { AdminConfig } from '../config/peek-admin.ts';
+import type { Installation } from './installation.ts';
 import { ensureSecretFile, newSecret, readSecretFile, writeSecretFile } from './secret-file.ts';
 import { statePaths } from './state-paths.ts';
 
@@ -9,17 +9,17 @@ export function tokenOfEnvironment(env: NodeJS.ProcessEnv): string | undefined {
 }
 
 /** For the admin service: generates the token if the environment has none. */
-export function ensureAdminToken(config: AdminConfig, env: NodeJS.ProcessEnv): string {
+export function ensureAdminToken(config: Installation, env: NodeJS.ProcessEnv): string {
   return tokenOfEnvironment(env) || ensureSecretFile(statePaths(config.state.root).adminToken);
 }
 
 /** For its clients. */
-export function readAdminToken(config: AdminConfig, env: NodeJS.ProcessEnv): string | undefined {
+export function readAdminToken(config: Installation, env: NodeJS.ProcessEnv): string | undefined {
   return tokenOfEnvironment(env) || readSecretFile(statePaths(config.state.root).adminToken);
 }
 
 /** The file is read at every request, so the old token stops working at once. */
-export function rotateAdminToken(config: AdminConfig, env: NodeJS.ProcessEnv): Rotation {
+export function rotateAdminToken(config: Installation, env: NodeJS.ProcessEnv): Rotation {
   if (tokenOfEnvironment(env)) return { outcome: 'from-environment' };
   const token = newSecret();
   writeSecretFile(statePaths(config.state.root).adminToken, token);

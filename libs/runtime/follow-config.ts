@@ -1,23 +1,17 @@
+import type { LiveConfig } from '../config/live-config.ts';
 import { liveConfig, type Reload } from '../config/live-config.ts';
 import type { LoadedConfig } from '../config/load-config.ts';
-import type { Config } from '../config/schema.ts';
 import { auditEvent } from '../event-log/audit-event.ts';
 import { replaceConfigWarning, WARNING_LIFETIME_MS } from '../store/config-warnings.ts';
 import type { ServiceContext } from './service.ts';
 
 const CHECK_INTERVAL_MS = 1000;
 
-export interface FollowedConfig {
-  config(): Config;
-  settledConfig(): Promise<Config>;
-  stop(): Promise<void>;
-}
-
 /** Keeps this process's config in step with the file, and says what became of each edit. */
 export function followConfig(
   loaded: LoadedConfig,
   { env, log, store, audit }: Pick<ServiceContext, 'env' | 'log' | 'store' | 'audit'>,
-): FollowedConfig {
+): LiveConfig & { stop(): Promise<void> } {
   let warning: string | undefined;
 
   async function publish(next: string | undefined): Promise<void> {
@@ -42,14 +36,13 @@ export function followConfig(
     void audit.alone(auditEvent('config.reloaded', { detail, keys, needs_restart }));
   }
 
-  const config = liveConfig(loaded, env, report);
+  const live = liveConfig(loaded, env, report);
   const timers = [
-    setInterval(config, CHECK_INTERVAL_MS).unref(),
+    setInterval(live.config, CHECK_INTERVAL_MS).unref(),
     setInterval(() => void publish(warning), WARNING_LIFETIME_MS / 3).unref(),
   ];
   return {
-    config,
-    settledConfig: async () => config(),
+    ...live,
     async stop(): Promise<void> {
       for (const timer of timers) clearInterval(timer);
       await publish(undefined);

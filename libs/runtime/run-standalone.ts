@@ -5,6 +5,7 @@ import { pino } from 'pino';
 import { ConfigError } from '../config/config-error.ts';
 import { loadConfig } from '../config/load-config.ts';
 import { errorText } from './error-text.ts';
+import { pointToThisProcess } from './installation.ts';
 import { type RunningServices, runServices } from './run-services.ts';
 import type { Service } from './service.ts';
 import { withStoredSecrets } from './stored-secrets.ts';
@@ -18,6 +19,7 @@ export async function runStandalone(service: Service, configPath: string | undef
     const loaded = loadConfig({ path: configPath, env, cwd: process.cwd() });
     const hosted = await runServices([service], { loaded, env: withStoredSecrets(loaded.config, env), log });
     if (env.THE_LOOP_HEALTH_PORT) await serveHealth(hosted, Number(env.THE_LOOP_HEALTH_PORT));
+    if (service.name === 'admin') pointToThisProcess(loaded, env);
     log.info({ service: service.name }, 'ready');
     const failure = await Promise.race([stopRequested.then(() => undefined), hosted.failure]);
     await hosted.stop();

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { lstatSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { DEFAULT_PLATFORM } from '../platform/registry.ts';
 
 // The kernel's limit is 104 bytes on macOS and 108 on Linux.
 const LONGEST_SOCKET_PATH = 100;
@@ -9,7 +10,7 @@ export interface StatePaths {
   run: string;
   adminToken: string;
   redisPassword: string;
-  githubToken: string;
+  platformToken: string;
   webhookSecret: string;
   /** Taken before the stored data is upgraded. */
   backups: string;
@@ -33,7 +34,7 @@ export function statePaths(root: string): StatePaths {
     run,
     adminToken: join(run, 'admin-token'),
     redisPassword: join(run, 'redis-password'),
-    githubToken: join(run, 'github-token'),
+    platformToken: join(run, `${DEFAULT_PLATFORM.name}-token`),
     webhookSecret: join(run, 'webhook-secret'),
     backups: join(run, 'backups'),
     redisData: join(root, 'redis'),

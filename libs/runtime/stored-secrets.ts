@@ -1,5 +1,5 @@
 import type { Config } from '../config/schema.ts';
-import { githubToken, webhookSecret } from '../config/secrets.ts';
+import { storedSecretVariables } from '../config/secrets.ts';
 import { readSecretFile } from './secret-file.ts';
 import { statePaths } from './state-paths.ts';
 
@@ -10,11 +10,10 @@ import { statePaths } from './state-paths.ts';
 export function withStoredSecrets(config: Config, env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   const paths = statePaths(config.state.root);
   const completed = { ...env };
-  const fill = (name: string | undefined, file: string): void => {
-    const value = readSecretFile(file);
-    if (name && value) Object.defineProperty(completed, name, { value, enumerable: false });
-  };
-  if (!githubToken(config, env)) fill(config.integrations.github.api.tokenEnv[0], paths.githubToken);
-  if (!webhookSecret(config, env)) fill(config.webhooks.ghWebhook.secretEnv, paths.webhookSecret);
+  for (const secret of ['platformToken', 'webhookSecret'] as const) {
+    const names = storedSecretVariables(config)[secret];
+    const value = names.some((name) => env[name]?.trim()) ? undefined : readSecretFile(paths[secret]);
+    if (names[0] && value) Object.defineProperty(completed, names[0], { value, enumerable: false });
+  }
   return completed;
 }

@@ -1,3 +1,4 @@
+import type { Token } from 'markdown-it';
 import type { Removal } from './clean-text.ts';
 
 /** A stretch of text that GitHub does not show. */
@@ -31,4 +32,42 @@ export function defuseCuts(source: string, cuts: readonly Cut[]): string {
   return source.replace(/[<[\]&!`~|]/g, (mark, index: number) => {
     return openers.has(index) ? `&#${mark.charCodeAt(0)};` : mark;
   });
+}
+
+/** The parser gives a block's lines and its content less quote marks and indentation. Cuts need source offsets. */
+export class SourceMap {
+  readonly #source: string;
+  readonly #lineStarts: number[];
+  #cursor = 0;
+
+  constructor(source: string) {
+    this.#source = source;
+    this.#lineStarts = [0, ...Array.from(source.matchAll(/\n/g), ({ index }) => index + 1)];
+  }
+
+  lineStart(line: number): number {
+    return this.#lineStarts[line] ?? this.#source.length + 1;
+  }
+
+  lines(first: number, next: number): string {
+    return this.#source.slice(this.lineStart(first), this.lineStart(next) - 1);
+  }
+
+  /** Maps offsets in a token's content to the source. Call it in document order: table cells have no line. */
+  locate({ content, map }: Token): (offset: number) => number {
+    if (map) this.#cursor = this.lineStart(map[0]);
+    const offsets: number[] = [];
+    for (let index = 0; index < content.length; index++) {
+      const character = content.charAt(index);
+      // A tab in the indentation comes out as spaces that the source does not have.
+      if (character === ' ' && this.#source[this.#cursor] !== ' ') {
+        offsets.push(this.#cursor);
+        continue;
+      }
+      const found = this.#source.indexOf(character, this.#cursor);
+      offsets.push(found < 0 ? this.#cursor : found);
+      if (found >= 0) this.#cursor = found + 1;
+    }
+    return (offset) => offsets[offset] ?? this.#source.length;
+  }
 }

@@ -1,7 +1,7 @@
 import type { Token } from 'markdown-it';
+import type { SourceMap } from './cut.ts';
 import { type Cut, moveCut } from './cut.ts';
 import { readTarget } from './hidden-in-inline.ts';
-import type { SourceMap } from './source-map.ts';
 
 /** Link definitions that nothing uses, words after a fence's language, and cells beyond a table's last column. */
 export function hiddenInBlocks(tokens: readonly Token[], map: SourceMap, cited: ReadonlySet<string>): Cut[] {

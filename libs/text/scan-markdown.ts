@@ -1,12 +1,11 @@
 import type { Token } from 'markdown-it';
-import { type Cut, moveCut } from './cut.ts';
+import { type Cut, moveCut, SourceMap } from './cut.ts';
 import { footnotesCited, hiddenInBlocks, uncitedFootnotes } from './hidden-in-blocks.ts';
 import { hiddenInHtml, splitHtml } from './hidden-in-html.ts';
 import { hiddenInInline } from './hidden-in-inline.ts';
 import { hiddenWithoutParsing } from './hidden-without-parsing.ts';
 import { OwnProse } from './own-prose.ts';
 import { offsetOf, parseMarkdown } from './parse-markdown.ts';
-import { SourceMap } from './source-map.ts';
 
 export interface Scan {
   cuts: Cut[];

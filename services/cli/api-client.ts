@@ -1,10 +1,11 @@
 import { type IncomingMessage, request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import type { Command } from 'commander';
-import { type AdminConfig, peekAdminConfig } from '../../libs/config/peek-admin.ts';
-import { readAdminToken } from '../../libs/runtime/admin-token.ts';
+import { findConfigFile } from '../../libs/config/paths.ts';
+import { readAdminToken, tokenOfEnvironment } from '../../libs/runtime/admin-token.ts';
 import { adminUrl } from '../../libs/runtime/admin-url.ts';
 import { errorText } from '../../libs/runtime/error-text.ts';
+import { followPointer, type Installation } from '../../libs/runtime/installation.ts';
 import { CliError } from './cli-error.ts';
 import { configPathOf } from './commands/options.ts';
 
@@ -21,28 +22,27 @@ export interface ApiClient {
 
 const TIMEOUT_MS = 120_000;
 
-/** Inside a session it acts as that session's agent, and needs no config. */
-export function connectApi(command: Command, timeoutMs?: number): ApiClient {
-  const { THE_LOOP_SESSION_TOKEN: sessionToken, THE_LOOP_API_URL: url } = process.env;
-  if (sessionToken && url) return apiClient(url, sessionToken, timeoutMs);
-  const { env } = process;
-  const peeked = peekAdminConfig({ path: configPathOf(command), env, cwd: process.cwd() });
-  const wholeConfig = async (): Promise<AdminConfig> => (await import('./read-config.ts')).readConfig(command).config;
+/** The one that runs on this config file, or else the one that the file describes. */
+export async function findInstallation(command: Command): Promise<Installation> {
+  const file = findConfigFile({ path: configPathOf(command), env: process.env, cwd: process.cwd() });
+  return followPointer(file, process.env) ?? (await import('./read-config.ts')).readConfig(command).config;
+}
 
-  async function through<Answer>(call: (client: ApiClient) => Promise<Answer>): Promise<Answer> {
-    const config = peeked ?? (await wholeConfig());
-    try {
-      return await call(apiClient(url || adminUrl(config), readAdminToken(config, env), timeoutMs));
-    } catch (error) {
-      // A mistake elsewhere in the config is the likelier cause, and has the better message.
-      if (error instanceof CliError && error.exitCode === 2) await wholeConfig();
-      throw error;
-    }
-  }
+/** Inside a session it acts as that session's agent. Given the address and a token, it needs no config. */
+export function connectApi(command: Command, timeoutMs?: number): ApiClient {
+  const url = process.env.THE_LOOP_API_URL;
+  const token = process.env.THE_LOOP_SESSION_TOKEN || tokenOfEnvironment(process.env);
+  if (url && token) return apiClient(url, token, timeoutMs);
+  const client = async (): Promise<ApiClient> => adminClient(await findInstallation(command), timeoutMs);
   return {
-    get: (path, query, schema) => through((client) => client.get(path, query, schema)),
-    post: (path, body, schema) => through((client) => client.post(path, body, schema)),
+    get: async (path, query, schema) => (await client()).get(path, query, schema),
+    post: async (path, body, schema) => (await client()).post(path, body, schema),
   };
+}
+
+export function adminClient(installation: Installation, timeoutMs?: number): ApiClient {
+  const { env } = process;
+  return apiClient(env.THE_LOOP_API_URL || adminUrl(installation), readAdminToken(installation, env), timeoutMs);
 }
 
 // node:http rather than fetch, which takes longer to load than a whole command takes to run.

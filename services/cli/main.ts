@@ -2,9 +2,21 @@
 import { CommanderError } from 'commander';
 import { ConfigError } from '../../libs/config/config-error.ts';
 import { errorText } from '../../libs/runtime/error-text.ts';
-import { bindTextValues } from './bind-text-values.ts';
 import { CliError } from './cli-error.ts';
 import { createProgram } from './program.ts';
+
+const TEXT_FLAGS = ['--text', '--body', '--question', '--prompt', '--finding', '--reason'];
+const LIKE_A_GLOBAL_OPTION = /^(-c|--version$|--config=)/;
+
+/** Global options are read anywhere, so a text such as `-c is ignored` has to be joined to its flag. */
+function bindTextValues(words: readonly string[]): string[] {
+  const bound: string[] = [];
+  for (const word of words) {
+    const isText = TEXT_FLAGS.includes(bound.at(-1) ?? '') && LIKE_A_GLOBAL_OPTION.test(word);
+    bound.push(isText ? `${bound.pop()}=${word}` : word);
+  }
+  return bound;
+}
 
 // The reader left early, as `| head` does. A failure is still a failure.
 process.stdout.on('error', (error: NodeJS.ErrnoException) =>

@@ -1,6 +1,7 @@
 import { readFile } from 'node:fs/promises';
-import { text as readStream } from 'node:stream/consumers';
+import { buffer } from 'node:stream/consumers';
 import { errorText } from '../../libs/runtime/error-text.ts';
+import { decodeText } from '../../libs/text/decode.ts';
 import { CliError } from './cli-error.ts';
 
 /** Text from `--<flag>`, `--<flag>-file` or a pipe. */
@@ -8,13 +9,13 @@ export async function readText(flag: string, inline: string | undefined, file: s
   if (inline !== undefined && file !== undefined) throw new CliError(2, `give --${flag} or --${flag}-file, not both`);
   if (inline === undefined && file === undefined && process.stdin.isTTY)
     throw new CliError(2, `give --${flag} or --${flag}-file`);
-  const text =
-    inline ??
-    (await (file === undefined || file === '-' ? readStream(process.stdin) : readFile(file, 'utf8')).catch(
-      (error: unknown) => {
-        throw new CliError(2, `cannot read ${file}: ${errorText(error)}`);
-      },
-    ));
+  const text = inline ?? decodeText(await readBytes(file ?? '-'));
   if (!text.trim()) throw new CliError(2, `the ${flag} is empty`);
   return text;
+}
+
+function readBytes(file: string): Promise<Buffer> {
+  return (file === '-' ? buffer(process.stdin) : readFile(file)).catch((error: unknown) => {
+    throw new CliError(2, `cannot read ${file}: ${errorText(error)}`);
+  });
 }

@@ -18,10 +18,10 @@ interface Situation extends Omit<Circumstances, 'now' | 'acceptedAt' | 'seed'> {
 
 /** All that the decisions on a work item's inbox need from Redis. */
 export async function readSituation(
-  { store, lanes, config: currentConfig }: ServiceContext,
+  { store, lanes, settledConfig }: ServiceContext,
   itemId: string,
 ): Promise<Situation> {
-  const config = currentConfig();
+  const config = await settledConfig();
   const [stored, backlog, forgottenThrough, usedToday] = await Promise.all([
     readRecord(store, itemId),
     lanes.outbox(config.runner.name).length(itemId),

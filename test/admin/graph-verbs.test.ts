@@ -14,7 +14,7 @@ const [walking, plain] = await Promise.all([stack.startIssue({ number: 7 }, repo
 await stack.logged('graph.started', { work_item: walking.ref });
 
 test.concurrent.for([plain.ref, 'issue-99'])('a claim on %s, which has no process, is a verdict', async (id) => {
-  const { exitCode, stdout } = await stack.cli(['graph', 'complete', id, '--actor', 'dana']);
+  const { exitCode, stdout } = await stack.cli(['graph', 'complete', id]);
   expect(exitCode).toBe(0);
   expect(JSON.parse(stdout)).toMatchObject({ reason: 'not-started', moved: false });
 });

@@ -1,7 +1,6 @@
 import { symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { loadConfig } from '../../libs/config/load-config.ts';
-import { peekAdminConfig } from '../../libs/config/peek-admin.ts';
 import { folderWith, load, problemsOf } from './config-folder.ts';
 
 test('the flag beats the variable, then the working directory, then home', () => {
@@ -74,18 +73,3 @@ test('a prompt template must exist', () => {
   expect(config.routing.promptTemplate).toBe(`${base}/p.md`);
   expect(problemsOf(yaml)).toEqual([expect.stringMatching(/^c\.yaml:2: routing\.promptTemplate .*p\.md.* not a file/)]);
 });
-
-const peekIn = (base) => peekAdminConfig({ path: `${base}/c.yaml`, env: { HOME: '/home/operator' }, cwd: '/' });
-
-test.each(['polling: {}', 'service: {port: 5000, enabled: true}', 'state: {root: ~/s}', 'state: {root: ../s}'])(
-  'a peek at %s finds the API where the whole config does',
-  (yaml) => {
-    const { base, config } = load(yaml);
-    expect(peekIn(base)).toEqual({ state: config.state, service: { host: '127.0.0.1', port: config.service.port } });
-  },
-);
-
-test.each(['service: {prot: 1}', 'service: {port: 70000}', 'service: {host: build.example}', 'state: {root: $X}', '['])(
-  'a peek leaves %s to the whole config',
-  (yaml) => expect(peekIn(folderWith({ 'c.yaml': yaml }))).toBeUndefined(),
-);

@@ -1,5 +1,5 @@
 import { renameSync, rmSync, writeFileSync } from 'node:fs';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { liveConfig } from '../../libs/config/live-config.ts';
 import { until } from '../support/until.ts';
 import { load } from './config-folder.ts';
@@ -10,15 +10,16 @@ const withUsers = (users) => `${HEAD}routing:\n  authorizedUsers: [${users}]\n`;
 function follow() {
   const loaded = load(withUsers('maintainer, reviewer'));
   const reloads = [];
-  const config = liveConfig(loaded, { HOME: '/home/operator' }, (reload) => reloads.push(reload));
+  const { config, settledConfig } = liveConfig(loaded, { HOME: '/home/operator' }, (reload) => reloads.push(reload));
   const reported = (count) => until('a report', () => config() && reloads[count - 1]);
-  return { file: loaded.file, before: loaded.config, config, reloads, reported };
+  return { file: loaded.file, before: loaded.config, config, settledConfig, reloads, reported };
 }
 
-test('a file renamed into place applies to the very next read', () => {
-  const { file, config, reloads } = follow();
+test('a file renamed into place applies to the very next event', async () => {
+  const { file, config, settledConfig, reloads } = follow();
   writeFileSync(`${file}.new`, withUsers('maintainer'));
   renameSync(`${file}.new`, file);
+  expect((await settledConfig()).routing.authorizedUsers).toHaveLength(1);
   expect(config().routing.authorizedUsers).toHaveLength(1);
   expect(reloads).toMatchObject([{ outcome: 'reloaded', changed: ['routing.authorizedUsers'], needsRestart: [] }]);
 });
@@ -48,8 +49,25 @@ test.each(['routing: [\n', 'ruoting: {}\n', '', '# nothing\n', undefined])(
 );
 
 test('a valid first half is taken only if the rest never comes', async () => {
-  const { file, before, config, reported } = follow();
+  const { file, before, settledConfig, reported } = follow();
   writeFileSync(file, HEAD);
-  expect(config()).toBe(before);
+  expect(await settledConfig()).toBe(before);
   expect((await reported(1)).changed).toEqual(['routing.authorizedUsers']);
+});
+
+test('waiting for an edit lets other work run, and takes an edit made meanwhile', async () => {
+  const { file, settledConfig } = follow();
+  writeFileSync(file, withUsers('reviewer'));
+  const settled = settledConfig();
+  queueMicrotask(() => writeFileSync(file, withUsers('maintainer')));
+  expect((await settled).routing.authorizedUsers).toEqual(['maintainer']);
+});
+
+test('a file that is never left alone does not hold events up for good', async () => {
+  const { file, before, settledConfig } = follow();
+  const rewrite = () => writeFileSync(file, withUsers('maintainer, reviewer'));
+  rewrite();
+  const writer = setInterval(rewrite, 5);
+  onTestFinished(() => clearInterval(writer));
+  expect(await settledConfig()).toEqual(before);
 });

@@ -21,7 +21,6 @@ test.each([
   ['UTF-8 with a mark', Buffer.from(`\uFEFF${label}`)],
   ['UTF-16LE', Buffer.from(`\uFEFF${label}`, 'utf16le')],
   ['UTF-16BE', Buffer.from(`\uFEFF${label}`, 'utf16le').swap16()],
-  ['UTF-16 with no mark', Buffer.from(label, 'utf16le')],
 ])('reads %s', (_name, bytes) => {
   expect(load(bytes).config.routing.autoExecuteLabel).toBe('prêt');
 });
@@ -45,6 +44,22 @@ routing:
     harnessArgs: { claude: ['--max-turns', '5', '1.10', 'true'], codex: [] },
     harnesses: { claude: { args: [], settleSeconds: 0.3, escapeAt: 'paths' }, mine: { env: { DEBUG: '1' } } },
   });
+});
+
+test('people are read in any letter case, with or without an @', () => {
+  const users = '[Gitea:@Alice, "@gitea:bob.k", gitea:ID:7, GitHub:Carol, gitea]';
+  expect(parse(`routing: {authorizedUsers: ${users}}`).routing.authorizedUsers).toEqual([
+    'gitea:alice',
+    'gitea:bob.k',
+    'gitea:id:7',
+    'carol',
+    'gitea',
+  ]);
+});
+
+test.each(['', '/', '/api/v1', '/api/v1/'])("Gitea's site is the same with %j after it", (end) => {
+  const { gitea } = parse(`integrations: {gitea: {baseUrl: "https://example.com/git${end}"}}`).integrations;
+  expect(gitea.baseUrl).toBe('https://example.com/git');
 });
 
 test('a no-break space in a label is a space', () => {

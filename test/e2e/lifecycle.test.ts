@@ -1,11 +1,12 @@
 import { once } from 'node:events';
-import { mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { connect, createServer } from 'node:net';
 import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { statePaths } from '../../libs/runtime/state-paths.ts';
 import { openSocket } from '../../services/cli/daemon/open-socket.ts';
+import { freePort } from '../support/free-port.ts';
 import { redisProgram } from '../support/redis.ts';
 import { createStack, type Stack } from '../support/stack.ts';
 import { until } from '../support/until.ts';
@@ -216,8 +217,45 @@ describe('starting', () => {
     const hints = /nothing can come in.*polling\.enabled.*\n.*nobody is authorized.*routing\.authorizedUsers/;
     expect(await stack.cli(['start'])).toMatchObject({ exitCode: 0, stderr: expect.stringMatching(hints) });
     const upgrade = await stack.cli(['restart', '--with-upgrade']);
-    expect(upgrade).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('is not offered') });
+    expect(upgrade).toMatchObject({ exitCode: 2, stderr: expect.stringContaining("unknown option '--with-upgrade'") });
     expect((await stack.cli(['status'])).exitCode).toBe(0);
+  });
+
+  test('commands find a running installation while its config is broken, and name the mistake once it has stopped', async () => {
+    const stack = await freshStack({ env: { THE_LOOP_ADMIN_TOKEN: undefined } });
+    await stack.start();
+    const good = readFileSync(stack.configFile);
+    writeFileSync(stack.configFile, 'state: [\n');
+    symlinkSync(stack.dir, join(stack.workdir, 'link'));
+    const cli = (...args: string[]) => stack.cli(['--config', 'link/cli-config.yaml', ...args], { cwd: stack.workdir });
+    for (const args of [['status'], ['sessions', 'list'], ['token', 'show']])
+      expect(await cli(...args)).toMatchObject({ exitCode: 0 });
+    const named = { exitCode: 2, stderr: expect.stringMatching(/cli-config\.yaml:\d+: invalid YAML/) };
+    expect(await cli('restart')).toMatchObject(named);
+    expect(await cli('stop')).toMatchObject({ exitCode: 0, stdout: expect.stringMatching(/^service +stopped/) });
+    await expectNothingRunning(stack.stateRoot);
+    for (const args of [['status'], ['sessions', 'list'], ['stop']]) expect(await cli(...args)).toMatchObject(named);
+    writeFileSync(stack.configFile, good);
+  });
+
+  test('restart moves a running installation to an edited state root', async () => {
+    const stack = await freshStack();
+    await stack.start();
+    stack.configure({ state: { root: 'moved' } });
+    expect((await stack.cli(['restart'])).exitCode).toBe(0);
+    await expectNothingRunning(stack.stateRoot);
+    expect(await answers(statePaths(join(stack.dir, 'moved')).daemonSocket)).toBe(true);
+  });
+
+  test('the config counts again once the daemon has been killed', async () => {
+    const stack = await freshStack();
+    await stack.start();
+    process.kill(await daemonPid(stack), 'SIGKILL');
+    const port = await freePort();
+    stack.configure({ service: { port } });
+    await until('the edited port to be tried', async () =>
+      (await stack.cli(['sessions', 'list'])).stderr.includes(`:${port} `),
+    );
   });
 
   test('a state root too long for a socket path works', async () => {

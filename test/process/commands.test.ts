@@ -4,7 +4,7 @@ import { Command } from 'commander';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { parsePolicy } from '../../libs/process/policy.ts';
 import starter from '../../libs/repo-config/starter.yaml?raw';
-import { initRepo } from '../../services/cli/commands/setup/repo/init-repo.ts';
+import { initRepo } from '../../services/cli/commands/setup/init.ts';
 import { CONFIG, repositoryWith } from './repository.ts';
 
 test('a work item with no spec folder waits at phase selection', async () => {

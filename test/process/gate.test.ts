@@ -5,6 +5,7 @@ import { evaluateGate, formatFinding } from '../../libs/process/gate/evaluate.ts
 import { nodeNamed } from '../../libs/process/graph.ts';
 import { withPhase } from '../../libs/process/mirror/execution-log.ts';
 import { TEMPLATES } from '../../libs/process/templates/templates.ts';
+import { decodeText } from '../../libs/text/decode.ts';
 import { artifact, folderOf, SPEC } from './spec.ts';
 
 const findings = (node: string, files, skipped: string[] = []) =>
@@ -14,7 +15,7 @@ const REQUIREMENTS = SPEC['requirements.md'];
 
 test.each([
   ['as written', (text) => text],
-  ['saved on Windows', (text) => `\ufeff${text.replaceAll('\n', '\r\n')}`],
+  ['saved on Windows', (text) => decodeText(Buffer.from(`\ufeff${text.replaceAll('\n', '\r\n')}`))],
   ['with underlined headings', (text) => text.replace(/^## (.*)/gm, '$1\n===')],
   ['with a quoted status', (text) => text.replace('approved', '"approved" # final')],
 ])('a whole spec passes %s', (_, change) => {

@@ -2,8 +2,8 @@ import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:
 import { join, resolve } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
+import { parseRepository } from '../../libs/platform/setup.ts';
 import { statePaths } from '../../libs/runtime/state-paths.ts';
-import { parseRepository } from '../../services/cli/commands/setup/detect.ts';
 import { agentHarness } from '../support/agent/agent-log.ts';
 import { LABEL } from '../support/stack.ts';
 import { until } from '../support/until.ts';
@@ -20,13 +20,13 @@ test('it finds the repository, login, token and agent, never waits on a pipe, an
     polling: { enabled: true, sources: [{ repos: ['acme/site'] }] },
   });
   expect(text + first.stdout).not.toContain(host.stack.github.token);
-  expect(statSync(statePaths(host.root).githubToken).mode & 0o777).toBe(0o600);
+  expect(statSync(join(host.root, 'run/github-token')).mode & 0o777).toBe(0o600);
 
   const other = ['--user', '@Reviewer', '--create-label'];
   expect(await host.init(other)).toMatchObject({ exitCode: 1, stderr: expect.stringContaining('--force') });
-  rmSync(statePaths(host.root).githubToken);
+  rmSync(statePaths(host.root).platformToken);
   expect((await host.cli(['init', '--token-only'])).exitCode).toBe(0);
-  expect(readFileSync(statePaths(host.root).githubToken, 'utf8').trim()).toBe(host.stack.github.token);
+  expect(readFileSync(statePaths(host.root).platformToken, 'utf8').trim()).toBe(host.stack.github.token);
   expect(readFileSync(host.configFile, 'utf8')).toBe(text);
   expect((await host.init([...other, '--force'])).exitCode).toBe(0);
   expect(parse(readFileSync(host.configFile, 'utf8')).routing.authorizedUsers).toEqual(['reviewer']);

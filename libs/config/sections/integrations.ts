@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { count, filePath, variableName } from '../field-types.ts';
+import { count, filePath, httpUrl, variableName } from '../field-types.ts';
 
 const publicApi = 'https://api.github.com';
 const tokenVariables = ['GH_TOKEN', 'GITHUB_TOKEN'];
@@ -10,10 +10,8 @@ const apiSchema = z.strictObject({
     .overwrite((names) => (names.length > 0 ? names : [...tokenVariables]))
     .default(tokenVariables)
     .describe('Variables that may hold the GitHub token. The first that is set wins.'),
-  baseUrl: z
-    .string()
-    .overwrite((url) => url.trim().replace(/\/+$/, '') || publicApi)
-    .refine((url) => /^https?:\/\//.test(url) && URL.canParse(url), 'must be an http:// or https:// URL.')
+  baseUrl: httpUrl
+    .overwrite((url) => url.replace(/\/+$/, '') || publicApi)
     .default(publicApi)
     .describe('The REST API. For GitHub Enterprise Server: `https://HOST/api/v3`.'),
 });
@@ -37,6 +35,13 @@ const limitsSchema = z.strictObject({
   createdPerHour: limit.default(500).describe('Most comments and reactions to create in an hour. 0: no limit.'),
 });
 
+const giteaSite = httpUrl
+  // GitHub's key of this name takes the API's address, so people give that here too.
+  .overwrite((url) => url.replace(/(\/+api\/v1)?\/*$/, ''))
+  .refine((url) => !/[@?#]/.test(url), "must be the site's address alone, with no login, ? or #.")
+  .default('')
+  .describe("The site's address, such as `https://git.example.com`. The token is in `GITEA_TOKEN`.");
+
 export const integrationsSchema = z.strictObject({
   github: z
     .strictObject({
@@ -46,15 +51,5 @@ export const integrationsSchema = z.strictObject({
     })
     .prefault({})
     .describe('GitHub.'),
-  gitea: z
-    .strictObject({
-      baseUrl: z
-        .string()
-        .overwrite((url) => url.trim().replace(/\/+$/, ''))
-        .refine((url) => !url || (/^https?:\/\//.test(url) && URL.canParse(url)), 'must be an http:// or https:// URL.')
-        .default('')
-        .describe("The site's address, such as `https://git.example.com`. The token is in `GITEA_TOKEN`."),
-    })
-    .prefault({})
-    .describe('Gitea.'),
+  gitea: z.strictObject({ baseUrl: giteaSite }).prefault({}).describe('Gitea.'),
 });

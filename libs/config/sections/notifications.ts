@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { variableName } from '../field-types.ts';
+import { httpUrl, variableName } from '../field-types.ts';
 
 export const defaultChatVariable = 'THE_LOOP_CHAT_WEBHOOK_URL';
 
@@ -13,12 +13,7 @@ const selection = z.union(
 
 const webhookSchema = z.strictObject({
   urlEnv: variableName.default(defaultChatVariable).describe("Variable that holds the webhook's URL."),
-  url: z
-    .string()
-    .trim()
-    .refine((url) => !url || (/^https?:\/\//.test(url) && URL.canParse(url)), 'must be an http:// or https:// URL.')
-    .optional()
-    .describe('The URL, if that variable is not set. It is a secret.'),
+  url: httpUrl.optional().describe('The URL, if that variable is not set. It is a secret.'),
 });
 
 export const notificationsSchema = z.strictObject({

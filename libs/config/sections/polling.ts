@@ -20,7 +20,7 @@ const sourceSchema = z.strictObject({
 });
 
 export const pollingSchema = z.strictObject({
-  enabled: z.boolean().default(false).describe('Poll GitHub. Listing sources does not turn it on.'),
+  enabled: z.boolean().default(false).describe('Poll the sources. Listing them does not turn it on.'),
   intervalSeconds: periodSeconds.default(60).describe('Pause between polls.'),
   backstopSeconds: z
     .number()

@@ -48,3 +48,11 @@ export const webhooksSchema = z.strictObject({
     .prefault({})
     .describe('The Gitea webhook receiver: `/gitea-webhook` on the host and port of `webhooks.ghWebhook`.'),
 });
+
+/** Where the receivers of every platform listen. */
+export function webhookAddress({ webhooks }: { webhooks: z.output<typeof webhooksSchema> }): {
+  host: string;
+  port: number;
+} {
+  return webhooks.ghWebhook;
+}

@@ -1,22 +1,17 @@
+import { distance } from 'fastest-levenshtein';
+import { foldName, nearMiss } from '../near-miss.ts';
 import { branchFor, formatPath, type KeyPath, listKeys, type Shape } from './shape.ts';
-import { suggestKey } from './suggest-key.ts';
 
 export interface Finding {
   path: KeyPath;
   message: string;
 }
 
-/** Keys outside the schema that are not typos, each with the reason to give. */
-export interface ForeignKeys {
-  /** Accepted, with a note. */
-  ignored?: Readonly<Record<string, string>>;
-  /** Refused. */
-  retired?: Readonly<Record<string, string>>;
-}
+/** Keys outside the schema that are accepted with a note, each with the reason to give. */
+export type IgnoredKeys = Readonly<Record<string, string>>;
 
 interface Fitting {
   ignored: Map<string, string>;
-  retired: Map<string, string>;
   allKeys: string[];
   problems: Finding[];
   notes: Finding[];
@@ -29,12 +24,11 @@ interface Fitting {
 export function fitToShape(
   untyped: unknown,
   shape: Shape,
-  foreign: ForeignKeys,
+  ignoredKeys: IgnoredKeys,
 ): { value: unknown; problems: Finding[]; notes: Finding[] } {
-  const ignored = new Map(Object.entries(foreign.ignored ?? {}));
-  const retired = new Map(Object.entries(foreign.retired ?? {}));
+  const ignored = new Map(Object.entries(ignoredKeys));
   const allKeys = [...listKeys(shape).map(([key]) => key), ...ignored.keys()];
-  const fitting: Fitting = { ignored, retired, allKeys, problems: [], notes: [] };
+  const fitting: Fitting = { ignored, allKeys, problems: [], notes: [] };
   return { value: fitValue(untyped, shape, [], fitting), problems: fitting.problems, notes: fitting.notes };
 }
 
@@ -87,10 +81,38 @@ function reportForeignKey(section: KeyPath, name: string, siblings: string[], fi
   const key = formatPath(path);
   if (fitting.ignored.has(key)) {
     fitting.notes.push({ path, message: `${key} has no effect: ${fitting.ignored.get(key)}.` });
-  } else if (fitting.retired.has(key)) {
-    fitting.problems.push({ path, message: `${key} is retired: ${fitting.retired.get(key)}.` });
   } else {
-    const advice = suggestKey({ section, name, siblings, allKeys: fitting.allKeys });
+    const advice = suggestKey(section, name, siblings, fitting.allKeys);
     fitting.problems.push({ path, message: `unknown key ${key}. ${advice}` });
   }
+}
+
+/** One sentence of advice, from the likeliest mistake to the least likely. */
+function suggestKey(section: KeyPath, name: string, siblings: string[], allKeys: string[]): string {
+  const inSection = (sibling: string | undefined): string | undefined => sibling && formatPath([...section, sibling]);
+  const written = formatPath([...section, name]);
+  if (/[^\S ]|\p{Cf}/u.test(name))
+    return 'It holds an invisible character, such as a no-break space; use plain spaces.';
+  if (allKeys.includes(written)) return 'Write each part of a dotted name as its own indented key.';
+
+  const folded = foldName(name);
+  const anywhere = (leaf: string | undefined): string | undefined =>
+    allKeys
+      .filter((key) => leaf !== undefined && foldName(leafOf(key)) === foldName(leaf))
+      .sort((a, b) => distance(written, a) - distance(written, b))[0];
+  const overlaps = (sibling: string): boolean =>
+    folded.length > 2 && (foldName(sibling).includes(folded) || folded.includes(foldName(sibling)));
+  const suggestion =
+    inSection(nearMiss(name, siblings)) ??
+    anywhere(name) ??
+    inSection(siblings.find(overlaps)) ??
+    anywhere(nearMiss(name, allKeys.map(leafOf)));
+  if (suggestion) return `Did you mean ${suggestion}?`;
+
+  const nearestFirst = siblings.toSorted((a, b) => distance(folded, foldName(a)) - distance(folded, foldName(b)));
+  return `The keys here, nearest first: ${nearestFirst.join(', ')}.`;
+}
+
+function leafOf(key: string): string {
+  return key.slice(key.lastIndexOf('.') + 1);
 }

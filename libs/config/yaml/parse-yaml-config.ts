@@ -1,13 +1,25 @@
-import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
+import {
+  type Document,
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  parseDocument,
+  visit,
+  type YAMLError,
+} from 'yaml';
 import type { z } from 'zod';
 import { ConfigError } from '../config-error.ts';
 import { checkSchema } from './check-schema.ts';
-import { type Finding, type ForeignKeys, fitToShape } from './fit-to-shape.ts';
+import { type Finding, fitToShape, type IgnoredKeys } from './fit-to-shape.ts';
 import { type KeyPath, shapeOf } from './shape.ts';
-import { wordSyntaxError } from './word-syntax-error.ts';
 
 interface ParsedYamlConfig<T> {
   value: T;
+  /** The top-level keys, as written. */
+  sections: string[];
   notes: string[];
   /** `file:line` of a key, or of the nearest section above it that the file has. */
   locate: (path: KeyPath) => string;
@@ -18,8 +30,9 @@ export function parseYamlConfig<T>(
   text: string,
   file: string,
   schema: z.ZodType<T>,
-  foreignKeys: ForeignKeys = {},
+  ignoredKeys: IgnoredKeys = {},
 ): ParsedYamlConfig<T> {
+  if (text.includes('\0')) throw new ConfigError([`${file}:1: the file holds NUL bytes. Save it as UTF-8.`]);
   const lineCounter = new LineCounter();
   // Scalars stay text, apart from null: the schema says what type each one has.
   const options = { schema: 'failsafe', merge: true, prettyErrors: false, logLevel: 'error', lineCounter } as const;
@@ -32,11 +45,12 @@ export function parseYamlConfig<T>(
       .toSorted((a, b) => offsetOf(document, a.path) - offsetOf(document, b.path))
       .map(({ path, message }) => `${locate(path)}: ${message}`);
 
-  const fitted = fitToShape(untypedValue(document, source, at), shapeOf(schema), foreignKeys);
+  const untyped = untypedValue(document, source, at);
+  const fitted = fitToShape(untyped, shapeOf(schema), ignoredKeys);
   const checked = checkSchema(schema, fitted.value);
   if ('problems' in checked) throw new ConfigError(inFileOrder([...fitted.problems, ...checked.problems]));
   if (fitted.problems.length > 0) throw new ConfigError(inFileOrder(fitted.problems));
-  return { value: checked.data, notes: inFileOrder(fitted.notes), locate };
+  return { value: checked.data, sections: Object.keys(untyped ?? {}), notes: inFileOrder(fitted.notes), locate };
 }
 
 function untypedValue(document: Document, source: string, at: (offset: number) => string): unknown {
@@ -73,4 +87,23 @@ function offsetOf(document: Document, path: KeyPath): number {
     node = pair ? pair.value : found;
   }
   return offset;
+}
+
+const quoteIt = 'Check the indentation, and quote a value that holds ": " or starts with a symbol.';
+const advice: Partial<Record<YAMLError['code'], string>> = {
+  BAD_SCALAR_START: 'Put the value in quotes.',
+  BLOCK_AS_IMPLICIT_KEY: quoteIt,
+  UNEXPECTED_TOKEN: quoteIt,
+};
+
+/** The parser names the rule that broke. Where we can tell, this names what the person did. */
+function wordSyntaxError({ code, message, pos: [offset] }: YAMLError, source: string): string {
+  if (code === 'MULTIPLE_DOCS') return 'a second YAML document starts here. Remove the `---` line.';
+  if (code === 'DUPLICATE_KEY') return 'this key appears twice in its section. Merge the two.';
+  if (code === 'TAG_RESOLVE_FAILED') return 'a value that starts with ! must be in quotes.';
+  const line = source.slice(source.slice(0, offset).lastIndexOf('\n') + 1).split('\n', 1)[0] ?? '';
+  if (line.startsWith('```')) return 'this line is a Markdown fence. Remove it.';
+  if (/^ *\t/.test(line)) return 'this line is indented with a tab. Use spaces.';
+  if (line.includes('\u00a0')) return 'this line holds a no-break space. Use plain spaces.';
+  return `invalid YAML: ${message}. ${advice[code] ?? ''}`.trimEnd();
 }

@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { decodeText } from '../../text/decode.ts';
 import { ConfigError } from '../config-error.ts';
 
 const reasons: Record<string, string> = {
@@ -9,21 +10,11 @@ const reasons: Record<string, string> = {
 
 export function readConfigText(file: string): string {
   try {
-    return decodeConfigText(readFileSync(file));
+    return decodeText(readFileSync(file));
   } catch (error) {
     const { code = '', message } = error as NodeJS.ErrnoException;
     throw new ConfigError([`${file}: cannot be read: ${reasons[code] ?? message}.`]);
   }
 }
 
-/** UTF-8, or the UTF-16 that Windows tools write, without the byte order mark. */
-export function decodeConfigText(bytes: Uint8Array): string {
-  return new TextDecoder(encodingOf(bytes)).decode(bytes);
-}
-
-// YAML's own rule: without a mark, the first character is ASCII, so its zero byte gives the order away.
-function encodingOf([first, second]: Uint8Array): string {
-  if ((first === 0xfe && second === 0xff) || first === 0) return 'utf-16be';
-  if ((first === 0xff && second === 0xfe) || second === 0) return 'utf-16le';
-  return 'utf-8';
-}
+export { decodeText as decodeConfigText };

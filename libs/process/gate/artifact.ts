@@ -27,10 +27,7 @@ const OPEN_COMMENT = /^\s*<!--(?![\s\S]*-->)/;
 const UNTICKED = /^[\s>]*(?:(?:[-*+]|\d+[.)])\s+)+\[\s?\](?![([])|\|\s*(?:- )?\[ \]|- \[ \]/;
 
 export function parseArtifact(written: string): Artifact {
-  const text = written
-    .replace(/^\ufeff/, '')
-    .replace(/\r\n?/g, '\n')
-    .replace(/[\u00a0\u202f]/g, ' ');
+  const text = written.replace(/\r\n?/g, '\n').replace(/[\u00a0\u202f]/g, ' ');
   const frontMatter = readFrontMatter(text);
   const lines = text.split('\n').fill('', 0, frontMatter.lineCount);
   const tokens = parser.parse(lines.join('\n'), {});

@@ -5,7 +5,7 @@ export const EXECUTION_LOG_FILE = 'execution-log.md';
 
 /** Sets `phase` in the log's front matter and changes nothing else. A log that does not exist starts from the template. */
 export function withPhase(log: string | undefined, phase: string): string {
-  const written = (log ?? TEMPLATES[EXECUTION_LOG_FILE] ?? '').replace(/^\ufeff/, '');
+  const written = log ?? TEMPLATES[EXECUTION_LOG_FILE] ?? '';
   const lineEnd = written.includes('\r\n') ? '\r' : '';
   const { fields, lineCount } = readFrontMatter(written.replaceAll('\r\n', '\n'));
   const entry = `phase: ${phase}${lineEnd}`;

@@ -4,7 +4,7 @@ import { createServer } from 'node:net';
 import { dirname } from 'node:path';
 import { lock } from 'proper-lockfile';
 import { type Status, statusSchema } from '../../../libs/api/status.ts';
-import type { Config } from '../../../libs/config/schema.ts';
+import type { Installation } from '../../../libs/runtime/installation.ts';
 import { makePrivateFolder, statePaths } from '../../../libs/runtime/state-paths.ts';
 import { CliError } from '../cli-error.ts';
 import { openSocket } from './open-socket.ts';
@@ -16,8 +16,8 @@ type Request = 'status' | 'stop';
 const ANSWER_WAIT_MS = 45_000;
 
 /** Undefined when no daemon runs. A `stop` returns once the daemon has exited. */
-export async function askDaemon(config: Config, request: Request): Promise<Status | undefined> {
-  const socket = await openSocket(statePaths(config.state.root).daemonSocket);
+export async function askDaemon({ state }: Installation, request: Request): Promise<Status | undefined> {
+  const socket = await openSocket(statePaths(state.root).daemonSocket);
   if (!socket) return undefined;
   let answer = '';
   socket.setEncoding('utf8').on('data', (text: string) => {
@@ -34,10 +34,10 @@ export async function askDaemon(config: Config, request: Request): Promise<Statu
 }
 
 export async function serveControlSocket(
-  config: Config,
+  { state }: Installation,
   daemon: { status(): Promise<Status>; stop(): void },
 ): Promise<'serving' | 'taken'> {
-  const { daemonSocket } = statePaths(config.state.root);
+  const { daemonSocket } = statePaths(state.root);
   makePrivateFolder(dirname(daemonSocket));
   // Two starts at once must not both take the socket for stale.
   const release = await lock(daemonSocket, {

@@ -1,9 +1,16 @@
 import { spawn } from 'node:child_process';
 import { closeSync, openSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { z } from 'zod';
 import type { LoadedConfig } from '../../../libs/config/load-config.ts';
 import { makePrivateFolder, statePaths } from '../../../libs/runtime/state-paths.ts';
-import { type StartReport, startReportSchema } from './start-report.ts';
+
+/** What a new daemon tells the `the-loop start` that launched it. */
+const startReportSchema = z.discriminatedUnion('outcome', [
+  z.object({ outcome: z.enum(['ready', 'already-running']) }),
+  z.object({ outcome: z.literal('failed'), error: z.string() }),
+]);
+export type StartReport = z.infer<typeof startReportSchema>;
 
 /** `off`: only the admin API acts, so that an import is in before the first poll finds old comments. */
 export type Intake = 'as-configured' | 'off';

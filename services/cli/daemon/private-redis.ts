@@ -5,6 +5,7 @@ import type { Socket } from 'node:net';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Config } from '../../../libs/config/schema.ts';
+import type { Installation } from '../../../libs/runtime/installation.ts';
 import { ensureSecretFile, readSecretFile } from '../../../libs/runtime/secret-file.ts';
 import { makePrivateFolder, statePaths } from '../../../libs/runtime/state-paths.ts';
 import { openSocket } from './open-socket.ts';
@@ -49,8 +50,8 @@ export async function supervisePrivateRedis(
   };
 }
 
-export async function stopPrivateRedis(config: Config): Promise<void> {
-  const paths = statePaths(config.state.root);
+export async function stopPrivateRedis({ state }: Installation): Promise<void> {
+  const paths = statePaths(state.root);
   const socket = await openSocket(paths.redisSocket);
   if (!socket) return;
   socket.resume().write(`AUTH ${readSecretFile(paths.redisPassword)}\r\nSHUTDOWN\r\n`);

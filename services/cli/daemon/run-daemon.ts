@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { pino } from 'pino';
 import { type Status, summarizeStatus } from '../../../libs/api/status.ts';
 import { errorText } from '../../../libs/runtime/error-text.ts';
+import { pointToThisProcess } from '../../../libs/runtime/installation.ts';
 import { type RunningServices, runServices } from '../../../libs/runtime/run-services.ts';
 import { withStoredSecrets } from '../../../libs/runtime/stored-secrets.ts';
 import { adminService } from '../../admin/service.ts';
@@ -12,17 +13,15 @@ import { notifierService } from '../../notifier/service.ts';
 import { tmuxRunnerService } from '../../tmux-runner/service.ts';
 import { readConfig } from '../read-config.ts';
 import { serveControlSocket } from './control-socket.ts';
-import type { Intake } from './launch-daemon.ts';
+import type { Intake, StartReport } from './launch-daemon.ts';
 import { supervisePrivateRedis } from './private-redis.ts';
-import type { StartReport } from './start-report.ts';
 
 /** Hosts every service in this process until a signal or `the-loop stop`. */
 export async function runDaemon(command: Command, intake: Intake): Promise<never> {
   const loaded = readConfig(command);
   const { config } = loaded;
   if (intake === 'off') {
-    config.polling.enabled = false;
-    config.webhooks.ghWebhook.enabled = false;
+    for (const source of [config.polling, ...Object.values(config.webhooks)]) source.enabled = false;
     config.service.enabled = true;
   }
   const env = withStoredSecrets(config, process.env);
@@ -61,6 +60,7 @@ export async function runDaemon(command: Command, intake: Intake): Promise<never
     return process.exit(1);
   }
 
+  pointToThisProcess(loaded, env);
   log.info('ready');
   await report({ outcome: 'ready' });
   const failure = await Promise.race([stopRequested, hosted.failure]);

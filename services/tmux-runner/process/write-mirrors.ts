@@ -4,6 +4,7 @@ import writeFileAtomic from 'write-file-atomic';
 import type { Walked } from '../../../libs/domain/process/state.ts';
 import { EXECUTION_LOG_FILE, withPhase } from '../../../libs/process/mirror/execution-log.ts';
 import { GRAPH_STATE_FILE, graphStateText } from '../../../libs/process/mirror/graph-state.ts';
+import { decodeText } from '../../../libs/text/decode.ts';
 import { unlessMissing } from '../checkout/directories.ts';
 
 /** A repository can hold links that lead anywhere, so none is followed. */
@@ -22,7 +23,7 @@ export async function writeMirrors(root: string, { state, policy, phase }: Walke
 async function rewrite(file: string, change: (text: string | undefined) => string): Promise<void> {
   const found = await unlessMissing(lstat(file));
   if (found && !found.isFile()) throw new Error(`${file} is not a plain file`);
-  const before = found && (await readFile(file, 'utf8'));
+  const before = found && decodeText(await readFile(file));
   const after = change(before);
   if (after !== before) await writeFileAtomic(file, after);
 }

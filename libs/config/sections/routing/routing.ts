@@ -10,14 +10,10 @@ import {
   whenValid,
 } from '../../field-types.ts';
 import { nearMiss } from '../../near-miss.ts';
-import { authorizedUsersSchema } from './authorized-users.ts';
-import { ciSchema } from './ci.ts';
-import { controlSchema } from './control.ts';
 import { harnessTrustSchema } from './harness-trust.ts';
 import { builtInHarnesses, harnessesSchema } from './harnesses.ts';
-import { reactionsSchema } from './reactions.ts';
-import { tmuxSchema } from './tmux.ts';
-import { workspaceSchema } from './workspace.ts';
+import { tmuxSchema, workspaceSchema } from './machine.ts';
+import { authorizedUsersSchema, ciSchema, controlSchema, reactionsSchema } from './ticket.ts';
 
 const interactionSchema = z.strictObject({
   mode: z
@@ -39,7 +35,9 @@ const routingKeys = z.strictObject({
   enabled: z.boolean().default(true).describe('Act on events.'),
   authorizedUsers: authorizedUsersSchema
     .prefault([])
-    .describe('Who is obeyed: logins in any letter case, or `id:<number>` for an account id. Empty: nobody.'),
+    .describe(
+      'Who is obeyed: logins in any letter case, or `id:<number>` for an account id. On Gitea, either comes after `gitea:`. Empty: nobody.',
+    ),
   defaultHarness: nonEmptyText
     .default('claude')
     .describe('Agent for new sessions: `claude`, `codex`, `cursor` or a name under `routing.harnesses`.'),
@@ -63,7 +61,7 @@ const routingKeys = z.strictObject({
     .describe('A message that waits longer is reported on the ticket, once.'),
   maxLiveSessions: count
     .optional()
-    .describe("Most agents running on one runner. Unset: one for each 384 MiB of the host's memory."),
+    .describe("Most agents running on one runner. Unset: one for each 384 MiB of the machine's memory."),
   maxLiveSessionsPerRepository: count
     .optional()
     .describe('Most agents running for one repository, on all runners together.'),

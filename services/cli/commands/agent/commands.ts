@@ -10,7 +10,7 @@ export function addAgentCommands(program: Command): void {
     .option('--pull-request <number-or-ref>', 'post on this pull request, which is linked to the work item')
     .option('--body <text>', 'the comment')
     .option('--body-file <path>', 'a file that holds the comment, or - for standard input')
-    .action(async (text, options, command) => (await import('./comment.ts')).postComment(text, options, command));
+    .action(async (text, options, command) => (await import('./post.ts')).postComment(text, options, command));
 
   program
     .command('ask')
@@ -19,5 +19,5 @@ export function addAgentCommands(program: Command): void {
     .option('--work-item <ref>', "the work item; inside a session, that session's")
     .option('--question <text>', 'the question')
     .option('--question-file <path>', 'a file that holds the question, or - for standard input')
-    .action(async (text, options, command) => (await import('./ask.ts')).askQuestion(text, options, command));
+    .action(async (text, options, command) => (await import('./post.ts')).askQuestion(text, options, command));
 }

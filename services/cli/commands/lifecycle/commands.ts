@@ -4,7 +4,7 @@ import { formatOption } from '../options.ts';
 export function addLifecycleCommands(program: Command): void {
   program
     .command('start')
-    .description('run every service on this host, and return once they are ready')
+    .description('run every service on this machine, and return once they are ready')
     .option('--foreground', 'stay, and log to standard output')
     .addOption(new Option('--no-intake').hideHelp())
     .action(async ({ foreground, intake }, command) =>
@@ -15,15 +15,26 @@ export function addLifecycleCommands(program: Command): void {
   program
     .command('stop')
     .description('stop the services; agents keep running')
-    .action(async (_options, command) => (await import('./stop.ts')).stop(command));
+    .action(async (_options, command) => (await import('./status.ts')).stop(command));
   program
     .command('restart')
     .description('stop, then start')
-    .addOption(new Option('--with-upgrade').hideHelp())
-    .action(async (options, command) => (await import('./start.ts')).restart(options, command));
+    .action(async (_options, command) => (await import('./start.ts')).restart(command));
   program
     .command('status')
     .description('show whether each service runs; exits 1 unless all do')
     .addOption(formatOption('text', 'json'))
     .action(async (options, command) => (await import('./status.ts')).showStatus(options, command));
+}
+
+export function addTokenCommands(program: Command): void {
+  const token = program.command('token').description('see or replace the admin token');
+  token
+    .command('show')
+    .description('print the admin token, to sign in to the status page')
+    .action(async (_options, command) => (await import('./token.ts')).showToken(command));
+  token
+    .command('rotate')
+    .description('replace the admin token and sign every browser out')
+    .action(async (_options, command) => (await import('./token.ts')).rotateToken(command));
 }

@@ -2,7 +2,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import type { Status } from '../../../../libs/api/status.ts';
 import type { LoadedConfig } from '../../../../libs/config/load-config.ts';
-import { webhookSecret } from '../../../../libs/config/secrets.ts';
 import { statePaths } from '../../../../libs/runtime/state-paths.ts';
 import { withStoredSecrets } from '../../../../libs/runtime/stored-secrets.ts';
 import { CliError } from '../../cli-error.ts';
@@ -10,9 +9,8 @@ import { askDaemon } from '../../daemon/control-socket.ts';
 import { launchDaemon } from '../../daemon/launch-daemon.ts';
 import { printTable } from '../../output/print.ts';
 import { readConfig } from '../../read-config.ts';
-import { configGaps } from './config-gaps.ts';
-import { printStatus } from './status.ts';
-import { stop } from './stop.ts';
+import { configGaps, webhooksWithoutSecret } from './config-gaps.ts';
+import { printStatus, stop } from './status.ts';
 
 const RECOVERY_WAIT_MS = 10_000;
 
@@ -33,11 +31,7 @@ export async function start(command: Command): Promise<void> {
   process.exitCode = status.ok ? 0 : 1;
 }
 
-export async function restart({ withUpgrade }: { withUpgrade?: boolean }, command: Command): Promise<void> {
-  if (withUpgrade) {
-    const instead = 'install the new version as you did this one, then run `the-loop restart`';
-    throw new CliError(2, `--with-upgrade is not offered, and nothing was restarted: ${instead}`);
-  }
+export async function restart(command: Command): Promise<void> {
   // Checked first, so that a shell without the secret does not take a working daemon down.
   requireWebhookSecret(readConfig(command));
   await stop(command);
@@ -45,13 +39,11 @@ export async function restart({ withUpgrade }: { withUpgrade?: boolean }, comman
 }
 
 function requireWebhookSecret({ config }: LoadedConfig): void {
-  const { enabled, secretEnv } = config.webhooks.ghWebhook;
-  if (!enabled || webhookSecret(config, withStoredSecrets(config, process.env))) return;
-  printTable([['gh-webhook', 'misconfigured', `${secretEnv} is not set`]]);
-  throw new CliError(
-    1,
-    `nothing was started or stopped: unsigned webhooks are refused, so set ${secretEnv} or turn webhooks.ghWebhook.enabled off`,
-  );
+  const lacking = webhooksWithoutSecret(config, withStoredSecrets(config, process.env));
+  if (lacking.length === 0) return;
+  printTable(lacking.map(({ name, secretEnv }) => [name, 'misconfigured', `${secretEnv} is not set`]));
+  const fixes = lacking.map(({ secretEnv, section }) => `set ${secretEnv} or turn ${section}.enabled off`);
+  throw new CliError(1, `nothing was started or stopped: unsigned webhooks are refused, so ${fixes.join(', and ')}`);
 }
 
 /** A running daemon revives its own Redis, which takes a moment. */

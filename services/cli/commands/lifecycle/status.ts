@@ -1,27 +1,21 @@
 import type { Command } from 'commander';
 import { type Status, statusSchema, summarizeStatus } from '../../../../libs/api/status.ts';
-import { readAdminToken } from '../../../../libs/runtime/admin-token.ts';
-import { adminUrl } from '../../../../libs/runtime/admin-url.ts';
 import { errorText } from '../../../../libs/runtime/error-text.ts';
-import { apiClient } from '../../api-client.ts';
+import { adminClient, findInstallation } from '../../api-client.ts';
 import { askDaemon } from '../../daemon/control-socket.ts';
+import { stopPrivateRedis } from '../../daemon/private-redis.ts';
 import { printJson, printTable } from '../../output/print.ts';
-import { configOfRunning } from './running-config.ts';
+import { readConfig } from '../../read-config.ts';
 
 const API_TIMEOUT_MS = 8000;
 
 export async function showStatus({ format }: { format: string }, command: Command): Promise<void> {
-  const config = await configOfRunning(command);
-  const api = apiClient(
-    process.env.THE_LOOP_API_URL || adminUrl(config),
-    readAdminToken(config, process.env),
-    API_TIMEOUT_MS,
-  );
+  const installation = await findInstallation(command);
   // The API sees every service wherever it runs. The daemon can still answer when Redis or the API cannot.
-  const status = await api
+  const status = await adminClient(installation, API_TIMEOUT_MS)
     .get('/status', {}, statusSchema)
     .catch(
-      async (error: unknown) => (await askDaemon(config, 'status')) ?? summarizeStatus(config, [], [errorText(error)]),
+      async (error: unknown) => (await askDaemon(installation, 'status')) ?? nothingRuns(command, [errorText(error)]),
     );
   if (format === 'json') printJson(status);
   else printStatus(status, 'running');
@@ -33,4 +27,18 @@ export function printStatus({ services, warnings }: Status, wordForRunning: stri
     services.map(({ name, state, detail }) => [name, state === 'running' ? wordForRunning : state, detail ?? '']),
   );
   for (const warning of warnings) console.error(`note: ${warning}`);
+}
+
+export async function stop(command: Command): Promise<void> {
+  const installation = await findInstallation(command);
+  const { services } = (await askDaemon(installation, 'stop')) ?? nothingRuns(command, []);
+  // A daemon that was killed leaves its Redis running.
+  await stopPrivateRedis(installation);
+  printTable(
+    services.map(({ name, state }) => [name, state === 'running' || state === 'unhealthy' ? 'stopped' : 'not-running']),
+  );
+}
+
+function nothingRuns(command: Command, warnings: string[]): Status {
+  return summarizeStatus(readConfig(command).config, [], warnings);
 }

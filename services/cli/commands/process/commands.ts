@@ -29,12 +29,12 @@ export function addProcessCommands(program: Command): void {
 }
 
 function addGraphCommands(graph: Command): void {
+  const verbs = (): Promise<typeof import('./graph.ts')> => import('./graph.ts');
   graph
     .command('show')
     .description('print the nodes and what each gate checks')
     .addOption(formatOption('text', 'json'))
-    .action(async (options) => (await import('./graph-show.ts')).showGraph(options));
-  const verbs = (): Promise<typeof import('./graph-verbs.ts')> => import('./graph-verbs.ts');
+    .action(async (options) => (await verbs()).showGraph(options));
   const verb = (name: string, description: string): Command =>
     graph
       .command(name)
@@ -46,8 +46,6 @@ function addGraphCommands(graph: Command): void {
     .action(async (id, _options, command) => (await verbs()).showStatus(id, command));
   verb('complete', 'claim that a node is done, and have the gate judge it')
     .option('--node <node>', 'the node (default: the current one)')
-    // The Python tool's, and scripts still pass it. A claim is judged the same whoever makes it.
-    .addOption(new Option('--actor <name>').hideHelp())
     .action(async (id, { node }, command) => (await verbs()).claim(id, node, command));
   verb('round', 'record one round of self-review')
     .option('--finding <text>', 'something that the round found; repeatable', repeatable)
@@ -70,7 +68,7 @@ function addCriticCommands(critic: Command): void {
     .description("list the repository's critics, running none")
     .option('--root <folder>', ROOT)
     .addOption(formatOption('table', 'json'))
-    .action(async (options) => (await import('./critic-list.ts')).showCritics(options));
+    .action(async (options) => (await import('./critics.ts')).showCritics(options));
   critic
     .command('run <name>')
     .description('run one critic once, and print a JSON envelope')
@@ -82,5 +80,5 @@ function addCriticCommands(critic: Command): void {
     .option('--spec-dir <folder>', 'the value of {specDir}')
     .option('--timeout <seconds>', "replaces the entry's timeoutSeconds")
     .option('--output-file <file>', 'also write the envelope here')
-    .action(async (name, options) => (await import('./critic-run.ts')).runNamedCritic(name, options));
+    .action(async (name, options) => (await import('./critics.ts')).runNamedCritic(name, options));
 }

@@ -1,7 +1,6 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { findRepoRoot } from '../../../../libs/repo-config/find-root.ts';
-import { type RepoConfig, readRepoConfig } from '../../../../libs/repo-config/repo-config.ts';
+import { findRepoRoot, type RepoConfig, readRepoConfig } from '../../../../libs/repo-config/repo-config.ts';
 import { CliError } from '../../cli-error.ts';
 
 export function isFolder(path: string): boolean {

@@ -1,9 +1,13 @@
+import { spawnSync } from 'node:child_process';
 import type { Command } from 'commander';
 import { actionOutcomeSchema } from '../../../../libs/api/action-outcome.ts';
+import { sessionViewSchema } from '../../../../libs/api/session-view.ts';
+import { socketFlags } from '../../../../libs/domain/terminal.ts';
 import { connectApi } from '../../api-client.ts';
 import { CliError } from '../../cli-error.ts';
 import { localUser } from '../../local-user.ts';
 import { printOutcome } from '../../output/print.ts';
+import { readConfig } from '../../read-config.ts';
 import { readText } from '../../read-text.ts';
 
 /** The service bounds each of its own waits, and a reset of everything has many. */
@@ -32,4 +36,35 @@ export async function reset(
   if (!all && refs.length === 0)
     throw new CliError(2, 'name what to reset with --work-item <ref>, or --all; a bare reset never means everything');
   await act(command, '/sessions/reset', { refs, all, dryRun });
+}
+
+export async function attach(ref: string, readOnly: boolean, command: Command): Promise<void> {
+  const session = await connectApi(command).get('/sessions/one', { ref }, sessionViewSchema);
+  if (session.state === 'hibernated' && session.status !== 'closed') {
+    console.error(`${session.ref}: waking its agent`);
+    await act(command, '/sessions/wake', { ref: session.ref });
+    if (process.exitCode) return;
+  }
+  const { routing, runner } = readConfig(command).config;
+  const { socket, binary } = routing.tmux;
+  const server = socketFlags(socket);
+  const target = ['-t', `=${session.tmuxTarget}`];
+  // With TMUX set, tmux refuses to nest, and takes the surrounding server for the default one.
+  const env = { ...process.env, TMUX: undefined };
+  const remedy = `Start its agent with \`the-loop sessions start --work-item ${session.ref}\`.`;
+
+  const probe = spawnSync(binary, [...server, 'has-session', ...target], { env, stdio: 'ignore' });
+  if (probe.error) throw new CliError(2, `cannot run ${binary} (${probe.error.message}); check routing.tmux.binary`);
+  if (!session.tmuxTarget || probe.status !== 0) {
+    const elsewhere = `It runs on ${session.runner}; attach on that machine.`;
+    throw new CliError(
+      1,
+      `${session.ref} has no tmux session here. ${session.runner === runner.name ? remedy : elsewhere}`,
+    );
+  }
+  if (session.status === 'dead' || session.status === 'closed')
+    console.error(`The session is ${session.status}, so this shows its last screen. ${remedy}`);
+  const mode = readOnly || session.status !== 'active' ? ['-r'] : [];
+  const { status } = spawnSync(binary, [...server, 'attach-session', ...mode, ...target], { env, stdio: 'inherit' });
+  process.exitCode = status === 0 ? 0 : 1;
 }

@@ -12,17 +12,11 @@ const CONTROL_VERBS = {
 
 export function addSessionsCommands(program: Command): void {
   const sessions = program.command('sessions').description('see and steer sessions');
-  // The two hidden options are the Python tool's, and scripts still pass them.
-  const verb = (name: string, description: string): Command =>
-    sessions
-      .command(name)
-      .description(description)
-      .addOption(new Option('--registry-dir <path>').hideHelp())
-      .addOption(new Option('--portable-dir <path>').hideHelp());
+  const verb = (name: string, description: string): Command => sessions.command(name).description(description);
   const itemVerb = (name: string, description: string): Command =>
     verb(name, description)
       .argument('[ref...]', 'the same as --work-item')
-      .option('--work-item <ref>', 'owner/repo#15, github:owner/repo#15 or a GitHub URL', repeatable);
+      .option('--work-item <ref>', 'owner/repo#15, github:owner/repo#15, gitea:owner/repo#15 or a URL', repeatable);
   const posting = (command: Command): Command =>
     command.option('--comment', 'say so on the ticket (the default)').option('--no-comment', 'post nothing');
   const post = async (command: Command, path: string, body: object): Promise<void> =>
@@ -49,7 +43,7 @@ export function addSessionsCommands(program: Command): void {
   itemVerb('attach', "open the agent's terminal, waking it if it hibernates")
     .option('--read-only', 'only watch')
     .action(async (_, { readOnly = false }, command) =>
-      (await import('./attach.ts')).attach(requiredRef(command), readOnly, command),
+      (await import('./act.ts')).attach(requiredRef(command), readOnly, command),
     );
   posting(itemVerb('reply', 'send the agent a message'))
     .option('--text <text>', 'the message')
@@ -82,4 +76,21 @@ function requiredRef(command: Command): string {
   const ref = refIn(command);
   if (ref === undefined) throw new CliError(2, 'name the work item with --work-item <ref>');
   return ref;
+}
+
+export function addRunnersCommands(program: Command): void {
+  const runners = program.command('runners').description('see and drain the machines that run agents');
+  runners
+    .command('list')
+    .description('list runners')
+    .addOption(formatOption('table', 'json'))
+    .action(async (options, command) => (await import('./show.ts')).listRunners(options, command));
+  runners
+    .command('drain')
+    .description('keep new sessions off a runner; its open ones stay')
+    .argument('<name>', 'as `runners list` shows it')
+    .option('--undo', 'let it take new sessions again')
+    .action(async (name, { undo }, command) =>
+      (await import('./act.ts')).act(command, '/runners/drain', { name, undo }),
+    );
 }

@@ -1,14 +1,15 @@
+import { createInterface } from 'node:readline/promises';
 import type { z } from 'zod';
 import { labelName, port as portSchema } from '../../../../libs/config/field-types.ts';
 import { configSchema } from '../../../../libs/config/schema.ts';
-import { integrationsSchema } from '../../../../libs/config/sections/integrations.ts';
-import { authorizedUsersSchema } from '../../../../libs/config/sections/routing/authorized-users.ts';
 import { builtInHarnesses } from '../../../../libs/config/sections/routing/harnesses.ts';
-import { statusOf } from '../../../../libs/platform/github/classify-failure.ts';
+import { authorizedUsersSchema } from '../../../../libs/config/sections/routing/ticket.ts';
+import { loadGuidedSetup } from '../../../../libs/platform/load-setup.ts';
+import { DEFAULT_PLATFORM } from '../../../../libs/platform/registry.ts';
+import { type Account, type FoundToken, type GuidedSetup, parseRepository } from '../../../../libs/platform/setup.ts';
+import { errorText } from '../../../../libs/runtime/error-text.ts';
 import { CliError } from '../../cli-error.ts';
-import { ask } from './ask.ts';
-import { type FoundToken, findToken, installedAgents, parseRepository, repositoryOfRemote } from './detect.ts';
-import { connectGitHub, failureText, findLabel, labelFix, ownerAndRepo } from './github-access.ts';
+import { installedAgents } from './detect.ts';
 
 /** The flags of `the-loop init`. */
 export interface InitOptions {
@@ -25,16 +26,15 @@ export interface InitOptions {
   tokenOnly?: boolean;
 }
 
-export interface Answers {
+export interface Answers extends Pick<InitOptions, 'apiUrl' | 'webhook'> {
+  setup: GuidedSetup;
   /** Each as `owner/repo`. */
   repositories: string[];
   users: string[];
   agent: string;
-  apiUrl: string;
   label: string;
   /** The repositories that lack the label and should get it. */
   createLabelIn: string[];
-  ingress: 'polling' | 'webhook';
   port: number | undefined;
   token: FoundToken | undefined;
   /** What the operator still has to do. */
@@ -43,28 +43,30 @@ export interface Answers {
 
 /** Finds what it can and asks the rest: the repository, the agent, and either the login or about the label. Writes nothing. */
 export async function gatherAnswers(options: InitOptions): Promise<Answers> {
-  const { api } = parseFlag('--api-url', integrationsSchema, { github: { api: { baseUrl: options.apiUrl } } }).github;
-  const label = parseFlag('--label', labelName.min(1, 'is empty'), options.label ?? defaultLabel());
+  const { apiUrl, webhook } = options;
+  const { title } = DEFAULT_PLATFORM;
+  const setup = await loadGuidedSetup();
+  const config = parseFlag('--api-url', configSchema, setup.sections({ apiUrl }));
+  const label = parseFlag('--label', labelName.min(1, 'is empty'), options.label ?? config.routing.autoExecuteLabel);
   const port = options.port === undefined ? undefined : parseFlag('--port', portSchema.min(1), Number(options.port));
   const warnings: string[] = [];
-  const token = await findToken(api.tokenEnv, api.baseUrl);
-  if (!token) warnings.push('no GitHub token was found: run `gh auth login`, then `the-loop init --token-only`');
-  const login = token && (await loginOf(token, api.baseUrl, warnings));
+  const token = await setup.findToken(config);
+  if (!token)
+    warnings.push(`no ${title} token was found: run \`${setup.signInCommand}\`, then \`the-loop init --token-only\``);
+  const account = token && setup.account(config, token.value);
+  const login = account && (await loginOf(account, token, warnings));
 
-  const repositories = await chooseRepositories(options, api.baseUrl);
+  const repositories = parseRepositories(
+    options.repository ?? (await ask('Repository', await setup.repositoryOfRemote(config), options)),
+  );
   const agent = await chooseAgent(options, warnings);
-  const named = options.user ?? login ?? (await ask('Your GitHub login', undefined, options));
+  const named = options.user ?? login ?? (await ask(`Your ${title} login`, undefined, options));
   if (!named) throw new CliError(2, `say whose comments to obey with --user <login>, as ${warnings[0]}`);
-  const users = parseFlag('--user', authorizedUsersSchema.min(1, 'is empty'), splitList([named].flat()));
+  const users = parseFlag('--user', authorizedUsersSchema.min(1, 'is empty'), splitList(named));
 
-  const ingress = options.webhook ? 'webhook' : 'polling';
-  const answers = { repositories, users, agent, apiUrl: api.baseUrl, label, ingress, port, token, warnings } as const;
-  const canSeeGitHub = token && (login || options.user);
-  return { ...answers, createLabelIn: canSeeGitHub ? await offerLabel(options, answers, token) : [] };
-}
-
-function defaultLabel(): string {
-  return configSchema.parse({}).routing.autoExecuteLabel;
+  const answers = { setup, repositories, users, agent, apiUrl, label, webhook, port, token, warnings };
+  const canLook = account && (login || options.user);
+  return { ...answers, createLabelIn: canLook ? await offerLabel(options, answers, account) : [] };
 }
 
 function parseFlag<Value>(flag: string, schema: z.ZodType<Value>, given: unknown): Value {
@@ -73,24 +75,21 @@ function parseFlag<Value>(flag: string, schema: z.ZodType<Value>, given: unknown
   return parsed.data;
 }
 
-function splitList(values: string[]): string[] {
-  return [...new Set(values.flatMap((value) => value.split(/[\s,]+/)).filter(Boolean))];
+function splitList(values: string | string[]): string[] {
+  return [...new Set([values].flat().flatMap((value) => value.split(/[\s,]+/)))].filter(Boolean);
 }
 
-export async function loginOf(token: FoundToken, apiUrl: string, warnings: string[]): Promise<string | undefined> {
-  try {
-    return (await connectGitHub(apiUrl, token.value).users.getAuthenticated()).data.login;
-  } catch (thrown) {
-    if (statusOf(thrown) === 401)
-      throw new CliError(1, `${apiUrl} refuses the token from ${token.source}; renew it. Nothing was written.`);
-    warnings.push(`the token's owner is unknown (${failureText(thrown)})`);
+export async function loginOf(account: Account, token: FoundToken, warnings: string[]): Promise<string | undefined> {
+  const owner = await account.owner().catch((thrown: unknown) => {
+    warnings.push(`the token's owner is unknown (${errorText(thrown)})`);
     return undefined;
-  }
+  });
+  if (owner?.outcome !== 'refused') return owner?.login;
+  throw new CliError(1, `${owner.by} refuses the token from ${token.source}; renew it. Nothing was written.`);
 }
 
-async function chooseRepositories(options: InitOptions, apiUrl: string): Promise<string[]> {
-  const given = options.repository ?? (await ask('Repository', await repositoryOfRemote(apiUrl), options));
-  const names = splitList([given ?? []].flat()).map((text) => {
+function parseRepositories(given: string | string[] = []): string[] {
+  const names = splitList(given).map((text) => {
     const repository = parseRepository(text);
     if (!repository) throw new CliError(2, `${JSON.stringify(text)} is not a repository; write OWNER/REPO`);
     return repository.name;
@@ -114,17 +113,15 @@ async function chooseAgent(options: InitOptions, warnings: string[]): Promise<st
 
 async function offerLabel(
   options: InitOptions,
-  { repositories, label, apiUrl, warnings }: Omit<Answers, 'createLabelIn'>,
-  token: FoundToken,
+  { setup, repositories, label, warnings }: Omit<Answers, 'createLabelIn'>,
+  account: Account,
 ): Promise<string[]> {
-  const github = connectGitHub(apiUrl, token.value);
   const lacking: string[] = [];
   for (const repository of repositories) {
     try {
-      await github.repos.get(ownerAndRepo(repository));
-      if ((await findLabel(github, repository, label)) === 'missing') lacking.push(repository);
+      if ((await account.findLabel(repository, label)) === 'missing') lacking.push(repository);
     } catch (thrown) {
-      warnings.push(`cannot see ${repository}: check its name and the token's access (${failureText(thrown)})`);
+      warnings.push(`cannot see ${repository}: check its name and the token's access (${errorText(thrown)})`);
     }
   }
   if (lacking.length === 0) return [];
@@ -132,6 +129,22 @@ async function offerLabel(
   const suggestion = options.yes || process.stdin.isTTY ? 'yes' : 'no';
   const question = `Create the label "${label}" in ${lacking.join(', ')}?`;
   if (options.createLabel ?? /^y/i.test((await ask(question, suggestion, options)) ?? '')) return lacking;
-  warnings.push(...lacking.map((name) => `${name} has no label "${label}": ${labelFix(name, label)}`));
+  warnings.push(...lacking.map((name) => `${name} has no label "${label}": ${setup.labelFix(name, label)}`));
   return [];
+}
+
+/** Asks only at a terminal. Anywhere else, and for an empty answer, it gives `suggestion`. */
+async function ask(
+  question: string,
+  suggestion: string | undefined,
+  { yes }: InitOptions,
+): Promise<string | undefined> {
+  if (yes || !process.stdin.isTTY) return suggestion;
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const closed = new Promise<undefined>((resolve) => terminal.once('close', () => resolve(undefined)));
+  const asked = terminal.question(`${question}${suggestion ? ` [${suggestion}]` : ''}: `).catch(() => undefined);
+  const answer = await Promise.race([asked, closed]);
+  terminal.close();
+  if (answer === undefined) throw new CliError(1, 'cancelled; nothing was written');
+  return answer.trim() || suggestion;
 }

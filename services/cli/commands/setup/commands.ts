@@ -22,13 +22,15 @@ export function addSetupCommands(program: Command): void {
     .option('--token-only', 'store the GitHub token again, and keep the config')
     .option('--force', 'replace an existing config')
     .action(async (options, command) => {
-      if (options.repo) return (await import('./repo/init-repo.ts')).initRepo(command);
+      if (options.repo) return (await import('./init.ts')).initRepo();
       if (options.compose) return (await import('./compose/init-compose.ts')).initCompose(command);
       return (await import('./init.ts')).init(options, command);
     });
   program
     .command('doctor')
-    .description('check this host, the config and GitHub, and give the fix for each failure; changes nothing')
+    .description(
+      'check this machine, the config and each platform in use, and give the fix for each failure; changes nothing',
+    )
     .addOption(formatOption('text', 'json'))
     .action(async (options, command) => (await import('./doctor/doctor.ts')).doctor(options, command));
   program

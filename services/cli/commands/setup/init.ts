@@ -1,23 +1,27 @@
-import { existsSync, mkdirSync } from 'node:fs';
-import { homedir } from 'node:os';
+import { existsSync } from 'node:fs';
+import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import type { Command } from 'commander';
-import writeFileAtomic from 'write-file-atomic';
-import { findConfigFile } from '../../../../libs/config/find-config-file.ts';
 import { loadConfig } from '../../../../libs/config/load-config.ts';
-import { expandHome } from '../../../../libs/config/resolve-paths.ts';
+import { expandHome, findConfigFile, homeOf } from '../../../../libs/config/paths.ts';
 import type { Config } from '../../../../libs/config/schema.ts';
-import { webhookSecret } from '../../../../libs/config/secrets.ts';
+import { storedSecretVariables, webhookSecret } from '../../../../libs/config/secrets.ts';
+import { webhookAddress } from '../../../../libs/config/sections/webhooks.ts';
+import { loadGuidedSetup } from '../../../../libs/platform/load-setup.ts';
+import { DEFAULT_PLATFORM } from '../../../../libs/platform/registry.ts';
+import type { FoundToken } from '../../../../libs/platform/setup.ts';
+import { findRepoRoot } from '../../../../libs/repo-config/repo-config.ts';
+import { HARNESS_CONFIG_PATH } from '../../../../libs/repo-config/schema.ts';
+import starter from '../../../../libs/repo-config/starter.yaml?raw';
+import { errorText } from '../../../../libs/runtime/error-text.ts';
 import { ensureSecretFile, writeSecretFile } from '../../../../libs/runtime/secret-file.ts';
 import { statePaths } from '../../../../libs/runtime/state-paths.ts';
 import { shellWord } from '../../../../libs/text/shell-word.ts';
 import { CliError } from '../../cli-error.ts';
 import { readConfig } from '../../read-config.ts';
 import { configPathOf } from '../options.ts';
-import { type Answers, gatherAnswers, type InitOptions, loginOf } from './answers.ts';
-import { configText } from './config-text.ts';
-import { createLabels } from './create-labels.ts';
-import { type FoundToken, findToken } from './detect.ts';
+import { gatherAnswers, type InitOptions, loginOf } from './answers.ts';
+import { finishSetup, writeConfig } from './apply-answers.ts';
 
 export async function init(options: InitOptions, command: Command): Promise<void> {
   if (options.tokenOnly) return renewToken(readConfig(command).config);
@@ -26,15 +30,14 @@ export async function init(options: InitOptions, command: Command): Promise<void
     throw new CliError(1, `${file} exists already. Edit it, or replace it with --force.`);
   const answers = await gatherAnswers(options);
 
-  mkdirSync(dirname(file), { recursive: true });
-  await writeFileAtomic(file, configText(answers));
+  await writeConfig(file, answers);
   console.log(
     `wrote ${file}: ${answers.agent} works on ${answers.repositories.join(', ')} for ${answers.users.join(', ')}`,
   );
   const { config } = loadConfig({ path: file, env: process.env, cwd: process.cwd() });
-  storeSecrets(config, answers);
-  await createLabels(answers);
-  for (const warning of answers.warnings) console.error(`note: ${warning}`);
+  if (answers.token) storeToken(config, answers.token);
+  if (answers.webhook) storeWebhookSecret(config);
+  await finishSetup(config, answers);
 
   const program = configPathOf(command) ? `the-loop --config ${shellWord(file)}` : 'the-loop';
   console.log(`\nNext: run \`${program} doctor\`, then \`${program} start\`.`);
@@ -43,38 +46,54 @@ export async function init(options: InitOptions, command: Command): Promise<void
 
 /** The file that the other commands will read. */
 function configToWrite(command: Command): string {
-  const home = process.env.HOME || homedir();
+  const home = homeOf(process.env);
   const named = configPathOf(command) ?? (process.env.THE_LOOP_CLI_CONFIG || undefined);
   if (named === '') throw new CliError(2, '--config needs the path of a file, but is empty');
   if (named) return resolve(expandHome(named, home));
-  return findConfigFile({ env: {}, cwd: process.cwd() }, home) ?? join(home, '.the-loop', 'cli-config.yaml');
+  return findConfigFile({ env: { HOME: home }, cwd: process.cwd() }) ?? join(home, '.the-loop', 'cli-config.yaml');
 }
 
-function storeSecrets(config: Config, { token, ingress }: Answers): void {
+function storeWebhookSecret(config: Config): void {
   const paths = statePaths(config.state.root);
-  if (token) storeToken(config, token);
-  if (ingress !== 'webhook') return;
   const given = webhookSecret(config, process.env);
   if (given) writeSecretFile(paths.webhookSecret, given);
   else ensureSecretFile(paths.webhookSecret);
-  const { host, port, path } = config.webhooks.ghWebhook;
-  console.log(`add a webhook on GitHub (application/json) that reaches http://${host}:${port}${path}`);
+  const { host, port } = webhookAddress(config);
+  const url = `http://${host}:${port}${DEFAULT_PLATFORM.webhook(config).path}`;
+  console.log(`add a webhook on ${DEFAULT_PLATFORM.title} (application/json) that reaches ${url}`);
   console.log(`its secret is in ${paths.webhookSecret}`);
 }
 
 async function renewToken(config: Config): Promise<void> {
-  const { tokenEnv, baseUrl } = config.integrations.github.api;
-  const token = await findToken(tokenEnv, baseUrl);
-  if (!token) throw new CliError(1, `no GitHub token was found: export ${tokenEnv[0]}, or run \`gh auth login\``);
+  const setup = await loadGuidedSetup();
+  const token = await setup.findToken(config);
+  if (!token) {
+    const fix = `export ${storedSecretVariables(config).platformToken[0]}, or run \`${setup.signInCommand}\``;
+    throw new CliError(1, `no ${DEFAULT_PLATFORM.title} token was found: ${fix}`);
+  }
   const warnings: string[] = [];
-  await loginOf(token, baseUrl, warnings);
+  await loginOf(setup.account(config, token.value), token, warnings);
   storeToken(config, token);
   for (const warning of warnings) console.error(`note: ${warning}`);
   console.log('Next: run `the-loop restart`.');
 }
 
 function storeToken(config: Config, { value, source }: FoundToken): void {
-  const file = statePaths(config.state.root).githubToken;
+  const file = statePaths(config.state.root).platformToken;
   writeSecretFile(file, value);
-  console.log(`stored the GitHub token from ${source} in ${file}`);
+  console.log(`stored the ${DEFAULT_PLATFORM.title} token from ${source} in ${file}`);
+}
+
+/** Adds the repo config to the repository around the working directory. An existing one is never replaced. */
+export async function initRepo(): Promise<void> {
+  const file = join(findRepoRoot(process.cwd()), HARNESS_CONFIG_PATH);
+  try {
+    await mkdir(dirname(file), { recursive: true });
+    await writeFile(file, starter, { flag: 'wx' });
+    console.log(`Wrote ${file}.\nOnce it is on the default branch, new work items here walk the spec process.`);
+  } catch (error) {
+    const { code, path } = error as NodeJS.ErrnoException;
+    if (code !== 'EEXIST' || path !== file) throw new CliError(1, `cannot write ${file}: ${errorText(error)}`);
+    console.log(`${file} already exists, and was left alone.`);
+  }
 }

@@ -1,36 +1,34 @@
 import { createHash } from 'node:crypto';
 import { cpSync, existsSync, mkdirSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import type { Command } from 'commander';
 import writeFileAtomic from 'write-file-atomic';
-import { expandHome } from '../../../../../libs/config/resolve-paths.ts';
-import { githubToken, webhookSecret } from '../../../../../libs/config/secrets.ts';
+import { expandHome, homeOf } from '../../../../../libs/config/paths.ts';
+import type { Config } from '../../../../../libs/config/schema.ts';
+import { webhookAddress } from '../../../../../libs/config/sections/webhooks.ts';
 import { hostPaths } from '../../../../../libs/machine/host-paths.ts';
+import { loadSetup } from '../../../../../libs/platform/load-setup.ts';
+import { platformsInUse } from '../../../../../libs/platform/registry.ts';
 import { adminUrl } from '../../../../../libs/runtime/admin-url.ts';
+import { leavePointer } from '../../../../../libs/runtime/installation.ts';
 import { newSecret, readSecretFile, writeSecretFile } from '../../../../../libs/runtime/secret-file.ts';
 import { makePrivateFolder, statePaths } from '../../../../../libs/runtime/state-paths.ts';
 import { withStoredSecrets } from '../../../../../libs/runtime/stored-secrets.ts';
 import { CliError } from '../../../cli-error.ts';
 import { configPathOf } from '../../options.ts';
 import { type Answers, gatherAnswers, type InitOptions } from '../answers.ts';
-import { createLabels } from '../create-labels.ts';
-import { readUsableConfig, writeConfig } from './compose-config.ts';
-import { readEnvFile, updateEnvFile } from './env-file.ts';
-import { startHostTmux } from './host-tmux.ts';
+import { finishSetup } from '../apply-answers.ts';
+import { startHostTmux, tmuxUnit } from './host-tmux.ts';
 import { isInside, mountedFolders, pollerFolder } from './mounted-folders.ts';
-import { tmuxUnit } from './tmux-unit.ts';
+import { readEnvFile, readUsableConfig, updateEnvFile, writeComposeConfig } from './write-files.ts';
 
-/**
- * Makes `docker compose up` work in this folder. Run again, it keeps the config and the secrets and renews the rest.
- * Without `given` answers it asks for them, if it has a config to write.
- */
-export async function initCompose(command: Command, given?: Answers): Promise<void> {
+/** Makes `docker compose up` work in this folder. Run again, it keeps the config and the secrets and renews the rest. */
+export async function initCompose(command: Command): Promise<void> {
   if (process.platform !== 'linux')
     throw new CliError(2, 'the compose stack needs a Linux host; here, use `the-loop init` and `the-loop start`');
   if (!existsSync('docker-compose.yml'))
     throw new CliError(2, 'run this in a clone of the-loop, beside its docker-compose.yml');
-  const home = process.env.HOME || homedir();
+  const home = homeOf(process.env);
   const envFile = resolve('.env');
   const kept = readEnvFile(envFile);
   const named = configPathOf(command) || kept.THE_LOOP_CONFIG_FILE || '.the-loop/cli-config.yaml';
@@ -39,8 +37,8 @@ export async function initCompose(command: Command, given?: Answers): Promise<vo
   const project = kept.COMPOSE_PROJECT_NAME || `the-loop-${stack}`;
 
   const options = command.opts<InitOptions>();
-  const answers = existsSync(file) && !options.force ? undefined : (given ?? (await gatherAnswers(options)));
-  if (answers) await writeConfig(file, answers, join(home, '.local', 'state', project), kept);
+  const answers = existsSync(file) && !options.force ? undefined : await gatherAnswers(options);
+  if (answers) await writeComposeConfig(file, answers, join(home, '.local', 'state', project), kept);
   console.log(answers ? `wrote ${file}` : `kept ${file}; --force replaces it`);
   const config = readUsableConfig(file);
   const socket = config.routing.tmux.socket as string;
@@ -52,9 +50,8 @@ export async function initCompose(command: Command, given?: Answers): Promise<vo
   // After `the-loop start`, the stack's empty Redis must not run old starts again.
   const marker = join(paths.run, 'has-run');
   if (existsSync(marker)) cpSync(marker, join(pollerFolder(config.state.root), 'has-run'));
-  const known = withStoredSecrets(config, process.env);
   const adminToken = kept.THE_LOOP_ADMIN_TOKEN || readSecretFile(paths.adminToken) || newSecret();
-  const webhook = config.webhooks.ghWebhook;
+  const webhook = webhookAddress(config);
   await updateEnvFile(envFile, {
     COMPOSE_PROJECT_NAME: project,
     THE_LOOP_USER: `${process.getuid?.()}:${process.getgid?.()}`,
@@ -68,25 +65,44 @@ export async function initCompose(command: Command, given?: Answers): Promise<vo
     THE_LOOP_WEBHOOK_PORT: webhook.port,
     THE_LOOP_ADMIN_TOKEN: adminToken,
     THE_LOOP_REDIS_PASSWORD: kept.THE_LOOP_REDIS_PASSWORD || newSecret(),
-    THE_LOOP_GH_WEBHOOK_SECRET: kept.THE_LOOP_GH_WEBHOOK_SECRET || webhookSecret(config, known) || newSecret(),
-    GH_TOKEN: answers?.token?.value || kept.GH_TOKEN || githubToken(config, known) || '',
+    ...(await platformSecrets(config, kept, answers)),
   });
-  // Where the CLI on the host looks for it.
+  // Where the CLI looks for them, which the containers cannot write.
   writeSecretFile(paths.adminToken, adminToken);
+  leavePointer({ config, file }, process.env);
   console.log(`wrote ${envFile}`);
 
   await startHostTmux(config, socket);
   const unit = join(config.state.root, `${project}-tmux.service`);
   await writeFileAtomic(unit, tmuxUnit(hostPaths(config.state.root).startTmux, process.env.PATH ?? ''));
   console.log(`the agents' tmux server is running on ${socket}`);
-  if (answers) await createLabels(answers);
-  for (const warning of answers?.warnings ?? []) console.error(`note: ${warning}`);
+  if (answers) await finishSetup(config, answers);
   if (isInside(dirname(file), config.state.root))
     console.error(`note: every container can read ${dirname(file)}, and state.root in it; move state.root elsewhere`);
 
   console.log(`\nNext: run \`docker compose up -d --wait\`. The status page is then at ${adminUrl(config)}.`);
   console.log(`The command is then at ${join(paths.bin, 'the-loop')}.`);
-  if (webhook.enabled)
-    console.log(`Send GitHub's webhook to http://${webhook.host}:${webhook.port}${webhook.path}; .env has its secret.`);
+  for (const platform of platformsInUse(config)) {
+    const { enabled, path } = platform.webhook(config);
+    const url = `http://${webhook.host}:${webhook.port}${path}`;
+    if (enabled) console.log(`Send ${platform.title}'s webhook to ${url}; .env has its secret.`);
+  }
   console.log(`To come back after a reboot: loginctl enable-linger && systemctl --user enable --now ${unit}`);
+}
+
+/** What `.env` has is kept, unless a token has just been found for a new config. */
+async function platformSecrets(
+  config: Config,
+  kept: NodeJS.Dict<string>,
+  answers: Answers | undefined,
+): Promise<Record<string, string>> {
+  const known = withStoredSecrets(config, process.env);
+  const secrets: Record<string, string> = {};
+  for (const platform of platformsInUse(config)) {
+    const { secretEnv } = platform.webhook(config);
+    const { tokenVariable, token } = await loadSetup(platform);
+    secrets[secretEnv] = [kept[secretEnv], known[secretEnv]].find((secret) => secret?.trim()) ?? newSecret();
+    secrets[tokenVariable] = kept[tokenVariable] || token(config, known) || '';
+  }
+  return answers?.token ? { ...secrets, [answers.setup.tokenVariable]: answers.token.value } : secrets;
 }

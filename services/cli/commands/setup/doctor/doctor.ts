@@ -1,15 +1,15 @@
 import type { Command } from 'commander';
 import { ConfigError } from '../../../../../libs/config/config-error.ts';
-import { type LoadedConfig, loadConfig } from '../../../../../libs/config/load-config.ts';
-import { type Finding, failed } from '../../../../../libs/domain/finding.ts';
+import type { LoadedConfig } from '../../../../../libs/config/load-config.ts';
+import { type Finding, failed, passed, warned } from '../../../../../libs/domain/finding.ts';
+import { loadSetup } from '../../../../../libs/platform/load-setup.ts';
+import { platformsInUse } from '../../../../../libs/platform/registry.ts';
 import { withStoredSecrets } from '../../../../../libs/runtime/stored-secrets.ts';
 import { printJson, printTable } from '../../../output/print.ts';
-import { configPathOf } from '../../options.ts';
+import { readConfig } from '../../../read-config.ts';
+import { configGaps, webhooksWithoutSecret } from '../../lifecycle/config-gaps.ts';
 import { checkAgents } from './check-agents.ts';
-import { checkConfig } from './check-config.ts';
-import { checkGitHub } from './check-github.ts';
-import { checkRedis } from './check-redis.ts';
-import { checkGit, checkTmux } from './check-tools.ts';
+import { checkGit, checkRedis, checkTmux } from './check-machine.ts';
 
 /** Only looks, and needs no service to be running. */
 export async function doctor({ format }: { format: string }, command: Command): Promise<void> {
@@ -29,7 +29,7 @@ export async function doctor({ format }: { format: string }, command: Command): 
 async function examine(command: Command): Promise<Finding[]> {
   let loaded: LoadedConfig;
   try {
-    loaded = loadConfig({ path: configPathOf(command), env: process.env, cwd: process.cwd() });
+    loaded = readConfig(command);
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error;
     return error.problems.map((problem) =>
@@ -43,7 +43,19 @@ async function examine(command: Command): Promise<Finding[]> {
     checkTmux(config),
     checkGit(config),
     checkAgents(config),
-    checkGitHub(config, env),
+    ...platformsInUse(config).map(async (platform) => (await loadSetup(platform)).examine(config, env)),
   ];
   return [...checkConfig(loaded, env), ...(await Promise.all(others)).flat()];
+}
+
+function checkConfig({ config, file, notes }: LoadedConfig, env: NodeJS.ProcessEnv): Finding[] {
+  if (!file) return [failed('config', 'there is no config file', 'run `the-loop init`, or name one with --config')];
+  return [
+    passed('config', file),
+    ...notes.map((note) => warned('config', note, 'remove or change that line')),
+    ...configGaps(config).map(({ problem, fix }) => failed('config', problem, fix)),
+    ...webhooksWithoutSecret(config, env).map(({ secretEnv }) =>
+      failed('config', 'the webhook has no secret', `export ${secretEnv}`),
+    ),
+  ];
 }

@@ -1,5 +1,5 @@
 import type { ImportedItem, ImportOutcome } from '../../../../../libs/api/import.ts';
-import type { Skipped } from '../../../../../libs/python-state/read-files.ts';
+import type { Skipped } from '../../../../../libs/python-state/read-state.ts';
 import { printTable } from '../../../output/print.ts';
 
 export interface ItemReport extends ImportedItem {

@@ -1,0 +1,76 @@
+import { existsSync, lstatSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { basename, dirname, join, resolve } from 'node:path';
+import { ConfigError } from './config-error.ts';
+import type { Config } from './schema.ts';
+
+export interface ConfigLookup {
+  /** The value of `--config`. */
+  path?: string;
+  env: NodeJS.ProcessEnv;
+  cwd: string;
+}
+
+export function homeOf(env: NodeJS.ProcessEnv): string {
+  return env.HOME || homedir();
+}
+
+export function findConfigFile({ path, env, cwd }: ConfigLookup): string | undefined {
+  const home = homeOf(env);
+  if (path === '') throw new ConfigError(['--config: needs the path of a file, but is empty.']);
+  const named = path ?? env.THE_LOOP_CLI_CONFIG;
+  if (!named) return [cwd, home].map((folder) => resolve(folder, join('.the-loop', 'cli-config.yaml'))).find(isPresent);
+
+  const file = resolve(cwd, expandHome(named, home));
+  if (existsSync(file)) return file;
+  throw new ConfigError([`${file}: there is no such file (named by ${path ? '--config' : 'THE_LOOP_CLI_CONFIG'}).`]);
+}
+
+// A broken link counts: reading it fails aloud, where skipping it would quietly run on another config.
+function isPresent(file: string): boolean {
+  try {
+    lstatSync(file);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+export function expandHome(path: string, home: string): string {
+  return path === '~' || path.startsWith('~/') ? join(home, path.slice(1)) : path;
+}
+
+/** What relative paths start from. Never the working directory, so every command finds the same state. */
+function baseFolder(file: string | undefined, home: string): string {
+  if (file === undefined) return home;
+  const folder = dirname(file);
+  return basename(folder) === '.the-loop' ? dirname(folder) : folder;
+}
+
+/** A copy of `written` with absolute paths, and with the paths that default to one another filled in. */
+export function resolvePaths(written: Config, file: string | undefined, home: string): Config {
+  const base = baseFolder(file, home);
+  const absolute = (path: string): string => resolve(base, expandHome(path, home));
+  const absoluteIfSet = (path: string | undefined): string | undefined => (path ? absolute(path) : undefined);
+  // A bare name is looked up elsewhere: on PATH, or among tmux's sockets.
+  const nameOrPath = (name: string): string => (name.includes('/') ? absolute(name) : name);
+
+  const config = structuredClone(written);
+  const { state, eventLog, routing } = config;
+  const { workspace, tmux } = routing;
+  state.root = absolute(state.root || '.the-loop');
+  eventLog.path = absoluteIfSet(eventLog.path) ?? join(state.root, 'logs', 'events.jsonl');
+  workspace.root = absoluteIfSet(workspace.root) ?? (routing.spawnWorkdir ? undefined : join(state.root, 'workspace'));
+  workspace.gitBinary = nameOrPath(workspace.gitBinary);
+  routing.spawnWorkdir = absolute(routing.spawnWorkdir);
+  routing.promptTemplate = absoluteIfSet(routing.promptTemplate);
+  routing.spawnPromptTemplate = absoluteIfSet(routing.spawnPromptTemplate);
+  const { app } = config.integrations.github;
+  app.privateKeyFile = absoluteIfSet(app.privateKeyFile);
+  tmux.binary = nameOrPath(tmux.binary);
+  tmux.socket = tmux.socket ? nameOrPath(tmux.socket) : undefined;
+  for (const harness of Object.values(routing.harnesses)) harness.command &&= nameOrPath(harness.command);
+  // These run in a checkout, so `./scripts/setup` must stay relative to it.
+  for (const step of [...workspace.setup, ...workspace.teardown]) step.command = expandHome(step.command, home);
+  return config;
+}

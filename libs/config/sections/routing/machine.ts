@@ -1,0 +1,53 @@
+import { z } from 'zod';
+import { argumentList, delaySeconds, filePath, nonEmptyText, periodSeconds, program } from '../../field-types.ts';
+
+export const tmuxSchema = z.strictObject({
+  socket: filePath
+    .optional()
+    .describe("A socket path, or a name without a slash as for `tmux -L`. Unset: the user's default server."),
+  binary: program.default('tmux').describe('The tmux program.'),
+  commandTimeoutSeconds: periodSeconds.default(10).describe('Time limit for one tmux command.'),
+  keepSessionOnClose: z.boolean().default(true).describe('Leave a closed session in tmux for reading.'),
+  killHarnessOnClose: z.boolean().default(true).describe('End the agent in a session that is kept.'),
+  harnessKillGraceSeconds: delaySeconds.default(5).describe('Time between SIGTERM and SIGKILL.'),
+  remainOnExit: z.boolean().default(true).describe('Keep the pane when the agent exits.'),
+  resumeOnRespawn: z.boolean().default(true).describe('Continue the earlier conversation when a session is respawned.'),
+  resumeProbeSeconds: delaySeconds.default(2).describe('How long a resumed agent must live to count as started.'),
+});
+
+const defaultTimeoutSeconds = 600;
+
+const commandSchema = z.strictObject({
+  command: program.describe('The program. A relative path is relative to the checkout.'),
+  args: argumentList.prefault([]).describe('Its arguments.'),
+  timeoutSeconds: periodSeconds.default(defaultTimeoutSeconds).describe('Its time limit.'),
+});
+
+export type WorkspaceCommand = z.output<typeof commandSchema>;
+
+function inShell(script: string): WorkspaceCommand {
+  return { command: 'sh', args: ['-c', script], timeoutSeconds: defaultTimeoutSeconds };
+}
+
+const commandList = z
+  .array(
+    z
+      .union([nonEmptyText, commandSchema], 'must be a shell line, or a section with command and args.')
+      .transform((entry) => (typeof entry === 'string' ? inShell(entry) : entry)),
+  )
+  .prefault([]);
+
+export const workspaceSchema = z.strictObject({
+  root: filePath
+    .optional()
+    .describe(
+      'Folder for checkouts. Unset: `<state.root>/workspace`, or no checkouts if `routing.spawnWorkdir` is set.',
+    ),
+  strategy: z.enum(['worktree', 'clone']).default('worktree').describe('How each work item gets its checkout.'),
+  cloneProtocol: z.enum(['https', 'ssh']).default('https').describe('Kind of URL to clone from.'),
+  defaultHost: nonEmptyText.default('github.com').describe('Host of a repository whose event names none.'),
+  keepCheckoutOnClose: z.boolean().default(false).describe('Keep the checkout when its session closes.'),
+  gitBinary: program.default('git').describe('The git program.'),
+  setup: commandList.describe('Commands to run in a new checkout. A plain string runs as `sh -c <string>`.'),
+  teardown: commandList.describe('Commands to run before a checkout is removed, written like `setup`.'),
+});

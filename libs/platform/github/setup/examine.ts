@@ -1,0 +1,109 @@
+import { createAppAuth } from '@octokit/auth-app';
+import type { Octokit } from '@octokit/rest';
+import type { Config } from '../../../config/schema.ts';
+import { githubToken } from '../../../config/secrets.ts';
+import { type Finding, failed, passed, warned } from '../../../domain/finding.ts';
+import { errorText } from '../../../runtime/error-text.ts';
+import { polledRepositories, type WatchedRepository } from '../../setup.ts';
+import { readAppKey } from '../app-key.ts';
+import { connect, findLabel, labelFix, ownerAndRepo, repositoryOfRemote, statusOf } from './access.ts';
+import { checkPush } from './check-push.ts';
+
+type Reach = (repository: string) => Promise<Octokit>;
+
+/** How GitHub took the credentials and, unless it refused them, the way to a repository. */
+interface SignIn {
+  finding: Finding;
+  reach?: Reach;
+}
+
+export async function examine(config: Config, env: NodeJS.ProcessEnv): Promise<Finding[]> {
+  const { id: appId } = config.integrations.github.app;
+  const { finding: accepted, reach } = await (appId === undefined
+    ? signInWithToken(config, env)
+    : signInAsApp(config, env, appId));
+  if (!reach) return [accepted];
+
+  const watched = await watchedRepositories(config);
+  if (watched.length === 0) {
+    const fix = 'list it under polling.sources, or run this in a clone of it';
+    return [accepted, warned('repository', 'none is known, so access, push and label were not checked', fix)];
+  }
+  const checks = watched.map((each) => checkRepository(config, reach, each));
+  return [accepted, ...(await Promise.all(checks)).flat()];
+}
+
+async function signInWithToken(config: Config, env: NodeJS.ProcessEnv): Promise<SignIn> {
+  const { baseUrl, tokenEnv } = config.integrations.github.api;
+  const renew = `export ${tokenEnv[0]}, or run \`gh auth login\` and \`the-loop init --token-only\``;
+  const token = githubToken(config, env);
+  if (!token) return { finding: failed('token', 'there is no GitHub token', renew) };
+  const github = connect(config, token);
+  const reach = async (): Promise<Octokit> => github;
+  try {
+    const { login } = (await github.users.getAuthenticated()).data;
+    return { finding: passed('token', `${baseUrl} knows it as ${login}`), reach };
+  } catch (thrown) {
+    // An App's token belongs to no user, and may still see the repositories.
+    if (statusOf(thrown) === 403)
+      return { finding: warned('token', errorText(thrown), "no action is needed for an App's token"), reach };
+    const fix = statusOf(thrown) === 401 ? renew : 'check the network and integrations.github.api.baseUrl';
+    return { finding: failed('token', errorText(thrown), fix) };
+  }
+}
+
+async function signInAsApp(config: Config, env: NodeJS.ProcessEnv, appId: number): Promise<SignIn> {
+  const { api, app } = config.integrations.github;
+  try {
+    const privateKey = await readAppKey(config, env);
+    const github = connect(config, (await createAppAuth({ appId, privateKey })({ type: 'app' })).token, 'bearer');
+    const { data } = await github.apps.getAuthenticated();
+    return {
+      finding: passed('app', `${api.baseUrl} knows it as ${data?.slug ?? appId}`),
+      async reach(repository: string): Promise<Octokit> {
+        const id = app.installationId ?? (await github.apps.getRepoInstallation(ownerAndRepo(repository))).data.id;
+        const { token, permissions } = (await github.apps.createInstallationAccessToken({ installation_id: id })).data;
+        if (permissions?.issues !== 'write') throw new Error('the App may not write to issues');
+        return connect(config, token);
+      },
+    };
+  } catch (thrown) {
+    const fix = "check integrations.github.app.id, and that the private key is one of that App's";
+    return { finding: failed('app', errorText(thrown), fix) };
+  }
+}
+
+/** A webhook needs no list of repositories, so the clone that we stand in is the next best. */
+async function watchedRepositories(config: Config): Promise<WatchedRepository[]> {
+  const polled = polledRepositories(config, 'github');
+  const repository = polled.length === 0 && (await repositoryOfRemote(config));
+  return repository ? [{ repository, label: config.routing.autoExecuteLabel }] : polled;
+}
+
+async function checkRepository(
+  config: Config,
+  reach: Reach,
+  { repository, label }: WatchedRepository,
+): Promise<Finding[]> {
+  const [access, labelled] = [`access ${repository}`, `label ${repository}`];
+  const isApp = config.integrations.github.app.id !== undefined;
+  try {
+    const github = await reach(repository);
+    const { data } = await github.repos.get(ownerAndRepo(repository));
+    const hasLabel = (await findLabel(github, repository, label)) === 'present';
+    const url = config.routing.workspace.cloneProtocol === 'ssh' ? data.ssh_url : data.clone_url;
+    return [
+      data.archived
+        ? failed(access, 'it is archived, so nothing can be posted', 'unarchive it')
+        : passed(access, `the ${isApp ? 'App' : 'token'} can read it`),
+      await checkPush(config, repository, url),
+      hasLabel
+        ? passed(labelled, `"${label}" exists`)
+        : failed(labelled, `there is no label "${label}"`, labelFix(repository, label)),
+    ];
+  } catch (thrown) {
+    const grant = isApp ? 'install the App on it with' : 'give the token';
+    const fix = `check the name, and ${grant} read and write access to its issues and pull requests`;
+    return [failed(access, errorText(thrown), fix)];
+  }
+}

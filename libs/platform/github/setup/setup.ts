@@ -1,0 +1,54 @@
+import type { Config } from '../../../config/schema.ts';
+import { githubToken } from '../../../config/secrets.ts';
+import { runProgram } from '../../../machine/programs.ts';
+import type { Account, FoundToken, GuidedSetup } from '../../setup.ts';
+import { connect, findLabel, hostOfApi, labelFix, ownerAndRepo, repositoryOfRemote, statusOf } from './access.ts';
+import { examine } from './examine.ts';
+
+const LABEL_LOOK = { color: '5319e7', description: 'the-loop may start a coding agent on this' };
+
+export const githubSetup: GuidedSetup = {
+  examine,
+  tokenVariable: 'GH_TOKEN',
+  token: githubToken,
+  sections: ({ apiUrl, webhook, webhookPort }) => ({
+    webhooks: webhook || webhookPort ? { ghWebhook: { enabled: webhook, port: webhookPort } } : undefined,
+    integrations: apiUrl ? { github: { api: { baseUrl: apiUrl } } } : undefined,
+  }),
+  findToken,
+  signInCommand: 'gh auth login',
+  repositoryOfRemote,
+  account,
+  labelFix,
+};
+
+async function findToken(config: Config): Promise<FoundToken | undefined> {
+  for (const source of config.integrations.github.api.tokenEnv) {
+    const value = process.env[source]?.trim();
+    if (value) return { value, source };
+  }
+  const { output } = await runProgram('gh', ['auth', 'token', '--hostname', hostOfApi(config)]);
+  return output ? { value: output, source: '`gh auth token`' } : undefined;
+}
+
+function account(config: Config, token: string): Account {
+  const github = connect(config, token);
+  return {
+    async owner() {
+      try {
+        return { outcome: 'known', login: (await github.users.getAuthenticated()).data.login };
+      } catch (thrown) {
+        if (statusOf(thrown) === 401) return { outcome: 'refused', by: config.integrations.github.api.baseUrl };
+        throw thrown;
+      }
+    },
+    async findLabel(repository, label) {
+      // A repository that cannot be seen would pass for one without the label.
+      await github.repos.get(ownerAndRepo(repository));
+      return findLabel(github, repository, label);
+    },
+    async createLabel(repository, name) {
+      await github.issues.createLabel({ ...ownerAndRepo(repository), name, ...LABEL_LOOK });
+    },
+  };
+}

@@ -1,0 +1,59 @@
+import type { Config } from '../config/schema.ts';
+import type { Finding } from '../domain/finding.ts';
+
+/** What `doctor` and `init` need of a platform. They run while no service does, so it asks the platform itself. */
+export interface PlatformSetup {
+  /** Changes nothing. */
+  examine(config: Config, env: NodeJS.ProcessEnv): Promise<Finding[]>;
+  /** The variable in which docker-compose.yml hands the token on. */
+  tokenVariable: string;
+  token(config: Config, env: NodeJS.ProcessEnv): string | undefined;
+}
+
+/** A platform that `init` can write a config for. Repositories are `owner/repo`. */
+export interface GuidedSetup extends PlatformSetup {
+  /** The sections of a config file that hold these choices. */
+  sections(choices: { apiUrl?: string; webhook?: boolean; webhookPort?: number }): Record<string, unknown>;
+  findToken(config: Config): Promise<FoundToken | undefined>;
+  /** The command after which `findToken` finds one. */
+  signInCommand: string;
+  /** The repository that the working directory is a clone of. */
+  repositoryOfRemote(config: Config): Promise<string | undefined>;
+  account(config: Config, token: string): Account;
+  labelFix(repository: string, label: string): string;
+}
+
+export interface FoundToken {
+  value: string;
+  /** The variable or command that had it. */
+  source: string;
+}
+
+/** What is thrown here is worded for the operator. */
+export interface Account {
+  owner(): Promise<{ outcome: 'known'; login: string } | { outcome: 'refused'; by: string }>;
+  findLabel(repository: string, label: string): Promise<'present' | 'missing'>;
+  createLabel(repository: string, label: string): Promise<void>;
+}
+
+export interface WatchedRepository {
+  repository: string;
+  label: string;
+}
+
+export function polledRepositories({ polling, routing }: Config, provider: string): WatchedRepository[] {
+  return polling.sources
+    .filter((source) => source.provider === provider)
+    .flatMap(({ repos, label }) =>
+      repos.map((repository) => ({ repository, label: label || routing.autoExecuteLabel })),
+    );
+}
+
+const REPOSITORY =
+  /^(?:(?:[a-z+]+:\/\/)?(?:[^@/]+@)?(?<host>[\w.-]+)(?::\d+\/|[:/]))?(?<name>[\w.-]+\/[\w.-]+?)(?:\.git)?\/?$/i;
+
+/** Reads `owner/repo`, or a repository's web, https or ssh address. */
+export function parseRepository(text: string): { host?: string; name: string } | undefined {
+  const { host, name } = REPOSITORY.exec(text.trim())?.groups ?? {};
+  return name && !/(^|\/)\.+(\/|$)/.test(name) ? { host, name } : undefined;
+}
