@@ -1,12 +1,15 @@
 import { statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type AppliedEdit, applyEdit } from './apply-edit.ts';
+import { isDeepStrictEqual } from 'node:util';
 import { ConfigError } from './config-error.ts';
 import { type LoadedConfig, loadConfig } from './load-config.ts';
 import type { Config } from './schema.ts';
 
-export type Reload = ({ outcome: 'reloaded'; notes: string[] } & AppliedEdit) | { outcome: 'refused'; error: string };
+/** Keys are given by name only: a value may be a secret. */
+export type Reload =
+  | { outcome: 'reloaded'; notes: string[]; changed: string[]; needsRestart: string[] }
+  | { outcome: 'refused'; error: string };
 
 export interface LiveConfig {
   /** The last edit that is known to be complete. */
@@ -64,9 +67,10 @@ export function liveConfig(
       wasRefused = true;
       onReload({ outcome: 'refused', error: edited.message });
     } else if (edited.text !== lastGood.text || wasRefused) {
-      const applied = applyEdit(config, edited.config);
-      [config, lastGood, wasRefused] = [applied.config, edited, false];
-      onReload({ outcome: 'reloaded', notes: edited.notes, ...applied });
+      const next = applyEdit(config, edited.config);
+      const changed = differences(config, next);
+      [config, lastGood, wasRefused] = [next, edited, false];
+      onReload({ outcome: 'reloaded', notes: edited.notes, changed, needsRestart: differences(next, edited.config) });
     }
   }
 
@@ -109,4 +113,51 @@ function read(file: string, env: NodeJS.ProcessEnv, lastGood: LoadedConfig): Loa
 function looksCutShort(before: LoadedConfig, after: LoadedConfig): boolean {
   const lostLastLine = before.text.endsWith('\n') && !after.text.endsWith('\n');
   return lostLastLine || before.sections.some((name) => !after.sections.includes(name));
+}
+
+/** Settled as a service starts. */
+const RESTART_KEYS = [
+  'state',
+  'redis',
+  'runner',
+  'service',
+  'eventLog.path',
+  // A start without intake turns this off, and an edit must not undo that.
+  'polling.enabled',
+  ...['enabled', 'host', 'port', 'path', 'secretEnv'].map((key) => `webhooks.ghWebhook.${key}`),
+  ...['socket', 'binary', 'commandTimeoutSeconds'].map((key) => `routing.tmux.${key}`),
+  ...['workspace', 'spawnWorkdir', 'maxConcurrentDispatches', 'dispatchTimeoutSeconds'].map((key) => `routing.${key}`),
+  'integrations.github.api.baseUrl',
+  'integrations.github.app.id',
+  'integrations.gitea.baseUrl',
+  'webhooks.giteaWebhook.enabled',
+  'notifications.webhook.urlEnv',
+];
+
+type Section = Record<string, unknown>;
+
+/** The edited config, except that keys which need a restart keep their running values. */
+function applyEdit(running: Config, edited: Config): Config {
+  const config = structuredClone(edited);
+  for (const key of RESTART_KEYS) {
+    const path = key.split('.');
+    const name = path.pop() ?? key;
+    sectionAt(config, path)[name] = sectionAt(running, path)[name];
+  }
+  return config;
+}
+
+function sectionAt(config: Config, path: readonly string[]): Section {
+  return path.reduce<Section>((section, name) => section[name] as Section, config);
+}
+
+function differences(before: unknown, after: unknown, path: readonly string[] = []): string[] {
+  if (!isSection(before) || !isSection(after)) return isDeepStrictEqual(before, after) ? [] : [path.join('.')];
+  return Object.keys({ ...before, ...after }).flatMap((name) =>
+    differences(before[name], after[name], [...path, name]),
+  );
+}
+
+function isSection(value: unknown): value is Section {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
 }

@@ -1,8 +1,7 @@
 import type { Token } from 'markdown-it';
 import { type Cut, moveCut, SourceMap } from './cut.ts';
-import { footnotesCited, hiddenInBlocks, uncitedFootnotes } from './hidden-in-blocks.ts';
 import { hiddenInHtml, splitHtml } from './hidden-in-html.ts';
-import { hiddenInInline } from './hidden-in-inline.ts';
+import { footnotesCited, hiddenInBlocks, hiddenInInline, uncitedFootnotes } from './hidden-in-markdown.ts';
 import { hiddenWithoutParsing } from './hidden-without-parsing.ts';
 import { OwnProse } from './own-prose.ts';
 import { offsetOf, parseMarkdown } from './parse-markdown.ts';

@@ -1,16 +1,17 @@
-import { spawn } from 'node:child_process';
+import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Config } from '../../../libs/config/schema.ts';
+import { findProgram } from '../../../libs/machine/programs.ts';
 import type { Installation } from '../../../libs/runtime/installation.ts';
 import { ensureSecretFile, readSecretFile } from '../../../libs/runtime/secret-file.ts';
 import { makePrivateFolder, statePaths } from '../../../libs/runtime/state-paths.ts';
 import { openSocket } from './open-socket.ts';
 
-export const REDIS_PROGRAMS: readonly string[] = ['redis-server', 'valkey-server'];
+export const NO_REDIS_PROGRAM = 'neither redis-server nor valkey-server is on PATH';
 const REVIVE_PAUSE_MS = 1000;
 const SHUTDOWN_WAIT_MS = 30_000;
 
@@ -60,12 +61,13 @@ export async function stopPrivateRedis({ state }: Installation): Promise<void> {
 
 async function ensureRunning(config: Config): Promise<Socket> {
   const paths = statePaths(config.state.root);
-  let server: Awaited<ReturnType<typeof launch>> | undefined;
+  let server: ChildProcess | undefined;
   for (;;) {
     const socket = await openSocket(paths.redisSocket);
     if (socket) return socket;
     server ??= await launch(writeRedisConfig(config));
-    if (server.hasExited()) throw new Error(`the private Redis exited at once; see ${paths.redisLog}`);
+    if (server.exitCode !== null || server.signalCode)
+      throw new Error(`the private Redis exited at once; see ${paths.redisLog}`);
     await sleep(10);
   }
 }
@@ -95,16 +97,15 @@ function writeRedisConfig(config: Config): string {
   return file;
 }
 
-async function launch(configFile: string): Promise<{ hasExited(): boolean }> {
-  for (const program of REDIS_PROGRAMS) {
-    // Detached, so that Ctrl-C reaches only the daemon, which stops Redis last.
-    const server = spawn(program, [configFile], { detached: true, stdio: 'ignore', env: { PATH: process.env.PATH } });
-    try {
-      await once(server, 'spawn');
-      return { hasExited: () => server.exitCode !== null || server.signalCode !== null };
-    } catch {
-      // Not installed: try the next.
-    }
-  }
-  throw new Error(`neither ${REDIS_PROGRAMS.join(' nor ')} is on PATH; install one, or set redis.url`);
+async function launch(configFile: string): Promise<ChildProcess> {
+  const program = findRedisProgram();
+  if (!program) throw new Error(`${NO_REDIS_PROGRAM}; install one, or set redis.url`);
+  // Detached, so that Ctrl-C reaches only the daemon, which stops Redis last.
+  const server = spawn(program, [configFile], { detached: true, stdio: 'ignore', env: { PATH: process.env.PATH } });
+  await once(server, 'spawn');
+  return server;
+}
+
+export function findRedisProgram(): string | undefined {
+  return findProgram('redis-server') ?? findProgram('valkey-server');
 }

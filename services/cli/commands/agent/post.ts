@@ -2,34 +2,20 @@ import type { Command } from 'commander';
 import { commentOutcomeSchema } from '../../../../libs/api/agent-comment.ts';
 import { connectApi } from '../../api-client.ts';
 import { CliError } from '../../cli-error.ts';
-import { readText } from '../../read-text.ts';
+import { readText } from '../../input.ts';
 
-interface CommentOptions {
-  workItem?: string;
-  pullRequest?: string;
-  body?: string;
-  bodyFile?: string;
-}
+type Options = Partial<Record<'workItem' | 'pullRequest' | 'body' | 'bodyFile' | 'question' | 'questionFile', string>>;
 
-export async function postComment(text: string | undefined, options: CommentOptions, command: Command): Promise<void> {
+export async function postComment(text: string | undefined, options: Options, command: Command): Promise<void> {
   if (text !== undefined && options.body !== undefined)
     throw new CliError(2, 'give the comment once: put it in quotes after --body');
   const body = await readText('body', text ?? options.body, options.bodyFile);
-  const { url } = await connectApi(command).post(
-    '/sessions/comment',
-    { ref: options.workItem, pullRequest: options.pullRequest, body },
-    commentOutcomeSchema,
-  );
+  const request = { ref: options.workItem, pullRequest: options.pullRequest, body };
+  const { url } = await connectApi(command).post('/sessions/comment', request, commentOutcomeSchema);
   console.log(url ?? 'The comment is not on the ticket yet. It is queued and will be posted; do not send it again.');
 }
 
-interface AskOptions {
-  workItem?: string;
-  question?: string;
-  questionFile?: string;
-}
-
-export async function askQuestion(text: string | undefined, options: AskOptions, command: Command): Promise<void> {
+export async function askQuestion(text: string | undefined, options: Options, command: Command): Promise<void> {
   if (text !== undefined && options.question !== undefined)
     throw new CliError(2, 'give the question once: put it in quotes after --question');
   const question = await readText('question', text ?? options.question, options.questionFile);

@@ -10,21 +10,21 @@ export function addLifecycleCommands(program: Command): void {
     .action(async ({ foreground, intake }, command) =>
       foreground
         ? (await import('../../daemon/run-daemon.ts')).runDaemon(command, intake ? 'as-configured' : 'off')
-        : (await import('./start.ts')).start(command),
+        : (await import('./actions.ts')).start(command),
     );
   program
     .command('stop')
     .description('stop the services; agents keep running')
-    .action(async (_options, command) => (await import('./status.ts')).stop(command));
+    .action(async (_options, command) => (await import('./actions.ts')).stop(command));
   program
     .command('restart')
     .description('stop, then start')
-    .action(async (_options, command) => (await import('./start.ts')).restart(command));
+    .action(async (_options, command) => (await import('./actions.ts')).restart(command));
   program
     .command('status')
     .description('show whether each service runs; exits 1 unless all do')
     .addOption(formatOption('text', 'json'))
-    .action(async (options, command) => (await import('./status.ts')).showStatus(options, command));
+    .action(async (options, command) => (await import('./actions.ts')).showStatus(options, command));
 }
 
 export function addTokenCommands(program: Command): void {

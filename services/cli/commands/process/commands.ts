@@ -17,14 +17,14 @@ export function addProcessCommands(program: Command): void {
         .default('unmet'),
     )
     .addOption(formatOption('table', 'json'))
-    .action(async (id, options) => (await import('./check.ts')).check(id, options));
+    .action(async (id, options) => (await import('./repository.ts')).check(id, options));
   program
     .command('scenarios')
     .description('list the Gherkin scenarios in tests, with their requirements')
     .option('--root <folder>', ROOT)
     .option('--glob <glob>', 'the test files; repeatable', repeatable)
     .addOption(formatOption('table', 'markdown', 'json'))
-    .action(async (options) => (await import('./scenarios.ts')).showScenarios(options));
+    .action(async (options) => (await import('./repository.ts')).showScenarios(options));
   addGraphCommands(program.command('graph').description('the spec process').option('--repo <folder>', ROOT));
 }
 

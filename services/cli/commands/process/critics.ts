@@ -10,8 +10,8 @@ import { HARNESS_CONFIG_PATH } from '../../../../libs/repo-config/schema.ts';
 import { errorText } from '../../../../libs/runtime/error-text.ts';
 import { apiClient } from '../../api-client.ts';
 import { CliError } from '../../cli-error.ts';
+import { readText } from '../../input.ts';
 import { printJson, printTable } from '../../output/print.ts';
-import { readText } from '../../read-text.ts';
 import { isFolder, openRepository } from './repository.ts';
 
 export function showCritics(options: { root?: string; format: string }): void {

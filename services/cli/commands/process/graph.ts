@@ -5,7 +5,7 @@ import { standingSchema } from '../../../../libs/domain/process/state.ts';
 import { filesOf, GRAPH, type GraphNode, PATH } from '../../../../libs/process/graph.ts';
 import { connectApi } from '../../api-client.ts';
 import { CliError } from '../../cli-error.ts';
-import { localUser } from '../../local-user.ts';
+import { localUser } from '../../input.ts';
 import { printJson, printLine, printTable } from '../../output/print.ts';
 import { isFolder } from './repository.ts';
 

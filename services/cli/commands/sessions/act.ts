@@ -5,10 +5,9 @@ import { sessionViewSchema } from '../../../../libs/api/session-view.ts';
 import { socketFlags } from '../../../../libs/domain/terminal.ts';
 import { connectApi } from '../../api-client.ts';
 import { CliError } from '../../cli-error.ts';
-import { localUser } from '../../local-user.ts';
+import { localUser, readText } from '../../input.ts';
 import { printOutcome } from '../../output/print.ts';
 import { readConfig } from '../../read-config.ts';
-import { readText } from '../../read-text.ts';
 
 /** The service bounds each of its own waits, and a reset of everything has many. */
 const TIMEOUT_MS = 3_600_000;

@@ -39,7 +39,5 @@ export function addSetupCommands(program: Command): void {
     .argument('<state directory>', 'its state.root, usually a folder named .the-loop')
     .option('--dry-run', 'only say what would be imported')
     .addOption(formatOption('text', 'json'))
-    .action(async (folder, options, command) =>
-      (await import('./import/import.ts')).importState(folder, options, command),
-    );
+    .action(async (folder, options, command) => (await import('./import.ts')).importState(folder, options, command));
 }

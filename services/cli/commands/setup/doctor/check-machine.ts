@@ -1,13 +1,13 @@
 import type { Config } from '../../../../../libs/config/schema.ts';
 import { type Finding, failed, passed, warned } from '../../../../../libs/domain/finding.ts';
-import { findProgram, runProgram } from '../../../../../libs/machine/programs.ts';
+import { runProgram } from '../../../../../libs/machine/programs.ts';
 import { errorText } from '../../../../../libs/runtime/error-text.ts';
 import { redisUrlOf } from '../../../../../libs/runtime/redis-url.ts';
 import { statePaths } from '../../../../../libs/runtime/state-paths.ts';
 import { connect, describeRedis, durabilityProblems, untilReady } from '../../../../../libs/store/connect.ts';
 import { tellsSettings } from '../../../../../libs/store/tells-settings.ts';
 import { openSocket } from '../../../daemon/open-socket.ts';
-import { REDIS_PROGRAMS } from '../../../daemon/private-redis.ts';
+import { findRedisProgram, NO_REDIS_PROGRAM } from '../../../daemon/private-redis.ts';
 
 const CONNECT_WAIT_MS = 10_000;
 const DURABLE = 'in redis.conf, set `appendonly yes`, `appendfsync always` and `maxmemory-policy noeviction`';
@@ -16,9 +16,9 @@ export async function checkRedis(config: Config): Promise<Finding[]> {
   const privateServer = config.redis.url ? undefined : await openSocket(statePaths(config.state.root).redisSocket);
   privateServer?.destroy();
   if (config.redis.url || privateServer) return checkServer(redisUrlOf(config));
-  const program = REDIS_PROGRAMS.map((name) => findProgram(name)).find(Boolean);
+  const program = findRedisProgram();
   if (program) return [passed('redis', `\`the-loop start\` runs ${program} with durable settings`)];
-  return [failed('redis', `neither ${REDIS_PROGRAMS.join(' nor ')} is on PATH`, 'install one, or set redis.url')];
+  return [failed('redis', NO_REDIS_PROGRAM, 'install one, or set redis.url')];
 }
 
 async function checkServer(url: string): Promise<Finding[]> {

@@ -1,16 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
-import type { Status } from '../../../../libs/api/status.ts';
+import { type Status, statusSchema, summarizeStatus } from '../../../../libs/api/status.ts';
 import type { LoadedConfig } from '../../../../libs/config/load-config.ts';
+import { errorText } from '../../../../libs/runtime/error-text.ts';
 import { statePaths } from '../../../../libs/runtime/state-paths.ts';
 import { withStoredSecrets } from '../../../../libs/runtime/stored-secrets.ts';
+import { adminClient, findInstallation } from '../../api-client.ts';
 import { CliError } from '../../cli-error.ts';
 import { askDaemon } from '../../daemon/control-socket.ts';
 import { launchDaemon } from '../../daemon/launch-daemon.ts';
-import { printTable } from '../../output/print.ts';
+import { stopPrivateRedis } from '../../daemon/private-redis.ts';
+import { printJson, printTable } from '../../output/print.ts';
 import { readConfig } from '../../read-config.ts';
 import { configGaps, webhooksWithoutSecret } from './config-gaps.ts';
-import { printStatus, stop } from './status.ts';
 
 const RECOVERY_WAIT_MS = 10_000;
 
@@ -56,4 +58,40 @@ async function untilHealthy({ config }: LoadedConfig): Promise<Status> {
       throw new CliError(1, `it stopped again; see ${statePaths(config.state.root).daemonLog}`);
     await sleep(100);
   }
+}
+
+const API_TIMEOUT_MS = 8000;
+
+export async function showStatus({ format }: { format: string }, command: Command): Promise<void> {
+  const installation = await findInstallation(command);
+  // The API sees every service wherever it runs. The daemon can still answer when Redis or the API cannot.
+  const status = await adminClient(installation, API_TIMEOUT_MS)
+    .get('/status', {}, statusSchema)
+    .catch(
+      async (error: unknown) => (await askDaemon(installation, 'status')) ?? nothingRuns(command, [errorText(error)]),
+    );
+  if (format === 'json') printJson(status);
+  else printStatus(status, 'running');
+  process.exitCode = status.ok ? 0 : 1;
+}
+
+function printStatus({ services, warnings }: Status, wordForRunning: string): void {
+  printTable(
+    services.map(({ name, state, detail }) => [name, state === 'running' ? wordForRunning : state, detail ?? '']),
+  );
+  for (const warning of warnings) console.error(`note: ${warning}`);
+}
+
+export async function stop(command: Command): Promise<void> {
+  const installation = await findInstallation(command);
+  const { services } = (await askDaemon(installation, 'stop')) ?? nothingRuns(command, []);
+  // A daemon that was killed leaves its Redis running.
+  await stopPrivateRedis(installation);
+  printTable(
+    services.map(({ name, state }) => [name, state === 'running' || state === 'unhealthy' ? 'stopped' : 'not-running']),
+  );
+}
+
+function nothingRuns(command: Command, warnings: string[]): Status {
+  return summarizeStatus(readConfig(command).config, [], warnings);
 }

@@ -2,23 +2,30 @@ import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { Command } from 'commander';
 import { z } from 'zod';
-import { importOutcomeSchema } from '../../../../../libs/api/import.ts';
-import { type Plan, planImport } from '../../../../../libs/python-state/plan-import.ts';
-import { readPythonState } from '../../../../../libs/python-state/read-state.ts';
-import { errorText } from '../../../../../libs/runtime/error-text.ts';
-import { type ApiClient, connectApi } from '../../../api-client.ts';
-import { CliError } from '../../../cli-error.ts';
-import { askDaemon } from '../../../daemon/control-socket.ts';
-import { launchDaemon } from '../../../daemon/launch-daemon.ts';
-import { localUser } from '../../../local-user.ts';
-import { printJson } from '../../../output/print.ts';
-import { readConfig } from '../../../read-config.ts';
-import { type ItemReport, printReport } from './print-report.ts';
+import { type ImportedItem, type ImportOutcome, importOutcomeSchema } from '../../../../libs/api/import.ts';
+import { type Plan, planImport } from '../../../../libs/python-state/plan-import.ts';
+import { readPythonState, type Skipped } from '../../../../libs/python-state/read-state.ts';
+import { errorText } from '../../../../libs/runtime/error-text.ts';
+import { type ApiClient, connectApi } from '../../api-client.ts';
+import { CliError } from '../../cli-error.ts';
+import { askDaemon } from '../../daemon/control-socket.ts';
+import { launchDaemon } from '../../daemon/launch-daemon.ts';
+import { localUser } from '../../input.ts';
+import { printJson, printTable } from '../../output/print.ts';
+import { readConfig } from '../../read-config.ts';
 
 interface ImportOptions {
   dryRun?: boolean;
   format: string;
 }
+
+interface ItemReport extends ImportedItem {
+  outcome: ImportOutcome['outcome'] | 'failed';
+  pending: string[];
+  notes: string[];
+}
+
+const UNCHANGED = { 'already-known': 'already known', 'was-reset': 'stays reset', failed: 'failed' };
 
 export async function importState(
   folder: string,
@@ -31,9 +38,8 @@ export async function importState(
     for (const plan of planImport(state, Date.now())) reports.push(await importOne(api, plan, dryRun));
     return reports;
   });
-  const report = { dryRun, items, skipped: state.skipped };
-  if (format === 'json') printJson(report);
-  else printReport(report);
+  if (format === 'json') printJson({ dryRun, items, skipped: state.skipped });
+  else printReport(items, state.skipped, dryRun);
   if (items.length === 0 || items.some(({ outcome }) => outcome === 'failed')) process.exitCode = 1;
 }
 
@@ -93,4 +99,28 @@ async function withServices<Result>(
       console.error('note: the services ran only for this import; `the-loop start` carries on from here');
     }
   }
+}
+
+function printReport(items: ItemReport[], skipped: Skipped[], dryRun: boolean): void {
+  const imported = dryRun ? 'would import' : 'imported';
+  const rows = items.flatMap((item) => [
+    item.outcome === 'imported' ? [item.ref, imported, describe(item)] : [item.ref, UNCHANGED[item.outcome]],
+    ...item.notes.map((note) => ['', '', note]),
+  ]);
+  if (rows.length > 0) printTable(rows);
+  for (const { file, reason } of skipped) printTable([[`skipped ${file}: ${reason}`]]);
+  const count = items.filter(({ outcome }) => outcome === 'imported').length;
+  console.log(`${imported} ${count} work ${count === 1 ? 'item' : 'items'}`);
+}
+
+function describe({ session, control, pulls, settled, pending }: ItemReport): string {
+  const place = session?.adopt.tmuxName ? `in ${session.adopt.tmuxName}` : 'not yet in tmux';
+  return [
+    session ? `${session.paused ? 'paused' : 'active'} ${session.harness} session ${place}` : 'no session',
+    control && `last command ${control.command}`,
+    pulls.length > 0 && `with ${pulls.join(' and ')}`,
+    `comments: ${settled.length} settled, ${pending.length} pending`,
+  ]
+    .filter(Boolean)
+    .join('; ');
 }

@@ -1,4 +1,5 @@
 import { readFile } from 'node:fs/promises';
+import { userInfo } from 'node:os';
 import { buffer } from 'node:stream/consumers';
 import { errorText } from '../../libs/runtime/error-text.ts';
 import { decodeText } from '../../libs/text/decode.ts';
@@ -18,4 +19,13 @@ function readBytes(file: string): Promise<Buffer> {
   return (file === '-' ? buffer(process.stdin) : readFile(file)).catch((error: unknown) => {
     throw new CliError(2, `cannot read ${file}: ${errorText(error)}`);
   });
+}
+
+export function localUser(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    // A container's user may have no name.
+    return process.env.USER || 'operator';
+  }
 }
