@@ -12,13 +12,13 @@ export const startSnapshotSchema = z.object({
 export type StartSnapshot = z.infer<typeof startSnapshotSchema>;
 
 const processLookupSchema = z.discriminatedUnion('kind', [
-  z.object({ kind: z.literal('harness-config'), place: placeSchema, generation: z.number().int() }),
+  z.object({ kind: z.literal('harness-config'), place: repositorySchema, generation: z.number().int() }),
   z.object({ kind: z.literal('checklist'), place: placeSchema, tag: z.string(), execute: saidSchema }),
   z.object({ kind: z.literal('pull-files'), pulls: z.array(placeSchema), approval: saidSchema }),
 ]);
 export type ProcessLookup = z.infer<typeof processLookupSchema>;
 
-/** A question for GitHub. Ingest asks it, and the answer comes back through the work item's inbox. */
+/** A question for a platform. Ingest asks it, and the answer comes back through the work item's inbox. */
 export const lookupSchema = z.discriminatedUnion('kind', [
   z.object({
     kind: z.literal('thread'),
@@ -26,8 +26,8 @@ export const lookupSchema = z.discriminatedUnion('kind', [
     start: startSnapshotSchema,
     /** Pull requests whose reviews belong to the thread: the work item itself, or those linked to it. */
     pulls: z.array(placeSchema).optional(),
-    /** Read the harness config too. */
-    withConfig: z.boolean().optional(),
+    /** Read this repository's config too. */
+    configFrom: repositorySchema.optional(),
   }),
   /** Queued under the ref, since the id is what it asks for. Ingest answers `requestId` with a `TicketAnswer`. */
   z.object({
@@ -35,6 +35,8 @@ export const lookupSchema = z.discriminatedUnion('kind', [
     ref: refSchema,
     requestId: z.string(),
   }),
+  /** For a webhook that does not say which label changed. The changes come in as events. */
+  z.object({ kind: z.literal('labels'), place: placeSchema, since: z.number(), origin: originSchema }),
   /** Queued under `processLookupKey`. */
   z.object({ kind: z.literal('process'), itemId: z.string(), question: processLookupSchema }),
 ]);

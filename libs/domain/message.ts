@@ -80,7 +80,7 @@ export type HoldReason = z.infer<typeof holdReasonSchema>;
 /** Each completes the sentence "Messages wait because…". */
 export const HOLD_EXPLANATIONS: Record<HoldReason, string> = {
   paused: 'the work item is paused',
-  briefing: 'the thread is still being read from GitHub',
+  briefing: 'the thread is still being read from the ticket',
   starting: 'the agent is not ready yet; it may be showing a first-run dialog',
   working: 'the agent is in the middle of a turn',
   dialog: 'the agent is waiting for a person to answer a dialog in its terminal',

@@ -54,7 +54,7 @@ const wantedSessionSchema = z.object({
   harness: z.string(),
   runner: z.string(),
   createdAt: z.number(),
-  /** When the start was written, by GitHub's clock. */
+  /** When the start was written, by its platform's clock. */
   requestedAt: z.number(),
   /** Node ids of comments around the start that the agent has or will get, as briefing or as message. */
   told: z.array(z.string()),

@@ -1,4 +1,6 @@
-import type { Code } from '../domain/work-item.ts';
+import type { FailedCheck } from '../domain/inbox/ticket-events.ts';
+import type { Code, Place, Ref, Repository } from '../domain/work-item.ts';
+import type { Remark, SeenTicket } from './tracker.ts';
 
 export interface GitAccess {
   /** The only host, with its port if it has one, that the token may be sent to. */
@@ -9,6 +11,39 @@ export interface GitAccess {
   pullRef(number: number): string;
 }
 
+export interface SeenPull extends SeenTicket {
+  sha?: string;
+  /** `pending` while the code host works it out. */
+  merge: 'clean' | 'conflict' | 'pending' | 'unknown';
+}
+
+/** A check run or a commit status. */
+export interface Check extends FailedCheck {
+  result: 'pending' | 'failed' | 'passed';
+  endedAt: number;
+  /** The end of the step that failed. */
+  readLog?(lines: number): Promise<string | undefined>;
+}
+
+export interface PullRequests {
+  read(pull: Place): Promise<SeenPull>;
+  listOpen(code: Code): Promise<SeenPull[]>;
+  /** The issues that a merge will close. */
+  readClosingIssues(pull: Ref): Promise<Ref[]>;
+  /** The submitted reviews, without their inline comments. */
+  listReviews(pull: Place): Promise<Remark[]>;
+  listInlineComments(pull: Place): Promise<Remark[]>;
+  /** A review's parts, the summary first unless the caller has it. Undefined while it is still a draft. */
+  readReview(pull: Place, reviewId: string, hasSummary: boolean): Promise<Remark[] | undefined>;
+  readChecks(repository: Repository, sha: string): Promise<Check[]>;
+  /** Old names included. Undefined when there are more than the code host lists. */
+  listChangedFiles(pull: Place): Promise<string[] | undefined>;
+}
+
+/** Remotes, files, pull requests and checks. A failed request throws a `PlatformError`. */
 export interface CodeHost {
   git: GitAccess;
+  /** From the default branch. */
+  readFile(repository: Repository, path: string): Promise<Uint8Array | 'absent' | 'not-a-small-file'>;
+  pulls?: PullRequests;
 }

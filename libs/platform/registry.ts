@@ -16,5 +16,6 @@ export function platformOf({ provider }: { provider: string }): Platform {
 }
 
 export function platformsInUse(config: Config): Platform[] {
-  return PLATFORMS.filter((platform) => platform.isInUse(config));
+  const named = PLATFORMS.filter((platform) => platform.isInUse(config));
+  return named.length > 0 ? named : [DEFAULT_PLATFORM];
 }

@@ -1,4 +1,5 @@
 import type { Config } from '../config/schema.ts';
+import type { Ref } from '../domain/work-item.ts';
 
 /** What is known of a platform without speaking to it. Every command loads this, so it imports no library. */
 export interface Platform {
@@ -6,7 +7,7 @@ export interface Platform {
   name: string;
   /** For messages. */
   title: string;
-  /** Whether the config asks for anything of it. */
+  /** Whether the config names anything of it. Ask `platformsInUse`, which knows the default. */
   isInUse(config: Config): boolean;
   /** The host that its refs leave out. A platform that has one server leaves out any. */
   usualHost?: string;
@@ -14,6 +15,8 @@ export interface Platform {
   hostIn(config: Config | undefined): string;
   /** Splits an address that may be one of its own into the host and the path below the site. */
   splitUrl(url: string, config: Config | undefined): { host: string; path: string } | undefined;
+  /** The address of a pull request on the same site as a ticket. */
+  pullUrl(ticketUrl: string, pull: Ref): string;
   webhook(config: Config): WebhookSettings;
   /** It has a rate limit, which `/metrics` shows. */
   hasQuota?: true;

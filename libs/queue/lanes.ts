@@ -18,13 +18,13 @@ export const SHARED_KEY = 'all';
 export interface Lanes {
   inbox: Lane<InboxEvent>;
   lookups: Lane<Lookup>;
-  /** Under a pull request's id: its events, until ingest knows whose inbox they belong in. */
+  /** Under a pull request's id: its events, until ingest has read what it takes to route them. */
   pulls: Lane<TicketEvent>;
   /** Under a pull request's id or a commit: requests to look at its checks. */
   checks: Lane<ChecksRequest>;
   notices: Lane<Notice>;
   labels: Lane<LabelChange>;
-  /** Under `SHARED_KEY`. Apart from the notices, which must not wait behind them. */
+  /** Under the platform's name. Apart from the notices, which must not wait behind them. */
   reactions: Lane<Reaction>;
   /** Under `SHARED_KEY`. */
   audit: Lane<LogLine>;

@@ -25,9 +25,8 @@ export const keys = {
   polls: key('polls'),
   /** Hash: platform → when its poller's last cycles ended, and what was wrong. */
   pollStatus: key('poll-status'),
-  /** Hash that expires: who is doing that job now. */
-  lease: (job: string): string => key(`lease:${job}`),
-  pollLease: key('poll-lease'),
+  /** Hash that expires: who is polling a platform now. */
+  pollLease: (platform: string): string => key(`${platform}:poll-lease`),
   /** When this Redis was first used. */
   beginning: key('beginning'),
   /** The time up to which dedupe keys have expired. */

@@ -1,4 +1,5 @@
-import { repositoryOf } from '../domain/work-item.ts';
+import type { LabelEvent, StateEvent, TicketEvent } from '../domain/inbox/ticket-events.ts';
+import { repositoryOf, workItemId } from '../domain/work-item.ts';
 import { keys } from './keys.ts';
 import type { Store } from './store.ts';
 import type { Transaction } from './transaction.ts';
@@ -7,7 +8,7 @@ import type { Transaction } from './transaction.ts';
 // refusing all that is no later than the newest of them lets none back in.
 
 /** A comment is known by its node id, however it arrives. */
-export function acceptedKey(host: string, nodeId: string): string {
+function acceptedKey(host: string, nodeId: string): string {
   return `${host}/${nodeId}`;
 }
 
@@ -20,10 +21,6 @@ export function routedKey(host: string, nodeId: string): string {
 export async function readSeen({ redis }: Store, dedupeKeys: readonly string[]): Promise<Set<string>> {
   const scores = await Promise.all(dedupeKeys.map((key) => redis.zscore(keys.seen, key)));
   return new Set(dedupeKeys.filter((_key, index) => scores[index] !== null));
-}
-
-export function expectUnseen(transaction: Transaction, key: string): void {
-  transaction.expect('ZSCORE', keys.seen, key, undefined);
 }
 
 export function markSeen(transaction: Transaction, key: string, happenedAt: number): void {
@@ -67,4 +64,30 @@ export async function expireSeen({ redis, write }: Store, cutoff: number): Promi
   await write((transaction) =>
     transaction.add('SET', keys.forgottenThrough, latest).add('ZREMRANGEBYSCORE', keys.seen, '-inf', through),
   );
+}
+
+function dedupeKey(event: TicketEvent): string {
+  if (event.type === 'comment') return acceptedKey(event.item.host, event.comment.nodeId);
+  return `${workItemId(event.item)}/${event.origin.deliveryId}/${event.origin.action}/${event.at}`;
+}
+
+/** A webhook does not name the event that the poller lists, so the poller knows it by what changed and when. */
+function changeKey(event: LabelEvent | StateEvent): string {
+  const change = event.type === 'label' ? `${event.present}:${event.label}` : event.change.replace('merged', 'closed');
+  return `${workItemId(event.item)}/${change}/${event.at}`;
+}
+
+/** An event is a repeat if any of these has been seen. Labels and closes are state, so one that slips by is harmless. */
+export function repeatKeys(event: TicketEvent): string[] {
+  return event.type !== 'comment' && event.origin.source === 'poll'
+    ? [dedupeKey(event), changeKey(event)]
+    : [dedupeKey(event)];
+}
+
+/** The event counts as seen exactly when the transaction commits, which it does not if this is a repeat. */
+export function acceptOnce(transaction: Transaction, event: TicketEvent): void {
+  for (const key of repeatKeys(event)) transaction.expect('ZSCORE', keys.seen, key, undefined);
+  markHeardOf(transaction, workItemId(event.item));
+  markSeen(transaction, dedupeKey(event), event.at);
+  if (event.type !== 'comment' && event.origin.source !== 'poll') markSeen(transaction, changeKey(event), event.at);
 }

@@ -17,6 +17,8 @@ const RECORD_INDEXES = {
   open: hasOpenSession,
   /** It has a session, open or closed. */
   started: ({ session }: WorkItemRecord): boolean => session !== undefined,
+  /** Its last command was a start, but no session is open. */
+  armed: (record: WorkItemRecord): boolean => record.control?.command === 'start' && !hasOpenSession(record),
   'given-up': ({ givenUp }: WorkItemRecord): boolean => givenUp.length > 0,
 };
 

@@ -1,8 +1,8 @@
+import { consumeOnce } from '../../libs/queue/consume.ts';
 import { drainLane } from '../../libs/queue/drain-lane.ts';
 import type { RunningService, Service, ServiceContext } from '../../libs/runtime/service.ts';
-import { announceVersion } from './announce-version.ts';
-import { CHORES_KEY, doChores } from './chores/do-chores.ts';
-import { drainInbox } from './drain-inbox.ts';
+import { announceVersion, CHORES_KEY, doChores } from './chores.ts';
+import { inboxConsumer } from './inbox.ts';
 
 export const dispatcherService: Service = {
   name: 'dispatcher',
@@ -14,9 +14,10 @@ export const dispatcherService: Service = {
       context.log.warn({ err: error }, 'given-up messages were not re-armed; the next start tries again'),
     );
     context.lanes.inbox.waker.wake(CHORES_KEY);
+    const inbox = inboxConsumer(context);
     return drainLane(context, context.lanes.inbox, {
       concurrency: 16,
-      drain: (key) => (key === CHORES_KEY ? doChores(context) : drainInbox(context, key)),
+      drain: (key) => (key === CHORES_KEY ? doChores(context) : consumeOnce(context, inbox, key)),
     });
   },
 };

@@ -1,21 +1,19 @@
-import { createGitHub } from '../../libs/platform/github/client.ts';
-import { drainLane } from '../../libs/queue/drain-lane.ts';
+import { connectPlatforms } from '../../libs/platform/connect.ts';
+import { consume } from '../../libs/queue/consume.ts';
 import type { RunningService, Service, ServiceContext } from '../../libs/runtime/service.ts';
-import { drainAlerts } from './drain-alerts.ts';
-import { drainLabels } from './drain-labels.ts';
-import { drainNotices } from './drain-notices.ts';
-import { drainReactions } from './drain-reactions.ts';
+import { alertsConsumer } from './alerts.ts';
+import { labelsConsumer, reactionsConsumer } from './marks.ts';
+import { noticesConsumer } from './notices.ts';
 
 export const notifierService: Service = {
   name: 'notifier',
-  async start(context: ServiceContext): Promise<RunningService> {
-    const { lanes } = context;
-    const github = createGitHub(context);
+  async start(given: ServiceContext): Promise<RunningService> {
+    const context = { ...given, platforms: connectPlatforms(given) };
     const drainers = [
-      drainLane(context, lanes.notices, { concurrency: 4, drain: (itemId) => drainNotices(context, github, itemId) }),
-      drainLane(context, lanes.labels, { concurrency: 1, drain: (itemId) => drainLabels(context, github, itemId) }),
-      drainLane(context, lanes.reactions, { concurrency: 1, drain: () => drainReactions(context, github) }),
-      drainLane(context, lanes.alerts, { concurrency: 1, drain: () => drainAlerts(context) }),
+      consume(context, noticesConsumer(context), 4),
+      consume(context, labelsConsumer(context), 1),
+      consume(context, reactionsConsumer(context), 2),
+      consume(context, alertsConsumer(context), 1),
     ];
     return {
       async stop(): Promise<void> {

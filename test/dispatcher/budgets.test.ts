@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { configSchema } from '../../libs/config/schema.ts';
 import { NO_USAGE } from '../../libs/domain/usage.ts';
-import { chooseRunner } from '../../services/dispatcher/placement.ts';
+import { chooseRunner } from '../../services/dispatcher/situation.ts';
 import { comment, OUTSIDER, started } from './scene.ts';
 
 const DAY_MS = 86_400_000;

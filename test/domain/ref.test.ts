@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { configSchema } from '../../libs/config/schema.ts';
 import { formatRef, InvalidRefError, parseRef, refKey, refSlug, tmuxNameOf } from '../../libs/platform/refs.ts';
 
 test.each([
@@ -28,6 +29,7 @@ test('names ignore case, and hosts keep refs apart', () => {
 
 test('every ref survives its text and its URL, and has a plain tmux name', () => {
   const refs = fc.record({
+    provider: fc.constant('github'),
     host: fc.oneof(fc.constantFrom('github.com', 'localhost:3000', '10.0.0.1:8443'), fc.domain()),
     owner: fc.stringMatching(/^[A-Za-z0-9][\w-]{0,38}$/),
     repo: fc.stringMatching(/^[\w.-]{1,100}$/).filter((name) => name !== '.' && name !== '..'),
@@ -39,4 +41,24 @@ test('every ref survives its text and its URL, and has a plain tmux name', () =>
     expect(tmuxNameOf(refSlug(ref))).toMatch(/^loop-[\w-]+$/);
   });
   fc.assert(property, { seed: 1 });
+});
+
+const onGitea = (rest = {}) =>
+  configSchema.parse({ integrations: { gitea: { baseUrl: 'https://Git.example.com/code/' } }, ...rest });
+
+test.each([
+  'gitea:acme/shop#15',
+  'Gitea:git.example.com/acme/shop#15',
+  'acme/shop#15',
+  'https://git.example.com/code/acme/shop/issues/15#issuecomment-9',
+  'https://git.example.com/code/acme/shop/pulls/15/files',
+])('with only Gitea in use, %s is on it', (text) => {
+  const ref = parseRef(text, onGitea());
+  expect([formatRef(ref), ref.host]).toEqual(['gitea:acme/shop#15', 'git.example.com']);
+});
+
+test("beside GitHub a bare ref is GitHub's, and another Gitea is not taken for ours", () => {
+  const both = onGitea({ routing: { authorizedUsers: ['alice', 'gitea:alice'] } });
+  expect(formatRef(parseRef('acme/shop#15', both))).toBe('github:acme/shop#15');
+  expect(() => parseRef('gitea:other.example.com/acme/shop#15', both)).toThrow(InvalidRefError);
 });

@@ -1,7 +1,6 @@
 import { generateKeyPairSync } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { createGitHub } from '../../libs/platform/github/client.ts';
-import { tokenSource } from '../../libs/platform/github/token-source.ts';
+import { GitHubClient } from '../../libs/platform/github/client.ts';
 import { serve, useContexts } from './context.ts';
 
 const setUp = useContexts();
@@ -36,7 +35,7 @@ async function setUpApp(key = pem.replaceAll('\n', '\\n')) {
   const github = { api: { baseUrl: `${origin}/api/v3` }, app: { id: 7 } };
   const scene = await setUp({ github, env: { THE_LOOP_GH_APP_PRIVATE_KEY: key } });
   const target = { owner: 'acme', repo: 'shop', issue_number: scene.issue.number };
-  return { ...scene, tokens, target, client: createGitHub(scene.context) };
+  return { ...scene, tokens, target, client: new GitHubClient(scene.context).octokit };
 }
 
 test('fetches and posts go on when the token has expired', async () => {
@@ -53,12 +52,12 @@ test('fetches and posts go on when the token has expired', async () => {
 
 test("git gets a token for the repository's owner, and never one that has expired", async () => {
   const { context, tokens } = await setUpApp();
-  const token = tokenSource(context);
+  const token = (owner) => context.platforms.codeHost({ provider: 'github' }).git.token({ owner, repo: 'shop' });
   tokens.lifetimeMs = 0;
-  const first = await token('https://github.example/acme/shop.git');
+  const first = await token('acme');
   expect(tokens.valid.get(first)).toBe('acme');
-  expect(await token('https://github.example/acme/shop.git')).not.toBe(first);
-  expect(tokens.valid.get(await token('https://github.example/other/site'))).toBe('other');
+  expect(await token('acme')).not.toBe(first);
+  expect(tokens.valid.get(await token('other'))).toBe('other');
 });
 
 test('a link that names a repository by id finds its installation', async () => {

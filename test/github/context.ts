@@ -5,6 +5,7 @@ import { pino } from 'pino';
 import { afterAll, beforeAll, onTestFinished } from 'vitest';
 import { configSchema } from '../../libs/config/schema.ts';
 import { createAudit } from '../../libs/event-log/audit.ts';
+import { connectPlatforms } from '../../libs/platform/connect.ts';
 import { createLanes, SHARED_KEY } from '../../libs/queue/lanes.ts';
 import { connect } from '../../libs/store/connect.ts';
 import { createStore } from '../../libs/store/store.ts';
@@ -47,6 +48,7 @@ export function useContexts() {
       lanes,
       audit,
     };
+    context.platforms = connectPlatforms(context);
     const issue = github.createRepo('acme/shop').openIssue();
     const place = {
       provider: 'github',

@@ -1,18 +1,15 @@
 import { expect, test } from 'vitest';
-import { classifyFailure } from '../../libs/platform/github/classify-failure.ts';
-import { createGitHub } from '../../libs/platform/github/client.ts';
-import { githubKeys } from '../../libs/platform/github/github-keys.ts';
-import { readQuota } from '../../libs/platform/github/quota.ts';
+import { failureOf } from '../../libs/platform/errors.ts';
+import { GitHubClient } from '../../libs/platform/github/client.ts';
+import { keys } from '../../libs/store/keys.ts';
 import { serve, useContexts } from './context.ts';
 
 const setUp = useContexts();
 const lookUp = (context) =>
-  createGitHub(context)
-    .repos.get({ owner: 'acme', repo: 'shop' })
-    .then(
-      () => ({ kind: 'answered' }),
-      (error) => classifyFailure(error, Date.now()),
-    );
+  new GitHubClient(context).octokit.repos.get({ owner: 'acme', repo: 'shop' }).then(
+    () => ({ kind: 'answered' }),
+    (error) => failureOf(error),
+  );
 const reset = Math.floor(Date.now() / 1000) + 1800;
 
 test.each([
@@ -28,7 +25,7 @@ test.each([
   expect(until).toBeGreaterThanOrEqual(before + 600_000);
   expect(await lookUp(context)).toMatchObject({ kind, until });
   expect(github.requests).toHaveLength(1);
-  expect((await readQuota(context.store)).pausedUntil).toBe(until);
+  expect((await context.store.rateLimits.quota('github')).pausedUntil).toBe(until);
   expect(await events('github.rate_limited')).toHaveLength(1);
 });
 
@@ -38,7 +35,7 @@ test('a secondary limit without headers pauses for a minute, then for longer', a
   for (const minutes of [1, 2, 4]) {
     const before = Date.now();
     expect((await lookUp(context)).until).toBeGreaterThanOrEqual(before + minutes * 60_000);
-    await context.store.redis.del(githubKeys.pause);
+    await context.store.redis.del(keys.pause('github'));
   }
   expect((await lookUp(context)).kind).toBe('answered');
 });
@@ -56,7 +53,7 @@ test('the quota is recorded, and its last request starts the pause', async () =>
   const baseUrl = await serve(() => [200, {}, { ...headers, 'x-ratelimit-remaining': --remaining }]);
   const { context } = await setUp({ github: { api: { baseUrl } } });
   await lookUp(context);
-  expect(await readQuota(context.store)).toEqual({
+  expect(await context.store.rateLimits.quota('github')).toEqual({
     remaining: 1,
     limit: 5000,
     resetAt: reset * 1000,

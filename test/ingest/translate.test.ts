@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
+import { githubWebhook } from '../../libs/platform/github/webhook.ts';
 import { formatRef, parseRef } from '../../libs/platform/refs.ts';
-import { translate } from '../../services/ingest/webhook/translate.ts';
 import { scene } from '../dispatcher/scene.ts';
 import { EXAMPLES, examplesOf } from './examples.ts';
 
@@ -14,7 +14,7 @@ const ACTED_ON = {
 };
 
 const translated = (event, payload) =>
-  translate(payload, { source: 'gh-webhook', deliveryId: 'guid', event, action: payload.action }, 1000);
+  githubWebhook.translate(payload, { source: 'gh-webhook', deliveryId: 'guid', event, action: payload.action }, 1000);
 
 test.each(EXAMPLES)('example %# is translated and decided: $event $payload.action', ({ event: name, payload }) => {
   const { outcome, event } = translated(name, payload);

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { BACKLOG_LIMIT } from '../../services/dispatcher/decide/backlog.ts';
+import { BACKLOG_LIMIT } from '../../services/dispatcher/decide/send.ts';
 import { comment, started } from '../dispatcher/scene.ts';
 
 test('a full backlog refuses comments, says so once each time that it fills, and still obeys commands', () => {

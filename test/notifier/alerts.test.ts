@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { secretVariableNames } from '../../libs/config/secrets.ts';
+import { consumeOnce } from '../../libs/queue/consume.ts';
 import { SHARED_KEY } from '../../libs/queue/lanes.ts';
-import { drainAlerts } from '../../services/notifier/drain-alerts.ts';
+import { alertsConsumer } from '../../services/notifier/alerts.ts';
 import { problemsOf } from '../config/config-folder.ts';
 import { serve, useContexts } from '../github/context.ts';
 import { freePort } from '../support/free-port.ts';
@@ -13,7 +14,7 @@ async function raise(names, options) {
   const scene = await setUp(options);
   const { ref, url } = scene.issue;
   await scene.append('alerts', SHARED_KEY, ...names.map((event) => ({ event, ref, url })));
-  while ((await drainAlerts(scene.context)) !== 'done');
+  while ((await consumeOnce(scene.context, alertsConsumer(scene.context), SHARED_KEY)) !== 'done');
   return scene;
 }
 

@@ -1,11 +1,8 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { createGitHub } from '../../libs/platform/github/client.ts';
-import { readQuota } from '../../libs/platform/github/quota.ts';
-import { SHARED_KEY } from '../../libs/queue/lanes.ts';
-import { triesTable } from '../../libs/queue/tries.ts';
+import { consumeOnce, triesTable } from '../../libs/queue/consume.ts';
 import { keys } from '../../libs/store/keys.ts';
-import { drainNotices } from '../../services/notifier/drain-notices.ts';
-import { drainReactions } from '../../services/notifier/drain-reactions.ts';
+import { reactionsConsumer } from '../../services/notifier/marks.ts';
+import { noticesConsumer } from '../../services/notifier/notices.ts';
 import { useContexts } from '../github/context.ts';
 import { until } from '../support/until.ts';
 
@@ -17,15 +14,14 @@ const GAVE_UP = { kind: 'gave-up', attempts: 3, cause: 'delivery' };
 async function notifier(options) {
   const scene = await setUp(options);
   const { context, append, place, issue } = scene;
-  const client = createGitHub(context);
-  const drain = (key) => drainNotices(context, client, key);
+  const drain = (key) => consumeOnce(context, noticesConsumer(context), key);
   async function notify(key, content, requestId) {
     await append('notices', key, { ref: issue.ref, place, content, requestId });
     return drain(key);
   }
   async function react(count) {
-    await append('reactions', SHARED_KEY, ...Array(count).fill({ ref: issue.ref, place, state: 'started' }));
-    while ((await drainReactions(context, client)) !== 'done');
+    await append('reactions', 'github', ...Array(count).fill({ ref: issue.ref, place, state: 'started' }));
+    while ((await consumeOnce(context, reactionsConsumer(context), 'github')) !== 'done');
   }
   return { ...scene, drain, notify, react };
 }
@@ -46,7 +42,7 @@ test('200 announcements leave room for a give-up notice and a question, and the 
   ).toEqual(texts.map((text) => expect.stringContaining(text)));
 
   for (const key of ['a', 'b', 'c']) await notify(key, QUESTION);
-  expect((await readQuota(context.store)).createdLastHour).toBe(20);
+  expect((await context.store.rateLimits.quota('github')).createdLastHour).toBe(20);
   expect(await context.lanes.notices.length('c')).toBe(1);
   context.config().integrations.github.limits.createdPerHour = 0;
   await drain('c');
@@ -82,7 +78,7 @@ test.each([undefined, 'revoked'])('with the token %s, the caller is told and not
   await notify('item', GAVE_UP);
   await notify('item', QUESTION, 'request');
   expect(await context.store.redis.get(keys.reply('request'))).toMatch(/failed.*GH_TOKEN or GITHUB_TOKEN.*queued/);
-  expect((await readQuota(context.store)).createdLastHour).toBe(0);
+  expect((await context.store.rateLimits.quota('github')).createdLastHour).toBe(0);
   context.env.GH_TOKEN = github.token;
   await until('both notices', async () => (await drain('item')) === 'done');
   expect(issue.posted()).toHaveLength(2);

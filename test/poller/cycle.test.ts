@@ -3,11 +3,11 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { workItemId } from '../../libs/domain/work-item.ts';
-import { createGitHub } from '../../libs/platform/github/client.ts';
+import { github as platform } from '../../libs/platform/github/platform.ts';
+import { consumeOnce } from '../../libs/queue/consume.ts';
 import { keys } from '../../libs/store/keys.ts';
-import { drainInbox } from '../../services/dispatcher/drain-inbox.ts';
-import { withLease } from '../../services/ingest/poller/lease.ts';
-import { pollStates } from '../../services/ingest/poller/poll-state.ts';
+import { pollStates, withLease } from '../../libs/store/polls.ts';
+import { inboxConsumer } from '../../services/dispatcher/inbox.ts';
 import { runCycle } from '../../services/ingest/poller/run-cycle.ts';
 import { LABEL, started } from '../dispatcher/scene.ts';
 import { useContexts } from '../github/context.ts';
@@ -23,23 +23,23 @@ async function setUp(polling = {}) {
   const { context, github, events } = await newContext(settings);
   const { store, lanes } = context;
   const repo = github.createRepo('acme/site');
-  const client = createGitHub(context);
   const template = started().record;
   const itemOf = ({ number }) => ({ ...template.item, repoId: String(repo.id), repo: 'site', number });
   return {
     ...{ store, github, repo, events },
     async decide(issue) {
-      await drainInbox(context, workItemId(itemOf(issue)));
+      await consumeOnce(context, inboxConsumer(context), workItemId(itemOf(issue)));
       return store.records.get(workItemId(itemOf(issue)));
     },
     poll(sources = context.config().polling.sources) {
-      return withLease(store, (lease) => runCycle(context, client, lease, { sources, scope: 'all' }));
+      return withLease(store, 'github', (lease) => runCycle(context, lease, { platform, sources, scope: 'all' }));
     },
     async watch(issues) {
       const transaction = store.transaction();
       for (const item of issues.map(itemOf)) store.records.put(transaction, workItemId(item), { ...template, item });
       await transaction.commit();
     },
+    lookups: (issue) => lanes.lookups.list(workItemId(itemOf(issue)), 10),
     inbox: async (issue) => (await lanes.inbox.peek(workItemId(itemOf(issue)), 1000)).map(({ payload }) => payload),
   };
 }
@@ -63,7 +63,7 @@ test('a week of comments over several pages is caught up in order, after a later
   const issue = repo.openIssue({ at: weekAgo - DAY_MS });
   await issue.comment('before the first poll', { at: weekAgo });
   await poll();
-  const cursors = async () => (await pollStates(store).get('acme/site')).cursors;
+  const cursors = async () => (await pollStates(store).get('acme/site')).bookmark;
   const before = await cursors();
   const bodies = Array.from({ length: 250 }, (_, index) => `note ${index}`);
   for (const [index, body] of bodies.entries()) await issue.comment(body, { at: weekAgo + (index + 1) * 2_400_000 });
@@ -142,10 +142,11 @@ test("an old start in a new source runs, but not again once the repository's key
 });
 
 test("`the-loop do` is a start too: it is honoured on first sight, with an outsider's text as approved", async () => {
-  const { repo, poll, inbox } = await setUp();
+  const { repo, poll, decide, lookups } = await setUp();
   const issue = repo.openIssue({ labels: [LABEL], by: 'outsider', body: 'Fix the tax.', at: Date.now() - 2 * DAY_MS });
   await issue.comment('the-loop do', { at: Date.now() - DAY_MS });
   await issue.edit({ body: 'Swapped task.' }, { by: 'outsider' });
   await poll();
-  expect(await inbox(issue)).toMatchObject([{ body: 'the-loop do', ticket: { body: 'Fix the tax.' } }]);
+  expect(await decide(issue)).toMatchObject({ session: { isPlain: true } });
+  expect(await lookups(issue)).toMatchObject([{ payload: { start: { briefing: { body: 'Fix the tax.' } } } }]);
 });

@@ -3,12 +3,13 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { workItemId } from '../../libs/domain/work-item.ts';
-import { createGitHub } from '../../libs/platform/github/client.ts';
+import { github as platform } from '../../libs/platform/github/platform.ts';
+import { consumeOnce } from '../../libs/queue/consume.ts';
 import { keys } from '../../libs/store/keys.ts';
-import { drainInbox } from '../../services/dispatcher/drain-inbox.ts';
-import { withLease } from '../../services/ingest/poller/lease.ts';
+import { withLease } from '../../libs/store/polls.ts';
+import { inboxConsumer } from '../../services/dispatcher/inbox.ts';
 import { runCycle } from '../../services/ingest/poller/run-cycle.ts';
-import { routePullEvent } from '../../services/ingest/pulls/route-pull-event.ts';
+import { pullEventsConsumer } from '../../services/ingest/pulls/complete-event.ts';
 import { receive } from '../../services/ingest/webhook/receive.ts';
 import { LABEL } from '../dispatcher/scene.ts';
 import { useContexts } from '../github/context.ts';
@@ -24,17 +25,19 @@ async function setUp(sources = [{ repos: ['acme/site'] }] as object[]) {
   const routing = { authorizedUsers: ['maintainer'] };
   const { context, github } = await newContext({ state: { root }, routing, polling: { sources } });
   const { store, lanes } = context;
-  const client = createGitHub(context);
   const repo = github.createRepo('acme/site');
   const idOf = ({ number }) => workItemId({ host: 'github.com', repoId: String(repo.id), number });
   const hear = ({ delivery: { event, guid, payload } }) =>
-    receive(context, { name: event, id: guid, body: Buffer.from(JSON.stringify(payload)) });
+    receive(context, platform, { name: event, id: guid, body: Buffer.from(JSON.stringify(payload)) });
   const issue = repo.openIssue({ labels: [LABEL], ...minutesAgo(61) });
   await hear(await issue.comment('the-loop start', minutesAgo(60)));
-  await drainInbox(context, idOf(issue));
+  await consumeOnce(context, inboxConsumer(context), idOf(issue));
   let isOver = false;
   const router = until('the end of the test', async () => {
-    for (const id of await store.redis.hkeys(lanes.pulls.pendingKey)) await routePullEvent(context, client, id);
+    for (const id of await lanes.pulls.pending.ids()) {
+      await consumeOnce(context, pullEventsConsumer(context), id);
+      await consumeOnce(context, inboxConsumer(context), id);
+    }
     return isOver;
   });
   onTestFinished(async () => {
@@ -47,13 +50,13 @@ async function setUp(sources = [{ repos: ['acme/site'] }] as object[]) {
     );
   return {
     ...{ store, github, repo, issue, hear, said },
-    decide: () => drainInbox(context, idOf(issue)),
+    decide: () => consumeOnce(context, inboxConsumer(context), idOf(issue)),
     whenSaid: (count: number) =>
       until(`${count} comments`, async () => (await said()).length >= count).then(() => said()),
     poll(listedAt?: number) {
       const listedSince = new Map(listedAt ? [['acme/site', listedAt]] : []);
-      const cycle = { sources: context.config().polling.sources, scope: 'all', listedSince } as const;
-      return withLease(store, (lease) => runCycle(context, client, lease, cycle));
+      const cycle = { platform, sources: context.config().polling.sources, scope: 'all', listedSince } as const;
+      return withLease(store, 'github', (lease) => runCycle(context, lease, cycle));
     },
   };
 }

@@ -1,12 +1,10 @@
 import { z } from 'zod';
 import { adoptionSchema, controlCommandSchema, controlSchema } from '../record.ts';
 import { usageSchema } from '../usage.ts';
-import { placeSchema, workItemSchema } from '../work-item.ts';
-import { ticketSchema } from './ticket-events.ts';
+import { placeSchema } from '../work-item.ts';
+import { type FoundTicket, foundTicketSchema } from './ticket-events.ts';
 
-/** A ticket as GitHub has it now. */
-export const foundTicketSchema = z.object({ item: workItemSchema, ticket: ticketSchema });
-export type FoundTicket = z.infer<typeof foundTicketSchema>;
+export type { FoundTicket };
 
 const actionSchema = z.discriminatedUnion('verb', [
   /** With `comment`, the ticket is told who did it. */

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { startSnapshotSchema } from '../lookup.ts';
-import { actorSchema, commentLinkSchema, originSchema, placeSchema, workItemSchema } from '../work-item.ts';
+import { actorSchema, commentLinkSchema, originSchema, placeSchema, refSchema, workItemSchema } from '../work-item.ts';
 
 /** The issue or pull request as it stood at the event. */
 export const ticketSchema = z.object({
@@ -12,15 +12,21 @@ export const ticketSchema = z.object({
   readLater: z.boolean().optional(),
 });
 
-export const happeningSchema = z.object({
+/** A ticket as its tracker has it now. */
+export const foundTicketSchema = z.object({ item: workItemSchema, ticket: ticketSchema });
+export type FoundTicket = z.infer<typeof foundTicketSchema>;
+
+const happeningSchema = z.object({
   item: workItemSchema,
   ticket: ticketSchema,
   origin: originSchema,
   actor: actorSchema.optional(),
-  /** When it happened, by GitHub's clock. */
+  /** When it happened, by its platform's clock. */
   at: z.number(),
   /** The issue that this pull request delivers, whose inbox the event is in. `ticket` is then that issue's. */
   delivers: workItemSchema.optional(),
+  /** On a pull request's event that has yet to be routed: the issues that it names, and those of them that were read. */
+  claims: z.object({ named: z.array(refSchema), read: z.array(foundTicketSchema) }).optional(),
 });
 
 export const commentEventSchema = happeningSchema.extend({
@@ -80,7 +86,7 @@ const threadCommentSchema = commentEventSchema.pick({ reviewState: true, path: t
   author: actorSchema.optional(),
   body: z.string(),
   createdAt: z.number(),
-  /** GitHub does not say when a review was last edited. */
+  /** Absent where the platform does not say, as for a review. */
   updatedAt: z.number().optional(),
 });
 export type ThreadComment = z.infer<typeof threadCommentSchema>;
@@ -89,12 +95,24 @@ const threadEventSchema = z.object({
   type: z.literal('thread'),
   start: startSnapshotSchema,
   comments: z.array(threadCommentSchema),
-  /** Why GitHub would not give the thread, or a part of it. */
+  /** Why the thread, or a part of it, could not be read. */
   error: z.string().optional(),
 });
 export type ThreadEvent = z.infer<typeof threadEventSchema>;
 
+/** What a first poll found on a labelled ticket with no session. Whether a start in it is still due is to be decided. */
+const historyEventSchema = happeningSchema.extend({
+  type: z.literal('history'),
+  events: z.array(ticketEventSchema),
+  /** A start from before this may have run already. */
+  from: z.number(),
+  /** `polling.sources` names its repository. */
+  isSource: z.boolean(),
+});
+export type HistoryEvent = z.infer<typeof historyEventSchema>;
+
 export const platformEventSchemas = [
+  historyEventSchema,
   commentEventSchema,
   labelEventSchema,
   stateEventSchema,

@@ -19,6 +19,9 @@ export const gitea: Platform = {
     return { host: hostIn(config), path: url.slice(site.length + 1) };
   },
 
+  // The site may be on a sub-path.
+  pullUrl: (ticketUrl, { owner, repo, number }) => new URL(`../../../${owner}/${repo}/pulls/${number}`, ticketUrl).href,
+
   webhook: ({ webhooks }) => ({
     ...webhooks.giteaWebhook,
     name: 'gitea-webhook',

@@ -1,94 +1,122 @@
 import { createAppAuth } from '@octokit/auth-app';
 import type { Octokit } from '@octokit/rest';
+import { z } from 'zod';
+import type { RepositoryName } from '../../domain/work-item.ts';
 import type { ServiceContext } from '../../runtime/service.ts';
+import { credentialsError, requestError, statusOf } from '../errors.ts';
 import { readAppKey } from './app-key.ts';
 import { bareClient } from './bare-client.ts';
-import { statusOf } from './classify-failure.ts';
-import { CredentialsError } from './errors.ts';
-import { withinLimits } from './within-limits.ts';
+import { withinLimits } from './limits.ts';
 
-export interface RepositoryName {
-  owner: string;
-  repo: string;
-}
+type Name = Pick<RepositoryName, 'owner' | 'repo'>;
+type Auth = ReturnType<typeof createAppAuth>;
 
 /** A token must outlast the clone that it is given to. */
 const RENEW_BEFORE_MS = 600_000;
+const variablesSchema = z.object({ owner: z.string(), repo: z.string() });
 
 /** A GitHub App's installations and their tokens. */
 export class App {
   readonly #context: ServiceContext;
+  readonly #appId: number;
   readonly #github: Octokit;
   readonly #byOwner = new Map<string, number>();
-  readonly #tokens = new Map<number, { token: Promise<string>; renewAt: number }>();
+  /** GitHub's links to further pages name a repository by its id alone. */
+  readonly #byRepositoryId = new Map<string, number>();
+  #signer: { privateKey: string; auth: Auth } | undefined;
 
   constructor(context: ServiceContext, appId: number) {
     this.#context = context;
+    this.#appId = appId;
     this.#github = bareClient(context.config());
     this.#github.hook.wrap('request', async (request, options) => {
-      const privateKey = await readAppKey(context.config(), context.env);
-      const { token } = await createAppAuth({ appId, privateKey })({ type: 'app' });
+      const { token } = await (await this.#auth())({ type: 'app' });
       options.headers.authorization = `bearer ${token}`;
       return withinLimits(context, () => request(options));
     });
   }
 
+  async tokenFor(repository: Name): Promise<string> {
+    const [installation] = await this.#installations(repository);
+    return this.#token(installation);
+  }
+
+  /** Sends a request with the token of the installation that can see its repository. */
+  async send<Response>(
+    path: string,
+    variables: unknown,
+    send: (token: string) => Promise<Response>,
+  ): Promise<Response> {
+    const repositoryId = /^\/repositories\/(\d+)/.exec(path)?.[1] ?? '';
+    const known = this.#byRepositoryId.get(repositoryId);
+    const [, owner, repo] = /^\/repos\/([^/]+)\/([^/?]+)/.exec(path) ?? [];
+    const named = owner && repo ? { owner, repo } : variablesSchema.safeParse(variables).data;
+    let refusal: unknown;
+    for (const installation of known === undefined ? await this.#installations(named) : [known]) {
+      if (repositoryId) this.#byRepositoryId.set(repositoryId, installation);
+      try {
+        return await send(await this.#token(installation)).catch(async (error: unknown) => {
+          if (statusOf(error) !== 401) throw error;
+          // A refused request was not carried out, so even a POST may be repeated.
+          return send(await this.#token(installation, true));
+        });
+      } catch (error) {
+        if (statusOf(error) !== 304) this.#byRepositoryId.delete(repositoryId);
+        if (statusOf(error) !== 404) throw error;
+        refusal = error;
+      }
+    }
+    throw refusal;
+  }
+
+  /** It holds the tokens, and is made anew when the key is replaced. */
+  async #auth(): Promise<Auth> {
+    const privateKey = await readAppKey(this.#context.config(), this.#context.env);
+    if (this.#signer?.privateKey !== privateKey)
+      this.#signer = {
+        privateKey,
+        auth: createAppAuth({ appId: this.#appId, privateKey, request: this.#github.request }),
+      };
+    return this.#signer.auth;
+  }
+
+  async #token(installationId: number, refresh = false): Promise<string> {
+    const auth = await this.#auth();
+    const { token, expiresAt } = await auth({ type: 'installation', installationId, refresh }).catch(
+      (error: unknown) => {
+        if (statusOf(error) !== 404) throw error;
+        // An App that is installed again gets a new id.
+        this.#byOwner.clear();
+        throw credentialsError(
+          `the GitHub App has no installation ${installationId}; install it, and check integrations.github.app.installationId`,
+        );
+      },
+    );
+    return refresh || Date.parse(expiresAt) - Date.now() > RENEW_BEFORE_MS ? token : this.#token(installationId, true);
+  }
+
   /** The one installation for a repository. Without a repository, all of them. */
-  async installations(repository: RepositoryName | undefined): Promise<[number, ...number[]]> {
+  async #installations(repository: Name | undefined): Promise<[number, ...number[]]> {
     const { installationId } = this.#context.config().integrations.github.app;
     if (installationId !== undefined) return [installationId];
     if (repository) return [await this.#installationOn(repository)];
     const [first, ...others] = await this.#github.paginate(this.#github.apps.listInstallations, { per_page: 100 });
-    if (!first) throw new CredentialsError('the GitHub App is not installed anywhere; install it on your repositories');
+    if (!first) throw credentialsError('the GitHub App is not installed anywhere; install it on your repositories');
     return [first.id, ...others.map(({ id }) => id)];
   }
 
-  /** Callers that come together share one request. */
-  token(installation: number): Promise<string> {
-    const held = this.#tokens.get(installation);
-    if (held && held.renewAt > Date.now()) return held.token;
-    const fresh = {
-      renewAt: Number.POSITIVE_INFINITY,
-      token: this.#github.apps.createInstallationAccessToken({ installation_id: installation }).then(
-        ({ data }): string => {
-          const expiresAt = Date.parse(data.expires_at);
-          fresh.renewAt = expiresAt - Math.min(RENEW_BEFORE_MS, (expiresAt - Date.now()) / 2);
-          return data.token;
-        },
-        (error: unknown): never => {
-          this.#tokens.delete(installation);
-          if (statusOf(error) !== 404) throw error;
-          // An App that is installed again gets a new id.
-          this.#byOwner.clear();
-          throw new CredentialsError(
-            `the GitHub App has no installation ${installation}; install it, and check integrations.github.app.installationId`,
-          );
-        },
-      ),
-    };
-    this.#tokens.set(installation, fresh);
-    return fresh.token;
-  }
-
-  /** Drops a token that GitHub refused, unless another caller has replaced it already. */
-  forget(installation: number, token: Promise<string>): void {
-    if (this.#tokens.get(installation)?.token === token) this.#tokens.delete(installation);
-  }
-
-  async #installationOn({ owner, repo }: RepositoryName): Promise<number> {
+  async #installationOn({ owner, repo }: Name): Promise<number> {
     const known = this.#byOwner.get(owner.toLowerCase());
     if (known !== undefined) return known;
     const { data } = await this.#github.apps.getRepoInstallation({ owner, repo }).catch((error: unknown) => {
-      if (error instanceof Error && statusOf(error) === 404)
-        error.message = `the GitHub App is not installed on ${owner}/${repo}, or there is no such repository`;
-      throw error;
+      if (statusOf(error) !== 404) throw error;
+      throw requestError(
+        'GitHub',
+        404,
+        `the GitHub App is not installed on ${owner}/${repo}, or there is no such repository`,
+      );
     });
     this.#byOwner.set(owner.toLowerCase(), data.id);
     return data.id;
   }
-}
-
-export function configuredApp(context: ServiceContext): App | undefined {
-  const { id } = context.config().integrations.github.app;
-  return id === undefined ? undefined : new App(context, id);
 }

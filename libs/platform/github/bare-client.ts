@@ -1,8 +1,7 @@
 import { Octokit } from '@octokit/rest';
 import type { Config } from '../../config/schema.ts';
 import { VERSION } from '../../runtime/version.ts';
-
-export const REQUEST_TIMEOUT_MS = 10_000;
+import { REQUEST_TIMEOUT_MS } from '../tracker.ts';
 
 const silent = (): void => {};
 

@@ -1,3 +1,4 @@
+import { peopleOn } from '../../config/settings.ts';
 import type { Platform } from '../types.ts';
 
 export const PUBLIC_HOST = 'github.com';
@@ -14,17 +15,18 @@ export const github: Platform = {
   hasQuota: true,
   hostIn: () => PUBLIC_HOST,
 
-  // It needs no key of its own, so only an installation that is set up for another platform alone goes without it.
-  isInUse: ({ integrations, webhooks, polling }) =>
-    !integrations.gitea.baseUrl ||
-    webhooks.ghWebhook.enabled ||
-    polling.sources.some(({ provider }) => provider === 'github'),
+  isInUse: (config) =>
+    config.webhooks.ghWebhook.enabled ||
+    config.polling.sources.some(({ provider }) => provider === 'github') ||
+    peopleOn(config, 'github').length > 0,
 
   // Any host may be an Enterprise Server.
   splitUrl(url) {
     const [, host, path] = /^https?:\/\/([^/]+)\/(.*)$/i.exec(url) ?? [];
     return host && path ? { host: normalHost(host), path } : undefined;
   },
+
+  pullUrl: (ticketUrl, { owner, repo, number }) => new URL(`/${owner}/${repo}/pull/${number}`, ticketUrl).href,
 
   webhook: ({ webhooks }) => ({ ...webhooks.ghWebhook, name: 'gh-webhook', section: 'webhooks.ghWebhook' }),
 };

@@ -21,8 +21,14 @@ export async function toFormat2(redis: Redis, storedKeys: string[]): Promise<str
   }
 
   await rewrite('records', (record, id) => {
-    const { session, givenUp } = record;
-    const indexes = { open: session && session.status !== 'closed', started: session, 'given-up': givenUp?.length };
+    const { session, givenUp, control } = record;
+    const open = session && session.status !== 'closed';
+    const indexes = {
+      open,
+      started: session,
+      armed: control?.command === 'start' && !open,
+      'given-up': givenUp?.length,
+    };
     for (const [name, isIn] of Object.entries(indexes)) if (isIn) commands.push(['sadd', key(`records:${name}`), id]);
     return record;
   });
@@ -61,6 +67,7 @@ function convert(text: string, change: (value: Stored) => object = (value) => va
 function convertObject(value: unknown): unknown {
   if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
   const { v: _, ...fields } = value as Stored;
+  if (fields.kind === 'thread' && fields.withConfig) return { ...fields, configFrom: fields.place };
   if ('deliveryId' in fields) {
     const { ghEvent, ...origin } = fields;
     return { ...origin, event: ghEvent };

@@ -2,7 +2,7 @@ import type { ThreadEntry } from '../../../libs/domain/message.ts';
 import type { Refusal } from '../../../libs/domain/notice.ts';
 import type { Control, ControlCommand } from '../../../libs/domain/record.ts';
 import type { Decision } from './decision.ts';
-import { isStale } from './ordering.ts';
+import { isStale, spawnRefusal } from './ordering.ts';
 import { step, whenWalking } from './process/walking.ts';
 import { send } from './send.ts';
 import {
@@ -13,7 +13,6 @@ import {
   startMessage,
   type Trigger,
 } from './session-changes.ts';
-import { spawnRefusal } from './spawn-policy.ts';
 
 type CommandEffect = 'spawned' | 'running' | 'resumed' | 'paused' | 'stopped' | 'cleaned' | 'noop';
 

@@ -46,7 +46,7 @@ export function enforceBudgets(decision: Decision): void {
   const amount = measure === 'costUsd' ? `$${limit}` : `${limit} ${measure}`;
   const body =
     `\`${decision.ref}\` is paused: the limit of ${amount} ${SCOPES[scope]} (\`budgets.${scope}.${measure}\`) is reached. ` +
-    `Messages are held. Comment \`${decision.routing.control.keywords.resume}\` to grant the same allowance again.`;
+    `Messages are held. Comment \`${decision.settings.control.keywords.resume}\` to grant the same allowance again.`;
   decision.notify({ kind: 'report', topic: 'budget', body });
 }
 
@@ -77,7 +77,7 @@ function usedSoFar({ record: { spending }, circumstances, effects }: Decision): 
 }
 
 function breaches(decision: Decision): Breach[] {
-  const { budgets } = decision.circumstances.config;
+  const { budgets } = decision.settings;
   const limits = (Object.keys(SCOPES) as Scope[]).flatMap((scope) =>
     Object.entries(budgets[scope]).flatMap(([measure, limit]) =>
       limit ? { scope, measure: measure as Measure, limit } : [],

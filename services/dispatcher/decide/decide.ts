@@ -1,22 +1,21 @@
+import { isEarlier } from '../../../libs/domain/hearing.ts';
 import type { InboxEvent } from '../../../libs/domain/inbox/inbox-event.ts';
 import type { WorkItemRecord } from '../../../libs/domain/record.ts';
 import type { WorkItem } from '../../../libs/domain/work-item.ts';
 import { type Trace, traceFields } from '../../../libs/event-log/audit-event.ts';
 import { enforceBudgets } from './budgets.ts';
+import type { Effect } from './decision.ts';
 import { type Circumstances, Decision } from './decision.ts';
-import type { Effect } from './effect.ts';
-import { linkPull } from './link-pull.ts';
+import { onLabel, onState } from './on-change.ts';
 import { onChecks } from './on-checks.ts';
-import { onChore } from './on-chore.ts';
+import { onChore, onUpgrade } from './on-chore.ts';
 import { onComment } from './on-comment.ts';
-import { onLabel } from './on-label.ts';
+import { onHistory } from './on-history.ts';
 import { onOutcome } from './on-outcome.ts';
-import { onState } from './on-state.ts';
 import { onThread } from './on-thread.ts';
-import { onUpgrade } from './on-upgrade.ts';
 import { onOperator } from './operator/on-operator.ts';
-import { isEarlier } from './ordering.ts';
 import { onProcess } from './process/on-process.ts';
+import { forwardElsewhere, linkPull } from './pulls.ts';
 
 export interface Decided {
   /** Undefined when there is nothing worth remembering. */
@@ -37,6 +36,8 @@ export function decide(stored: WorkItemRecord | undefined, event: InboxEvent, ci
   }
 
   const decision = new Decision(record, circumstances, traceIn(event));
+  if ('item' in event && event.type !== 'history' && forwardElsewhere(decision, event))
+    return { record: stored, effects: decision.effects };
   if (sighting) refreshItem(decision.record, sighting.item, sighting.at);
   const reason = 'origin' in event && 'at' in event ? whyTooLate(record, event.at, circumstances) : undefined;
   if (reason) decision.log('dispatch.dropped', { reason });
@@ -87,6 +88,9 @@ function handle(decision: Decision, event: InboxEvent): void {
       break;
     case 'checks':
       onChecks(decision, event);
+      break;
+    case 'history':
+      onHistory(decision, event);
       break;
     case 'upgrade':
       onUpgrade(decision, event.version);

@@ -1,13 +1,46 @@
 import type { Config } from '../../../libs/config/schema.ts';
-import type { MessageTrace } from '../../../libs/domain/message.ts';
-import type { Alert, NoticeContent, Reaction } from '../../../libs/domain/notice.ts';
+import { type Settings, settingsFor } from '../../../libs/config/settings.ts';
+import type { OperatorResult } from '../../../libs/domain/inbox/operator-events.ts';
+import type { ChecksEvent, TicketEvent } from '../../../libs/domain/inbox/ticket-events.ts';
+import type { ProcessTask } from '../../../libs/domain/inspection.ts';
+import type { Lookup } from '../../../libs/domain/lookup.ts';
+import type { Briefing, Message, MessageTrace } from '../../../libs/domain/message.ts';
+import type { Alert, Notice, NoticeContent, Reaction } from '../../../libs/domain/notice.ts';
+import type { ProcessResult } from '../../../libs/domain/process/requests.ts';
+import type { LabelChange } from '../../../libs/domain/process/state.ts';
 import type { WantedSession, WorkItemRecord } from '../../../libs/domain/record.ts';
 import type { Usage } from '../../../libs/domain/usage.ts';
-import { type Place, placeOf } from '../../../libs/domain/work-item.ts';
-import { auditEvent, type FieldsOf, type Trace } from '../../../libs/event-log/audit-event.ts';
+import { isFromTicket, type Place, placeOf, type WorkItem } from '../../../libs/domain/work-item.ts';
+import { type AuditEvent, auditEvent, type FieldsOf, type Trace } from '../../../libs/event-log/audit-event.ts';
 import type { EventName } from '../../../libs/event-log/catalogue/catalogue.ts';
 import { formatRef } from '../../../libs/platform/refs.ts';
-import type { Effect } from './effect.ts';
+import type { KnownRunner } from '../../../libs/store/runners.ts';
+
+/** What a decision asks for. All of it commits with the record, or none of it does. */
+export type Effect =
+  | { type: 'message'; runner: string; message: Message }
+  /** The wanted session changed: its runner should look again. */
+  | { type: 'reconcile'; runner: string }
+  | { type: 'briefing'; briefing: Briefing }
+  | { type: 'lookup'; lookup: Lookup }
+  | { type: 'notice'; notice: Notice }
+  | { type: 'reaction'; reaction: Reaction }
+  | { type: 'alert'; alert: Alert }
+  | { type: 'link'; pullId: string; linked: boolean }
+  /** The event is another work item's. */
+  | { type: 'forward'; event: TicketEvent | ChecksEvent }
+  /** An event out of a history is accepted after all. */
+  | { type: 'replay'; event: TicketEvent }
+  | { type: 'reply'; requestId: string; result: OperatorResult | ProcessResult }
+  | { type: 'label'; change: LabelChange }
+  | { type: 'task'; runner: string; task: ProcessTask }
+  | { type: 'usage'; day: string; ref: string; usage: Usage }
+  | { type: 'audit'; event: AuditEvent };
+
+export interface Neighbour {
+  item: WorkItem;
+  hasOpenSession: boolean;
+}
 
 /** Everything outside the record and the event that a decision may depend on. */
 export interface Circumstances {
@@ -19,6 +52,14 @@ export interface Circumstances {
   seed: string;
   /** The runner that a new session should go to. */
   runner: string;
+  /** Given when a session could start or move. */
+  runners?: KnownRunner[];
+  /** By id, for each pull request that the record or the event names: the work item that it is linked to. */
+  owners?: ReadonlyMap<string, Neighbour>;
+  /** By `refKey`: the work items with an open session among those that the event names. */
+  openSessions?: ReadonlyMap<string, WorkItem>;
+  /** The dedupe keys that have been seen, among those of a history's events. */
+  seen?: ReadonlySet<string>;
   /** By all work items together. Given only when there is a limit on it. */
   usedToday?: Usage;
   /** How many messages are in the work item's outbox. */
@@ -31,6 +72,7 @@ export interface Circumstances {
 export class Decision {
   readonly record: WorkItemRecord;
   readonly circumstances: Circumstances;
+  readonly settings: Settings;
   readonly effects: Effect[] = [];
   /** The record is past its retention, and goes. */
   isForgotten = false;
@@ -39,11 +81,8 @@ export class Decision {
   constructor(record: WorkItemRecord, circumstances: Circumstances, trace: Trace) {
     this.record = structuredClone(record);
     this.circumstances = circumstances;
+    this.settings = settingsFor(circumstances.config, record.item);
     this.#trace = trace;
-  }
-
-  get routing(): Config['routing'] {
-    return this.circumstances.config.routing;
   }
 
   get ref(): string {
@@ -63,11 +102,11 @@ export class Decision {
     this.effects.push({ type: 'notice', notice: { ref: this.ref, place: placeOf(place), content } });
   }
 
-  /** Only what a person did on GitHub gets a reaction. */
+  /** Only what a person did on the ticket gets a reaction. */
   react({ kind, origin, place, comment }: MessageTrace, state: Reaction['state']): void {
-    const { reactions } = this.routing;
-    const fromGitHub = origin.source === 'gh-webhook' || origin.source === 'poll';
-    if (!reactions.enabled || !reactions[state] || !fromGitHub || (kind !== 'start' && kind !== 'comment')) return;
+    const { reactions } = this.settings;
+    if (!reactions.enabled || !reactions[state] || !isFromTicket(origin) || (kind !== 'start' && kind !== 'comment'))
+      return;
     this.effects.push({ type: 'reaction', reaction: { ref: this.ref, place, comment, state } });
   }
 

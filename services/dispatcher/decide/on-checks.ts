@@ -1,10 +1,10 @@
+import { isEarlier } from '../../../libs/domain/hearing.ts';
 import type { ChecksEvent, FailedCheck } from '../../../libs/domain/inbox/ticket-events.ts';
 import type { CiFeedback, WantedSession } from '../../../libs/domain/record.ts';
 import { placeOf, workItemId } from '../../../libs/domain/work-item.ts';
 import { formatRef } from '../../../libs/platform/refs.ts';
 import { cleanText } from '../../../libs/text/clean-text.ts';
 import type { Decision } from './decision.ts';
-import { isEarlier } from './ordering.ts';
 import { send } from './send.ts';
 
 const REMEMBERED_RUNS = 500;
@@ -12,7 +12,7 @@ const REMEMBERED_RUNS = 500;
 /** Each failed run and each new conflict is worth one turn. Anything else wakes nobody. */
 export function onChecks(decision: Decision, event: ChecksEvent): void {
   const session = decision.openSession;
-  if (!session || !decision.routing.ci.enabled) return;
+  if (!session || !decision.settings.ci.enabled) return;
   const pullId = workItemId(event.item);
   const pull_request = formatRef(event.item);
   const feedback = session.ci?.[pullId] ?? { reported: [], rounds: 0 };
@@ -33,7 +33,7 @@ export function onChecks(decision: Decision, event: ChecksEvent): void {
   const failures = event.failures.filter(({ id }) => !feedback.reported.includes(id));
   if (failures.length === 0) return;
   feedback.reported = [...feedback.reported, ...failures.map(({ id }) => id)].slice(-REMEMBERED_RUNS);
-  if (feedback.rounds >= decision.routing.ci.maxRounds) {
+  if (feedback.rounds >= decision.settings.ci.maxRounds) {
     askPerson(decision, event, feedback);
     return;
   }

@@ -1,5 +1,6 @@
 import type { Config } from '../../../libs/config/schema.ts';
 import { isAuthorized } from '../../../libs/domain/authorization.ts';
+import { isEarlier } from '../../../libs/domain/hearing.ts';
 import type { CommentEvent } from '../../../libs/domain/inbox/ticket-events.ts';
 import type { ThreadEntry } from '../../../libs/domain/message.ts';
 import type { Refusal } from '../../../libs/domain/notice.ts';
@@ -8,16 +9,14 @@ import { type Actor, placeOf } from '../../../libs/domain/work-item.ts';
 import { isSelfAuthored } from '../../../libs/text/marker.ts';
 import { readComment } from '../../../libs/text/read-comment.ts';
 import { applyCommand } from './apply-command.ts';
-import { refusesForBacklog } from './backlog.ts';
-import { notePullBeforeStart } from './briefed-pulls.ts';
-import { commentHeading, isVerdict } from './comment-heading.ts';
 import type { Decision } from './decision.ts';
 import { renewCiRounds } from './on-checks.ts';
-import { isEarlier, orderingId } from './ordering.ts';
+import { commentHeading, isVerdict } from './on-thread.ts';
+import { orderingId, startsByItself } from './ordering.ts';
 import { onSaid } from './process/on-said.ts';
-import { send } from './send.ts';
+import { notePullBeforeStart } from './pulls.ts';
+import { refusesForBacklog, send } from './send.ts';
 import { beginSession } from './session-changes.ts';
-import { startsByItself } from './spawn-policy.ts';
 
 type Keywords = Config['routing']['control']['keywords'];
 
@@ -40,11 +39,17 @@ export function onComment(decision: Decision, event: CommentEvent): void {
     decision.log('routing.dropped', { ...dropped, reason: 'self-authored' });
     return;
   }
-  if (!isAuthorized(actor, decision.routing.authorizedUsers)) {
+  if (!isAuthorized(actor, decision.settings.authorizedUsers)) {
     decision.log('routing.dropped', { ...dropped, reason: 'unauthorized-actor' });
     return;
   }
 
+  const { adopt, requestedAt = 0 } = decision.openSession ?? {};
+  if (adopt && event.origin.source === 'poll' && isEarlier(event.at, requestedAt)) {
+    // An imported session had this from the Python tool.
+    decision.log('dispatch.dropped', { reason: 'already-briefed' });
+    return;
+  }
   if (event.delivers && !decision.openSession) notePullBeforeStart(decision.record, event.item);
   const { text, removed, commands, mentioned, hasOtherText } = readComment(event.body, keywordsFor(decision, actor));
   if (removed.length > 0) decision.log('routing.text_removed', { removed, actor: actor.login });
@@ -88,13 +93,13 @@ export function onComment(decision: Decision, event: CommentEvent): void {
 function declineContribution(decision: Decision, { item }: CommentEvent): void {
   if (decision.record.toldNoContribute) return;
   decision.record.toldNoContribute = true;
-  const { contribute, start, do: once } = decision.routing.control.keywords;
+  const { contribute, start, do: once } = decision.settings.control.keywords;
   const body = `\`${contribute}\` is not offered. Comment \`${start}\` to start work, or \`${once}\` for one task with no process.`;
   decision.notify({ kind: 'report', topic: 'contribute', body }, item);
 }
 
 /** An authorized bot is heard, but it gives no commands. */
-function keywordsFor({ routing: { control } }: Decision, actor: Actor): Keywords {
+function keywordsFor({ settings: { control } }: Decision, actor: Actor): Keywords {
   return control.enabled && !actor.isBot ? control.keywords : NO_KEYWORDS;
 }
 
@@ -104,7 +109,7 @@ function isWorthTelling({ openSession, record }: Decision, command: ControlComma
 }
 
 function refuse(decision: Decision, { comment, item }: CommentEvent, reason: Refusal): void {
-  const { autoExecuteLabel: label, control } = decision.routing;
+  const { autoExecuteLabel: label, control } = decision.settings;
   decision.notify({ kind: 'command-refused', reason, comment, label, startKeyword: control.keywords.start }, item);
 }
 

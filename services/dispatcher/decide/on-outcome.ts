@@ -25,7 +25,7 @@ export function onOutcome(decision: Decision, { generation, outcome }: RunnerEve
       if (!session || session.announced) return;
       session.announced = true;
       decision.alert('work-item-spawned');
-      if (decision.routing.announce.enabled) {
+      if (decision.settings.announce.enabled) {
         decision.notify({ kind: 'attach', harness: session.harness, terminal: outcome.terminal });
       }
       return;

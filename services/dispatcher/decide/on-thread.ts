@@ -1,12 +1,13 @@
 import { isAuthorized } from '../../../libs/domain/authorization.ts';
+import { isEarlier } from '../../../libs/domain/hearing.ts';
 import type { ThreadComment, ThreadEvent } from '../../../libs/domain/inbox/ticket-events.ts';
 import type { ThreadEntry } from '../../../libs/domain/message.ts';
 import { formatRef } from '../../../libs/platform/refs.ts';
+import { cleanText } from '../../../libs/text/clean-text.ts';
 import { isSelfAuthored } from '../../../libs/text/marker.ts';
 import { visibleText } from '../../../libs/text/visible-text.ts';
-import { commentHeading, isVerdict } from './comment-heading.ts';
 import type { Decision } from './decision.ts';
-import { isEarlier, orderingId, precedes } from './ordering.ts';
+import { orderingId, precedes } from './ordering.ts';
 import { processBriefing } from './process/on-harness-config.ts';
 
 /** Past this, the oldest comments are left out, and the briefing says so. */
@@ -19,7 +20,7 @@ export function onThread(decision: Decision, { start, comments, error }: ThreadE
   const { record, openSession: session } = decision;
   if (!session || start.briefing.generation !== record.generation) return;
 
-  const isTrusted = ({ author }: ThreadComment): boolean => isAuthorized(author, decision.routing.authorizedUsers);
+  const isTrusted = ({ author }: ThreadComment): boolean => isAuthorized(author, decision.settings.authorizedUsers);
   const isBeforeStart = (comment: ThreadComment): boolean =>
     start.commentId
       ? precedes({ at: comment.createdAt, commentId: orderingId(comment) }, start)
@@ -52,7 +53,7 @@ export function onThread(decision: Decision, { start, comments, error }: ThreadE
   if (kept.length < earlier.length)
     gap = `The oldest ${earlier.length - kept.length} comments are left out for length.`;
   if (error) {
-    gap = 'Some earlier comments or reviews could not be fetched. Read them on GitHub.';
+    gap = 'Some earlier comments or reviews could not be fetched. Read them on the ticket.';
     decision.log('briefing.incomplete', { error });
   }
   gap = [start.briefing.gap, gap].filter(Boolean).join(' ') || undefined;
@@ -74,4 +75,19 @@ function newestThatFit(comments: ThreadComment[]): ThreadComment[] {
     return room < 0;
   });
   return comments.slice(lastTooOld + 1);
+}
+
+type Remark = Pick<ThreadComment, 'kind' | 'reviewState' | 'path' | 'line'>;
+
+export function commentHeading({ kind, reviewState, path, line }: Remark, login: string): string {
+  if (kind === 'issue-comment') return `Comment by ${login}`;
+  if (kind === 'review') return `Review by ${login} (${(reviewState ?? 'commented').replaceAll('_', ' ')})`;
+  // A file's name is chosen by whoever opened the pull request.
+  const file = JSON.stringify(cleanText(path ?? '').text);
+  return `Review comment by ${login} on ${file}${line === undefined ? '' : `, line ${line}`}`;
+}
+
+/** A review that says something even with no text. */
+export function isVerdict({ reviewState }: Pick<Remark, 'reviewState'>): boolean {
+  return reviewState === 'approved' || reviewState === 'changes_requested';
 }

@@ -1,11 +1,9 @@
+import { isEarlier, isSameLabel, needsStartCommand } from '../../../libs/domain/hearing.ts';
 import type { Happening } from '../../../libs/domain/inbox/ticket-events.ts';
+import type { Refusal } from '../../../libs/domain/notice.ts';
 import type { Control, WorkItemRecord } from '../../../libs/domain/record.ts';
 import type { CommentLink } from '../../../libs/domain/work-item.ts';
-
-/** GitHub's times are whole seconds, so ours are compared no finer. */
-export function isEarlier(at: number, than: number): boolean {
-  return Math.floor(at / 1000) < Math.floor(than / 1000);
-}
+import type { Decision } from './decision.ts';
 
 export interface Moment {
   at: number;
@@ -39,6 +37,22 @@ export function hasLabel({ label }: WorkItemRecord, { ticket, at, delivers }: Ha
   return ticket.labels.some((candidate) => isSameLabel(candidate, name));
 }
 
-export function isSameLabel(first: string, second: string): boolean {
-  return first.toLowerCase() === second.toLowerCase();
+/** Why this work item may not have a session, if it may not. */
+export function spawnRefusal({ record, settings }: Decision, event: Happening): Refusal | undefined {
+  if (settings.spawnOnUnmatched === 'never') return 'spawn-policy';
+  if (!isOpen(record, event)) return 'item-closed';
+  if (settings.spawnOnUnmatched === 'labeled' && !hasLabel(record, event, settings.autoExecuteLabel)) {
+    return 'label-missing';
+  }
+  return undefined;
+}
+
+/** Whether an authorized person's event starts a session with no start command. A stop yields only to the label. */
+export function startsByItself(decision: Decision, event: Happening, by: 'label' | 'activity'): boolean {
+  if (needsStartCommand(decision.settings)) return false;
+  if (decision.openSession || spawnRefusal(decision, event)) return false;
+  const last = decision.record.control;
+  if (!last) return true;
+  if (isEarlier(event.at, last.at)) return false;
+  return by === 'label' || last.command === 'start' || last.command === 'resume' || last.command === 'reset';
 }

@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto';
+import { isEarlier } from '../../../libs/domain/hearing.ts';
 import type { GiveUp, Message } from '../../../libs/domain/message.ts';
 import type { WantedSession } from '../../../libs/domain/record.ts';
+import type { Place } from '../../../libs/domain/work-item.ts';
 import { traceFields } from '../../../libs/event-log/audit-event.ts';
 import type { Decision } from './decision.ts';
-import { isEarlier } from './ordering.ts';
 
 export type Draft = Omit<Message, 'id' | 'ordinal' | 'generation' | 'acceptedAt'>;
 
@@ -37,4 +38,21 @@ export function send(decision: Decision, session: WantedSession, draft: Draft): 
 export function sendAgain(decision: Decision, session: WantedSession, giveUp: GiveUp): Message {
   decision.record.givenUp = decision.record.givenUp.filter((each) => each !== giveUp);
   return send(decision, session, { ...giveUp.message, late: true });
+}
+
+/** Far more than people write to one session; a bot in a loop gets there. */
+export const BACKLOG_LIMIT = 5000;
+
+/** Refuses a comment when the session's outbox is full, and says so once each time that it fills. */
+export function refusesForBacklog(decision: Decision, session: WantedSession, place: Place): boolean {
+  const { backlog = 0 } = decision.circumstances;
+  if (backlog < BACKLOG_LIMIT / 2) session.toldBacklogFull = undefined;
+  if (backlog < BACKLOG_LIMIT) return false;
+  decision.log('dispatch.dropped', { level: 'warning', reason: 'backlog-full' });
+  if (!session.toldBacklogFull) {
+    const body = `${BACKLOG_LIMIT} messages are waiting for the agent of \`${decision.ref}\`, which is the limit. Further comments are refused until it catches up, so post them again then. Commands still work.`;
+    decision.notify({ kind: 'report', topic: 'backlog', body }, place);
+  }
+  session.toldBacklogFull = true;
+  return true;
 }

@@ -1,13 +1,14 @@
+import { isByAuthorizedUser } from '../../../libs/domain/hearing.ts';
 import type { Happening } from '../../../libs/domain/inbox/ticket-events.ts';
 import type { ThreadEntry } from '../../../libs/domain/message.ts';
 import type { Closing, WantedSession } from '../../../libs/domain/record.ts';
 import { type CommentLink, placeOf } from '../../../libs/domain/work-item.ts';
 import { cleanText } from '../../../libs/text/clean-text.ts';
 import { visibleText } from '../../../libs/text/visible-text.ts';
-import { briefedPulls, notePullBeforeStart } from './briefed-pulls.ts';
 import { grantAllowance } from './budgets.ts';
 import type { Decision } from './decision.ts';
 import { orderingId } from './ordering.ts';
+import { briefedPulls, notePullBeforeStart } from './pulls.ts';
 import { type Draft, send } from './send.ts';
 
 const UNAPPROVED_TEXT =
@@ -42,7 +43,7 @@ export function openSession(decision: Decision, trigger: Trigger, said?: ThreadE
   const { record, circumstances } = decision;
   const session: WantedSession = {
     status: 'active',
-    harness: decision.routing.defaultHarness,
+    harness: decision.settings.defaultHarness,
     runner: circumstances.runner,
     earlierClosing: record.session?.closing,
     createdAt: circumstances.now,
@@ -64,7 +65,7 @@ export function openSession(decision: Decision, trigger: Trigger, said?: ThreadE
     type: 'lookup',
     lookup: {
       kind: 'thread',
-      withConfig: decision.routing.graph.enabled && record.item.kind === 'issue',
+      configFrom: decision.settings.graph.enabled && record.item.kind === 'issue' ? record.item.code : undefined,
       place: placeOf(record.item),
       pulls: briefedPulls(record),
       start: {
@@ -76,16 +77,15 @@ export function openSession(decision: Decision, trigger: Trigger, said?: ThreadE
           body: body.text,
           author: trigger.ticket.author,
           thread: said ? [said] : [],
-          gap: mayBeTamperedWith(decision, trigger) ? UNAPPROVED_TEXT : undefined,
+          gap:
+            trigger.ticket.readLater && !isByAuthorizedUser(trigger.ticket, decision.settings)
+              ? UNAPPROVED_TEXT
+              : undefined,
         },
       },
     },
   });
   return session;
-}
-
-function mayBeTamperedWith({ routing }: Decision, { ticket }: Trigger): boolean {
-  return ticket.readLater === true && !routing.authorizedUsers.includes(ticket.author?.toLowerCase() ?? '');
 }
 
 export function pauseSession(decision: Decision, session: WantedSession): void {

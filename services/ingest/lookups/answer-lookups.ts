@@ -1,92 +1,133 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Octokit } from '@octokit/rest';
 import type { TicketAnswer } from '../../../libs/domain/inbox/operator-events.ts';
-import type { ThreadEvent } from '../../../libs/domain/inbox/ticket-events.ts';
-import { type Lookup, processLookupKey, type StartSnapshot } from '../../../libs/domain/lookup.ts';
-import { classifyFailure } from '../../../libs/platform/github/classify-failure.ts';
+import { type Lookup, processLookupKey } from '../../../libs/domain/lookup.ts';
+import { auditEvent } from '../../../libs/event-log/audit-event.ts';
+import type { Connected } from '../../../libs/platform/connect.ts';
+import { type Failure, failureOf } from '../../../libs/platform/errors.ts';
+import { changeEvents } from '../../../libs/platform/events.ts';
+import { formatRef } from '../../../libs/platform/refs.ts';
 import { putAnswer } from '../../../libs/queue/ask.ts';
-import { backoffMs } from '../../../libs/queue/consume.ts';
-import { AGAIN, type DrainResult } from '../../../libs/queue/drain-lane.ts';
-import { tried, triesTable } from '../../../libs/queue/tries.ts';
-import type { ServiceContext } from '../../../libs/runtime/service.ts';
-import type { Transaction } from '../../../libs/store/transaction.ts';
-import { askForProcess, unanswered } from './ask-for-process.ts';
-import { findTicket } from './find-ticket.ts';
-import { readThread } from './read-thread.ts';
+import { backoffMs, type Consumer, DONE, type Work } from '../../../libs/queue/consume.ts';
+import { accept } from '../accept.ts';
+import { asApproved } from '../approved-text.ts';
+import { askForProcess, readThread, unanswered } from './questions.ts';
 
-// A session waits for this answer, and starts better without its thread than not at all.
-const ATTEMPTS = 3;
+type LookupOf<Kind> = Extract<Lookup, { kind: Kind }>;
+
+/** A session starts better without its thread than not at all. What nobody waits for outlasts an outage of an hour. */
+const ATTEMPTS: Record<Lookup['kind'], number> = { thread: 3, ticket: 3, process: 22, labels: 22 };
 const FIRST_DELAY_SECONDS = 0.25;
-/** No delivery waits for the process, so its questions outlast an outage of about an hour. */
-const PROCESS_ATTEMPTS = 22;
-/** How long a briefing waits for a harness config that is slower than its thread. */
+/** How long a briefing waits for a repo config that is slower than its thread. */
 const CONFIG_GRACE_MS = 500;
 
-export async function answerLookup(context: ServiceContext, github: Octokit, key: string): Promise<DrainResult> {
-  const { store, lanes } = context;
-  const [entry] = await lanes.lookups.peek(key, 1);
-  if (!entry) return 'done';
-  const tries = triesTable(store);
-  const earlier = await tries.get(entry.id);
-  if (earlier && earlier.notBefore > Date.now()) return { againAt: earlier.notBefore };
+export function lookupsConsumer(context: Connected): Consumer<Lookup> {
+  return {
+    lane: context.lanes.lookups,
+    retries: true,
+    async handle(work) {
+      const { attempt, head } = work;
+      const { kind } = head.payload;
+      try {
+        await answer(context, work);
+      } catch (thrown) {
+        const failure = failureOf(thrown);
+        // An operator waits for a ticket, and would rather hear of the limit.
+        if (failure.kind === 'rate-limited' && kind !== 'ticket') return { outcome: 'wait', until: failure.until };
+        if (failure.kind === 'transient' && attempt < ATTEMPTS[kind])
+          return { outcome: 'retry', at: Date.now() + backoffMs(FIRST_DELAY_SECONDS, attempt), error: failure.error };
+        await giveUp(context, work, failure);
+      }
+      return DONE;
+    },
+  };
+}
 
-  const lookup = entry.payload;
-  const count = (earlier?.count ?? 0) + 1;
-  const transaction = store.transaction();
-  const answerThread = (answer: Pick<ThreadEvent, 'comments' | 'error'>, start: StartSnapshot): void =>
-    lanes.inbox.append(transaction, key, { type: 'thread', start, ...answer });
-  const answerTicket = (answer: TicketAnswer, requestId: string): void => putAnswer(transaction, requestId, answer);
-  try {
-    if (lookup.kind === 'thread') {
-      const addConfig = beginConfig(context, github, key, lookup);
-      const thread = await readThread(github, lookup, count >= ATTEMPTS);
-      await addConfig(transaction);
-      answerThread(thread, lookup.start);
-    } else if (lookup.kind === 'process') {
-      const news = await askForProcess(github, lookup.question);
-      lanes.inbox.append(transaction, lookup.itemId, { type: 'process', news });
-    } else answerTicket(await findTicket(github, lookup.ref), lookup.requestId);
-  } catch (thrown) {
-    const failure = classifyFailure(thrown, Date.now());
-    // An operator waits for a ticket, and would rather hear of the limit.
-    if (failure.kind === 'rate-limited' && lookup.kind !== 'ticket') return { againAt: failure.until };
-    const { kind, error } = failure;
-    if (kind === 'transient' && count < (lookup.kind === 'process' ? PROCESS_ATTEMPTS : ATTEMPTS)) {
-      const againAt = Date.now() + backoffMs(FIRST_DELAY_SECONDS, count);
-      lanes.lookups.expectHead(transaction, key, entry);
-      tries.put(transaction, entry.id, tried(count, againAt));
-      await transaction.commit();
-      return { againAt };
+async function answer(context: Connected, work: Work<Lookup>): Promise<void> {
+  const { lanes, platforms } = context;
+  const {
+    key,
+    head: { payload: lookup },
+    attempt,
+    transaction,
+  } = work;
+  switch (lookup.kind) {
+    case 'thread': {
+      const addConfig = beginConfig(context, work, lookup);
+      const thread = await readThread(platforms, lookup, attempt >= ATTEMPTS.thread);
+      await addConfig();
+      return lanes.inbox.append(transaction, key, { type: 'thread', start: lookup.start, ...thread });
     }
-    if (lookup.kind === 'thread') {
-      await beginConfig(context, github, key, lookup)(transaction);
-      answerThread({ comments: [], error }, lookup.start);
-    } else if (lookup.kind === 'process') {
-      lanes.inbox.append(transaction, lookup.itemId, { type: 'process', news: unanswered(lookup.question, error) });
-    } else answerTicket({ error, isPermanent: kind === 'permanent' }, lookup.requestId);
+    case 'process':
+      return lanes.inbox.append(transaction, lookup.itemId, {
+        type: 'process',
+        news: await askForProcess(platforms, lookup.question),
+      });
+    case 'ticket': {
+      const { item, ticket } = await platforms.tracker(lookup.ref).findTicket(lookup.ref);
+      return putAnswer(transaction, lookup.requestId, { item, ticket } satisfies TicketAnswer);
+    }
+    case 'labels':
+      return acceptLabelChanges(context, lookup);
   }
-  lanes.lookups.ack(transaction, key, [entry]);
-  tries.remove(transaction, entry.id);
-  await transaction.commit();
-  return AGAIN;
+}
+
+async function giveUp(context: Connected, work: Work<Lookup>, { kind, error }: Failure): Promise<void> {
+  const { lanes, audit } = context;
+  const {
+    key,
+    head: { payload: lookup },
+    transaction,
+  } = work;
+  switch (lookup.kind) {
+    case 'thread':
+      await beginConfig(context, work, lookup)();
+      return lanes.inbox.append(transaction, key, { type: 'thread', start: lookup.start, comments: [], error });
+    case 'process':
+      return lanes.inbox.append(transaction, lookup.itemId, {
+        type: 'process',
+        news: unanswered(lookup.question, error),
+      });
+    case 'ticket':
+      return putAnswer(transaction, lookup.requestId, {
+        error,
+        isPermanent: kind === 'permanent',
+      } satisfies TicketAnswer);
+    case 'labels':
+      return audit.within(
+        transaction,
+        auditEvent('poll.item_error', { work_item: formatRef(lookup.place), error, will_retry: false }),
+      );
+  }
 }
 
 /**
- * Reads the harness config beside the thread, so that the briefing can speak of the process at no cost in time.
+ * Reads the repo config beside the thread, so that the briefing can speak of the process at no cost in time.
  * The function that it returns adds the answer, or else queues the question for later.
  */
 function beginConfig(
-  { lanes }: ServiceContext,
-  github: Octokit,
-  itemId: string,
-  { withConfig, place, start }: Extract<Lookup, { kind: 'thread' }>,
-): (transaction: Transaction) => Promise<void> {
-  if (!withConfig) return async () => {};
-  const question = { kind: 'harness-config', place, generation: start.briefing.generation } as const;
-  const reading = askForProcess(github, question).catch(() => undefined);
-  return async (transaction) => {
+  { lanes, platforms }: Connected,
+  { key: itemId, transaction }: Work<Lookup>,
+  { configFrom, start }: LookupOf<'thread'>,
+): () => Promise<void> {
+  if (!configFrom) return async () => {};
+  const question = { kind: 'harness-config', place: configFrom, generation: start.briefing.generation } as const;
+  const reading = askForProcess(platforms, question).catch(() => undefined);
+  return async () => {
     const news = await Promise.race([reading, sleep(CONFIG_GRACE_MS, undefined, { ref: false })]);
     if (news) lanes.inbox.append(transaction, itemId, { type: 'process', news });
     else lanes.lookups.append(transaction, processLookupKey(itemId), { kind: 'process', itemId, question });
   };
+}
+
+async function acceptLabelChanges(context: Connected, { place, since, origin }: LookupOf<'labels'>): Promise<void> {
+  const tracker = context.platforms.tracker(place);
+  const changes = (await tracker.readChanges(place)).filter(({ type, at }) => type === 'label' && at >= since);
+  const found = await tracker.findTicket(place);
+  for (const change of changes) {
+    // Several webhooks may lead to one change.
+    for (const event of changeEvents({ ...found, origin: { ...origin, deliveryId: `change-${change.id}` } }, change)) {
+      const received = auditEvent('webhook.received', { action: event.origin.action, verified: true });
+      await accept(context, { ...event, ...(await asApproved(context, found, event)) }, received);
+    }
+  }
 }

@@ -1,54 +1,76 @@
-import type { Octokit } from '@octokit/rest';
-import type { Ref } from '../../../libs/domain/work-item.ts';
-import { workItemId } from '../../../libs/domain/work-item.ts';
+import { settingsFor } from '../../../libs/config/settings.ts';
+import { isHeard, isSince, mayAskForStart } from '../../../libs/domain/hearing.ts';
+import type { HistoryEvent, TicketEvent } from '../../../libs/domain/inbox/ticket-events.ts';
+import { type Ref, workItemId } from '../../../libs/domain/work-item.ts';
 import { auditEvent } from '../../../libs/event-log/audit-event.ts';
-import { accept } from '../accept.ts';
-import { withApprovedText } from '../approved-text.ts';
-import { closingReferences } from '../pulls/closing-references.ts';
-import { willBeDropped } from '../pulls/enqueue.ts';
-import { findSession } from '../pulls/find-session.ts';
+import { findSession } from '../../../libs/store/links.ts';
+import type { PollState } from '../../../libs/store/polls.ts';
+import { markHeardOf, readSeen, repeatKeys } from '../../../libs/store/seen.ts';
+import { accept, untilRouted } from '../accept.ts';
+import { asApproved } from '../approved-text.ts';
 import { issueHints } from '../pulls/issue-hints.ts';
-import { untilRouted } from '../pulls/until-routed.ts';
-import type { PollState } from './poll-state.ts';
-import { isSince, type Survey } from './survey.ts';
+import { inOrder, type Survey } from './survey.ts';
 import { isWanted } from './targets.ts';
 
 const ROUTING_PATIENCE_MS = 5000;
 
 /** Returns the number of new events. */
-export async function acceptFindings(
-  { context, target, findings }: Survey,
-  github: Octokit,
-  texts: PollState['texts'],
-): Promise<number> {
-  let accepted = 0;
-  const closes = new Map<number, Ref[]>();
+export async function acceptFindings(survey: Survey, texts: PollState['texts']): Promise<number> {
+  const { context, target } = survey;
+  const { store, lanes } = context;
+  const settings = settingsFor(await context.settledConfig(), target);
+  const closes = new Map<number, Ref[] | undefined>();
+  /** The keys of the new events. One may be both in a history and among the news. */
+  const fresh = new Set<string | undefined>();
+
+  async function isAskedFor(found: TicketEvent | HistoryEvent): Promise<boolean> {
+    const { item } = found;
+    if (isWanted(target, found) || (await findSession(store, item, issueHints(found)))) return true;
+    if (item.kind !== 'pull' || found.type !== 'comment' || !isHeard(found, settings)) return false;
+    // Only the code host knows of a link that was made by hand.
+    if (!closes.has(item.number)) closes.set(item.number, await survey.pulls?.readClosingIssues(item));
+    return Boolean(await findSession(store, item, closes.get(item.number)));
+  }
+
+  const isRepeat = async (event: TicketEvent): Promise<boolean> => (await readSeen(store, repeatKeys(event))).size > 0;
+
+  async function approved(event: TicketEvent): Promise<TicketEvent> {
+    const seenBefore = texts.find(({ number, at }) => number === event.item.number && at <= event.at)?.body;
+    const isGone = survey.gone.has(event.item.number);
+    return isGone ? event : { ...event, ...(await asApproved(context, event, event, seenBefore)) };
+  }
+
+  for (const history of survey.histories) {
+    if (!(await isAskedFor(history))) continue;
+    const first = history.events.findIndex(
+      (event) => mayAskForStart(event, settings) && isSince(event.at, history.from),
+    );
+    const events = [...history.events];
+    for (const [index, event] of history.events.entries()) {
+      if (first < 0 || index < first || (await isRepeat(event))) continue;
+      events[index] = await approved(event);
+      fresh.add(repeatKeys(event)[0]);
+    }
+    await store.write((transaction) => {
+      markHeardOf(transaction, workItemId(history.item));
+      lanes.inbox.append(transaction, workItemId(history.item), { ...history, events });
+    });
+  }
+
   /** The pull request of the latest comment, which may still be on its way to an inbox. */
   let underWay: string | undefined;
   let isRoutingStuck = false;
-  for (const found of findings.inOrder()) {
-    const { item, ticket, origin, at } = found;
-    const isHeard = !willBeDropped(context.config().routing, found);
-    const hints = item.kind === 'pull' ? issueHints(item, item.head?.branch, ticket.body) : [];
-    let session = (await findSession(context.store, item, hints))?.session;
-    if (!session && !isWanted(target, item.kind, ticket.labels)) {
-      if (item.kind !== 'pull' || found.type !== 'comment' || !isHeard) continue;
-      // Only GitHub knows of a link that was made by hand.
-      if (!closes.has(item.number)) closes.set(item.number, await closingReferences(github, item));
-      session = (await findSession(context.store, item, closes.get(item.number)))?.session;
-      if (!session) continue;
-    }
-    // An imported session had these from the Python tool.
-    if (session?.adopt && found.type === 'comment' && !isSince(at, session.requestedAt)) continue;
-    const seenBefore = texts.find((text) => text.number === item.number && text.at <= at)?.body;
-    const event = await withApprovedText(context.config().routing, github, found, seenBefore);
-    if (isHeard && underWay && !isRoutingStuck && underWay !== workItemId(item)) {
+  for (const found of inOrder(survey.events)) {
+    if ((await isRepeat(found)) || !(await isAskedFor(found))) continue;
+    const { item, origin } = found;
+    const event = await approved(found);
+    if (isHeard(found, settings) && underWay && !isRoutingStuck && underWay !== workItemId(item)) {
       isRoutingStuck = (await untilRouted(context, [underWay], ROUTING_PATIENCE_MS)) === 'stuck';
       underWay = undefined;
     }
     if ((await accept(context, event, auditEvent('poll.received', { action: origin.action }))) !== 'accepted') continue;
-    accepted++;
-    if (isHeard && item.kind === 'pull' && found.type === 'comment') underWay = workItemId(item);
+    fresh.add(repeatKeys(event)[0]);
+    if (isHeard(found, settings) && item.kind === 'pull' && found.type === 'comment') underWay = workItemId(item);
   }
-  return accepted;
+  return fresh.size;
 }

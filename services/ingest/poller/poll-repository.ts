@@ -1,19 +1,20 @@
-import type { Octokit } from '@octokit/rest';
-import type { ServiceContext } from '../../../libs/runtime/service.ts';
-import { ConditionalReader } from '../conditional-reader.ts';
-import { type Repository, repositorySchema, toRepositoryPlace } from '../payloads/objects.ts';
-import { requestChecks } from '../pulls/request-checks.ts';
-import { RepositoryReader, statusOf } from '../read-github.ts';
+import { settingsFor } from '../../../libs/config/settings.ts';
+import { isByAuthorizedUser, isSince } from '../../../libs/domain/hearing.ts';
+import type { Connected } from '../../../libs/platform/connect.ts';
+import { ifThere } from '../../../libs/platform/errors.ts';
+import { type News, OVERLAP_MS } from '../../../libs/platform/tracker.ts';
+import { findSession } from '../../../libs/store/links.ts';
+import { type Lease, type PollState, pollStates } from '../../../libs/store/polls.ts';
+import { requestChecks } from '../pulls/inspect-checks.ts';
+import { issueHints } from '../pulls/issue-hints.ts';
 import { acceptFindings } from './accept-findings.ts';
-import { findNews, readFeeds, sweepPulls } from './find-news.ts';
-import { Findings } from './findings.ts';
-import { catchUp, catchUpPulls, findOldStarts } from './first-sight.ts';
-import type { Lease } from './lease.ts';
-import { type PollState, pollStates } from './poll-state.ts';
-import { callRoll } from './roll-call.ts';
-import { rememberTexts } from './seen-texts.ts';
-import type { Survey } from './survey.ts';
+import { catchUp, catchUpPulls, findHistories } from './first-sight.ts';
+import { changeFound, remarkFound, Survey, stateFound } from './survey.ts';
 import type { Target } from './targets.ts';
+
+// Strangers write these, so their room in Redis is fixed.
+const MOST_TEXTS = 100;
+const MOST_CHARACTERS = 200_000;
 
 interface Assignment {
   name: string;
@@ -25,85 +26,118 @@ interface Assignment {
 }
 
 /**
- * Reads everything, then accepts it in order, then moves the cursors. A failure at any point leaves them where
- * they were, and what is read twice is known as seen. Returns the number of new events.
+ * Reads everything, then accepts it in order, then moves the bookmark. A failure at any point leaves that where
+ * it was, and what is read twice is known as seen. Returns the number of new events.
  */
 export async function pollRepository(
-  context: ServiceContext,
-  github: Octokit,
+  context: Connected,
   { name, target, lease, startsFrom, newsFrom }: Assignment,
 ): Promise<number> {
-  const { store } = context;
-  const states = pollStates(store);
-  const reader = new RepositoryReader(github, target);
+  const states = pollStates(context.store);
   const now = Date.now();
   const stored = await states.get(name);
-  const { repository, etag } = await readRepository(reader, stored);
+  const poll = await context.platforms
+    .tracker(target)
+    .poll({ owner: target.owner, repo: target.repo }, stored?.bookmark);
+  const { repoId } = poll.code;
   // The name may have passed to another repository.
-  const last = stored?.repository.id === repository.id ? stored : undefined;
-  const state: PollState = last ?? {
-    ...{ repository, cursors: {}, caughtUp: [], gone: [], texts: [], isRollCallOwed: false },
-    ...{ firstSeenAt: Math.min(newsFrom ?? now, now), sweptAt: now, startsFrom: Number.MAX_SAFE_INTEGER },
-  };
+  const last = stored?.repoId === repoId ? stored : undefined;
+  const firstSeenAt = last?.firstSeenAt ?? Math.min(newsFrom ?? now, now);
+  const survey = new Survey(context, target, poll, new Set(last?.gone));
 
-  const findings = new Findings(repository);
-  const survey: Survey = { context, reader, target, findings, tickets: new Map(), gone: new Set(state.gone) };
-  const readings = await readFeeds(reader, state.cursors, newsFrom);
-  await findNews(survey, readings, state);
+  const news = await poll.readNews(newsFrom);
+  await takeNews(survey, news, firstSeenAt);
   const imported: string[] = [];
   for (const { number, record } of target.watched) {
     const run = `${number}/${record.generation}`;
     if (record.session?.adopt) imported.push(run);
     if (!last || (record.session?.adopt && !last.caughtUp.includes(run))) await catchUp(survey, number, record);
   }
-  if (!last) await catchUpPulls(survey, github);
-  if (startsFrom < state.startsFrom) await findOldStarts(survey, startsFrom);
+  if (!last) await catchUpPulls(survey);
+  if (!last || startsFrom < last.startsFrom) await findHistories(survey, startsFrom);
+
   const isSweepDue = !last || now - last.sweptAt >= context.config().polling.sweepSeconds * 1000;
-  const sweep = { ...survey, reader: new ConditionalReader(github, target) };
-  if (isSweepDue && target.watched.length > 0) await sweepPulls(sweep, state);
-
-  const cursors: PollState['cursors'] = {
-    ...Object.fromEntries(Object.entries(readings).map(([feed, { cursor }]) => [feed, cursor])),
-    repository: { etag, at: 0, known: [] },
-  };
-  // A deletion changes the repository's count of open issues, so an idle repository needs no roll call.
-  const isRollCallOwed =
-    state.isRollCallOwed ||
-    (last !== undefined && ['repository', 'issues'].some((feed) => cursors[feed]?.etag !== last.cursors[feed]?.etag));
+  if (isSweepDue && target.watched.length > 0)
+    await sweepPulls(survey, Math.max((last?.sweptAt ?? now) - OVERLAP_MS, firstSeenAt));
+  const isRollCallOwed = last?.isRollCallOwed || news.mayHaveLostTickets;
   if (isRollCallOwed && isSweepDue) await callRoll(survey);
+  const accepted = await acceptFindings(survey, last?.texts ?? []);
 
-  const accepted = await acceptFindings(survey, github, state.texts);
-  const next: PollState = {
-    ...state,
-    repository,
-    cursors,
+  const transaction = lease.transaction();
+  for (const number of survey.pullsToCheck) {
+    const origin = { source: 'poll', deliveryId: `poll-checks-${number}-${now}`, event: 'check_run' };
+    requestChecks(context, transaction, { repository: poll.code, pull: { number }, origin });
+  }
+  states.put(transaction, name, {
+    repoId,
+    bookmark: news.bookmark,
+    firstSeenAt,
+    sweptAt: isSweepDue ? now : last.sweptAt,
+    startsFrom: Math.min(startsFrom, last?.startsFrom ?? startsFrom),
+    caughtUp: imported,
     gone: [...survey.gone].filter((number) => target.watched.some((each) => each.number === number)),
     isRollCallOwed: isRollCallOwed && !isSweepDue,
-    texts: rememberTexts(survey, state.texts),
-    caughtUp: imported,
-    sweptAt: isSweepDue ? now : state.sweptAt,
-    startsFrom: Math.min(startsFrom, state.startsFrom),
-  };
-  const transaction = lease.transaction();
-  for (const number of findings.pullsToCheck) {
-    const origin = { source: 'poll', deliveryId: `poll-checks-${number}-${now}`, event: 'check_run' } as const;
-    requestChecks(context, transaction, { repository: toRepositoryPlace(repository), pull: { number }, origin });
-  }
-  states.put(transaction, name, next);
+    texts: rememberTexts(survey, last?.texts ?? []),
+  });
   await transaction.commit();
   return accepted;
 }
 
-async function readRepository(
-  reader: RepositoryReader,
-  last: PollState | undefined,
-): Promise<{ repository: Repository; etag: string | undefined }> {
-  const etag = last?.cursors.repository?.etag;
-  try {
-    const { data, headers } = await reader.request('', { headers: etag ? { 'if-none-match': etag } : {} });
-    return { repository: repositorySchema.parse(data), etag: headers.etag };
-  } catch (thrown) {
-    if (last && statusOf(thrown) === 304) return { repository: last.repository, etag };
-    throw thrown;
+async function takeNews(survey: Survey, news: News, firstSeenAt: number): Promise<void> {
+  const { tickets, events } = survey;
+  for (const ticket of news.tickets) tickets.set(ticket.item.number, ticket);
+  for (const ticket of tickets.values()) {
+    if (ticket && isSince(ticket.createdAt, Math.max(news.openedSince, firstSeenAt)))
+      events.push(stateFound(ticket, 'opened', ticket.createdAt, ticket.author));
   }
+  for (const { ticket, change } of news.changes)
+    events.push(...changeFound(tickets.get(ticket.item.number) ?? ticket, change));
+  for (const { number, remark } of news.remarks) {
+    const ticket = await survey.ticket(number);
+    if (ticket) events.push(remarkFound(ticket, remark));
+  }
+  for (const pull of news.pulls.changed) {
+    events.push(...(await survey.readReviews(pull, Math.max(news.pulls.since, firstSeenAt))));
+    if (pull.ticket.open) survey.pullsToCheck.add(pull.item.number);
+  }
+}
+
+/** A re-run check, a conflict with a moved base, and perhaps a bare approval change nothing that the news list. */
+async function sweepPulls(survey: Survey, since: number): Promise<void> {
+  for (const pull of await survey.listOpenPulls()) {
+    if (!(await findSession(survey.context.store, pull.item, issueHints(pull)))) continue;
+    survey.pullsToCheck.add(pull.item.number);
+    survey.events.push(...(await survey.readReviews(pull, since)));
+  }
+}
+
+/** No listing announces a deletion or a transfer, so each watched item that is not among the open ones is asked for. */
+async function callRoll(survey: Survey): Promise<void> {
+  const { poll, target } = survey;
+  const numbers = target.watched.flatMap(({ number, record: { item } }) =>
+    item.repoId === poll.code.repoId && item.number === number ? [number] : [],
+  );
+  const isListingCheaper = Math.max(poll.pagesOfOpenTickets, 1) < numbers.length;
+  const open = isListingCheaper ? await ifThere(poll.listOpen()) : [];
+  if (!open) return;
+  const listed = new Set(open.map(({ item }) => item.number));
+  for (const number of numbers) if (!listed.has(number)) await survey.ticket(number);
+}
+
+/** Outsiders' descriptions, newest first. A server that keeps no edit history has no other record of what a start approved. */
+function rememberTexts({ context, target, tickets }: Survey, earlier: PollState['texts']): PollState['texts'] {
+  const settings = settingsFor(context.config(), target);
+  const read = [...tickets.values()].flatMap((seen) =>
+    seen?.ticket.open && !isByAuthorizedUser(seen.ticket, settings)
+      ? [{ number: seen.item.number, body: seen.ticket.body, at: seen.updatedAt }]
+      : [],
+  );
+  let room = MOST_CHARACTERS;
+  return [...read, ...earlier.filter(({ number }) => !tickets.has(number))]
+    .sort((a, b) => b.at - a.at)
+    .slice(0, MOST_TEXTS)
+    .filter(({ body }) => {
+      room -= body.length;
+      return room >= 0;
+    });
 }

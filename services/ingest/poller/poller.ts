@@ -1,54 +1,69 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Octokit } from '@octokit/rest';
 import type { Config } from '../../../libs/config/schema.ts';
-import type { RunningService, ServiceContext } from '../../../libs/runtime/service.ts';
-import { withLease } from './lease.ts';
-import { type PollStatus, readPollStatus } from './poll-status.ts';
+import type { Connected } from '../../../libs/platform/connect.ts';
+import { PLATFORMS, platformsInUse } from '../../../libs/platform/registry.ts';
+import type { Platform } from '../../../libs/platform/types.ts';
+import type { RunningService } from '../../../libs/runtime/service.ts';
+import { type PollStatus, readPollStatus, withLease } from '../../../libs/store/polls.ts';
 import { type Cycle, runCycle } from './run-cycle.ts';
+import { listTargets } from './targets.ts';
 
 const LONGEST_TICK_MS = 1000;
 /** A cycle that is cut short is simply done again. */
 const STOP_GRACE_MS = 3000;
 
-export function startPoller(context: ServiceContext, github: Octokit): Required<RunningService> {
-  const { store, log } = context;
+/** Each platform has its own schedule and lease, so that one which is down or rate-limited holds up no other. */
+export function startPoller(context: Connected): Required<RunningService> {
+  const { store, log, config } = context;
   const stopping = new AbortController();
   const { signal } = stopping;
   const startedAt = Date.now();
-  const due = async (): Promise<Cycle | undefined> =>
-    dueCycle(context.config(), await readPollStatus(store), startedAt);
+  const polling = new Map<Platform, Promise<unknown>>();
+  let listedSince = new Map(polledNames(config()).map((name) => [name, performance.timeOrigin]));
 
-  let listedSince = new Map(polledNames(context.config()).map((name) => [name, performance.timeOrigin]));
-
-  async function tick(): Promise<void> {
-    listedSince = new Map(polledNames(context.config()).map((name) => [name, listedSince.get(name) ?? Date.now()]));
+  async function pollIfDue(platform: Platform): Promise<void> {
+    const due = async (): Promise<Cycle | undefined> =>
+      dueCycle(config(), platform, await readPollStatus(store, platform.name), startedAt);
     if (!(await due())) return;
-    await withLease(store, async (lease) => {
+    await withLease(store, platform.name, async (lease) => {
       // Another replica may just have done it.
       const cycle = await due();
-      if (cycle) await runCycle(context, github, lease, { ...cycle, listedSince, signal });
+      if (cycle) await runCycle(context, lease, { ...cycle, listedSince, signal });
     });
   }
 
   async function run(): Promise<void> {
     while (!signal.aborted) {
-      await tick().catch((error: unknown) => log.debug({ err: error }, 'a poll failed and will be repeated'));
-      const pause = Math.min(LONGEST_TICK_MS, (context.config().polling.intervalSeconds * 1000) / 4);
-      await sleep(pause, undefined, { signal }).catch(() => {});
+      listedSince = new Map(polledNames(config()).map((name) => [name, listedSince.get(name) ?? Date.now()]));
+      for (const platform of platformsInUse(config()).filter((each) => !polling.has(each))) {
+        const poll = pollIfDue(platform).catch((error: unknown) =>
+          log.debug({ err: error }, 'a poll failed and will be repeated'),
+        );
+        polling.set(
+          platform,
+          poll.finally(() => polling.delete(platform)),
+        );
+      }
+      await sleep(Math.min(LONGEST_TICK_MS, (config().polling.intervalSeconds * 1000) / 4), undefined, {
+        signal,
+      }).catch(() => {});
     }
+    await Promise.all(polling.values());
   }
-
   const running = run();
+
   return {
     async problem(): Promise<string | undefined> {
-      const { enabled, sources } = context.config().polling;
+      const { enabled, sources } = config().polling;
       if (!enabled) return undefined;
-      const names = sources.flatMap(({ repos }) => repos.map((name) => name.toLowerCase()));
+      const names = [...listTargets(sources).keys()];
       if (names.length === 0) return 'polling is enabled, but polling.sources names no repository';
-      const status = await readPollStatus(store).catch(() => undefined);
+      const statuses = await Promise.all(PLATFORMS.map(({ name }) => readPollStatus(store, name))).catch(() => []);
       // Trouble from before a restart may have been put right.
-      if (!status || status.sourcesPolledAt < startedAt) return undefined;
-      return names.flatMap((name) => status.troubles[name]?.text ?? []).join('; ') || undefined;
+      const current = statuses.filter(({ sourcesPolledAt }) => sourcesPolledAt >= startedAt);
+      return (
+        current.flatMap(({ troubles }) => names.flatMap((name) => troubles[name]?.text ?? [])).join('; ') || undefined
+      );
     },
     async stop(): Promise<void> {
       stopping.abort();
@@ -58,19 +73,19 @@ export function startPoller(context: ServiceContext, github: Octokit): Required<
 }
 
 function polledNames({ polling, routing }: Config): string[] {
-  const sources = polling.enabled && routing.enabled ? polling.sources : [];
-  return sources.flatMap(({ repos }) => repos.map((name) => name.toLowerCase()));
+  return polling.enabled && routing.enabled ? [...listTargets(polling.sources).keys()] : [];
 }
 
 /** A process polls as soon as it starts, since webhooks sent while it was away are lost. */
-function dueCycle({ polling, webhooks, routing }: Config, status: PollStatus, startedAt: number): Cycle | undefined {
+function dueCycle(config: Config, platform: Platform, status: PollStatus, startedAt: number): Cycle | undefined {
+  const { polling, routing } = config;
   const now = Date.now();
   if (!routing.enabled || now < status.limitedUntil) return undefined;
   const isDue = (last: number, seconds: number): boolean => last < startedAt || now - last >= seconds * 1000;
   const sources = polling.enabled ? polling.sources : [];
-  const hasWebhooks = webhooks.ghWebhook.enabled;
+  const hasWebhooks = platform.webhook(config).enabled;
   if (hasWebhooks && polling.backstopSeconds > 0 && isDue(status.sessionsPolledAt, polling.backstopSeconds))
-    return { sources, scope: 'all' };
+    return { platform, sources, scope: 'all' };
   if (!polling.enabled || !isDue(status.sourcesPolledAt, polling.intervalSeconds)) return undefined;
-  return { sources, scope: hasWebhooks ? 'sources' : 'all' };
+  return { platform, sources, scope: hasWebhooks ? 'sources' : 'all' };
 }

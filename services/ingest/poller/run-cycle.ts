@@ -1,17 +1,27 @@
-import type { Octokit } from '@octokit/rest';
+import { existsSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { auditEvent } from '../../../libs/event-log/audit-event.ts';
-import { classifyFailure } from '../../../libs/platform/github/classify-failure.ts';
+import type { Connected } from '../../../libs/platform/connect.ts';
+import { failureOf } from '../../../libs/platform/errors.ts';
+import { DEFAULT_PLATFORM } from '../../../libs/platform/registry.ts';
+import type { Platform } from '../../../libs/platform/types.ts';
+import { errorText } from '../../../libs/runtime/error-text.ts';
 import type { ServiceContext } from '../../../libs/runtime/service.ts';
-import { readBeginning } from '../../../libs/store/fresh-start.ts';
-import { statusOf } from '../read-github.ts';
-import type { Lease } from './lease.ts';
+import { makePrivateFolder, statePaths } from '../../../libs/runtime/state-paths.ts';
+import {
+  type Beginning,
+  type Lease,
+  pollStates,
+  pollStatuses,
+  readPollStatus,
+  settleBeginning,
+} from '../../../libs/store/polls.ts';
 import { pollRepository } from './poll-repository.ts';
-import { pollStates } from './poll-state.ts';
-import { putPollStatus, readPollStatus } from './poll-status.ts';
-import { listTargets, type Target } from './targets.ts';
+import { listTargets, type Sources } from './targets.ts';
 
 export interface Cycle {
-  sources: Target['sources'];
+  platform: Platform;
+  sources: Sources;
   /** `all` takes in the repositories that are polled only because they have sessions. */
   scope: 'sources' | 'all';
   replayStarts?: boolean;
@@ -26,17 +36,13 @@ export interface CycleReport {
   errors: string[];
 }
 
-/** One repository's failure never stops the others. A rate limit stops them all, and is nobody's failure. */
-export async function runCycle(
-  context: ServiceContext,
-  github: Octokit,
-  lease: Lease,
-  cycle: Cycle,
-): Promise<CycleReport> {
+/** One repository's failure never stops the others. A rate limit stops all of its platform, and is nobody's failure. */
+export async function runCycle(context: Connected, lease: Lease, cycle: Cycle): Promise<CycleReport> {
   const { store, audit, log } = context;
-  const status = await readPollStatus(store);
+  const { platform } = cycle;
+  const status = await readPollStatus(store, platform.name);
   const beginning = await readBeginning(context);
-  const targets = listTargets(cycle.sources, (await store.records.all()).values());
+  const targets = listTargets(cycle.sources, (await store.records.where('open')).values());
   const report: CycleReport = { repositories: 0, events: 0, errors: [] };
   const transaction = lease.transaction();
   let hasNewTrouble = false;
@@ -44,28 +50,28 @@ export async function runCycle(
   for (const [name, target] of targets) {
     if (cycle.signal?.aborted) break;
     const isSource = target.sources.length > 0;
-    if (!isSource && cycle.scope === 'sources') continue;
+    if (target.provider !== platform.name || (!isSource && cycle.scope === 'sources')) continue;
     const startsFrom = cycle.replayStarts || (isSource && beginning.kind === 'fresh') ? 0 : beginning.at;
     const listedAt = cycle.listedSince?.get(name);
-    // What came before a loss of data may have been acted on. GitHub's times are whole seconds.
+    // What came before a loss of data may have been acted on. Platforms' times are whole seconds.
     const newsFrom =
       listedAt && Math.ceil(Math.max(listedAt, beginning.kind === 'fresh' ? 0 : beginning.at) / 1000) * 1000;
     try {
-      report.events += await pollRepository(context, github, { name, target, lease, startsFrom, newsFrom });
+      report.events += await pollRepository(context, { name, target, lease, startsFrom, newsFrom });
       report.repositories++;
       if (status.troubles[name])
         audit.within(transaction, auditEvent('poll.recovered', { source: 'poll', repository: name }));
       delete status.troubles[name];
     } catch (thrown) {
-      const failure = classifyFailure(thrown, Date.now());
+      const failure = failureOf(thrown);
       if (failure.kind === 'rate-limited') {
         status.limitedUntil = failure.until;
-        report.errors.push(`GitHub's rate limit holds until ${new Date(failure.until).toISOString()}`);
+        report.errors.push(`${platform.title}'s rate limit holds until ${new Date(failure.until).toISOString()}`);
         break;
       }
       const advice = failure.kind === 'permanent' ? '; check its name, and that the token may read it' : '';
       const text = `cannot poll ${name}: ${failure.error}${advice}`;
-      const kind = failure.kind === 'permanent' ? String(statusOf(thrown)) : failure.kind;
+      const kind = failure.kind === 'permanent' ? String(failure.status) : failure.kind;
       report.errors.push(text);
       if (status.troubles[name]?.kind !== kind) {
         hasNewTrouble = true;
@@ -79,15 +85,33 @@ export async function runCycle(
 
   // A repository that comes back much later is seen afresh, instead of having its past replayed.
   const states = pollStates(store);
-  for (const name of await store.redis.hkeys(states.key)) if (!targets.has(name)) states.remove(transaction, name);
+  const isOurs = (name: string): boolean => (/^(\w+):/.exec(name)?.[1] ?? DEFAULT_PLATFORM.name) === platform.name;
+  for (const name of await states.ids()) if (isOurs(name) && !targets.has(name)) states.remove(transaction, name);
   for (const name of Object.keys(status.troubles)) if (!targets.has(name)) delete status.troubles[name];
   if (status.limitedUntil <= Date.now()) {
     status.sourcesPolledAt = Date.now();
     if (cycle.scope === 'all') status.sessionsPolledAt = Date.now();
   }
-  putPollStatus(transaction, status);
+  pollStatuses(store).put(transaction, platform.name, status);
   if (report.events > 0 || hasNewTrouble)
     audit.within(transaction, auditEvent('poll.cycle', { source: 'poll', ...report }));
   await transaction.commit();
   return report;
+}
+
+/** A file outlives Redis's data, so a file with no mark in Redis means that we have forgotten what we did. */
+export async function readBeginning({ store, config, log }: ServiceContext): Promise<Beginning> {
+  const folder = statePaths(config().state.root).run;
+  const file = join(folder, 'has-run');
+  const hasRun = existsSync(file);
+  const beginning = await settleBeginning(store, { kind: hasRun ? 'data-lost' : 'fresh', at: Date.now() });
+  try {
+    if (!hasRun) {
+      makePrivateFolder(folder);
+      writeFileSync(file, 'While this file exists, an empty Redis does not run old start commands again.\n');
+    }
+  } catch (error) {
+    log.warn(`cannot write ${file}, so old starts would run again if Redis lost its data: ${errorText(error)}`);
+  }
+  return beginning;
 }

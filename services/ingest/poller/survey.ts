@@ -1,57 +1,124 @@
-import { workItemId } from '../../../libs/domain/work-item.ts';
+import { isSince } from '../../../libs/domain/hearing.ts';
+import type {
+  FoundTicket,
+  Happening,
+  HistoryEvent,
+  StateEvent,
+  TicketEvent,
+} from '../../../libs/domain/inbox/ticket-events.ts';
+import { type Actor, type CommentLink, workItemId } from '../../../libs/domain/work-item.ts';
 import { auditEvent } from '../../../libs/event-log/audit-event.ts';
+import type { PullRequests } from '../../../libs/platform/code-host.ts';
+import type { Connected } from '../../../libs/platform/connect.ts';
+import { ifThere } from '../../../libs/platform/errors.ts';
+import { changeEvents, commentEvent } from '../../../libs/platform/events.ts';
 import { formatRef } from '../../../libs/platform/refs.ts';
-import type { ServiceContext } from '../../../libs/runtime/service.ts';
-import { commentSchema, type Issue, toRepositoryPlace } from '../payloads/objects.ts';
-import { ifThere, type RepositoryReader } from '../read-github.ts';
-import type { Findings } from './findings.ts';
-import { readTicket } from './read-ticket.ts';
+import type { Change, Remark, RepositoryPoll, SeenTicket, Tracker } from '../../../libs/platform/tracker.ts';
 import type { Target } from './targets.ts';
 
+/** What the log calls each, whichever way it came in. */
+const WEBHOOK_NAMES: Record<CommentLink['kind'], [event: string, action: string]> = {
+  'issue-comment': ['issue_comment', 'created'],
+  review: ['pull_request_review', 'submitted'],
+  'review-comment': ['pull_request_review_comment', 'created'],
+};
+
 /** One poll of one repository, in the making. */
-export interface Survey {
-  context: ServiceContext;
-  reader: RepositoryReader;
-  target: Target;
-  findings: Findings;
+export class Survey {
+  readonly tracker: Tracker;
+  readonly pulls: PullRequests | undefined;
+  /** What it has found, as the events that webhooks would have been. */
+  readonly events: TicketEvent[] = [];
+  readonly histories: HistoryEvent[] = [];
+  /** Open pull requests whose checks deserve a look. */
+  readonly pullsToCheck = new Set<number>();
   /** The tickets read so far. Undefined for one that is gone. */
-  tickets: Map<number, Issue | undefined>;
-  /** Those that have been reported as gone. */
-  gone: Set<number>;
-}
+  readonly tickets = new Map<number, SeenTicket | undefined>();
 
-/** One that is gone is reported and passed over, so that it holds up no other. If that is certain, its session closes. */
-export async function ticketOf(
-  { context, reader, target, findings, tickets, gone }: Survey,
-  number: number,
-): Promise<Issue | undefined> {
-  if (tickets.has(number)) return tickets.get(number);
-  const found = await readTicket(reader, findings.repository, number);
-  if (typeof found === 'object') {
-    tickets.set(number, found);
-    gone.delete(number);
-    return found;
+  constructor(
+    readonly context: Connected,
+    readonly target: Target,
+    readonly poll: RepositoryPoll,
+    /** The tickets that have been reported as gone. */
+    readonly gone: Set<number>,
+  ) {
+    this.tracker = context.platforms.tracker(target);
+    this.pulls = context.platforms.codeHost(poll.code).pulls;
   }
-  tickets.set(number, undefined);
-  const place = { ...toRepositoryPlace(findings.repository), number };
-  const own = target.watched.find(({ record }) => workItemId(record.item) === workItemId(place));
-  if (own && found !== 'unreadable') findings.removal(own.record.item, found);
-  if (!gone.has(number)) {
-    gone.add(number);
-    const error = found === 'unreadable' ? 'it was deleted or moved, or the token cannot read it' : `it was ${found}`;
-    const fields = { source: 'poll', work_item: formatRef(place), error, will_retry: false };
-    await context.audit.alone(auditEvent('poll.item_error', fields));
+
+  /** One that is gone is reported and passed over, so that it holds up no other. If that is certain, its session closes. */
+  async ticket(number: number): Promise<SeenTicket | undefined> {
+    if (this.tickets.has(number)) return this.tickets.get(number);
+    const found = await this.poll.readTicket(number);
+    this.tickets.set(number, typeof found === 'object' ? found : undefined);
+    if (typeof found === 'object') {
+      this.gone.delete(number);
+      return found;
+    }
+    const place = { ...this.poll.code, number };
+    const item = this.target.watched.find(({ record }) => workItemId(record.item) === workItemId(place))?.record.item;
+    if (item && found !== 'unreadable') {
+      const ticket = { body: '', labels: [], open: false };
+      this.events.push({
+        ...happening({ item, ticket }, `${found}-${number}`, found),
+        type: 'state',
+        change: 'closed',
+      });
+    }
+    if (!this.gone.has(number)) {
+      this.gone.add(number);
+      const error = found === 'unreadable' ? 'it was deleted or moved, or the token cannot read it' : `it was ${found}`;
+      const fields = { source: 'poll', work_item: formatRef(place), error, will_retry: false };
+      await this.context.audit.alone(auditEvent('poll.item_error', fields));
+    }
+    return undefined;
   }
-  return undefined;
+
+  async readComments(ticket: SeenTicket): Promise<Remark[]> {
+    return ticket.commentCount === 0 ? [] : ((await ifThere(this.tracker.readComments(ticket.item))) ?? []);
+  }
+
+  /** Their inline comments are fetched when they are routed. */
+  async readReviews(pull: SeenTicket, since: number): Promise<TicketEvent[]> {
+    const reviews = pull.item.kind === 'pull' ? await ifThere(this.pulls?.listReviews(pull.item)) : [];
+    return (reviews ?? []).flatMap((review) => (isSince(review.createdAt, since) ? remarkFound(pull, review) : []));
+  }
+
+  async listOpenPulls(): Promise<SeenTicket[]> {
+    return (await ifThere(this.pulls?.listOpen(this.poll.code))) ?? [];
+  }
 }
 
-/** GitHub's times are whole seconds. */
-export function isSince(at: number | null | undefined, since: number): boolean {
-  return (at ?? 0) >= Math.floor(since / 1000) * 1000;
+export function happening({ item, ticket }: FoundTicket, id: string, action?: string): Happening {
+  const origin = {
+    source: 'poll',
+    deliveryId: `poll-${id}`,
+    event: item.kind === 'pull' ? 'pull_request' : 'issues',
+    action,
+  };
+  return { item, ticket, origin, at: Date.now() };
 }
 
-/** Their inline comments are fetched when they are routed. */
-export async function findReviews({ reader, findings }: Survey, pull: Issue, since: number): Promise<void> {
-  const reviews = await ifThere(reader.all(`/pulls/${pull.number}/reviews`, commentSchema));
-  for (const review of reviews ?? []) if (isSince(review.submitted_at, since)) findings.comment(pull, 'review', review);
+export function remarkFound(ticket: FoundTicket, remark: Remark): TicketEvent {
+  const [event, action] = WEBHOOK_NAMES[remark.kind];
+  const found = happening(ticket, `comment-${remark.nodeId}`, action);
+  return commentEvent({ ...found, origin: { ...found.origin, event } }, remark);
+}
+
+export function changeFound(ticket: FoundTicket, change: Change): TicketEvent[] {
+  return changeEvents(happening(ticket, `event-${change.id}`), change);
+}
+
+export function stateFound(ticket: FoundTicket, change: StateEvent['change'], at: number, actor?: Actor): TicketEvent {
+  return { ...happening(ticket, `${change}-${ticket.item.number}`, change), type: 'state', change, at, actor };
+}
+
+/** By time. Within a second, labels come before comments, and a close that still stands comes after them. */
+export function inOrder(events: readonly TicketEvent[]): TicketEvent[] {
+  const rank = (event: TicketEvent): number => {
+    if (event.type === 'comment') return 1;
+    return event.type === 'state' && !event.ticket.open && !event.change.endsWith('opened') ? 2 : 0;
+  };
+  const id = (event: TicketEvent): number => (event.type === 'comment' ? Number(event.comment.id) : 0);
+  return events.toSorted((a, b) => a.at - b.at || rank(a) - rank(b) || id(a) - id(b));
 }

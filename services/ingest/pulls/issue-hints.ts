@@ -1,5 +1,5 @@
+import type { FoundTicket } from '../../../libs/domain/inbox/ticket-events.ts';
 import type { Ref } from '../../../libs/domain/work-item.ts';
-import { normalHost } from '../../../libs/platform/github/platform.ts';
 
 const IN_BRANCH = /(?:^|[/_-])(?:issues?|gh)[/_-]?([1-9]\d{0,8})(?=$|[/_-])|(?:^|\/)([1-9]\d{0,8})-(?!\d)/i;
 const NAME = String.raw`([\w.-]{1,100})/([\w.-]{1,100})`;
@@ -11,16 +11,18 @@ const CLOSING = new RegExp(
 const MOST_HINTS = 10;
 
 /** The issues that a pull request's branch and description name. They may not exist. */
-export function issueHints(pull: Ref, branch: string | undefined, body: string): Ref[] {
+export function issueHints({ item: pull, ticket: { body } }: FoundTicket): Ref[] {
+  if (pull.kind !== 'pull') return [];
   const { provider, host, owner, repo } = pull;
-  const [, named, leading] = IN_BRANCH.exec(branch ?? '') ?? [];
+  const [, named, leading] = IN_BRANCH.exec(pull.head?.branch ?? '') ?? [];
   const hints = (named ?? leading) ? [{ provider, host, owner, repo, number: Number(named ?? leading) }] : [];
   // Templates show an example in a comment.
   const visible = body.replace(/<!--[\s\S]*?(?:-->|$)/g, ' ');
   for (const [, shortOwner, shortRepo, urlHost, urlOwner, urlRepo, number] of visible.matchAll(CLOSING)) {
     const name = { owner: shortOwner ?? urlOwner ?? owner, repo: shortRepo ?? urlRepo ?? repo };
     const isName = !/^\.+$/.test(name.owner) && !/^\.+$/.test(name.repo);
-    if (isName && normalHost(urlHost ?? host) === host) hints.push({ provider, host, ...name, number: Number(number) });
+    if (isName && (urlHost ?? host).toLowerCase().replace(/^www\./, '') === host.replace(/^www\./, ''))
+      hints.push({ provider, host, ...name, number: Number(number) });
   }
   return hints.slice(0, MOST_HINTS);
 }

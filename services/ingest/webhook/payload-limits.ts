@@ -3,7 +3,7 @@ import type { TicketEvent } from '../../../libs/domain/inbox/ticket-events.ts';
 const DEEPEST_NESTING = 64;
 /** Parsed, an empty object takes some twenty times the room of its text. */
 const MOST_VALUES = 500_000;
-/** Four times GitHub's own limit, which it counts in characters of up to four bytes. */
+/** Four times the 65,536 characters that a comment may usually have, each of up to four bytes. */
 const LONGEST_TEXT = 262_144;
 
 /** Throws before `JSON.parse` would build something huge. Whether the text is JSON at all is left to that. */
@@ -22,7 +22,7 @@ export function checkJsonSize(json: string): void {
   }
 }
 
-/** Throws when a text that we would store and pass on is longer than GitHub can have sent. */
+/** Throws when a text that we would store and pass on is longer than that. */
 export function checkTextSizes(event: TicketEvent): void {
   const texts = {
     "the ticket's title": event.item.title,

@@ -1,14 +1,15 @@
 import { createHash } from 'node:crypto';
 import { ZodError, z } from 'zod';
-import type { Origin } from '../../../libs/domain/work-item.ts';
+import { type Origin, type Place, workItemId } from '../../../libs/domain/work-item.ts';
 import { auditEvent, traceFields } from '../../../libs/event-log/audit-event.ts';
+import type { Connected } from '../../../libs/platform/connect.ts';
+import type { Translation } from '../../../libs/platform/tracker.ts';
+import type { Platform } from '../../../libs/platform/types.ts';
 import { errorText } from '../../../libs/runtime/error-text.ts';
-import type { ServiceContext } from '../../../libs/runtime/service.ts';
-import { accept } from '../accept.ts';
-import { requestChecks } from '../pulls/request-checks.ts';
-import { awaitLinkedPulls } from './await-linked-pulls.ts';
+import { findSession } from '../../../libs/store/links.ts';
+import { accept, untilRouted } from '../accept.ts';
+import { requestChecks } from '../pulls/inspect-checks.ts';
 import { checkJsonSize, checkTextSizes } from './payload-limits.ts';
-import { type Translation, translate } from './translate.ts';
 
 export interface Delivery {
   name: string | undefined;
@@ -21,47 +22,74 @@ export type Reception =
 
 const payloadSchema = z.looseObject({ action: z.string().max(100).optional() });
 
-/** Takes a delivery whose signature is good. Rejects when Redis did not confirm the write. */
-export async function receive(context: ServiceContext, { name, id, body }: Delivery): Promise<Reception> {
-  if (!name) return { outcome: 'invalid-payload', error: 'the X-GitHub-Event header is missing' };
+/** Half of the time that a webhook has for its answer. */
+const ROUTING_PATIENCE_MS = 750;
+/** One ticket's webhooks share a wait, so they leave it in the order that they came. */
+const waits = new Map<string, Promise<unknown>>();
 
-  const config = context.config();
-  const origin: Origin = {
-    source: 'gh-webhook',
-    event: name,
-    deliveryId: id ?? createHash('sha256').update(body).digest('hex'),
-  };
-  const enabled = config.routing.enabled && config.webhooks.ghWebhook.events.includes(name);
+/** Takes a delivery whose signature is good. Rejects when Redis did not confirm the write. */
+export async function receive(
+  context: Connected,
+  platform: Platform,
+  { name, id, body }: Delivery,
+): Promise<Reception> {
+  const { store, lanes, audit } = context;
+  const { webhook } = context.platforms.tracker({ provider: platform.name });
+  if (!name) return { outcome: 'invalid-payload', error: `the ${webhook.headers.event} header is missing` };
+  const config = await context.settledConfig();
+  const { name: source, events } = platform.webhook(config);
+  const origin: Origin = { source, event: name, deliveryId: id ?? createHash('sha256').update(body).digest('hex') };
+
   let translation: Translation | undefined;
   try {
     const payload = payloadSchema.parse(decode(body));
     origin.action = payload.action;
-    translation = enabled ? translate(payload, origin, Date.now()) : undefined;
+    if (config.routing.enabled && (events?.includes(name) ?? true))
+      translation = webhook.translate(payload, origin, Date.now());
     if (translation?.outcome === 'event') checkTextSizes(translation.event);
   } catch (error) {
     return { outcome: 'invalid-payload', error: describe(error) };
   }
 
+  const fields = { ...traceFields({ origin }), action: origin.action };
   if (translation?.outcome === 'event') {
     await awaitLinkedPulls(context, translation.event.item);
     const received = auditEvent('webhook.received', { action: origin.action, verified: true });
     return { outcome: await accept(context, translation.event, received) };
   }
-  const transaction = context.store.transaction();
-  if (translation?.outcome === 'checks') {
-    for (const request of translation.requests) requestChecks(context, transaction, request);
-    const fields = { ...traceFields({ origin }), action: origin.action, verified: true };
-    context.audit.within(transaction, auditEvent('webhook.received', fields));
-    await transaction.commit();
-    return { outcome: 'accepted' };
+  const transaction = store.transaction();
+  const reason = translation ? translation.outcome === 'ignored' && translation.reason : 'disabled-event';
+  if (translation?.outcome === 'checks') requestChecks(context, transaction, translation.request);
+  if (translation?.outcome === 'labels') {
+    const { place, since } = translation;
+    // Under a key of its own, so that no briefing waits behind it.
+    lanes.lookups.append(transaction, `labels:${workItemId(place)}`, { kind: 'labels', place, since, origin });
   }
-  const reason = translation?.reason ?? 'disabled-event';
-  context.audit.within(
+  audit.within(
     transaction,
-    auditEvent('routing.dropped', { ...traceFields({ origin }), action: origin.action, reason }),
+    reason
+      ? auditEvent('routing.dropped', { ...fields, reason })
+      : auditEvent('webhook.received', { ...fields, verified: true }),
   );
   await transaction.commit();
-  return { outcome: 'ignored' };
+  return { outcome: reason ? 'ignored' : 'accepted' };
+}
+
+/** Lets what was written just before, on the other pull requests of this ticket's session, go first. */
+function awaitLinkedPulls(context: Connected, ticket: Place): Promise<unknown> {
+  const id = workItemId(ticket);
+  const wait =
+    waits.get(id) ??
+    findSession(context.store, ticket)
+      .then((record) => {
+        const others = (record?.pulls ?? []).map(({ place }) => workItemId(place)).filter((each) => each !== id);
+        return untilRouted(context, others, ROUTING_PATIENCE_MS);
+      })
+      // Only the write may refuse a webhook.
+      .catch(() => {})
+      .finally(() => waits.delete(id));
+  waits.set(id, wait);
+  return wait;
 }
 
 /** Goes by the body, not the content type, which proxies and `curl -d` get wrong. */

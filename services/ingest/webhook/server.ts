@@ -1,11 +1,10 @@
 import Fastify, { type FastifyError, type FastifyInstance, type FastifyRequest } from 'fastify';
-import { webhookSecret } from '../../../libs/config/secrets.ts';
+import { webhookAddress } from '../../../libs/config/sections/webhooks.ts';
+import type { Connected } from '../../../libs/platform/connect.ts';
+import { DEFAULT_PLATFORM, PLATFORMS } from '../../../libs/platform/registry.ts';
 import { listen } from '../../../libs/runtime/listen.ts';
-import type { ServiceContext } from '../../../libs/runtime/service.ts';
-import { limitStrangers } from './limit-strangers.ts';
-import { type BodyRefusal, signedBodyReader } from './read-signed-body.ts';
 import { type Reception, receive } from './receive.ts';
-import { rejectionLog } from './rejection-log.ts';
+import { type BodyRefusal, limitStrangers, rejectionLog, signedBodyReader } from './strangers.ts';
 
 /** A frozen Redis never refuses, so this is what keeps a 503 within two seconds. */
 const REDIS_DEADLINE_MS = 1500;
@@ -27,17 +26,17 @@ const REFUSAL_DETAILS: Partial<Record<BodyRefusal, { error: string }>> = {
   overloaded: { error: 'too many large bodies are arriving at once; send it again' },
 };
 
-export async function startWebhookServer(context: ServiceContext): Promise<FastifyInstance> {
-  const settings = context.config().webhooks.ghWebhook;
-  const secret = webhookSecret(context.config(), context.env);
-  if (!secret) {
-    throw new Error(
-      `webhooks.ghWebhook is enabled, but ${settings.secretEnv} is not set; unsigned webhooks are refused`,
-    );
-  }
+/** One server for the webhooks of every platform. Undefined when none is enabled. */
+export async function startWebhookServer(context: Connected): Promise<FastifyInstance | undefined> {
+  const receivers = PLATFORMS.map((platform) => ({
+    ...platform.webhook(context.config()),
+    platform,
+    protocol: context.platforms.tracker({ provider: platform.name }).webhook,
+  }));
+  if (!receivers.some(({ enabled }) => enabled)) return undefined;
   const logRejection = rejectionLog(context.audit);
   const app = Fastify({ requestTimeout: 30_000 });
-  const readSignedBody = signedBodyReader(secret);
+  const readSignedBody = signedBodyReader();
   const vouchFor = limitStrangers(app.server);
   // A connection that is in use at the stop would otherwise hold it up for as long as its client keeps it alive.
   app.addHook('preClose', async () => {
@@ -57,32 +56,43 @@ export async function startWebhookServer(context: ServiceContext): Promise<Fasti
 
   for (const path of ['/health', '/healthz']) {
     app.get(path, async () => {
-      await withDeadline(context.store.redis.ping());
+      await withDeadline(context.store.ping());
       return { status: 'ok' };
     });
   }
 
-  app.post(settings.path, async (request, reply) => {
-    const delivery = { name: header(request, 'x-github-event'), id: header(request, 'x-github-delivery') };
-    const reading = await readSignedBody(request.raw);
-    if (reading.outcome === 'signed') vouchFor(request.socket);
-    const { outcome, ...details } =
-      reading.outcome === 'signed'
-        ? await withDeadline(receive(context, { ...delivery, body: reading.body }))
-        : { ...reading, ...REFUSAL_DETAILS[reading.outcome] };
-    if (STATUS[outcome] >= 400) {
-      logRejection({
-        source: 'gh-webhook',
-        gh_event: delivery.name,
-        delivery_id: delivery.id,
-        reason: outcome,
-        ...details,
-      });
-    }
-    return reply.code(STATUS[outcome]).send({ status: outcome, ...details });
-  });
+  for (const { name: source, section, path, secretEnv, platform, protocol } of receivers.filter(
+    ({ enabled }) => enabled,
+  )) {
+    // A blank secret counts as none: anyone could sign with it.
+    const secret = context.env[secretEnv];
+    if (!secret?.trim())
+      throw new Error(`${section} is enabled, but ${secretEnv} is not set; unsigned webhooks are refused`);
 
-  await listen(app, settings, 'webhooks.ghWebhook');
+    app.post(path, async (request, reply) => {
+      const delivery = {
+        name: header(request, protocol.headers.event),
+        id: header(request, protocol.headers.delivery),
+      };
+      const reading = await readSignedBody(request.raw, protocol, secret);
+      const sender = receivers.find(({ protocol: { ownHeader } }) => ownHeader && header(request, ownHeader));
+      let result: { outcome: keyof typeof STATUS; error?: string };
+      if (reading.outcome !== 'signed') result = { ...reading, ...REFUSAL_DETAILS[reading.outcome] };
+      else if (sender && sender.platform !== platform) {
+        const error = `this is from ${sender.platform.title}; enable ${sender.section}, and send it to ${sender.path}`;
+        result = { outcome: 'invalid-payload', error };
+      } else {
+        vouchFor(request.socket);
+        result = await withDeadline(receive(context, platform, { ...delivery, body: reading.body }));
+      }
+      const { outcome, ...details } = result;
+      if (STATUS[outcome] >= 400)
+        logRejection({ source, gh_event: delivery.name, delivery_id: delivery.id, reason: outcome, ...details });
+      return reply.code(STATUS[outcome]).send({ status: outcome, ...details });
+    });
+  }
+
+  await listen(app, webhookAddress(context.config()), DEFAULT_PLATFORM.webhook(context.config()).section);
   return app;
 }
 

@@ -2,13 +2,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import { pino } from 'pino';
 import { isBeating } from '../../../../libs/domain/heartbeat.ts';
-import { createGitHub } from '../../../../libs/platform/github/client.ts';
+import { connectPlatforms } from '../../../../libs/platform/connect.ts';
+import { PLATFORMS } from '../../../../libs/platform/registry.ts';
 import { errorText } from '../../../../libs/runtime/error-text.ts';
 import { runServices } from '../../../../libs/runtime/run-services.ts';
 import type { RunningService, ServiceContext } from '../../../../libs/runtime/service.ts';
 import { statePaths } from '../../../../libs/runtime/state-paths.ts';
 import { withStoredSecrets } from '../../../../libs/runtime/stored-secrets.ts';
-import { withLease } from '../../../ingest/poller/lease.ts';
+import { withLease } from '../../../../libs/store/polls.ts';
 import { type CycleReport, runCycle } from '../../../ingest/poller/run-cycle.ts';
 import { CliError } from '../../cli-error.ts';
 import { askDaemon } from '../../daemon/control-socket.ts';
@@ -43,14 +44,21 @@ export async function pollOnce({ replayStarts }: { replayStarts?: boolean }, com
   }
 }
 
-async function pollInTurn(context: ServiceContext, replayStarts: boolean | undefined): Promise<CycleReport> {
-  const github = createGitHub(context);
-  const cycle = { sources: context.config().polling.sources, scope: 'all', replayStarts } as const;
-  for (const deadline = Date.now() + TURN_WAIT_MS; Date.now() < deadline; await sleep(50)) {
-    const report = await withLease(context.store, (lease) => runCycle(context, github, lease, cycle));
-    if (report !== 'taken') return report;
+async function pollInTurn(given: ServiceContext, replayStarts: boolean | undefined): Promise<CycleReport> {
+  const context = { ...given, platforms: connectPlatforms(given) };
+  const total: CycleReport = { repositories: 0, events: 0, errors: [] };
+  const deadline = Date.now() + TURN_WAIT_MS;
+  for (const platform of PLATFORMS) {
+    const cycle = { platform, sources: context.config().polling.sources, scope: 'all', replayStarts } as const;
+    let report: CycleReport | 'taken' = 'taken';
+    for (; report === 'taken' && Date.now() < deadline; await sleep(50))
+      report = await withLease(context.store, platform.name, (lease) => runCycle(context, lease, cycle));
+    if (report === 'taken') throw new CliError(1, 'another poller is still in the middle of a cycle');
+    total.repositories += report.repositories;
+    total.events += report.events;
+    total.errors.push(...report.errors);
   }
-  throw new CliError(1, 'another poller is still in the middle of a cycle');
+  return total;
 }
 
 async function printReport({ store }: ServiceContext, { repositories, events, errors }: CycleReport): Promise<void> {

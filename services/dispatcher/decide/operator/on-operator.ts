@@ -1,13 +1,11 @@
-import type { OperatorEvent, OperatorResult } from '../../../../libs/domain/inbox/operator-events.ts';
+import type { ActionOf, OperatorEvent, OperatorResult } from '../../../../libs/domain/inbox/operator-events.ts';
+import { formatRef, refKey } from '../../../../libs/platform/refs.ts';
+import type { KnownRunner } from '../../../../libs/store/runners.ts';
 import { spend } from '../budgets.ts';
 import type { Decision } from '../decision.ts';
-import { linkPull } from '../link-pull.ts';
-import { close, control } from './control.ts';
-import { ask, reply } from './conversation.ts';
-import { drop, release, retry } from './deliveries.ts';
-import { move, wake } from './hosting.ts';
-import { importItem } from './import-item.ts';
-import { reset } from './reset.ts';
+import { linkPull, otherOwner } from '../pulls.ts';
+import { close, control, importItem, reset } from './control.ts';
+import { ask, drop, release, reply, retry } from './messages.ts';
 
 export function onOperator(decision: Decision, event: OperatorEvent): void {
   const result = act(decision, event);
@@ -26,8 +24,7 @@ function act(decision: Decision, event: OperatorEvent): OperatorResult {
     case 'ask':
       return ask(decision, event, action);
     case 'link-pr':
-      if (!decision.openSession) return { effect: 'rejected', reason: 'no-session' };
-      return { effect: linkPull(decision, action.pull) === 'linked' ? 'linked' : 'noop' };
+      return link(decision, action);
     case 'reset':
       return reset(decision, event);
     case 'retry':
@@ -46,4 +43,53 @@ function act(decision: Decision, event: OperatorEvent): OperatorResult {
     case 'import':
       return importItem(decision, event, action);
   }
+}
+
+/** Time for an agent to resume and a person to attach. */
+const WAKE_MS = 60_000;
+
+function wake(decision: Decision): OperatorResult {
+  const session = decision.openSession;
+  if (!session) return { effect: 'rejected', reason: 'no-session' };
+  session.awakeUntil = decision.circumstances.now + WAKE_MS;
+  decision.reconcile();
+  return { effect: 'running' };
+}
+
+function link(decision: Decision, { pull, mayTakeOver }: ActionOf<'link-pr'>): OperatorResult {
+  if (decision.circumstances.openSessions?.has(refKey(pull))) return { effect: 'rejected', reason: 'has-own-session' };
+  const owner = otherOwner(decision, pull);
+  if (owner?.hasOpenSession && !mayTakeOver)
+    return { effect: 'rejected', reason: 'linked-elsewhere', subject: formatRef(owner.item) };
+  if (!decision.openSession) return { effect: 'rejected', reason: 'no-session' };
+  return { effect: linkPull(decision, pull) === 'linked' ? 'linked' : 'noop' };
+}
+
+/** Both runners are told: the old one lets go, and the new one takes over. */
+function move(
+  decision: Decision,
+  { actor }: OperatorEvent,
+  { runner: named, strandsWork }: ActionOf<'move'>,
+): OperatorResult {
+  const session = decision.openSession;
+  if (!session) return { effect: 'rejected', reason: 'no-session' };
+  if (session.runner === named) return { effect: 'noop', reason: 'already-there' };
+  const [target] = (decision.circumstances.runners ?? [])
+    .filter((each) => (named === undefined ? each.name !== session.runner && !unfitness(each) : each.name === named))
+    .sort((a, b) => a.load - b.load);
+  if (!target) return { effect: 'rejected', reason: named === undefined ? 'no-other-runner' : 'no-such-runner' };
+  const reason = unfitness(target) ?? (strandsWork ? 'strands-work' : undefined);
+  if (reason) return { effect: 'rejected', reason, subject: target.name };
+
+  decision.reconcile();
+  // The new machine has its own attach command.
+  Object.assign(session, { runner: target.name, announced: undefined, adopt: undefined });
+  decision.reconcile();
+  decision.log('control.command', { command: 'move', command_source: 'cli', actor, effect: 'moved' });
+  return { effect: 'moved', subject: target.name };
+}
+
+function unfitness({ isPresent, isDraining, problem }: KnownRunner): string | undefined {
+  if (!isPresent) return 'runner-absent';
+  return isDraining ? 'runner-draining' : problem && 'runner-unhealthy';
 }

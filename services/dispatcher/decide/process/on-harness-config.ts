@@ -13,8 +13,8 @@ import { adopt, tellAgent, tellTicket, whenWalking } from './walking.ts';
 
 /** Begins the process, or takes it up again for a new session, under the policy that the default branch has now. */
 export function onHarnessConfig(decision: Decision, news: NewsOf<'harness-config'>): void {
-  const { record, openSession: session, routing, circumstances } = decision;
-  if (!session || session.isPlain || session.adopt || !routing.graph.enabled) return;
+  const { record, openSession: session, settings, circumstances } = decision;
+  if (!session || session.isPlain || session.adopt || !settings.graph.enabled) return;
   if (news.generation !== record.generation) return;
   const isAbsent = news.text === undefined && news.error === undefined;
   const isNewSession = record.process?.generation !== record.generation;
@@ -37,7 +37,7 @@ function readPolicy(decision: Decision, { text = '', error }: NewsOf<'harness-co
   if (error !== undefined) return tellUnusable(decision, 'unreadable', error);
   try {
     const policy = parsePolicy(text);
-    return { ...policy, specDir: decision.routing.graph.specDir || policy.specDir };
+    return { ...policy, specDir: decision.settings.graph.specDir || policy.specDir };
   } catch (thrown) {
     return tellUnusable(decision, 'invalid', errorText(thrown));
   }

@@ -1,4 +1,5 @@
 import { fenced } from '../../../../libs/critics/fenced.ts';
+import { isEarlier } from '../../../../libs/domain/hearing.ts';
 import type { NewsOf } from '../../../../libs/domain/inbox/process-events.ts';
 import type { CommentEvent } from '../../../../libs/domain/inbox/ticket-events.ts';
 import type { Said } from '../../../../libs/domain/process/requests.ts';
@@ -8,8 +9,7 @@ import { stepProcess } from '../../../../libs/process/engine/engine.ts';
 import type { InputOf } from '../../../../libs/process/engine/types.ts';
 import { readComment } from '../../../../libs/text/read-comment.ts';
 import type { Decision } from '../decision.ts';
-import { isEarlier } from '../ordering.ts';
-import { adopt, askGitHub, step, tellTicket, whenWalking } from './walking.ts';
+import { adopt, lookUp, step, tellTicket, whenWalking } from './walking.ts';
 
 /** An authorized user's comment may choose the phases or answer a gate. A bot's cannot, nor a remark on one line. */
 export function onSaid(decision: Decision, event: CommentEvent, meaning: 'execute' | 'feedback'): void {
@@ -21,17 +21,17 @@ export function onSaid(decision: Decision, event: CommentEvent, meaning: 'execut
     const said = { by: actor.login, body, reviewState, writtenAt };
     if (!state.parked) return;
     if (state.parked.reason === 'selection') {
-      const { enabled, keywords } = decision.routing.control;
+      const { enabled, keywords } = decision.settings.control;
       // This answers our own question, so it is heard even while command keywords are off.
       const isExecute = enabled ? meaning === 'execute' : readComment(body, keywords).commands.includes('execute');
-      if (isExecute && tag) askGitHub(decision, { kind: 'checklist', place: placeOf(record.item), tag, execute: said });
+      if (isExecute && tag) lookUp(decision, { kind: 'checklist', place: placeOf(record.item), tag, execute: said });
       return;
     }
     const stepped = stepProcess(state, feedback(decision, said), policy);
     const isLast = stepped.state.node === 'complete' || stepped.state.signOff?.at !== state.signOff?.at;
     // More may have been pushed since the last claim, so what is approved or signed is looked at first.
     if (isLast && stepped.result.reason !== 'changes-requested')
-      askGitHub(decision, { kind: 'pull-files', pulls: pullsOf(decision, event), approval: said });
+      lookUp(decision, { kind: 'pull-files', pulls: pullsOf(decision, event), approval: said });
     else adopt(decision, walked, stepped);
   });
 }
@@ -45,7 +45,7 @@ function pullsOf({ record }: Decision, { item }: CommentEvent): Place[] {
 export function onChecklist(decision: Decision, walked: Walked, news: NewsOf<'checklist'>): void {
   const { execute, checklist, error } = news;
   if (walked.state.parked?.reason !== 'selection') return;
-  const again = `Comment \`${decision.routing.control.keywords.execute}\` again.`;
+  const again = `Comment \`${decision.settings.control.keywords.execute}\` again.`;
   if (error !== undefined) {
     tellTicket(decision, `**The checklist could not be read.** ${again}\n\n${fenced(error)}`);
   } else if (isEarlier(execute.writtenAt, checklist?.editedAt ?? 0)) {

@@ -15,7 +15,7 @@ import { send } from '../send.ts';
 /** Runs `act` if the work item walks the process. Whatever goes wrong in there, the event is still delivered. */
 export function whenWalking<Result>(decision: Decision, act: (walked: Walked) => Result): Result | undefined {
   const { process: walked } = decision.record;
-  if (!walked || !decision.routing.graph.enabled) return undefined;
+  if (!walked || !decision.settings.graph.enabled) return undefined;
   try {
     return act(walked);
   } catch (error) {
@@ -41,7 +41,7 @@ function carryOut(decision: Decision, walked: Walked, output: ProcessOutput): vo
     case 'checklist': {
       const secret = createHash('sha256').update(`${decision.circumstances.seed}/checklist`).digest('hex');
       walked.checklistTag = `<!-- the-loop:checklist:${secret.slice(0, 16)} -->`;
-      tellTicket(decision, `${checklistText(decision.routing.control.keywords.execute)}\n${walked.checklistTag}`);
+      tellTicket(decision, `${checklistText(decision.settings.control.keywords.execute)}\n${walked.checklistTag}`);
       break;
     }
     case 'assignment':
@@ -91,7 +91,7 @@ export function tellTicket(decision: Decision, body: string): void {
   decision.notify({ kind: 'report', topic: 'process', body });
 }
 
-export function askGitHub(decision: Decision, question: ProcessLookup): void {
+export function lookUp(decision: Decision, question: ProcessLookup): void {
   const itemId = workItemId(decision.record.item);
   decision.effects.push({ type: 'lookup', lookup: { kind: 'process', itemId, question } });
 }

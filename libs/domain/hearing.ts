@@ -1,0 +1,79 @@
+import type { Settings } from '../config/settings.ts';
+import { isSelfAuthored } from '../text/marker.ts';
+import { isAuthorized } from './authorization.ts';
+import type { FoundTicket, Happening, Ticket, TicketEvent } from './inbox/ticket-events.ts';
+import { type Ref, workItemId } from './work-item.ts';
+
+// The dispatcher decides with these. Ingest asks them too, but only to spend no request on what will be dropped.
+
+/** Platforms' times are whole seconds, so ours are compared no finer. */
+export function isEarlier(at: number, than: number): boolean {
+  return Math.floor(at / 1000) < Math.floor(than / 1000);
+}
+
+export function isSince(at: number, since: number): boolean {
+  return !isEarlier(at, since);
+}
+
+export function isSameLabel(first: string, second: string): boolean {
+  return first.toLowerCase() === second.toLowerCase();
+}
+
+export function isByAuthorizedUser({ author }: Pick<Ticket, 'author'>, { authorizedUsers }: Settings): boolean {
+  return author !== undefined && isAuthorized({ id: '', login: author, isBot: false }, authorizedUsers);
+}
+
+/** False for a stranger's comment, one of our own, and a label that is not ours. */
+export function isHeard(event: TicketEvent, settings: Settings): boolean {
+  if (event.type === 'label') return isSameLabel(event.label, settings.autoExecuteLabel);
+  return (
+    event.type !== 'comment' || (!isSelfAuthored(event.body) && isAuthorized(event.actor, settings.authorizedUsers))
+  );
+}
+
+export function needsStartCommand({ control }: Settings): boolean {
+  return control.enabled && control.requireStartCommand;
+}
+
+/** Errs towards yes. */
+export function mayAskForStart(event: TicketEvent, { control }: Settings): boolean {
+  if (event.type !== 'comment') return event.type === 'label';
+  const body = event.body.toLowerCase();
+  const wordsOf = (keyword: string): string[] => keyword.toLowerCase().split(/\s+/);
+  return [control.keywords.start, control.keywords.do].some(
+    (keyword) => keyword && wordsOf(keyword).every((word) => body.includes(word)),
+  );
+}
+
+/**
+ * Which of the issues that a pull request names we believe it delivers. Anyone can write "Fixes #15" on a fork and
+ * choose what its checks print. So it takes an authorized user, or a branch that needed write access under that owner.
+ */
+export function credenceOf({ item, ticket, actor }: Happening, settings: Settings): 'all' | 'same-owner' | 'none' {
+  // A bot answers every pull request, whoever opened it.
+  if (isByAuthorizedUser(ticket, settings) || (isAuthorized(actor, settings.authorizedUsers) && !actor.isBot))
+    return 'all';
+  return item.head?.fromFork === false ? 'same-owner' : 'none';
+}
+
+export function believedIssues(event: Happening, named: readonly Ref[], settings: Settings): Ref[] {
+  const credence = credenceOf(event, settings);
+  return named.filter((issue) => credence === 'all' || (credence === 'same-owner' && isSameOwner(issue, event.item)));
+}
+
+export function isSameOwner(first: Ref, second: Ref): boolean {
+  return first.owner.toLowerCase() === second.owner.toLowerCase();
+}
+
+const UNREAD: Ticket = { body: '', labels: [], open: false };
+
+/** A pull request's event, for the inbox of the issue that it delivers. The ticket is read only if it may start a session. */
+export function addressTo<Event extends Happening>(
+  { item, ticket }: Pick<FoundTicket, 'item'> & Partial<FoundTicket>,
+  event: Event,
+): Event {
+  if (workItemId(item) === workItemId(event.item)) return { ...event, claims: undefined };
+  // The label on either one opts the work in.
+  const labelled = ticket && { ...ticket, labels: [...ticket.labels, ...event.ticket.labels] };
+  return { ...event, claims: undefined, delivers: item, ticket: labelled ?? UNREAD };
+}

@@ -1,0 +1,28 @@
+import type { CommentEvent, Happening, LabelEvent, StateEvent } from '../domain/inbox/ticket-events.ts';
+import type { Change, Remark } from './tracker.ts';
+
+/** A remark on the ticket of a happening. Its time stands in for one that the remark lacks. */
+export function commentEvent({ item, ticket, origin, at }: Omit<Happening, 'actor'>, remark: Remark): CommentEvent {
+  const { kind, id, nodeId, url = item.url, author, createdAt, body, reviewId, reviewState, path, line } = remark;
+  const happening = { item, ticket, origin, actor: author, at: createdAt || at };
+  return { ...happening, type: 'comment', comment: { kind, id, nodeId, url }, body, reviewId, reviewState, path, line };
+}
+
+/** None for a change that means nothing to a session. The action in its origin is the one that a webhook would have. */
+export function changeEvents(
+  { item, ticket, origin }: Omit<Happening, 'actor' | 'at'>,
+  change: Change,
+): (LabelEvent | StateEvent)[] {
+  const happening = (action: string): Happening => ({
+    item,
+    ticket,
+    origin: { ...origin, action },
+    actor: change.actor,
+    at: change.at,
+  });
+  if (change.type === 'title') return [];
+  if (change.type === 'state')
+    return [{ ...happening(change.change.replace('merged', 'closed')), type: 'state', change: change.change }];
+  const { label, present } = change;
+  return [{ ...happening(present ? 'labeled' : 'unlabeled'), type: 'label', label, present }];
+}

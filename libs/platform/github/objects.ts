@@ -1,0 +1,154 @@
+import { z } from 'zod';
+import type { Actor, Code, CommentLink, Repository } from '../../domain/work-item.ts';
+import type { SeenPull } from '../code-host.ts';
+import { idSchema, loginSchema, nameSchema, textSchema, timeSchema } from '../fields.ts';
+import type { Change, Remark } from '../tracker.ts';
+import { github, normalHost, PUBLIC_HOST } from './platform.ts';
+
+// GitHub's objects, cut down to the fields that we use. Webhooks and REST answers share them.
+
+export const userSchema = z
+  .object({ id: idSchema, login: loginSchema, type: z.string().optional() })
+  .nullish()
+  .transform((user): Actor | undefined =>
+    user ? { id: user.id, login: user.login, isBot: user.type === 'Bot' } : undefined,
+  );
+
+export const repositorySchema = z.object({
+  id: idSchema,
+  name: nameSchema,
+  owner: z.object({ login: nameSchema }),
+  html_url: z.string().optional(),
+  clone_url: z.string().optional(),
+  ssh_url: z.string().optional(),
+  default_branch: z.string().optional(),
+  open_issues_count: z.number().optional(),
+  has_issues: z.boolean().optional(),
+});
+export type GitHubRepository = z.infer<typeof repositorySchema>;
+
+/** An issue or a pull request. */
+export const issueSchema = z.object({
+  number: z.number().int().positive(),
+  title: textSchema,
+  body: textSchema,
+  html_url: z.string().optional(),
+  repository_url: z.string().optional(),
+  state: z.string().optional(),
+  user: userSchema,
+  labels: z.array(z.object({ name: z.string() })).default([]),
+  updated_at: timeSchema.nullish(),
+  created_at: timeSchema.nullish(),
+  comments: z.number().optional(),
+  closed_at: timeSchema.nullish(),
+  pull_request: z.object({}).nullish(),
+  merged: z.boolean().nullish(),
+  mergeable: z.boolean().nullish(),
+  head: z
+    .object({ ref: z.string(), sha: z.string().optional(), repo: z.object({ id: idSchema }).nullish() })
+    .optional(),
+});
+export type Issue = z.infer<typeof issueSchema>;
+
+/** A conversation comment, a review or an inline comment. */
+export const commentSchema = z.object({
+  id: idSchema,
+  node_id: z.string().min(1),
+  html_url: z.string().optional(),
+  body: textSchema,
+  user: userSchema,
+  created_at: timeSchema.nullish(),
+  updated_at: timeSchema.nullish(),
+  submitted_at: timeSchema.nullish(),
+  state: z.string().optional(),
+  pull_request_review_id: idSchema.nullish(),
+  path: z.string().optional(),
+  line: z.number().nullish(),
+  original_line: z.number().nullish(),
+});
+type Comment = z.infer<typeof commentSchema>;
+
+export const issueEventSchema = z.object({
+  id: idSchema,
+  event: z.string(),
+  actor: userSchema,
+  created_at: timeSchema,
+  label: z.object({ name: z.string() }).nullish(),
+  rename: z.object({ from: z.string() }).nullish(),
+  issue: issueSchema.nullish(),
+});
+
+export function toRepository(repository: GitHubRepository, issue?: Issue): Repository {
+  const address = [repository.html_url, issue?.html_url].find((url) => url && URL.canParse(url));
+  const host = address ? normalHost(new URL(address).host) : PUBLIC_HOST;
+  return { provider: github.name, host, repoId: repository.id, owner: repository.owner.login, repo: repository.name };
+}
+
+export function toCode(repository: GitHubRepository, issue?: Issue): Code {
+  const { clone_url: cloneUrl, ssh_url: sshUrl, default_branch: defaultBranch } = repository;
+  return { ...toRepository(repository, issue), cloneUrl, sshUrl, defaultBranch };
+}
+
+export function toSeen(
+  { provider, host, repoId, owner, repo, cloneUrl, sshUrl, defaultBranch }: Code,
+  issue: Issue,
+): SeenPull {
+  const repository = { provider, host, repoId, owner, repo };
+  const { number, head, mergeable } = issue;
+  return {
+    item: {
+      ...repository,
+      number,
+      kind: issue.pull_request || head ? 'pull' : 'issue',
+      title: issue.title,
+      url: issue.html_url ?? `https://${host}/${owner}/${repo}/issues/${number}`,
+      code: { ...repository, cloneUrl, sshUrl, defaultBranch },
+      head: head && { branch: head.ref, fromFork: head.repo?.id !== repoId },
+    },
+    ticket: {
+      body: issue.body,
+      author: issue.user?.login,
+      labels: issue.labels.map(({ name }) => name),
+      open: issue.state !== 'closed',
+    },
+    author: issue.user,
+    createdAt: issue.created_at ?? 0,
+    updatedAt: issue.updated_at ?? 0,
+    closedAt: issue.closed_at ?? undefined,
+    commentCount: issue.comments,
+    sha: head?.sha,
+    merge: mergeable === undefined ? 'unknown' : mergeable === null ? 'pending' : mergeable ? 'clean' : 'conflict',
+  };
+}
+
+export function toRemark(kind: CommentLink['kind'], comment: Comment): Remark {
+  return {
+    kind,
+    id: comment.id,
+    nodeId: comment.node_id,
+    url: comment.html_url,
+    author: comment.user,
+    body: comment.body,
+    createdAt: comment.submitted_at ?? comment.created_at ?? 0,
+    updatedAt: comment.updated_at ?? undefined,
+    reviewId: kind === 'review' ? comment.id : (comment.pull_request_review_id ?? undefined),
+    reviewState: comment.state?.toLowerCase(),
+    path: comment.path,
+    line: comment.line ?? comment.original_line ?? undefined,
+  };
+}
+
+export function toChanges({
+  id,
+  event,
+  actor,
+  created_at: at,
+  label,
+  rename,
+}: z.infer<typeof issueEventSchema>): Change[] {
+  if (label && (event === 'labeled' || event === 'unlabeled'))
+    return [{ id, at, actor, type: 'label', label: label.name, present: event === 'labeled' }];
+  if (event === 'closed' || event === 'merged' || event === 'reopened')
+    return [{ id, at, actor, type: 'state', change: event }];
+  return rename ? [{ id, at, actor, type: 'title', from: rename.from }] : [];
+}

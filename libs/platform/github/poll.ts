@@ -1,0 +1,112 @@
+import { z } from 'zod';
+import { isSince } from '../../domain/hearing.ts';
+import type { CommentLink, RepositoryName } from '../../domain/work-item.ts';
+import { ifThere, statusOf } from '../errors.ts';
+import type { Absence, News, RepositoryPoll, SeenTicket } from '../tracker.ts';
+import { type GitHubClient, PAGE_SIZE } from './client.ts';
+import { cursorSchema, feeds, readFeed } from './feeds.ts';
+import {
+  type GitHubRepository,
+  type Issue,
+  issueSchema,
+  repositorySchema,
+  toChanges,
+  toCode,
+  toRemark,
+  toSeen,
+} from './objects.ts';
+
+const bookmarkSchema = z.object({ repository: repositorySchema, cursors: z.record(z.string(), cursorSchema) });
+type Bookmark = z.infer<typeof bookmarkSchema>;
+
+/** An idle repository costs six requests, all answered 304. */
+export async function pollRepository(
+  client: GitHubClient,
+  name: Pick<RepositoryName, 'owner' | 'repo'>,
+  stored: unknown,
+): Promise<RepositoryPoll> {
+  const bookmark = bookmarkSchema.optional().parse(stored);
+  const { repository, etag } = await readRepository(client, name, bookmark);
+  const last = bookmark?.repository.id === repository.id ? bookmark.cursors : undefined;
+  const code = toCode(repository);
+  const seen = (issue: Issue): SeenTicket => toSeen(toCode(repository, issue), issue);
+
+  async function readNews(from: number | undefined): Promise<News> {
+    const events = await readFeed(client, name, feeds.events, last?.events, from);
+    const comments = await readFeed(client, name, feeds.comments, last?.comments, from);
+    const inline = await readFeed(client, name, feeds.inline, last?.inline, from);
+    const issues = await readFeed(client, name, feeds.issues, last?.issues, from);
+    const pulls = await readFeed(client, name, feeds.pulls, last?.pulls, from);
+    const readings = Object.entries({ events, comments, inline, issues, pulls });
+    const cursors = Object.fromEntries(readings.map(([feed, { cursor }]) => [feed, cursor]));
+    // An edit brings an old comment back into the listing.
+    const remarks = (kind: CommentLink['kind'], { news, floor }: typeof comments): News['remarks'] =>
+      news.flatMap((each) =>
+        isSince(each.created_at ?? 0, floor) ? { number: each.number, remark: toRemark(kind, each) } : [],
+      );
+
+    return {
+      bookmark: { repository, cursors: { ...cursors, repository: { etag, at: 0, known: [] } } } satisfies Bookmark,
+      tickets: [...issues.news, ...pulls.news].map(seen),
+      openedSince: issues.floor,
+      changes: events.news.flatMap(({ issue, ...event }) =>
+        issue ? toChanges(event).map((change) => ({ ticket: seen(issue), change })) : [],
+      ),
+      remarks: [...remarks('issue-comment', comments), ...remarks('review-comment', inline)],
+      pulls: { changed: pulls.news.map(seen), since: pulls.floor },
+      // A deletion changes the repository's count of open issues.
+      mayHaveLostTickets:
+        last !== undefined && (etag !== last.repository?.etag || issues.cursor.etag !== last.issues?.etag),
+    };
+  }
+
+  async function readTicket(number: number): Promise<SeenTicket | Absence> {
+    const answer = await ifThere(
+      client.one(name, `/issues/${number}`, issueSchema).catch((thrown: unknown) => {
+        if (statusOf(thrown) === 410) return 'gone' as const;
+        throw thrown;
+      }),
+    );
+    if (!answer) return 'unreadable';
+    if (answer !== 'gone' && isAt(answer, repository, number)) return seen(answer);
+    // A rename during this poll redirects too, and a repository that has just turned its issues off answers 410.
+    const current = await client.one(name, '', repositorySchema);
+    if (answer === 'gone') return current.has_issues ? 'deleted' : 'unreadable';
+    return isAt(answer, current, number) ? seen(answer) : 'transferred';
+  }
+
+  async function listOpen(label?: string): Promise<SeenTicket[]> {
+    // GitHub reads a comma as "and".
+    const filter = label === undefined || label.includes(',') ? {} : { labels: label };
+    return (await client.all(name, '/issues', issueSchema, { state: 'open', ...filter })).map(seen);
+  }
+
+  return {
+    code,
+    pagesOfOpenTickets: Math.ceil((repository.open_issues_count ?? 0) / PAGE_SIZE),
+    readNews,
+    readTicket,
+    listOpen,
+  };
+}
+
+async function readRepository(
+  client: GitHubClient,
+  name: Pick<RepositoryName, 'owner' | 'repo'>,
+  last: Bookmark | undefined,
+): Promise<{ repository: GitHubRepository; etag: string | undefined }> {
+  const etag = last?.cursors.repository?.etag;
+  try {
+    const { data, headers } = await client.get(name, '', { headers: etag ? { 'if-none-match': etag } : {} });
+    return { repository: repositorySchema.parse(data), etag: headers.etag };
+  } catch (thrown) {
+    if (last && statusOf(thrown) === 304) return { repository: last.repository, etag };
+    throw thrown;
+  }
+}
+
+/** A transferred issue redirects to its new home, where it is another work item. */
+function isAt(issue: Issue, { owner, name }: GitHubRepository, number: number): boolean {
+  const isHere = issue.repository_url?.toLowerCase().endsWith(`/${owner.login}/${name}`.toLowerCase()) ?? true;
+  return isHere && issue.number === number;
+}

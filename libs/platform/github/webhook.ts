@@ -1,0 +1,114 @@
+import { z } from 'zod';
+import type { StateEvent } from '../../domain/inbox/ticket-events.ts';
+import type { ChecksRequest } from '../../domain/lookup.ts';
+import type { CommentLink, Origin } from '../../domain/work-item.ts';
+import { commentEvent } from '../events.ts';
+import type { Translation, WebhookProtocol } from '../tracker.ts';
+import { isFailure } from './checks.ts';
+import {
+  commentSchema,
+  issueSchema,
+  repositorySchema,
+  toCode,
+  toRemark,
+  toRepository,
+  toSeen,
+  userSchema,
+} from './objects.ts';
+
+type Payload = Record<string, unknown>;
+
+const IGNORED_ACTION: Translation = { outcome: 'ignored', reason: 'ignored-action' };
+
+const STATE_CHANGES: Record<string, StateEvent['change']> = {
+  opened: 'opened',
+  reopened: 'reopened',
+  closed: 'closed',
+  deleted: 'closed',
+  transferred: 'closed',
+};
+
+const commentPayloadSchema = z.object({ repository: repositorySchema, issue: issueSchema, comment: commentSchema });
+const changePayloadSchema = z.object({
+  repository: repositorySchema,
+  issue: issueSchema,
+  sender: userSchema,
+  label: z.object({ name: z.string() }).optional(),
+});
+const runSchema = z.object({ head_sha: z.string(), conclusion: z.string().nullish() });
+const statusSchema = z.object({ sha: z.string(), state: z.string() });
+
+export const githubWebhook: WebhookProtocol = {
+  headers: { event: 'x-github-event', delivery: 'x-github-delivery', signature: 'x-hub-signature-256' },
+  signaturePrefix: 'sha256=',
+  translate,
+};
+
+function translate(payload: Payload, origin: Origin, now: number): Translation {
+  function comment(kind: CommentLink['kind'], newAction: string, on: unknown, said: unknown): Translation {
+    // An edit or a deletion must not run a command again.
+    if (origin.action !== newAction) return IGNORED_ACTION;
+    const { repository, issue, comment } = commentPayloadSchema.parse({
+      repository: payload.repository,
+      issue: on,
+      comment: said,
+    });
+    const happening = { ...toSeen(toCode(repository, issue), issue), origin, at: now };
+    return { outcome: 'event', event: commentEvent(happening, toRemark(kind, comment)) };
+  }
+
+  /** By the time that a webhook arrives, the head may have moved on. */
+  function checks(pull: ChecksRequest['pull']): Translation {
+    return {
+      outcome: 'checks',
+      request: { repository: toRepository(repositorySchema.parse(payload.repository)), pull, origin },
+    };
+  }
+
+  switch (origin.event) {
+    case 'issue_comment':
+      return comment('issue-comment', 'created', payload.issue, payload.comment);
+    case 'pull_request_review':
+      return comment('review', 'submitted', payload.pull_request, payload.review);
+    case 'pull_request_review_comment':
+      return comment('review-comment', 'created', payload.pull_request, payload.comment);
+    case 'issues':
+      return change(payload, origin, now);
+    case 'check_run':
+    case 'check_suite':
+    case 'workflow_run': {
+      // By commit, since a run's list of pull requests leaves out those from forks.
+      const { head_sha: sha, conclusion } = runSchema.parse(payload[origin.event]);
+      return isFailure(conclusion) ? checks({ sha }) : IGNORED_ACTION;
+    }
+    case 'status': {
+      const { sha, state } = statusSchema.parse(payload);
+      return isFailure(state) ? checks({ sha }) : IGNORED_ACTION;
+    }
+    case 'pull_request':
+      if (origin.action === 'synchronize' || origin.action === 'edited')
+        return checks(z.object({ number: z.number().int() }).parse(payload.pull_request));
+      return change({ ...payload, issue: payload.pull_request }, origin, now);
+    default:
+      return { outcome: 'ignored', reason: 'no-work-item' };
+  }
+}
+
+function change(payload: Payload, origin: Origin, now: number): Translation {
+  const { action = '' } = origin;
+  const isLabelChange = action === 'labeled' || action === 'unlabeled';
+  if (!isLabelChange && !Object.hasOwn(STATE_CHANGES, action)) return IGNORED_ACTION;
+
+  const { repository, issue, sender, label } = changePayloadSchema.parse(payload);
+  const { item, ticket, updatedAt, closedAt = 0 } = toSeen(toCode(repository, issue), issue);
+  // Its last update may be from before its session began, which would make this close look stale.
+  const isRemoval = action === 'deleted' || action === 'transferred';
+  const happening = { item, ticket, origin, actor: sender, at: isRemoval ? now : Math.max(updatedAt, closedAt) || now };
+  const stateChange = STATE_CHANGES[action];
+  if (stateChange) {
+    const merged = stateChange === 'closed' && issue.merged;
+    return { outcome: 'event', event: { ...happening, type: 'state', change: merged ? 'merged' : stateChange } };
+  }
+  if (!label) return IGNORED_ACTION;
+  return { outcome: 'event', event: { ...happening, type: 'label', label: label.name, present: action === 'labeled' } };
+}

@@ -1,0 +1,114 @@
+import type { FoundTicket, StateEvent, ThreadComment, TicketEvent } from '../domain/inbox/ticket-events.ts';
+import type { ChecksRequest } from '../domain/lookup.ts';
+import type { LabelChange } from '../domain/process/state.ts';
+import type { Actor, Code, CommentLink, Origin, Place, Ref, RepositoryName } from '../domain/work-item.ts';
+
+/** No request takes longer, so an act that began this long ago is over. */
+export const REQUEST_TIMEOUT_MS = 10_000;
+
+/** An entry can show up in a listing a little after the time that it bears. */
+export const OVERLAP_MS = 120_000;
+
+/** A ticket as it was read. Times are by its platform's clock. */
+export interface SeenTicket extends FoundTicket {
+  author?: Actor;
+  createdAt: number;
+  updatedAt: number;
+  closedAt?: number;
+  commentCount?: number;
+}
+
+/** A conversation comment, a review or an inline comment. */
+export interface Remark extends Omit<ThreadComment, 'pull'> {
+  url?: string;
+  reviewId?: string;
+}
+
+export type Change = { id: string; at: number; actor?: Actor } & (
+  | { type: 'label'; label: string; present: boolean }
+  | { type: 'state'; change: StateEvent['change'] }
+  | { type: 'title'; from: string }
+);
+
+/** `unreadable` may be no more than a token that has lost a permission. */
+export type Absence = 'deleted' | 'transferred' | 'unreadable';
+
+export type Translation =
+  | { outcome: 'event'; event: TicketEvent }
+  /** It only says where to look. */
+  | { outcome: 'checks'; request: ChecksRequest }
+  /** It does not say which label changed. */
+  | { outcome: 'labels'; place: Place; since: number }
+  | { outcome: 'ignored'; reason: 'ignored-action' | 'no-work-item' | 'not-supported' };
+
+export interface WebhookProtocol {
+  /** Headers' names, in lower case. The signature is an HMAC-SHA256 of the body, in hex, after `signaturePrefix`. */
+  headers: { event: string; delivery: string; signature: string };
+  signaturePrefix: string;
+  /** A header that no other platform sends. Its payloads may pass for another's, whose people are not the same. */
+  ownHeader?: string;
+  /** Throws a ZodError when a field that we need is missing. */
+  translate(payload: Record<string, unknown>, origin: Origin, now: number): Translation;
+}
+
+/** What has happened in a repository since a bookmark. Anything may be listed again. */
+export interface News {
+  /** For the next poll. It is stored as JSON. */
+  bookmark: unknown;
+  /** Those that changed. Each is at least as new as the comments on it. */
+  tickets: SeenTicket[];
+  /** Whatever was opened before this has been dealt with. */
+  openedSince: number;
+  changes: { ticket: SeenTicket; change: Change }[];
+  /** New ones only: an edit must not run a command again. */
+  remarks: { number: number; remark: Remark }[];
+  /** The pull requests that may have new reviews or checks, and since when. */
+  pulls: { changed: SeenTicket[]; since: number };
+  /** No listing announces a deletion, so this says whether one is possible. */
+  mayHaveLostTickets: boolean;
+}
+
+/** One look at one repository. */
+export interface RepositoryPoll {
+  code: Code;
+  /** What `listOpen` costs. */
+  pagesOfOpenTickets: number;
+  /** A bookmark of another repository, which had this name before, is not used. Without one, the news begin at `from`. */
+  readNews(from: number | undefined): Promise<News>;
+  readTicket(number: number): Promise<SeenTicket | Absence>;
+  /** It may list more than those with the label. */
+  listOpen(label?: string): Promise<SeenTicket[]>;
+}
+
+export type Rank = 'urgent' | 'notice' | 'announcement' | 'reaction';
+
+/** `giveBack` is for a request that failed, so that retries during an outage do not use up the budget. */
+export type Reservation =
+  { outcome: 'granted'; giveBack(): Promise<unknown> } | { outcome: 'paused' | 'spent'; until: number };
+
+/** Tickets, comments and people. A failed request throws a `PlatformError`. What a platform lacks is left out. */
+export interface Tracker {
+  webhook: WebhookProtocol;
+  poll(name: Pick<RepositoryName, 'owner' | 'repo'>, bookmark: unknown): Promise<RepositoryPoll>;
+
+  /** Turns a name into a work item, with the ids that identify it. */
+  findTicket(ref: Ref): Promise<SeenTicket>;
+  /** The conversation, oldest first. With `since`, it may leave out what has not changed since then. */
+  readComments(place: Place, since?: number): Promise<Remark[]>;
+  /** Oldest first. */
+  readChanges(place: Place): Promise<Change[]>;
+  /** The description as it stood before `at`. Undefined from a server that does not say. */
+  readDescription?(
+    place: Place,
+    at: number,
+  ): Promise<{ outcome: 'unchanged' | 'lost' } | { outcome: 'earlier'; text: string } | undefined>;
+
+  /** Returns the comment's URL. It is never repeated behind the caller's back. */
+  post(place: Place, body: string): Promise<string>;
+  /** On the comment, or without one on the ticket. A repeat does nothing. */
+  react(place: Place, comment: CommentLink | undefined, emoji: string): Promise<void>;
+  /** By name, and safe to repeat. Replacing the whole list would undo a label that somebody added meanwhile. */
+  changeLabels(change: Omit<LabelChange, 'ref'>): Promise<void>;
+  /** Takes room for one comment or reaction, from a budget that all replicas share. */
+  reserve?(rank: Rank): Promise<Reservation>;
+}

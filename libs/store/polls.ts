@@ -1,0 +1,95 @@
+import { randomUUID } from 'node:crypto';
+import { z } from 'zod';
+import { keys } from './keys.ts';
+import type { Store } from './store.ts';
+import { Directory, Table } from './table.ts';
+import type { Transaction } from './transaction.ts';
+
+/** A killed poller's turn passes to another after this long. */
+const LEASE_MS = 6000;
+
+const pollStateSchema = z.object({
+  repoId: z.string(),
+  /** The tracker's own. */
+  bookmark: z.unknown(),
+  firstSeenAt: z.number(),
+  sweptAt: z.number(),
+  /** Starts written since then have been looked for. */
+  startsFrom: z.number(),
+  /** The imported sessions whose threads have been read. */
+  caughtUp: z.array(z.string()).default([]),
+  /** The watched items that have been reported as deleted or moved. */
+  gone: z.array(z.number()).default([]),
+  /** Something has changed since the watched items were last counted. */
+  isRollCallOwed: z.boolean().default(false),
+  texts: z.array(z.object({ number: z.number(), body: z.string(), at: z.number() })).default([]),
+});
+export type PollState = z.infer<typeof pollStateSchema>;
+
+const pollStatusSchema = z.object({
+  sourcesPolledAt: z.number().default(0),
+  sessionsPolledAt: z.number().default(0),
+  /** The rate limit holds until then. */
+  limitedUntil: z.number().default(0),
+  /** By repository. `kind` tells a new trouble from the same one again. */
+  troubles: z.record(z.string(), z.object({ kind: z.string(), text: z.string() })).default({}),
+});
+/** Shared by all replicas, so that they keep one schedule and report each trouble once. */
+export type PollStatus = z.infer<typeof pollStatusSchema>;
+
+const beginningSchema = z.object({ kind: z.enum(['fresh', 'data-lost']), at: z.number() });
+/** When this Redis was first used, and whether the installation had another before it. */
+export type Beginning = z.infer<typeof beginningSchema>;
+
+export function pollStates({ redis }: Store): Table<PollState> {
+  return new Table(redis, keys.polls, pollStateSchema);
+}
+
+export function pollStatuses({ redis }: Store): Table<PollStatus> {
+  return new Table(redis, keys.pollStatus, pollStatusSchema);
+}
+
+export async function readPollStatus(store: Store, platform: string): Promise<PollStatus> {
+  return (await pollStatuses(store).get(platform)) ?? pollStatusSchema.parse({});
+}
+
+/** The first one that was ever offered. */
+export async function settleBeginning({ redis, write }: Store, offered: Beginning): Promise<Beginning> {
+  await write((transaction) => transaction.add('SET', keys.beginning, JSON.stringify(offered), 'NX'));
+  const stored = await redis.get(keys.beginning);
+  return stored ? beginningSchema.parse(JSON.parse(stored)) : offered;
+}
+
+export interface Lease {
+  /** Commits only while the lease is ours, so a poller that froze moves no bookmark back. */
+  transaction(): Transaction;
+}
+
+/** Runs `work` unless another process is polling that platform. */
+export async function withLease<Result>(
+  store: Store,
+  platform: string,
+  work: (lease: Lease) => Promise<Result>,
+): Promise<Result | 'taken'> {
+  const lease = new Directory(store.redis, keys.pollLease(platform));
+  const holder = randomUUID();
+  function heldBy(who: string | undefined): Transaction {
+    const transaction = store.transaction();
+    lease.expect(transaction, 'holder', who);
+    return transaction;
+  }
+  const take = (from: string | undefined): Promise<string> =>
+    heldBy(from).add('HSET', lease.key, 'holder', holder).add('PEXPIRE', lease.key, LEASE_MS).commit();
+
+  if ((await take(undefined)) === 'conflict') return 'taken';
+  const renewal = setInterval(() => void take(holder).catch(() => {}), LEASE_MS / 6);
+  try {
+    return await work({ transaction: () => heldBy(holder) });
+  } finally {
+    clearInterval(renewal);
+    await heldBy(holder)
+      .add('DEL', lease.key)
+      .commit()
+      .catch(() => {});
+  }
+}

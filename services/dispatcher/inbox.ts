@@ -1,0 +1,154 @@
+import type { InboxEvent } from '../../libs/domain/inbox/inbox-event.ts';
+import { processLookupKey } from '../../libs/domain/lookup.ts';
+import { hasOpenSession, type WorkItemRecord } from '../../libs/domain/record.ts';
+import { workItemId } from '../../libs/domain/work-item.ts';
+import { auditEvent, traceFields } from '../../libs/event-log/audit-event.ts';
+import { formatRef, refKey } from '../../libs/platform/refs.ts';
+import { putAnswer } from '../../libs/queue/ask.ts';
+import { type Consumer, DONE } from '../../libs/queue/consume.ts';
+import { SHARED_KEY } from '../../libs/queue/lanes.ts';
+import { setAside } from '../../libs/queue/set-aside.ts';
+import { errorText } from '../../libs/runtime/error-text.ts';
+import type { ServiceContext } from '../../libs/runtime/service.ts';
+import { acceptOnce, markRecordForgotten, repeatKeys } from '../../libs/store/seen.ts';
+import type { Transaction } from '../../libs/store/transaction.ts';
+import { recordUsage } from '../../libs/store/usage-ledger.ts';
+import { type Decided, decide } from './decide/decide.ts';
+import type { Circumstances, Effect } from './decide/decision.ts';
+import { countPlacement, readSituation } from './situation.ts';
+
+/**
+ * The record changes only together with an ack, and is read after the inbox. So if the inbox still has the
+ * same head at the commit, the record is still the one that was read.
+ */
+export function inboxConsumer(context: ServiceContext): Consumer<InboxEvent> {
+  const { store, lanes } = context;
+  return {
+    lane: lanes.inbox,
+    batch: 100,
+    async handle({ key: itemId, entries, transaction }) {
+      const situation = await readSituation(
+        context,
+        transaction,
+        itemId,
+        entries.map(({ payload }) => payload),
+      );
+      const { stored, round: _, ...known } = situation;
+      let record = stored;
+
+      for (const entry of entries) {
+        const { id, at, payload } = entry;
+        let decided: Decided;
+        try {
+          decided = decideWithReplays(record, payload, { ...known, now: Date.now(), acceptedAt: at, seed: id });
+        } catch (error) {
+          // A pure function would fail the same way again, and hold up the work item for good.
+          setAside(context, transaction, { lane: lanes.inbox, key: itemId, entry, error: errorText(error) });
+          if (payload.type === 'operator')
+            putAnswer(transaction, payload.requestId, { effect: 'rejected', reason: 'set-aside' });
+          continue;
+        }
+        record = decided.record;
+        for (const effect of decided.effects) {
+          applyEffect(context, transaction, itemId, effect);
+          if (effect.type === 'message') known.backlog += 1;
+          if (effect.type === 'replay') for (const key of repeatKeys(effect.event)) known.seen.add(key);
+        }
+      }
+
+      countPlacement(store, transaction, situation, record);
+      if (stored?.session && !hasOpenSession(record)) store.briefings.remove(transaction, itemId);
+      if (record) {
+        store.records.put(transaction, itemId, record);
+        store.refs.put(transaction, refKey(record.item), itemId);
+      } else if (stored) {
+        store.records.remove(transaction, itemId);
+        markRecordForgotten(transaction, itemId);
+      }
+      return DONE;
+    },
+  };
+}
+
+/** An issue's replayed events are decided at once, ahead of whatever was written after them. */
+function decideWithReplays(
+  stored: WorkItemRecord | undefined,
+  event: InboxEvent,
+  circumstances: Circumstances,
+): Decided {
+  let { record, effects } = decide(stored, event, circumstances);
+  for (const [index, effect] of [...effects].entries()) {
+    if (effect.type !== 'replay' || effect.event.item.kind !== 'issue') continue;
+    const replayed = decide(record, effect.event, { ...circumstances, seed: `${circumstances.seed}/${index}` });
+    record = replayed.record;
+    effects.push(...replayed.effects);
+  }
+  return { record, effects };
+}
+
+function applyEffect(
+  { store, lanes, audit, config }: ServiceContext,
+  transaction: Transaction,
+  itemId: string,
+  effect: Effect,
+): void {
+  switch (effect.type) {
+    case 'message':
+      lanes.outbox(effect.runner).append(transaction, itemId, effect.message);
+      break;
+    case 'reconcile':
+      lanes.outbox(effect.runner).nudge(transaction, itemId);
+      break;
+    case 'briefing':
+      store.briefings.put(transaction, itemId, effect.briefing);
+      break;
+    case 'lookup':
+      lanes.lookups.append(
+        transaction,
+        effect.lookup.kind === 'process' ? processLookupKey(itemId) : itemId,
+        effect.lookup,
+      );
+      break;
+    case 'label':
+      lanes.labels.append(transaction, itemId, effect.change);
+      break;
+    case 'task':
+      lanes.inspections(effect.runner).append(transaction, effect.runner, effect.task);
+      break;
+    case 'notice':
+      lanes.notices.append(transaction, itemId, effect.notice);
+      break;
+    case 'reaction':
+      lanes.reactions.append(transaction, effect.reaction.place.provider, effect.reaction);
+      break;
+    case 'alert':
+      lanes.alerts.append(transaction, SHARED_KEY, effect.alert);
+      break;
+    case 'link':
+      if (effect.linked) store.links.put(transaction, effect.pullId, itemId);
+      else store.links.remove(transaction, effect.pullId);
+      break;
+    case 'forward':
+      lanes.inbox.append(transaction, workItemId(effect.event.delivers ?? effect.event.item), effect.event);
+      break;
+    case 'replay': {
+      const { event } = effect;
+      acceptOnce(transaction, event);
+      const fields = { ...traceFields(event), work_item: formatRef(event.item), action: event.origin.action };
+      audit.within(transaction, auditEvent('poll.received', fields));
+      if (event.item.kind === 'pull') lanes.pulls.append(transaction, itemId, event);
+      break;
+    }
+    case 'reply':
+      putAnswer(transaction, effect.requestId, effect.result);
+      break;
+    case 'usage':
+      recordUsage(transaction, { ...effect, itemId }, config().retention.usageDays);
+      break;
+    case 'audit':
+      audit.within(transaction, effect.event);
+      break;
+    default:
+      effect satisfies never;
+  }
+}

@@ -1,0 +1,90 @@
+import type { NewsOf, ProcessNews } from '../../../libs/domain/inbox/process-events.ts';
+import type { ThreadComment, ThreadEvent } from '../../../libs/domain/inbox/ticket-events.ts';
+import type { ProcessLookup } from '../../../libs/domain/lookup.ts';
+import { type Place, type Repository, workItemId } from '../../../libs/domain/work-item.ts';
+import type { Platforms } from '../../../libs/platform/connect.ts';
+import { failureOf } from '../../../libs/platform/errors.ts';
+import { formatRef } from '../../../libs/platform/refs.ts';
+import { HARNESS_CONFIG_PATH } from '../../../libs/repo-config/schema.ts';
+import { decodeText } from '../../../libs/text/decode.ts';
+
+/**
+ * What was written on the ticket and on its pull requests, oldest first. A pull request that cannot be read costs only
+ * its own part, unless another attempt might still get it.
+ */
+export async function readThread(
+  platforms: Platforms,
+  { place, pulls = [] }: { place: Place; pulls?: Place[] },
+  isLastAttempt: boolean,
+): Promise<Pick<ThreadEvent, 'comments' | 'error'>> {
+  const comments: ThreadComment[] = await platforms.tracker(place).readComments(place);
+  let error: string | undefined;
+  for (const pull of pulls) {
+    try {
+      const reviews = await readReviews(platforms, pull);
+      if (workItemId(pull) === workItemId(place)) comments.push(...reviews);
+      else
+        comments.push(
+          ...[...(await platforms.tracker(pull).readComments(pull)), ...reviews].map((each) => ({ ...each, pull })),
+        );
+    } catch (thrown) {
+      const failure = failureOf(thrown);
+      if (failure.kind === 'rate-limited' || (failure.kind === 'transient' && !isLastAttempt)) throw thrown;
+      error = `${formatRef(pull)}: ${failure.error}`;
+    }
+  }
+  return { comments: comments.sort((a, b) => a.createdAt - b.createdAt), error };
+}
+
+/** Each review, then its inline comments. Nobody could read those before it was submitted. */
+async function readReviews(platforms: Platforms, pull: Place): Promise<ThreadComment[]> {
+  const { pulls } = platforms.codeHost(pull);
+  if (!pulls) return [];
+  const reviews = await pulls.listReviews(pull);
+  const inline = await pulls.listInlineComments(pull);
+  return reviews.flatMap((review) => [
+    review,
+    ...inline
+      .filter(({ reviewId }) => reviewId === review.id)
+      .map((comment) => ({ ...comment, createdAt: review.createdAt })),
+  ]);
+}
+
+export async function askForProcess(platforms: Platforms, question: ProcessLookup): Promise<ProcessNews> {
+  switch (question.kind) {
+    case 'harness-config':
+      return { kind: question.kind, generation: question.generation, ...(await readConfig(platforms, question.place)) };
+    case 'checklist': {
+      const { place, tag, execute } = question;
+      const posted = (await platforms.tracker(place).readComments(place)).find(({ body }) => body.includes(tag));
+      const editedAt = posted?.updatedAt && posted.updatedAt > posted.createdAt ? posted.updatedAt : undefined;
+      return { kind: question.kind, execute, checklist: posted && { body: posted.body, editedAt } };
+    }
+    case 'pull-files':
+      return { kind: question.kind, approval: question.approval, paths: await readPaths(platforms, question.pulls) };
+  }
+}
+
+/** The answer when the platform gives none. */
+export function unanswered(question: ProcessLookup, error: string): ProcessNews {
+  return question.kind === 'pull-files' ? question : { ...question, error };
+}
+
+async function readConfig(
+  platforms: Platforms,
+  code: Repository,
+): Promise<Pick<NewsOf<'harness-config'>, 'text' | 'error'>> {
+  const file = await platforms.codeHost(code).readFile(code, HARNESS_CONFIG_PATH);
+  if (file === 'absent') return {};
+  return file === 'not-a-small-file' ? { error: 'It is not a file of under 1 MB.' } : { text: decodeText(file) };
+}
+
+async function readPaths(platforms: Platforms, pulls: readonly Place[]): Promise<string[] | undefined> {
+  const paths = new Set<string>();
+  for (const pull of pulls) {
+    const changed = await platforms.codeHost(pull).pulls?.listChangedFiles(pull);
+    if (!changed) return undefined;
+    for (const path of changed) paths.add(path);
+  }
+  return [...paths];
+}

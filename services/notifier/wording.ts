@@ -1,0 +1,111 @@
+import { type FailureCause, HOLD_EXPLANATIONS } from '../../libs/domain/message.ts';
+import type { Notice, NoticeOf, Refusal, Terminal } from '../../libs/domain/notice.ts';
+import { attachCommand } from '../../libs/domain/terminal.ts';
+
+const QUOTED_CHARACTERS = 20_000;
+const LISTED_COMMENTS = 50;
+
+export function noticeText({ ref, content }: Notice): string {
+  switch (content.kind) {
+    case 'attach':
+      return announcement(ref, content);
+    case 'gave-up':
+      return giveUpNotice(ref, content);
+    case 'command-refused':
+      return refusalNotice(content);
+    case 'waiting':
+      return waiting(ref, content);
+    case 'undelivered':
+      return undelivered(ref, content);
+    case 'set-aside':
+      return `**[This comment](${content.comment.url}) did not reach the agent, and no command in it was run**, because the-loop failed while handling it. It is kept: on the host, \`the-loop deliveries list\` shows the cause, and \`the-loop deliveries retry ${content.id}\` tries it again.`;
+    case 'cut-short':
+      return cutShort(ref, content);
+    case 'conversation-lost':
+      return `The agent's earlier conversation for \`${ref}\` could not be resumed. A fresh one was started and given the ticket and the messages so far; it does not remember its own earlier turns.`;
+    case 'checkout-kept':
+      return `The session for \`${ref}\` is closed. Its checkout was kept, because it holds uncommitted or unpushed work. Save that work on the host, or discard it with the cleanup command.`;
+    case 'agent-comment':
+    case 'report':
+      return content.body;
+    case 'question':
+      return `${content.body}\n\n_The agent is waiting for an answer. Reply here._`;
+    case 'operator-command':
+      return `${content.keyword}\n\nRun on the host by \`${content.actor}\`.`;
+    case 'operator-reply':
+      return `\`${content.actor}\` replied to the agent from the host:\n\n${content.text.slice(0, QUOTED_CHARACTERS).replace(/^/gm, '> ')}`;
+  }
+}
+
+function announcement(ref: string, { harness, terminal }: NoticeOf<'attach'>): string {
+  const where = terminal.runner === 'default' ? 'the host' : `runner \`${terminal.runner}\``;
+  return [
+    `A \`${harness}\` session for \`${ref}\` is running in tmux as \`${terminal.tmuxName}\`. What authorized users write here reaches it.`,
+    '',
+    `To join it, or only to watch, on ${where}:`,
+    '',
+    '```sh',
+    attachCommand(terminal),
+    `the-loop sessions attach --work-item '${ref}' --read-only`,
+    '```',
+  ].join('\n');
+}
+
+function waiting(ref: string, { reason, terminal }: NoticeOf<'waiting'>): string {
+  const told = `Work on \`${ref}\` is waiting, because ${HOLD_EXPLANATIONS[reason]}. Messages are held, and will be delivered in order.`;
+  if (reason === 'paused') return `${told} The resume command releases them.`;
+  return told + howToLook(terminal);
+}
+
+function cutShort(ref: string, { cause }: NoticeOf<'cut-short'>): string {
+  if (cause.by === 'death')
+    return `The agent for \`${ref}\` ended in the middle of a turn, so its work may be unfinished. Ask it here to carry on, and it is resumed.`;
+  return `The agent for \`${ref}\` has the messages, but its turn stopped at an error from the model (\`${cause.error}\`). Once that is mended, ask it here to carry on.${howToLook(cause.terminal)}`;
+}
+
+function howToLook(terminal: Terminal | undefined): string {
+  return terminal ? `\n\nTo look, on the host:\n\n\`\`\`sh\n${attachCommand(terminal)}\n\`\`\`` : '';
+}
+
+function undelivered(ref: string, { comments }: NoticeOf<'undelivered'>): string {
+  const links = comments.slice(0, LISTED_COMMENTS).map(({ url }) => `- ${url}`);
+  if (comments.length > links.length) links.push(`- and ${comments.length - links.length} more`);
+  return [`The session for \`${ref}\` was closed before these comments reached the agent:`, '', ...links].join('\n');
+}
+
+const CAUSES: Record<FailureCause, string> = {
+  checkout: 'Its checkout could not be prepared.',
+  spawn: 'The agent could not be started.',
+  occupied: 'A tmux session that the-loop may not or cannot remove has its name.',
+  delivery: 'The agent did not take it.',
+};
+
+/** No parameter can hold the comment's text, so the notice cannot repeat it. */
+export function giveUpNotice(ref: string, { comment, attempts, cause, tmuxName }: NoticeOf<'gave-up'>): string {
+  const subject = comment ? `[This comment](${comment.url}) (id ${comment.id}, \`${comment.nodeId}\`)` : 'A message';
+  const mend =
+    cause === 'occupied' && tmuxName
+      ? `On the host, rename that session or end it with \`tmux kill-session -t =${tmuxName}\`.`
+      : `On the host, \`the-loop sessions list\` shows the session, and \`the-loop events --work-item '${ref}' --level error\` shows the \`dispatch.failed\` entries with the cause.`;
+  return [
+    `**${subject} did not reach the agent for \`${ref}\`.** ${CAUSES[cause]}`,
+    `the-loop gave up after ${attempts} ${attempts === 1 ? 'attempt' : 'attempts'}.`,
+    '',
+    `${mend} Once that is mended, post the comment again: it gets a fresh set of attempts.`,
+  ].join('\n');
+}
+
+export function refusalNotice({ reason, comment, label, startKeyword }: NoticeOf<'command-refused'>): string {
+  const start = `\`${startKeyword}\``;
+  const explanations: Record<Refusal, string> = {
+    'label-missing': `started nothing, because the label \`${label}\` is missing. Add it, then comment ${start} again.`,
+    'spawn-policy': 'started nothing, because `routing.spawnOnUnmatched` is `never` on the host.',
+    'item-closed': `started nothing, because this ticket is closed. Reopen it, then comment ${start} again.`,
+    'mid-sentence': `started nothing, because a command must begin a line, as plain text. To start, comment ${start} on a line of its own.`,
+    ambiguous:
+      'holds more than one command, so none was run and the agent did not get it. Post one command per comment.',
+    stale: `started nothing, because a later command, close or reopen was applied before it arrived. To start, comment ${start} again.`,
+    'nothing-to-resume': `resumed nothing, because there is no session. Comment ${start} to begin one.`,
+  };
+  return `[This comment](${comment.url}) ${explanations[reason]}`;
+}
