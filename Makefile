@@ -34,7 +34,7 @@ test-agents: programs dependencies
 
 # The part of `test` that depends on the version of tmux.
 test-tmux: programs dependencies
-	npx vitest run test/tmux test/host test/e2e/delivery.test.ts
+	npx vitest run test/tmux test/machine test/e2e/delivery.test.ts
 
 # Needs a Docker engine.
 test-compose: dependencies

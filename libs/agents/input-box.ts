@@ -1,4 +1,4 @@
-import type { Evidence, Observation } from './harness.ts';
+import type { Evidence, Observation } from './types.ts';
 
 export type InputBox = { state: 'empty' } | { state: 'draft'; text: string } | { state: 'hidden' };
 
@@ -12,7 +12,7 @@ const RULE = /^─{3,}.*─$/;
 const PROMPT_WIDTH = 2;
 
 /**
- * Reads the input box that Claude Code and Codex both draw: the rows around the cursor between two rules,
+ * Reads an input box: the rows around the cursor between two rules,
  * beginning with `prompt`. Whatever does not look exactly like an empty box is not one.
  */
 export function readInputBox(screen: readonly string[], cursor: Evidence['pane']['cursor'], prompt: string): InputBox {

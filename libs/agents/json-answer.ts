@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import type { Answer, Usage } from './one-shot-types.ts';
+import { addUsage, NO_USAGE, type Usage } from '../domain/usage.ts';
+import type { Answer } from './types.ts';
 
 const objectSchema = z.record(z.string(), z.unknown());
 type JsonObject = z.infer<typeof objectSchema>;
@@ -43,16 +44,12 @@ export function errorMessage(error: unknown): string | undefined {
   return z.object({ message: z.string().min(1) }).safeParse(error).data?.message ?? JSON.stringify(error);
 }
 
-export function usageIn(result: JsonObject): Usage {
+export function usageIn(result: JsonObject): Usage | undefined {
   const block = objectSchema.safeParse(result.usage ?? result.token_usage ?? result.tokenUsage).data ?? {};
-  let present = false;
-  const first = (source: JsonObject, ...keys: string[]): number => {
-    const found = keys
+  const first = (source: JsonObject, ...keys: string[]): number | undefined =>
+    keys
       .flatMap((key) => [source[key], source[key.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase())]])
       .find((value) => typeof value === 'number');
-    present ||= found !== undefined;
-    return found ?? 0;
-  };
   const counts = {
     inputTokens: first(block, 'input_tokens', 'prompt_tokens'),
     outputTokens: first(block, 'output_tokens', 'completion_tokens'),
@@ -60,5 +57,5 @@ export function usageIn(result: JsonObject): Usage {
     cacheWriteTokens: first(block, 'cache_creation_input_tokens', 'cache_creation_tokens', 'cache_write_input_tokens'),
     costUsd: first(result, 'total_cost_usd', 'cost_usd'),
   };
-  return { ...counts, present };
+  return Object.values(counts).some((count) => count !== undefined) ? addUsage(NO_USAGE, counts) : undefined;
 }

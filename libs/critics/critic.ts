@@ -1,13 +1,15 @@
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
-import { ONE_SHOT_HARNESSES, oneShotFor } from '../agents/one-shot.ts';
+import { AGENTS, type Registered } from '../agents/registry.ts';
 import { ConfigError } from '../config/config-error.ts';
 import { argumentList, nonEmptyText, periodSeconds, scalarText, variableName } from '../config/field-types.ts';
 import { checkSchema } from '../config/yaml/check-schema.ts';
 import { type Finding, fitToShape } from '../config/yaml/fit-to-shape.ts';
 import { shapeOf } from '../config/yaml/shape.ts';
 import type { RepoConfig } from '../repo-config/repo-config.ts';
-import { PLACEHOLDERS, placeholdersIn } from './placeholders.ts';
+
+const PLACEHOLDERS = ['prompt', 'promptFile', 'model', 'workItem', 'specDir', 'cwd'] as const;
+const PLACEHOLDER = /\{([A-Za-z_]\w*)\}/g;
 
 const optionalText = z.string().trim().default('');
 
@@ -68,16 +70,33 @@ export function digestOf({ harness, model, command, args, stdin, env, cwd, outpu
   return createHash('sha256').update(runs).digest('hex');
 }
 
-function invocationProblems({ command, harness, args, stdin }: Critic): Finding[] {
-  const used = placeholdersIn(args);
+/** The agent that answers for a critic with no command of its own. */
+export function builtInOf({ command, harness }: Critic): Registered | undefined {
+  const agent = command ? undefined : AGENTS.get(harness.toLowerCase());
+  return agent?.loadOneShot && agent;
+}
+
+function invocationProblems(critic: Critic): Finding[] {
+  const { command, harness, args, stdin } = critic;
+  const used = args.flatMap((arg) => [...arg.matchAll(PLACEHOLDER)].map(([, name = '']) => name));
   const unknown = used.find((name) => !PLACEHOLDERS.some((known) => known === name));
   if (unknown)
     return [{ path: ['args'], message: `{${unknown}} is not a placeholder. Use {${PLACEHOLDERS.join('}, {')}}.` }];
-  if (!command && !oneShotFor(harness)) {
-    const message = `give a command, or one of the harnesses ${ONE_SHOT_HARNESSES.join(', ')}${harness && ` (not ${harness})`}.`;
+  if (!command && !builtInOf(critic)) {
+    const able = [...AGENTS].flatMap(([name, { loadOneShot }]) => (loadOneShot ? [name] : []));
+    const message = `give a command, or one of the harnesses ${able.join(', ')}${harness && ` (not ${harness})`}.`;
     return [{ path: ['harness'], message }];
   }
   if (command && !stdin && !used.includes('prompt') && !used.includes('promptFile'))
     return [{ path: ['args'], message: 'args must hold {prompt} or {promptFile}, unless `stdin: true` is set.' }];
   return [];
+}
+
+/** One pass, so that a placeholder inside a prompt stays text. */
+export function fillPlaceholders(
+  args: readonly string[],
+  values: Record<(typeof PLACEHOLDERS)[number], string>,
+): string[] {
+  const known = new Map(Object.entries(values));
+  return args.map((arg) => arg.replace(PLACEHOLDER, (written, name: string) => known.get(name) ?? written));
 }

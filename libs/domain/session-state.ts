@@ -1,19 +1,7 @@
 import { z } from 'zod';
-import { checkoutSchema } from './checkout.ts';
+import { type Checkout, checkoutSchema } from './checkout.ts';
 import { holdReasonSchema } from './message.ts';
 import { meterSchema } from './usage.ts';
-
-export const activitySchema = z.enum([
-  'starting',
-  'working',
-  'idle',
-  'waiting',
-  'usage-limited',
-  'hibernated',
-  'dead',
-  'closed',
-]);
-export type Activity = z.infer<typeof activitySchema>;
 
 /** What an agent's hooks have said so far. */
 const signalsSchema = z.object({
@@ -32,13 +20,12 @@ const signalsSchema = z.object({
 });
 export type Signals = z.infer<typeof signalsSchema>;
 
-/** One run of the agent's program. Written before the spawn, so that a crash leaves no stranger behind. */
+/** One run of the agent's program. */
 const agentSchema = z.object({
+  tmuxName: z.string(),
   /** New at every spawn. The pane carries it too, and refuses a paste meant for another run. */
   epoch: z.string(),
   mode: z.enum(['fresh', 'resume', 'adopted']),
-  /** `intended` until tmux has made the pane, `launched` until the program has proved that it stays up. */
-  phase: z.enum(['intended', 'launched', 'running', 'hibernating']),
   startedAt: z.number(),
   /** The conversation that it was started with. */
   conversationId: z.string().optional(),
@@ -49,6 +36,8 @@ const agentSchema = z.object({
   readsLines: z.boolean().optional(),
   /** The time of the last hook after which it was seen between turns. No hook tells of an interrupted one. */
   restedAfter: z.number().optional(),
+  /** Set when its program lacks a signal that we rely on. */
+  degraded: z.string().optional(),
   tokenHash: z.string().optional(),
   signals: signalsSchema.optional(),
 });
@@ -66,76 +55,147 @@ const batchSchema = z.object({
 });
 export type Batch = z.infer<typeof batchSchema>;
 
-/** The session that does exist. Only its runner writes this. */
-export const sessionStateSchema = z.object({
-  /** New at every write, and first in the stored text, where a transaction can check it. */
-  revision: z.string(),
-  generation: z.number().int(),
-  runner: z.string(),
-  harness: z.string(),
-  activity: activitySchema,
-  activitySince: z.number(),
+/** What a running agent is doing. */
+const doingSchema = z.discriminatedUnion('name', [
+  z.object({ name: z.enum(['starting', 'waiting']), since: z.number() }),
+  /** Stalled: it has shown no sign of life for too long. */
+  z.object({ name: z.literal('working'), since: z.number(), isStalled: z.boolean().optional() }),
+  /** `restingSince` is set while it could hibernate to make room. */
+  z.object({ name: z.literal('idle'), since: z.number(), restingSince: z.number().optional() }),
+  /** `probes` counts our tries to go on. */
+  z.object({ name: z.literal('usage-limited'), since: z.number(), probes: z.number().int() }),
+]);
+export type Doing = z.infer<typeof doingSchema>;
+
+/** The session's name and folder on its runner's machine, as far as it has come by them. */
+const homeSchema = z.object({
   slug: z.string().optional(),
   tmuxName: z.string().optional(),
   cwd: z.string().optional(),
   checkout: checkoutSchema.optional(),
-  /** The briefed conversation, which a respawn resumes. */
-  conversationId: z.string().optional(),
-  /** The last spawn could not resume it, so the next starts afresh. */
-  resumeFailed: z.boolean().optional(),
-  agent: agentSchema.optional(),
+});
+
+/** What every phase has. */
+const lastingSchema = z.object({
+  generation: z.number().int(),
+  runner: z.string(),
+  harness: z.string(),
+  home: homeSchema,
+  /** What goes on from one run of the agent to the next. */
+  conversation: z.object({
+    /** Set once it is briefed. A respawn resumes it. */
+    id: z.string().optional(),
+    /** The last spawn could not resume it, so the next starts afresh. */
+    resumeFailed: z.boolean().optional(),
+    /** The kind of error that its last turn stopped at. */
+    turnError: z.string().optional(),
+    /** The ticket has been told of an error since the agent was last given something to do. */
+    toldTurnError: z.boolean().optional(),
+    meter: meterSchema.optional(),
+  }),
+});
+
+/** How the waiting messages fare. */
+const deliverySchema = z.object({
   /** The last number given to a batch. */
   seq: z.number().int(),
-  batch: batchSchema.optional(),
   /** Messages up to this ordinal were sent to an agent that died before confirming them. */
   redeliverThrough: z.number().int().optional(),
   failure: z.object({ attempts: z.number().int(), at: z.number(), retryAt: z.number(), error: z.string() }).optional(),
   hold: z.object({ reason: holdReasonSchema, since: z.number(), told: z.boolean() }).optional(),
-  /** The usage limit that the agent is under, and how often we have tried to go on. */
-  limit: z.object({ probes: z.number().int() }).optional(),
-  deliveredAt: z.number().optional(),
-  /** It has a `Slot`, granted or not. */
-  hasSlot: z.boolean().optional(),
-  /** The ticket has been told that it is queued for one. */
+  /** The ticket has been told that it is queued for a slot. */
   toldQueued: z.boolean().optional(),
-  /** Set while it could hibernate to make room. */
-  restingSince: z.number().optional(),
-  /** It is working, but has shown no sign of life for too long. */
-  isStalled: z.boolean().optional(),
-  /** The kind of error that its last turn stopped at. It outlasts a hibernation. */
-  turnError: z.string().optional(),
-  /** The ticket has been told of an error since the agent was last given something to do. */
-  toldTurnError: z.boolean().optional(),
-  meter: meterSchema.optional(),
-  /** The time of the `Closing` that was carried out. */
-  closedFor: z.number().optional(),
-  /** Set when the agent's program lacks a signal that we rely on. */
-  degraded: z.string().optional(),
 });
+export type Delivery = z.infer<typeof deliverySchema>;
+
+const openSchema = lastingSchema.extend({ delivery: deliverySchema });
+const withAgentSchema = openSchema.extend({ agent: agentSchema });
+const reachableSchema = withAgentSchema.extend({ batch: batchSchema.optional() });
+
+/** The session that does exist. Only its runner writes this. */
+export const sessionStateSchema = z.discriminatedUnion('phase', [
+  /** No agent runs: one is about to be spawned, or the next message will spawn one. */
+  openSchema.extend({ phase: z.enum(['pending', 'dead', 'hibernated']) }),
+  /** `intended` is stored before tmux makes the pane, so that a crash leaves no stranger behind. `launched` lasts until the program has proved that it stays up. */
+  reachableSchema.extend({ phase: z.enum(['intended', 'launched']) }),
+  reachableSchema.extend({ phase: z.literal('running'), doing: doingSchema, deliveredAt: z.number().optional() }),
+  /** Stored before the agent is ended, so that a crash halfway is not taken for a death, and nothing more is pasted. */
+  withAgentSchema.extend({ phase: z.literal('hibernating'), restingSince: z.number().optional() }),
+  /** `closedFor` is the time of the `Closing` that was carried out. */
+  lastingSchema.extend({ phase: z.literal('closed'), closedFor: z.number() }),
+]);
 export type SessionState = z.infer<typeof sessionStateSchema>;
+export type Lasting = z.infer<typeof lastingSchema>;
+export type OpenState = Extract<SessionState, { delivery: Delivery }>;
+export type RunningState = Extract<SessionState, { phase: 'running' }>;
+/** It has an agent that may be given messages. */
+export type ReachableState = Extract<SessionState, { phase: 'intended' | 'launched' | 'running' }>;
+
+export function agentOf(state: SessionState): Agent | undefined {
+  return 'agent' in state ? state.agent : undefined;
+}
+
+export function isReachable(state: SessionState): state is ReachableState {
+  return state.phase === 'intended' || state.phase === 'launched' || state.phase === 'running';
+}
+
+export function batchOf(state: SessionState): Batch | undefined {
+  return isReachable(state) ? state.batch : undefined;
+}
+
+export function isStalled(state: SessionState): boolean {
+  return state.phase === 'running' && state.doing.name === 'working' && state.doing.isStalled === true;
+}
+
+/** A session's state in the words that operators see. */
+export const activitySchema = z.enum([
+  'starting',
+  'working',
+  'idle',
+  'waiting',
+  'usage-limited',
+  'hibernated',
+  'dead',
+  'closed',
+]);
+export type Activity = z.infer<typeof activitySchema>;
+
+export function activityOf(state: SessionState): Activity {
+  const { phase } = state;
+  if (phase === 'running') return state.doing.name;
+  if (phase === 'hibernating') return 'idle';
+  return phase === 'pending' || phase === 'intended' || phase === 'launched' ? 'starting' : phase;
+}
 
 /** All that other services read of a session's state. */
-export interface SessionSummary
-  extends Pick<
-    SessionState,
-    | 'generation'
-    | 'runner'
-    | 'activity'
-    | 'tmuxName'
-    | 'cwd'
-    | 'checkout'
-    | 'conversationId'
-    | 'failure'
-    | 'hold'
-    | 'isStalled'
-    | 'turnError'
-    | 'degraded'
-    | 'closedFor'
-  > {
-  agent?: Pick<Agent, 'phase' | 'conversationId'>;
-  batch?: Pick<Batch, 'size'>;
+export interface SessionSummary extends Pick<Delivery, 'failure' | 'hold'> {
+  generation: number;
+  runner: string;
+  activity: Activity;
+  tmuxName?: string;
+  cwd?: string;
+  checkout?: Checkout;
+  conversationId?: string;
+  agent?: { phase: Extract<SessionState, { agent: Agent }>['phase']; conversationId?: string };
+  batch?: { size: number };
+  isStalled?: boolean;
+  turnError?: string;
+  degraded?: string;
+  closedFor?: number;
 }
 
 export function summaryOf(state: SessionState): SessionSummary {
-  return state;
+  const { generation, runner, home, conversation } = state;
+  return {
+    ...{ generation, runner, activity: activityOf(state), batch: batchOf(state), isStalled: isStalled(state) },
+    ...{ tmuxName: home.tmuxName, cwd: home.cwd, checkout: home.checkout },
+    ...{ conversationId: conversation.id, turnError: conversation.turnError },
+    ...(state.phase === 'closed'
+      ? { closedFor: state.closedFor }
+      : { failure: state.delivery.failure, hold: state.delivery.hold }),
+    ...('agent' in state && {
+      agent: { phase: state.phase, conversationId: state.agent.conversationId },
+      degraded: state.agent.degraded,
+    }),
+  };
 }

@@ -2,7 +2,6 @@ import { z } from 'zod';
 
 /** A work item's claim on room for one running agent. No agent is spawned without a granted one. */
 export const slotSchema = z.object({
-  /** First in the stored text, where a transaction can check it. */
   status: z.enum(['wanted', 'granted', 'recalled']),
   runner: z.string(),
   repository: z.string(),
@@ -17,3 +16,11 @@ export const slotSchema = z.object({
   leftover: z.object({ ref: z.string(), tmuxName: z.string(), epoch: z.string() }).optional(),
 });
 export type Slot = z.infer<typeof slotSchema>;
+
+/** Admission is drained like a work item, under a key that no work item can have. */
+export const ADMISSION_KEY = 'admission';
+
+/** Not the work item's id: its session may start again elsewhere, or be reset, while the agent lives on. */
+export function leftoverId(epoch: string): string {
+  return `leftover ${epoch}`;
+}

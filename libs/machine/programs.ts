@@ -1,17 +1,22 @@
+import { accessSync, constants, statSync } from 'node:fs';
+import { delimiter, resolve } from 'node:path';
 import { execa } from 'execa';
-import { findExecutable } from '../critics/find-program.ts';
 
 const TIMEOUT_MS = 20_000;
 
-/** The program of each built-in harness, most preferred first. */
-export const AGENT_PROGRAMS: Readonly<Record<string, string>> = {
-  claude: 'claude',
-  codex: 'codex',
-  cursor: 'cursor-agent',
-};
+/** A bare name is looked up on `env.PATH`. Anything relative starts from `root`. */
+export function findProgram(command: string, env = process.env, root = process.cwd()): string | undefined {
+  const folders = command.includes('/') ? [''] : (env.PATH ?? '').split(delimiter).filter(Boolean);
+  return folders.map((folder) => resolve(root, folder, command)).find(isExecutable);
+}
 
-export function findProgram(command: string, env: NodeJS.ProcessEnv = process.env): string | undefined {
-  return findExecutable(command, env.PATH, process.cwd());
+function isExecutable(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
 }
 
 export type ProgramResult = { output: string; error?: undefined } | { output?: undefined; error: string };

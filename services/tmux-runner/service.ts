@@ -1,20 +1,28 @@
+import { join } from 'node:path';
 import pLimit from 'p-limit';
-import type { Host } from '../../libs/machine/host.ts';
-import { tokenSource } from '../../libs/platform/github/token-source.ts';
+import { loadDrivers } from '../../libs/agents/drivers.ts';
+import { ConfigError } from '../../libs/config/config-error.ts';
+import { agentOf } from '../../libs/domain/session-state.ts';
+import { ADMISSION_KEY } from '../../libs/domain/slot.ts';
+import type { Machine } from '../../libs/machine/machine.ts';
+import { connectPlatforms } from '../../libs/platform/connect.ts';
+import { consume } from '../../libs/queue/consume.ts';
 import { drainLane } from '../../libs/queue/drain-lane.ts';
+import { ensureSecretFile } from '../../libs/runtime/secret-file.ts';
 import type { RunningService, Service, ServiceContext } from '../../libs/runtime/service.ts';
-import { answerInspection } from './answer-inspection.ts';
+import { statePaths } from '../../libs/runtime/state-paths.ts';
+import { listRunners } from '../../libs/store/runners.ts';
+import { adoptStrays } from './adopt-strays.ts';
+import { admit } from './capacity/admit.ts';
 import { type Checkouts, createCheckouts } from './checkout/checkouts.ts';
-import { drainOutbox } from './drain-outbox.ts';
-import { adoptStrays } from './host/adopt-strays.ts';
-import { claimRunnerName } from './host/claim-runner-name.ts';
-import { openMountedMachine } from './host/mounted-machine.ts';
-import { openOwnMachine } from './host/own-machine.ts';
+import { answerInspection } from './inspections/answer.ts';
+import { openMountedMachine, openOwnMachine } from './machine/access.ts';
 import type { Runner } from './runner.ts';
-import { Watcher } from './watcher.ts';
+import { drainSession } from './session/drain.ts';
+import { Watcher } from './tmux/watcher.ts';
 
 /** Wide, so that clones and setup commands, which have a limit of their own, hold up no delivery. */
-const CONCURRENT_VISITS = 1000;
+const CONCURRENT_SESSIONS = 1000;
 
 export const tmuxRunnerService: Service = {
   name: 'tmux-runner',
@@ -24,47 +32,58 @@ export const tmuxRunnerService: Service = {
     await claimRunnerName(context);
     const outbox = context.lanes.outbox(name);
     const openMachine = context.env.THE_LOOP_HOST_MOUNTED ? openMountedMachine : openOwnMachine;
-    const { machine, problem, close } = await openMachine(config, context.env);
-    const watcher = new Watcher(machine.tmux, context.config, (itemId) => outbox.waker.wake(itemId));
-    const runner: Runner = { ...context, ...machine, name, watcher, checkouts: openCheckouts(context, machine.host) };
+    const [access, driverFor] = await Promise.all([openMachine(config, context.env), loadDrivers()]);
+    const watcher = new Watcher(access.tmux, context.config, (itemId) => outbox.waker.wake(itemId));
+    const checkouts = openCheckouts(context, access.machine);
+    const runner: Runner = { ...context, ...access, name, watcher, checkouts, driverFor };
 
     const drainer = drainLane(context, outbox, {
-      concurrency: CONCURRENT_VISITS,
-      drain: (itemId) => drainOutbox(runner, itemId),
+      concurrency: CONCURRENT_SESSIONS,
+      drain: (key) => (key === ADMISSION_KEY ? admit(runner) : drainSession(runner, key)),
     });
-    const inspector = drainLane(context, context.lanes.inspections(name), {
-      concurrency: 1,
-      drain: () => answerInspection(runner),
-    });
+    const lane = context.lanes.inspections(name);
+    const inspector = consume(context, { lane, handle: (work) => answerInspection(runner, work) }, 1);
     // Agents lived on while we were away: look at each, and watch it from then on.
     for (const [itemId, state] of await context.store.sessions.all()) {
-      if (state.runner === name && state.agent) outbox.waker.wake(itemId);
+      if (state.runner === name && agentOf(state)) outbox.waker.wake(itemId);
     }
 
     const adoption = adoptStrays(runner);
     return {
-      problem,
+      problem: access.problem,
       async stop(): Promise<void> {
         adoption.stop();
         await Promise.all([drainer.stop(), inspector.stop()]);
         watcher.stop();
-        close();
+        access.close();
       },
     };
   },
 };
 
-function openCheckouts(context: ServiceContext, host: Host): Checkouts | undefined {
-  const { routing, integrations } = context.config();
+function openCheckouts(context: ServiceContext, machine: Machine): Checkouts | undefined {
+  const { routing } = context.config();
   const { root } = routing.workspace;
   if (!root) return undefined;
-  const apiHost = new URL(integrations.github.api.baseUrl).host;
-  const checkouts = createCheckouts({
-    host,
-    settings: { ...routing.workspace, root, timeoutMs: routing.dispatchTimeoutSeconds * 1000 },
-    token: tokenSource(context),
-    tokenHost: apiHost.replace(/^api\./, ''),
-  });
+  const platforms = connectPlatforms(context);
+  const settings = { ...routing.workspace, root, timeoutMs: routing.dispatchTimeoutSeconds * 1000 };
+  const checkouts = createCheckouts(machine, settings, (code) => platforms.codeHost(code).git);
   const inTurn = pLimit(routing.maxConcurrentDispatches);
   return { ...checkouts, prepare: (request) => inTurn(() => checkouts.prepare(request)) };
+}
+
+/** Two machines under one name would share a queue, and each would take the other's agents for dead and respawn them. */
+async function claimRunnerName({ config, store }: ServiceContext): Promise<void> {
+  const { runner, state } = config();
+  // Not the host name, which changes with each container.
+  const home = ensureSecretFile(join(statePaths(state.root).sessions, '.runner-id'));
+  const holder = await store.runnerHomes.get(runner.name);
+  if (holder === home) return;
+  if (holder && (await listRunners(store)).some(({ name, isPresent }) => name === runner.name && isPresent)) {
+    throw new ConfigError([
+      `the runner "${runner.name}" is running on another host, or from another state.root; give this one its own runner.name or THE_LOOP_RUNNER_NAME`,
+    ]);
+  }
+  // A full Redis refuses the write, and the runner must still start to empty it.
+  await store.write((transaction) => store.runnerHomes.put(transaction, runner.name, home)).catch(() => {});
 }

@@ -2,8 +2,7 @@ import { mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { placeFor, withinLayout } from '../../services/tmux-runner/checkout/layout.ts';
-import { assertValidRequest, remoteOf } from '../../services/tmux-runner/checkout/request.ts';
+import { assertValidRequest, pathsFor, remoteOf, withinLayout } from '../../services/tmux-runner/checkout/request.ts';
 import { createWorld, strategies } from './world.ts';
 
 test('a bad name or address is refused before any program runs', async () => {
@@ -34,8 +33,8 @@ test('any name is refused, or has its place in the layout', () => {
       return;
     }
     accepted++;
-    const place = placeFor(root, strategy, asked);
-    expect(withinLayout({ root, configuredRoot: root }, place)).toEqual(place);
+    const paths = pathsFor(root, strategy, asked);
+    expect(withinLayout({ root, configuredRoot: root }, paths)).toEqual(paths);
   });
   fc.assert(property, { seed: 1, numRuns: 1000 });
   expect(accepted).toBeGreaterThan(100);

@@ -3,8 +3,14 @@ import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSy
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
-import { localHost } from '../../libs/machine/local-host.ts';
+import { localMachine } from '../../libs/machine/machine.ts';
 import { createCheckouts } from '../../services/tmux-runner/checkout/checkouts.ts';
+
+export const access = {
+  token: async () => undefined,
+  tokenHost: 'forge.invalid',
+  pullRef: (n) => `refs/pull/${n}/head`,
+};
 
 export const strategies = ['worktree', 'clone'];
 
@@ -55,20 +61,25 @@ export function createWorld(overrides = {}) {
     ...{ setup: [], teardown: [], ...overrides },
   };
   const commands = [];
-  const host = {
+  const machine = {
     run(command) {
       commands.push(command);
-      return localHost(env).run(command);
+      return localMachine(env).run(command);
     },
   };
   const open = (changes = {}, login = {}) =>
-    createCheckouts({
-      ...{ host, settings: { ...settings, ...changes } },
-      ...{ token: async () => undefined, tokenHost: 'forge.invalid', ...login },
-    });
+    createCheckouts(machine, { ...settings, ...changes }, () => ({ ...access, ...login }));
   const checkouts = open();
   const request = (changes = {}) => ({
-    ...{ ref: 'github:team/app#1', slug: 'item-1', host: 'forge.invalid', owner: 'team', repo: 'app', repoId: '1' },
+    ...{
+      provider: 'forge',
+      ref: 'github:team/app#1',
+      slug: 'item-1',
+      host: 'forge.invalid',
+      owner: 'team',
+      repo: 'app',
+      repoId: '1',
+    },
     ...{ cloneUrl: remote.url, ...changes },
   });
 

@@ -3,12 +3,11 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { afterAll, expect, test } from 'vitest';
-import { blockReader } from '../../services/tmux-runner/tmux/control-output.ts';
+import { blockReader } from '../../services/tmux-runner/tmux/control-client.ts';
 import { listPanes } from '../../services/tmux-runner/tmux/panes.ts';
 import { paste } from '../../services/tmux-runner/tmux/paste.ts';
-import { quote } from '../../services/tmux-runner/tmux/quote.ts';
 import { newSession } from '../../services/tmux-runner/tmux/sessions.ts';
-import { connectTmux } from '../../services/tmux-runner/tmux/tmux.ts';
+import { connectTmux, quote } from '../../services/tmux-runner/tmux/tmux.ts';
 import { privateTmux } from '../support/tmux.ts';
 import { until } from '../support/until.ts';
 

@@ -1,8 +1,8 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
-import type { Evidence, Observation } from '../harness.ts';
 import { betweenTurns, readInputBox } from '../input-box.ts';
+import type { Evidence, Observation } from '../types.ts';
 
 const statusFileSchema = z.object({
   sessionId: z.string(),

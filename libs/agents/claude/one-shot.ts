@@ -1,14 +1,15 @@
 import { readJsonAnswer } from '../json-answer.ts';
-import type { OneShot } from '../one-shot-types.ts';
-import { CLAUDE_USER_SETTINGS_ONLY } from './claude.ts';
+import type { OneShot } from '../types.ts';
 
-export const claudeOneShot: OneShot = {
-  command: 'claude',
+/** Keeps a repository's own settings, hooks and MCP servers from loading. */
+export const USER_SETTINGS_ONLY = ['--setting-sources', 'user', '--strict-mcp-config'];
+
+export const oneShot: OneShot = {
   invoke: ({ prompt, model, extraArgs }) => ({
     args: [
       ...['-p', '--output-format', 'json', '--tools', 'Read,Grep,Glob', '--no-session-persistence'],
       // `-p` asks for no trust, and would run the repository's hooks.
-      ...CLAUDE_USER_SETTINGS_ONLY,
+      ...USER_SETTINGS_ONLY,
       ...(model ? ['--model', model] : []),
       ...extraArgs,
     ],

@@ -2,10 +2,9 @@ import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { addUsage, NO_USAGE, type Usage, usageSince } from '../../domain/usage.ts';
-import type { Metering } from '../harness.ts';
-import { STATUS_FILE } from '../hooks/hook-script.ts';
-import { parseJsonLine } from '../read-tail.ts';
-import { readNewRecords } from '../usage/read-new-records.ts';
+import { STATUS_FILE } from '../hooks/script.ts';
+import { parseJsonLine, readNewRecords } from '../transcript.ts';
+import type { Metering } from '../types.ts';
 
 const tokens = z.number().min(0).catch(0);
 

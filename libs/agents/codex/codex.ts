@@ -1,8 +1,13 @@
 import { createHash } from 'node:crypto';
-import type { Harness, Invocation, Launch } from '../harness.ts';
-import { installHookScript } from '../hooks/hook-script.ts';
-import { fitsInArgument, promptToFollow } from '../prompt-argument.ts';
-import type { BuiltInSettings } from '../settings.ts';
+import { readFile, stat } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { type Finding, failed } from '../../domain/finding.ts';
+import { runProgram } from '../../machine/programs.ts';
+import { readHooks } from '../hooks/records.ts';
+import { installHookScript } from '../hooks/script.ts';
+import { promptArgument } from '../prompt-argument.ts';
+import type { Driver, Invocation, Launch, Mounts, Setup } from '../types.ts';
 import { observeCodex } from './observe.ts';
 import { readCodexUsage } from './usage.ts';
 
@@ -12,40 +17,31 @@ const HOOK_TIMEOUT_SECONDS = 3;
 /** A JSON string is a TOML string too. */
 const toml = JSON.stringify;
 
-export function codexHarness({ command, args, env }: BuiltInSettings): Harness {
-  return {
-    hasHooks: true,
-    // Codex would give a hook's text to the model as a developer instruction, which outranks its user.
-    takesMail: false,
-    canResume: true,
-    escapeAt: 'none',
-    submitDelayMs: 0,
-    trust: async () => {},
-    observe: observeCodex,
-    readUsage: readCodexUsage,
+export function driver(setup: Setup): Driver {
+  const args = [...setup.args, ...setup.extraArgs];
 
-    async invoke({ mode, conversationId, prompt, cwd, runFolder, trusted, isFork }: Launch): Promise<Invocation> {
-      const overrides = hookOverrides(await installHookScript(runFolder));
-      // Also with our own trust off, since the operator may have trusted the clone.
-      if (isFork) overrides.push(projectTrust([...new Set([cwd, ...trusted])], 'untrusted'));
-      else if (trusted.length > 0) overrides.push(projectTrust(trusted, 'trusted'));
-      const fits = fitsInArgument(prompt);
-      return {
-        argv: [
-          command,
-          ...(mode === 'resume' ? ['resume'] : []),
-          // With its daemon, a turn would outlive the tmux session.
-          ...(args.includes('--no-daemon') ? [] : ['--no-daemon']),
-          ...overrides.flatMap((override) => ['-c', override]),
-          ...args,
-          '--',
-          ...(mode === 'resume' ? [conversationId] : []),
-          fits ? prompt : promptToFollow(prompt),
-        ],
-        env,
-        promptVia: fits ? 'argv' : 'paste',
-      };
-    },
+  async function invoke({ prompt, cwd, runFolder, trusted, isFork }: Launch, resumed?: string): Promise<Invocation> {
+    const overrides = hookOverrides(await installHookScript(runFolder));
+    // Also with our own trust off, since the operator may have trusted the clone.
+    if (isFork) overrides.push(projectTrust([...new Set([cwd, ...trusted])], 'untrusted'));
+    else if (trusted.length > 0) overrides.push(projectTrust(trusted, 'trusted'));
+    const { text, promptVia } = promptArgument(prompt);
+    // With its daemon, a turn would outlive the tmux session.
+    const noDaemon = args.includes('--no-daemon') ? [] : ['--no-daemon'];
+    const options = [...noDaemon, ...overrides.flatMap((override) => ['-c', override]), ...args, '--'];
+    const words = resumed ? ['resume', ...options, resumed] : options;
+    return { argv: [setup.command, ...words, text], env: setup.env, promptVia };
+  }
+
+  // It has no mailbox: Codex would give a hook's text to the model as a developer instruction, which outranks its user.
+  return {
+    escapeAt: 'none',
+    launch: invoke,
+    resume: (launch) => invoke(launch, launch.conversationId),
+    observe: observeCodex,
+    readHooks,
+    trust: async () => {},
+    readUsage: readCodexUsage,
   };
 }
 
@@ -71,4 +67,22 @@ function hookOverrides(commandFor: (event: string) => string): string[] {
       `hooks.${event}=[{hooks=[{type="command",command=${toml(commandFor(event))},timeout=${HOOK_TIMEOUT_SECONDS}}]}]`,
   );
   return [...hooks, `hooks.state={${states.join(',')}}`];
+}
+
+function codexFolder(env: NodeJS.ProcessEnv): string {
+  return env.CODEX_HOME || join(env.HOME || homedir(), '.codex');
+}
+
+export function mounts({ fullEnv }: Setup): Mounts {
+  return { folders: { THE_LOOP_CODEX_TRANSCRIPTS_FOLDER: join(codexFolder(fullEnv), 'sessions') } };
+}
+
+export async function findDialogs({ command, fullEnv: env }: Setup): Promise<Finding[]> {
+  const settings = await readFile(join(codexFolder(env), 'config.toml'), 'utf8').catch(() => '');
+  // Another provider brings its own key.
+  if (/^\s*model_provider\s*=\s*["'](?!openai["'])/m.test(settings)) return [];
+  const hasFolder = await stat(codexFolder(env)).then(Boolean, () => false);
+  // Codex would create its folder just to say that nobody is signed in.
+  if (hasFolder && !(await runProgram(command, ['login', 'status'], { env })).error) return [];
+  return [failed('agent codex', 'it would stop at its sign-in screen', 'run `codex login`')];
 }

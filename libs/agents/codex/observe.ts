@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { errorKindSchema } from '../error-kind.ts';
-import type { Evidence, Observation } from '../harness.ts';
+import { errorKindSchema } from '../hooks/records.ts';
 import { betweenTurns, readInputBox } from '../input-box.ts';
-import { readLastRecords } from '../read-tail.ts';
+import { readLastRecords } from '../transcript.ts';
+import type { Evidence, Observation } from '../types.ts';
 
 const turnEventSchema = z.object({
   timestamp: z.string().transform((text) => Date.parse(text)),

@@ -1,13 +1,12 @@
 import { dirname } from 'node:path';
 import { z } from 'zod';
 import { errorMessage, jsonObjectsIn, usageIn } from '../json-answer.ts';
-import type { Answer, OneShot } from '../one-shot-types.ts';
+import type { Answer, OneShot } from '../types.ts';
 import { projectTrust } from './codex.ts';
 
 const messageSchema = z.object({ item: z.object({ type: z.literal('agent_message'), text: z.string() }) });
 
-export const codexOneShot: OneShot = {
-  command: 'codex',
+export const oneShot: OneShot = {
   invoke: ({ prompt, model, cwd, extraArgs }) => ({
     args: [
       ...['exec', '--json', '-s', 'read-only', '--ephemeral', '--skip-git-repo-check'],
@@ -35,7 +34,7 @@ function readEvents(stdout: string): Answer {
   const end = events.findLast(({ type }) => type === 'turn.completed' || type === 'turn.failed');
   const usage = usageIn(end ?? {});
   // Codex counts cached tokens as input too.
-  usage.inputTokens = Math.max(0, usage.inputTokens - usage.cacheReadTokens);
+  if (usage) usage.inputTokens = Math.max(0, usage.inputTokens - usage.cacheReadTokens);
   if (end?.type === 'turn.completed') return { output, usage };
   const reason = errorMessage(end?.error ?? events.findLast(({ type }) => type === 'error'));
   return { output, usage, error: reason ?? 'its turn did not finish' };

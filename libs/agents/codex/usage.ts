@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { addUsage, NO_USAGE, type Usage, usageSince } from '../../domain/usage.ts';
-import type { Metering } from '../harness.ts';
-import { readNewRecords } from '../usage/read-new-records.ts';
+import { readNewRecords } from '../transcript.ts';
+import type { Metering } from '../types.ts';
 
 const tokens = z.number().min(0).catch(0);
 

@@ -1,4 +1,4 @@
-import { resolveHarness } from '../../../libs/agents/resolve-harness.ts';
+import { isKnownHarness } from '../../../libs/agents/registry.ts';
 import {
   type ImportedItem,
   type ImportOutcome,
@@ -20,7 +20,7 @@ export function importRoutes(api: Api, context: ServiceContext): void {
     { schema: { body: importRequestSchema, response: { 200: importOutcomeSchema } } },
     ({ body: { item, actor, dryRun } }): Promise<ImportOutcome> => {
       const harness = item.session?.harness;
-      if (harness !== undefined && !resolveHarness(context.config().routing, harness, {}))
+      if (harness !== undefined && !isKnownHarness(context.config().routing, harness))
         throw new ApiError(409, `its agent "${harness}" is unknown; add it to routing.harnesses`);
       return dryRun ? predict(context, item) : importItem(context, item, actor);
     },

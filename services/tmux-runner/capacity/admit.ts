@@ -1,12 +1,17 @@
 import { randomUUID } from 'node:crypto';
+import { rm } from 'node:fs/promises';
 import type { SessionState } from '../../../libs/domain/session-state.ts';
+import { agentOf } from '../../../libs/domain/session-state.ts';
 import type { Slot } from '../../../libs/domain/slot.ts';
+import { leftoverId } from '../../../libs/domain/slot.ts';
+import { auditEvent } from '../../../libs/event-log/audit-event.ts';
 import { AGAIN, type DrainResult } from '../../../libs/queue/drain-lane.ts';
 import { sessionCap } from '../../../libs/runtime/session-cap.ts';
-import { keys } from '../../../libs/store/keys.ts';
 import { listRunners } from '../../../libs/store/runners.ts';
 import type { Runner } from '../runner.ts';
-import { freeLeftovers } from './leftovers.ts';
+import { listAllPanes } from '../tmux/panes.ts';
+import { probeAgent } from '../tmux/probe.ts';
+import { clearSession, endAgent } from '../tmux/sessions.ts';
 import { planAdmission } from './plan-admission.ts';
 
 /** Other runners free a repository's room, leftover agents exit and config edits raise caps, without waking us. */
@@ -15,15 +20,14 @@ const RECHECK_MS = 2000;
 const LIMIT_MEMORY_MS = 3_600_000;
 const REMEMBERED_TURNS = 1000;
 
-type Holder = Partial<SessionState> & { id: string };
-
 const served: string[] = [];
 
 /** Grants this runner's free slots, and recalls idle agents' when there are none. */
 export async function admit(runner: Runner): Promise<DrainResult> {
   const { store, name } = runner;
-  const round = await store.redis.hget(keys.admission, 'round');
-  const slots = await store.slots.all();
+  const round = await store.admission.get('round');
+  const stored = await store.slots.allVersioned();
+  const slots = new Map([...stored].map(([id, { value }]) => [id, value]));
   const ownSlots = [...slots.values()].filter((slot) => slot.runner === name);
   if ((await freeLeftovers(runner, ownSlots)) > 0) return AGAIN;
   if (!ownSlots.some(({ status }) => status === 'wanted')) {
@@ -41,8 +45,8 @@ export async function admit(runner: Runner): Promise<DrainResult> {
     holdersOn(runner, slots, [name]),
     holdersOn(runner, slots, others),
   ]);
-  const isLimited = (limitedAt: number | undefined): boolean =>
-    limitedAt !== undefined && Date.now() - limitedAt < LIMIT_MEMORY_MS;
+  const isLimited = (state: SessionState): boolean =>
+    Date.now() - (agentOf(state)?.signals?.limitedAt ?? Number.NEGATIVE_INFINITY) < LIMIT_MEMORY_MS;
   const plan = planAdmission({
     runner: name,
     slots,
@@ -50,9 +54,7 @@ export async function admit(runner: Runner): Promise<DrainResult> {
     repositoryCap,
     idle: longestIdleFirst(states),
     idleElsewhere: longestIdleFirst(statesElsewhere),
-    limitedHarnesses: new Set(
-      states.flatMap(({ agent, harness }) => (harness && isLimited(agent?.signals?.limitedAt) ? harness : [])),
-    ),
+    limitedHarnesses: new Set([...states.values()].filter(isLimited).map(({ harness }) => harness)),
     served,
   });
 
@@ -62,11 +64,12 @@ export async function admit(runner: Runner): Promise<DrainResult> {
   for (const [id, blockedBy] of plan.block) if (slots.get(id)?.blockedBy !== blockedBy) changes.set(id, { blockedBy });
   if (changes.size > 0) {
     // One round at a time across all runners, so two of them never hand out the same room.
-    const transaction = store.transaction().guard('HGET', keys.admission, 'round', round ?? undefined);
-    transaction.add('HSET', keys.admission, 'round', randomUUID());
+    const transaction = store.transaction();
+    store.admission.expect(transaction, 'round', round);
+    store.admission.put(transaction, 'round', randomUUID());
     for (const [id, change] of changes) {
       const slot = slots.get(id) as Slot;
-      transaction.guard('HGET', store.slots.key, id, `{"status":"${slot.status}"`);
+      store.slots.expect(transaction, id, stored.get(id)?.version);
       store.slots.put(transaction, id, { ...slot, ...change });
       runner.lanes.outbox(slot.runner).nudge(transaction, id);
     }
@@ -77,14 +80,43 @@ export async function admit(runner: Runner): Promise<DrainResult> {
   return { againAt: Date.now() + RECHECK_MS };
 }
 
-function holdersOn({ store }: Runner, slots: ReadonlyMap<string, Slot>, runners: readonly string[]): Promise<Holder[]> {
+function holdersOn({ store }: Runner, slots: Map<string, Slot>, runners: string[]): Promise<Map<string, SessionState>> {
   const holders = [...slots].filter(([, { status, runner }]) => status !== 'wanted' && runners.includes(runner));
-  return Promise.all(holders.map(async ([id]) => ({ id, ...(await store.sessions.get(id)) })));
+  return store.sessions.getMany(holders.map(([id]) => id));
 }
 
-function longestIdleFirst(holders: readonly Holder[]): string[] {
-  return holders
-    .filter(({ restingSince }) => restingSince !== undefined)
-    .sort((a, b) => (a.restingSince ?? 0) - (b.restingSince ?? 0))
-    .map(({ id }) => id);
+function longestIdleFirst(holders: Map<string, SessionState>): string[] {
+  const resting = [...holders].flatMap(([id, state]) => {
+    const part = state.phase === 'running' ? state.doing : state;
+    return 'restingSince' in part && part.restingSince !== undefined ? [{ id, since: part.restingSince }] : [];
+  });
+  return resting.sort((a, b) => a.since - b.since).map(({ id }) => id);
+}
+
+/** Ends this runner's recalled leftovers, and frees the slots of those that are gone. Returns how many it freed. */
+async function freeLeftovers(runner: Runner, own: readonly Slot[]): Promise<number> {
+  const { store, tmux, environment } = runner;
+  const leftovers = own.flatMap(({ leftover }) => leftover ?? []);
+  if (leftovers.length === 0) return 0;
+  for (const { leftover, status } of own) if (leftover && status === 'recalled') await end(runner, leftover);
+
+  const listing = await listAllPanes(tmux);
+  if (listing.outcome === 'unknown') return 0;
+  const live = listing.outcome === 'listed' ? listing.panes.filter(({ dead }) => !dead) : [];
+  const gone = leftovers.filter(({ epoch }) => !live.some((pane) => pane.epoch === epoch));
+  for (const { epoch } of gone) {
+    await rm(environment.runFolder(epoch), { recursive: true, force: true });
+    await store.write((transaction) => store.slots.remove(transaction, leftoverId(epoch)));
+  }
+  return gone.length;
+}
+
+async function end(runner: Runner, { ref, tmuxName, epoch }: NonNullable<Slot['leftover']>): Promise<void> {
+  const found = await probeAgent(runner, tmuxName, epoch);
+  if (!('pane' in found) || found.pane.epoch !== epoch) return;
+  if (!found.pane.dead) {
+    const ok = (await endAgent(runner, found, runner.config().routing.tmux.harnessKillGraceSeconds)) === 'ended';
+    await runner.audit.alone(auditEvent('session.harness_terminated', { work_item: ref, tmux_target: tmuxName, ok }));
+  }
+  await clearSession(runner.tmux, found);
 }

@@ -1,7 +1,8 @@
 import { lstat, mkdir, readdir, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import type { GitAccess } from '../../../libs/platform/code-host.ts';
 import { deleteScratch, scratchFor, setAside, unlessMissing } from './directories.ts';
-import { commitOf, currentBranch, type Git } from './git.ts';
+import { commitOf, currentBranch, type Git, type Login } from './git.ts';
 import type { CheckoutRequest, Remote } from './request.ts';
 import type { Workspace } from './workspace.ts';
 
@@ -13,7 +14,7 @@ const DEAD_REF_LOCK_MS = 60_000;
 export interface Job {
   workspace: Workspace;
   request: CheckoutRequest;
-  remote: Remote;
+  remote: Remote & Login & Pick<GitAccess, 'pullRef'>;
   /** On the `performance.now()` clock. A fetch that began later is fresh enough. */
   askedAt: number;
 }
@@ -28,19 +29,19 @@ export function repositoryIdOf(git: Git, clone: string): Promise<string | undefi
  * so that a crash leaves no half clone there. Resolves with the remote's default branch.
  */
 export async function createClone(
-  { workspace: { git, host }, request, remote }: Job,
+  { workspace: { git, machine }, request, remote }: Job,
   path: string,
   finish?: (clone: string, defaultBranch: string | undefined) => Promise<void>,
 ): Promise<string | undefined> {
   // A git that outlived a crash may still be writing there; a later call gets what this one cannot.
-  const sweep = (): Promise<void> => deleteScratch(host, path).catch(() => undefined);
+  const sweep = (): Promise<void> => deleteScratch(machine, path).catch(() => undefined);
   await mkdir(dirname(path), { recursive: true });
   await sweep();
   const scratch = scratchFor(path);
   try {
     const config = [`--config=${ID_KEY}=${request.repoId}`, `--config=${URL_KEY}=${remote.url}`];
     const options = ['--quiet', '--no-checkout', '--origin=origin', ...config];
-    await git.online(undefined, ['clone', ...options, '--', remote.url, scratch], remote.url);
+    await git.online(undefined, ['clone', ...options, '--', remote.url, scratch], remote);
     const head = await commitOf(git, scratch, 'HEAD');
     const defaultBranch = head && (await currentBranch(git, scratch));
     if (head && defaultBranch) {
@@ -59,12 +60,11 @@ export async function createClone(
 /** Fetches, and resolves with the remote's default branch. A remote that is away leaves the clone as it is. */
 export async function refreshClone(job: Job, clone: string): Promise<string | undefined> {
   const { git } = job.workspace;
-  const { url } = job.remote;
   await claimClone(job, clone);
   try {
     await clearDeadRefLocks(clone);
-    const head = await git.online(clone, ['ls-remote', '--symref', 'origin', 'HEAD'], url);
-    await git.online(clone, ['fetch', '--quiet', '--prune', '--no-recurse-submodules', 'origin'], url);
+    const head = await git.online(clone, ['ls-remote', '--symref', 'origin', 'HEAD'], job.remote);
+    await git.online(clone, ['fetch', '--quiet', '--prune', '--no-recurse-submodules', 'origin'], job.remote);
     const branch = /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(head)?.[1];
     if (branch) await git.run(clone, ['symbolic-ref', 'refs/remotes/origin/HEAD', `refs/remotes/origin/${branch}`]);
     return branch;

@@ -1,6 +1,6 @@
 import { lstat, readdir, readFile, rename, rm, rmdir } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import type { Host } from '../../../libs/machine/host.ts';
+import type { Machine } from '../../../libs/machine/machine.ts';
 
 /** Only "no such file" means absent: any other error is doubt, and is thrown. */
 export async function unlessMissing<T>(operation: Promise<T>): Promise<T | undefined> {
@@ -42,14 +42,14 @@ export function scratchFor(path: string): string {
 }
 
 /** Deletes every `scratchFor(path)`, also those that a crash left. Symlinks are unlinked, never followed. */
-export async function deleteScratch(host: Host, path: string): Promise<void> {
+export async function deleteScratch(machine: Machine, path: string): Promise<void> {
   for (const name of await entriesOf(dirname(path))) {
     if (!name.startsWith(`${basename(path)}~scratch-`)) continue;
     const scratch = join(dirname(path), name);
     const remove = (): Promise<void> => rm(scratch, { recursive: true, force: true, maxRetries: 3 });
     await remove().catch(async () => {
       // Some package managers leave read-only directories.
-      await host.run({ argv: ['chmod', '-R', 'u+rwX', scratch], timeoutMs: 60_000 });
+      await machine.run({ argv: ['chmod', '-R', 'u+rwX', scratch], timeoutMs: 60_000 });
       await remove();
     });
   }

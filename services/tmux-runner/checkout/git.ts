@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import type { Host, HostResult } from '../../../libs/machine/host.ts';
-import { describeFailure } from './describe-failure.ts';
+import type { CommandResult, Machine } from '../../../libs/machine/machine.ts';
+import { describeFailure } from '../../../libs/machine/machine.ts';
 
 /** A directory with a `.git` in it, or a bare git directory. Git never searches upwards from either. */
 export type Repository = string | { gitDir: string };
@@ -10,16 +10,15 @@ export interface Git {
   run(repository: Repository, args: string[]): Promise<string>;
   /** The output, or undefined when git says no. Throws when git gives no answer. */
   ask(repository: Repository, args: string[]): Promise<string | undefined>;
-  /** Like `run`, for a command that may need a login at `url`. */
-  online(repository: Repository | undefined, args: string[], url: string): Promise<string>;
+  /** Like `run`, for a command that may need a login at the remote. */
+  online(repository: Repository | undefined, args: string[], remote: Login): Promise<string>;
 }
 
-interface Dependencies {
-  host: Host;
-  binary: string;
-  timeoutMs: number;
-  token: (cloneUrl: string) => Promise<string | undefined>;
+export interface Login {
+  url: string;
+  /** The only host, with its port if it has one, that the token may be sent to. */
   tokenHost: string;
+  token(): Promise<string | undefined>;
 }
 
 // A setup command may point core.hooksPath into the checkout, where anyone's pull request can put a script.
@@ -38,20 +37,20 @@ const UNATTENDED = {
 
 const TOKEN_HELPER = `!f() { test "$1" != get || printf 'username=x-access-token\\npassword=%s\\n' "$THE_LOOP_GIT_TOKEN"; }; f`;
 
-export function createGit({ host, binary, timeoutMs, token, tokenHost }: Dependencies): Git {
+export function createGit(machine: Machine, binary: string, timeoutMs: number): Git {
   function start(
     repository: Repository | undefined,
     args: string[],
     login?: { origin: string; secret: string },
-  ): Promise<HostResult> {
-    // The host's helpers are switched off beside ours, or git would hand them the token to store.
+  ): Promise<CommandResult> {
+    // The operator's helpers are switched off beside ours, or git would hand them the token to store.
     const helpers = login ? ['credential.helper=', `credential.${login.origin}.helper=${TOKEN_HELPER}`] : [];
     const config = [...GUARDS, ...helpers].flatMap((setting) => ['-c', setting]);
     const env = login ? { ...UNATTENDED, THE_LOOP_GIT_TOKEN: login.secret } : UNATTENDED;
-    return host.run({ argv: [binary, ...config, ...selecting(repository), ...args], env, timeoutMs });
+    return machine.run({ argv: [binary, ...config, ...selecting(repository), ...args], env, timeoutMs });
   }
 
-  function output(args: string[], result: HostResult, secret?: string): string {
+  function output(args: string[], result: CommandResult, secret?: string): string {
     if (result.outcome === 'exited' && result.code === 0) return result.stdout.trimEnd();
     throw new Error(describeFailure(`git ${args[0]}`, result, { timeoutMs, secret }));
   }
@@ -63,11 +62,11 @@ export function createGit({ host, binary, timeoutMs, token, tokenHost }: Depende
       // Git says no with 1 or 128. Anything else is a crash or a shell's "not found".
       return result.outcome === 'exited' && [1, 128].includes(result.code) ? undefined : output(args, result);
     },
-    async online(repository, args, url) {
+    async online(repository, args, { url, tokenHost, token }) {
       const result = await start(repository, args);
       const refused = result.outcome === 'exited' && result.code !== 0;
       const origin = refused ? originAt(tokenHost, url) : undefined;
-      const secret = origin && (await token(url));
+      const secret = origin && (await token());
       if (!origin || !secret) return output(args, result);
       return output(args, await start(repository, args, { origin, secret }), secret);
     },

@@ -1,19 +1,34 @@
 import { join } from 'node:path';
 import type { Checkout } from '../../../libs/domain/checkout.ts';
-import { type Job, refreshClone, repositoryIdOf } from './clones.ts';
+import type { GitAccess } from '../../../libs/platform/code-host.ts';
+import { createClone, type Job, refreshClone, repositoryIdOf } from './clones.ts';
 import { entriesOf, exists } from './directories.ts';
 import { currentBranch } from './git.ts';
-import { assertNoSymlinks, type Place, placeFor, withinLayout } from './layout.ts';
-import { withLock } from './lock.ts';
-import { type OperatorCommand, runOperatorCommand } from './operator-commands.ts';
-import { createOwnClone } from './own-clone.ts';
-import { assertValidRequest, type CheckoutRequest, remoteOf } from './request.ts';
-import { clearUnfinished, isUnfinished, markUnfinished } from './unfinished.ts';
-import { digest, type Workspace } from './workspace.ts';
+import {
+  assertNoSymlinks,
+  assertValidRequest,
+  type CheckoutRequest,
+  type Paths,
+  pathsFor,
+  remoteOf,
+  withinLayout,
+} from './request.ts';
+import { claimBranch, findStartingPoint } from './starting-point.ts';
+import {
+  clearUnfinished,
+  digest,
+  isUnfinished,
+  markUnfinished,
+  type OperatorCommand,
+  runOperatorCommand,
+  type Workspace,
+  withLock,
+} from './workspace.ts';
 import { createWorktree, freshenSharedClone } from './worktree.ts';
 
 interface Settings {
-  strategy: Place['strategy'];
+  access: GitAccess;
+  strategy: Paths['strategy'];
   cloneProtocol: 'https' | 'ssh';
   setup: readonly OperatorCommand[];
 }
@@ -21,51 +36,52 @@ interface Settings {
 export async function prepareCheckout(
   workspace: Workspace,
   request: CheckoutRequest,
-  { strategy, cloneProtocol, setup }: Settings,
+  { access, strategy, cloneProtocol, setup }: Settings,
 ): Promise<{ outcome: 'created' | 'reused'; checkout: Checkout }> {
   assertValidRequest(request);
-  const job = { workspace, request, remote: remoteOf(request, cloneProtocol), askedAt: performance.now() };
-  const place = (await formerPlace(job)) ?? (await newPlace(job, strategy));
-  const { path } = place;
+  const remote = { ...access, ...remoteOf(request, cloneProtocol), token: () => access.token(request) };
+  const job = { workspace, request, remote, askedAt: performance.now() };
+  const paths = (await formerPaths(job)) ?? (await newPaths(job, strategy));
+  const { path } = paths;
 
   return withLock(workspace, path, async () => {
     const state = await inspect(job, path);
-    if (state === 'ready') await refresh(job, place);
+    if (state === 'ready') await refresh(job, paths);
     if (state === 'missing') {
-      await assertNoSymlinks(workspace, place);
+      await assertNoSymlinks(workspace, paths);
       await markUnfinished(workspace, path);
-      await (place.strategy === 'worktree' ? createWorktree(job, place) : createOwnClone(job, path));
+      await (paths.strategy === 'worktree' ? createWorktree(job, paths) : createOwnClone(job, path));
     }
     if (state !== 'ready') {
       for (const command of setup) {
-        const error = await runOperatorCommand(workspace.host, command, { stage: 'setup', path, ref: request.ref });
+        const error = await runOperatorCommand(workspace.machine, command, { stage: 'setup', path, ref: request.ref });
         if (error) throw new Error(error);
       }
       await clearUnfinished(workspace, path);
     }
     const branch = await currentBranch(workspace.git, path);
-    return { outcome: state === 'ready' ? 'reused' : 'created', checkout: { ...place, ...(branch && { branch }) } };
+    return { outcome: state === 'ready' ? 'reused' : 'created', checkout: { ...paths, ...(branch && { branch }) } };
   });
 }
 
 /** Agents find their conversations by directory, so a work item keeps its path whenever it can. */
-async function formerPlace(job: Job): Promise<Place | undefined> {
+async function formerPaths(job: Job): Promise<Paths | undefined> {
   const { existing } = job.request;
   if (!existing) return undefined;
   const { path, strategy, mainClone } = existing;
   if ((await entriesOf(path)).length > 0) return { path, strategy, mainClone };
-  const place = withinLayout(job.workspace, existing);
-  return place && !(await holdsAnotherRepository(job, place.mainClone)) ? place : undefined;
+  const paths = withinLayout(job.workspace, existing);
+  return paths && !(await holdsAnotherRepository(job, paths.mainClone)) ? paths : undefined;
 }
 
-async function newPlace(job: Job, strategy: Place['strategy']): Promise<Place> {
+async function newPaths(job: Job, strategy: Paths['strategy']): Promise<Paths> {
   const { workspace, request } = job;
-  const byName = placeFor(workspace.root, strategy, request);
-  const byId = placeFor(workspace.root, strategy, request, `+${digest(request.repoId)}`);
+  const byName = pathsFor(workspace.root, strategy, request);
+  const byId = pathsFor(workspace.root, strategy, request, `+${digest(request.repoId)}`);
   const taken = (await exists(byId.mainClone)) || (await holdsAnotherRepository(job, byName.mainClone));
-  const place = taken ? byId : byName;
-  await assertNoSymlinks(workspace, place);
-  return place;
+  const paths = taken ? byId : byName;
+  await assertNoSymlinks(workspace, paths);
+  return paths;
 }
 
 async function holdsAnotherRepository({ workspace, request }: Job, clone: string): Promise<boolean> {
@@ -87,11 +103,25 @@ async function inspect({ workspace, request }: Job, path: string): Promise<'miss
 }
 
 /** The checkout is usable as it is, whatever happens here. */
-async function refresh(job: Job, { strategy, mainClone }: Place): Promise<void> {
+async function refresh(job: Job, { strategy, mainClone }: Paths): Promise<void> {
   const { workspace } = job;
   const refreshing =
     strategy === 'clone'
       ? refreshClone(job, mainClone)
       : withLock(workspace, mainClone, () => freshenSharedClone(job, mainClone));
   await refreshing.catch(() => undefined);
+}
+
+async function createOwnClone(job: Job, path: string): Promise<void> {
+  const { git } = job.workspace;
+  await createClone(job, path, async (clone, defaultBranch) => {
+    const start = await findStartingPoint(job, { clone, path, defaultBranch });
+    if (start) {
+      const branch = await claimBranch(git, clone, start);
+      if (branch) await git.run(clone, ['symbolic-ref', 'HEAD', `refs/heads/${branch}`]);
+      else await git.run(clone, ['update-ref', '--no-deref', 'HEAD', start.commit]);
+    }
+    // Online, because a filter such as Git LFS downloads while files are written.
+    await git.online(clone, ['reset', '--quiet', '--hard', '--no-recurse-submodules'], job.remote);
+  });
 }

@@ -1,5 +1,9 @@
+import { lstat } from 'node:fs/promises';
+import { isAbsolute, join, relative, sep } from 'node:path';
 import { z } from 'zod';
-import { checkoutSchema } from '../../../libs/domain/checkout.ts';
+import { type Checkout, checkoutSchema } from '../../../libs/domain/checkout.ts';
+import { unlessMissing } from './directories.ts';
+import type { Workspace } from './workspace.ts';
 
 const directoryName = z
   .string()
@@ -7,6 +11,7 @@ const directoryName = z
 
 const requestSchema = z.object({
   ref: z.string(),
+  provider: z.string(),
   /** Unique to the work item. */
   slug: directoryName,
   // The first character keeps a host apart from the root's own dot directories.
@@ -56,4 +61,49 @@ export function remoteOf(request: CheckoutRequest, protocol: 'https' | 'ssh'): R
     );
   }
   return { url: given, source: 'given' };
+}
+
+export type Paths = Omit<Checkout, 'branch'>;
+
+const WORKTREES = '.worktrees';
+export const OWN_CLONES = '.work-items';
+
+export function pathsFor(root: string, strategy: Paths['strategy'], request: CheckoutRequest, suffix = ''): Paths {
+  // A colon in a checkout's path would split PATH entries such as node_modules/.bin.
+  const repository = join(request.host.replace(':', '_'), request.owner, request.repo + suffix);
+  if (strategy === 'worktree') {
+    return { strategy, path: join(root, WORKTREES, repository, request.slug), mainClone: join(root, repository) };
+  }
+  const path = join(root, OWN_CLONES, request.slug, repository);
+  return { strategy, path, mainClone: path };
+}
+
+/** The real paths, or undefined when `pathsFor` could not have made it under this root. */
+export function withinLayout(workspace: Workspace, { strategy, path, mainClone }: Paths): Paths | undefined {
+  const steps = stepsFromRoot(workspace, path);
+  if (steps.length !== 5 || steps[0] !== (strategy === 'worktree' ? WORKTREES : OWN_CLONES)) return undefined;
+  const real = join(workspace.root, ...steps);
+  if (strategy === 'clone') return { strategy, path: real, mainClone: real };
+  const cloneSteps = stepsFromRoot(workspace, mainClone);
+  if (cloneSteps.length !== 3) return undefined;
+  return { strategy, path: real, mainClone: join(workspace.root, ...cloneSteps) };
+}
+
+export async function assertNoSymlinks(workspace: Workspace, { path, mainClone }: Paths): Promise<void> {
+  for (const target of new Set([path, mainClone])) {
+    let current = workspace.root;
+    for (const step of stepsFromRoot(workspace, target)) {
+      current = join(current, step);
+      if ((await unlessMissing(lstat(current)))?.isSymbolicLink()) {
+        throw new Error(`${current} is a symlink, and none is followed below the workspace root`);
+      }
+    }
+  }
+}
+
+/** Empty for a path that is not below the root. */
+function stepsFromRoot({ root, configuredRoot }: Workspace, path: string): string[] {
+  if (!isAbsolute(path)) return [];
+  const candidates = [root, configuredRoot].map((base) => relative(base, path).split(sep));
+  return candidates.find(([first]) => first && first !== '..') ?? [];
 }

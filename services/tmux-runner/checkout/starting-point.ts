@@ -35,12 +35,12 @@ export async function findStartingPoint(
 
   if (request.pull) {
     const branch = request.pull.fromFork ? undefined : request.pull.branch;
-    const refspec = `+refs/pull/${request.pull.number}/head:${startRef}`;
+    const refspec = `+${remote.pullRef(request.pull.number)}:${startRef}`;
     try {
-      await git.online(clone, ['fetch', '--quiet', '--no-recurse-submodules', 'origin', refspec], remote.url);
+      await git.online(clone, ['fetch', '--quiet', '--no-recurse-submodules', 'origin', refspec], remote);
       return { commit: await git.run(clone, ['rev-parse', '--verify', startRef]), branch };
     } catch (error) {
-      // GitHub writes refs/pull a moment after the pull request opens.
+      // A host may write that ref only a moment after the pull request opens.
       const start = await atBranch(branch);
       if (!start) throw error;
       return start;

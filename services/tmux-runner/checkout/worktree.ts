@@ -1,14 +1,12 @@
 import { mkdir, rm, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { createClone, type Job, refreshClone } from './clones.ts';
-import { setAside } from './directories.ts';
-import type { Place } from './layout.ts';
-import { withLock } from './lock.ts';
-import { type Registration, registrationOf, registrationsOf } from './registrations.ts';
+import { entriesOf, setAside, textOf } from './directories.ts';
+import type { Paths } from './request.ts';
 import { claimBranch, findStartingPoint } from './starting-point.ts';
-import { isUnfinished } from './unfinished.ts';
+import { isUnfinished, withLock } from './workspace.ts';
 
-export async function createWorktree(job: Job, { path, mainClone: clone }: Place): Promise<void> {
+export async function createWorktree(job: Job, { path, mainClone: clone }: Paths): Promise<void> {
   const { workspace, request } = job;
   const { git } = workspace;
   await withLock(workspace, clone, async () => {
@@ -27,7 +25,7 @@ export async function createWorktree(job: Job, { path, mainClone: clone }: Place
   });
   // The slow part needs no lock. It writes the index last, which is how a finished worktree is known.
   try {
-    await git.online(path, ['reset', '--quiet', '--hard', '--no-recurse-submodules'], job.remote.url);
+    await git.online(path, ['reset', '--quiet', '--hard', '--no-recurse-submodules'], job.remote);
   } catch (error) {
     await rm(path, { recursive: true, force: true });
     throw error;
@@ -62,4 +60,30 @@ async function relink({ gitDir, path }: Registration): Promise<void> {
   }
   await mkdir(path, { recursive: true });
   await writeFile(join(path, '.git'), `gitdir: ${gitDir}\n`);
+}
+
+/** A clone's record of one worktree. It holds that worktree's HEAD and index, and outlives its directory. */
+export interface Registration {
+  gitDir: string;
+  path: string;
+  /** `git worktree add` has not got to its end. */
+  halfMade: boolean;
+}
+
+/** Read from the files, because one half-made record can make `git worktree list` fail. */
+export async function registrationsOf(clone: string): Promise<Registration[]> {
+  const directory = join(clone, '.git', 'worktrees');
+  const registrations: Registration[] = [];
+  for (const name of await entriesOf(directory)) {
+    const gitDir = join(directory, name);
+    const link = await textOf(join(gitDir, 'gitdir'));
+    if (!link) continue;
+    const halfMade = (await textOf(join(gitDir, 'locked'))) === 'initializing';
+    registrations.push({ gitDir, path: dirname(resolve(gitDir, link)), halfMade });
+  }
+  return registrations;
+}
+
+export async function registrationOf(clone: string, path: string): Promise<Registration | undefined> {
+  return (await registrationsOf(clone)).find((registration) => registration.path === path);
 }

@@ -1,6 +1,6 @@
 import type { TmuxResult } from './control-client.ts';
-import { exactTarget, quote } from './quote.ts';
 import type { Tmux } from './tmux.ts';
+import { exactTarget, quote } from './tmux.ts';
 
 export interface Pane {
   id: string;
@@ -31,29 +31,10 @@ export type Listing =
   { outcome: 'listed'; panes: Pane[] } | { outcome: 'no-server' } | { outcome: 'unknown'; error: string };
 
 const FIELDS = [
-  ...[
-    'pane_id',
-    'pane_dead',
-    'pane_dead_status',
-    'pane_dead_signal',
-    'pane_pid',
-    'pane_tty',
-    'session_attached',
-    'cursor_x',
-    'cursor_y',
-  ],
-  ...[
-    'window_activity',
-    '@owner',
-    '@epoch',
-    '@seq',
-    '@batch',
-    '@enters',
-    '@token',
-    '@conversation',
-    'pane_current_command',
-    'pane_title',
-  ],
+  ...['pane_id', 'pane_dead', 'pane_dead_status', 'pane_dead_signal', 'pane_pid', 'pane_tty'],
+  ...['session_attached', 'cursor_x', 'cursor_y', 'window_activity'],
+  ...['@owner', '@epoch', '@seq', '@batch', '@enters', '@token', '@conversation'],
+  ...['pane_current_command', 'pane_title'],
 ];
 const FORMAT = quote(`pane|${FIELDS.map((field) => `#{${field}}`).join('|')}`);
 

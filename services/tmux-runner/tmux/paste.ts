@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { listPanesCommand, type Pane, readListing } from './panes.ts';
-import { allOf, equals, quote } from './quote.ts';
 import type { Tmux } from './tmux.ts';
+import { allOf, equals, quote } from './tmux.ts';
 
 export interface PasteTarget {
   sessionName: string;

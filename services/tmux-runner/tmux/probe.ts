@@ -1,43 +1,45 @@
 import { basename } from 'node:path';
-import type { Host } from '../../../libs/machine/host.ts';
+import type { Machine } from '../../../libs/machine/machine.ts';
 import { listAllPanes, listPanes, type Pane } from './panes.ts';
-import { quote } from './quote.ts';
 import type { Tmux } from './tmux.ts';
+import { quote } from './tmux.ts';
 
 export type Probe =
   /** `pane` is the agent's, or in a session that we did not make, its first live one. */
-  | { state: 'live'; pane: Pane; panes: Pane[] }
-  | { state: 'dead'; pane: Pane; panes: Pane[]; left: 'dead-pane' | 'shell' | 'other-panes' }
+  | { state: 'live'; name: string; pane: Pane; panes: Pane[] }
+  | { state: 'dead'; name: string; pane: Pane; panes: Pane[]; left: 'dead-pane' | 'shell' | 'other-panes' }
   | { state: 'absent'; hasServer: boolean }
   /** No answer, which counts as live: nothing is spawned over it or destroyed. */
   | { state: 'unknown'; error: string };
 
 export type Occupied = Extract<Probe, { pane: Pane }>;
 
+/** tmux, and the machine that it runs on. */
+export interface Reach {
+  tmux: Tmux;
+  machine: Machine;
+}
+
 export const SHELL = /^-?(sh|bash|dash|zsh|fish|ksh|ash|csh|tcsh|nu)$/;
 
 const TAKES_A_VALUE = ['--rcfile', '--init-file', '-o', '-O'];
 
-export async function probe({ tmux, host }: { tmux: Tmux; host: Host }, sessionName: string): Promise<Probe> {
-  const listing = await listPanes(tmux, sessionName);
+export async function probe({ tmux, machine }: Reach, name: string): Promise<Probe> {
+  const listing = await listPanes(tmux, name);
   if (listing.outcome === 'unknown') return { state: 'unknown', error: listing.error };
   if (listing.outcome === 'no-server') return { state: 'absent', hasServer: false };
   const { panes } = listing;
   const pane = panes.find(({ epoch }) => epoch) ?? panes.find(({ dead }) => !dead) ?? panes[0];
   if (!pane) return { state: 'absent', hasServer: true };
-  if (pane.dead) return { state: 'dead', pane, panes, left: 'dead-pane' };
-  if (pane.owner && !pane.epoch) return { state: 'dead', pane, panes, left: 'other-panes' };
-  if (pane.epoch && (await showsShellPrompt(host, pane))) return { state: 'dead', pane, panes, left: 'shell' };
-  return { state: 'live', pane, panes };
+  if (pane.dead) return { state: 'dead', name, pane, panes, left: 'dead-pane' };
+  if (pane.owner && !pane.epoch) return { state: 'dead', name, pane, panes, left: 'other-panes' };
+  if (pane.epoch && (await showsShellPrompt(machine, pane))) return { state: 'dead', name, pane, panes, left: 'shell' };
+  return { state: 'live', name, pane, panes };
 }
 
 /** Like `probe`, but an agent whose session a person has renamed is found, and given its name back. */
-export async function probeAgent(
-  runner: { tmux: Tmux; host: Host },
-  sessionName: string,
-  epoch: string | undefined,
-): Promise<Probe> {
-  const found = await probe(runner, sessionName);
+export async function probeAgent(runner: Reach, name: string, epoch: string | undefined): Promise<Probe> {
+  const found = await probe(runner, name);
   if (!epoch || found.state !== 'absent' || !found.hasServer) return found;
   const everywhere = await listAllPanes(runner.tmux);
   if (everywhere.outcome === 'unknown') return { state: 'unknown', error: everywhere.error };
@@ -45,8 +47,8 @@ export async function probeAgent(
     everywhere.outcome === 'listed' &&
     everywhere.panes.find((each) => each.epoch === epoch && each.owner && !each.dead);
   if (!pane) return found;
-  await runner.tmux.run(`rename-session -t ${quote(pane.id)} ${quote(sessionName)}`);
-  return probe(runner, sessionName);
+  await runner.tmux.run(`rename-session -t ${quote(pane.id)} ${quote(name)}`);
+  return probe(runner, name);
 }
 
 /** Prints the arguments of the process in the foreground of a pane, one a line. */
@@ -60,9 +62,12 @@ else
 fi`;
 
 /** An agent may itself be a shell script. A shell with no script to run is a prompt, and would execute a paste. */
-async function showsShellPrompt(host: Host, pane: Pane): Promise<boolean> {
+async function showsShellPrompt(machine: Machine, pane: Pane): Promise<boolean> {
   if (!SHELL.test(pane.command)) return false;
-  const result = await host.run({ argv: ['sh', '-c', FOREGROUND_ARGUMENTS, 'sh', String(pane.pid)], timeoutMs: 5000 });
+  const result = await machine.run({
+    argv: ['sh', '-c', FOREGROUND_ARGUMENTS, 'sh', String(pane.pid)],
+    timeoutMs: 5000,
+  });
   if (result.outcome !== 'exited') throw new Error(`cannot tell what runs in pane ${pane.id}`);
   const [program = '', ...args] = result.stdout.split('\n').filter(Boolean);
   const hasNoScript = args.every((arg, index) => arg.startsWith('-') || TAKES_A_VALUE.includes(args[index - 1] ?? ''));

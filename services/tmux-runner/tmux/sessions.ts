@@ -1,10 +1,18 @@
 import { randomBytes } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { TmuxResult } from './control-client.ts';
-import type { Pane } from './panes.ts';
-import { equals, quote } from './quote.ts';
+import { listPanes, type Pane } from './panes.ts';
+import { type Occupied, probe, type Reach } from './probe.ts';
 import type { Tmux } from './tmux.ts';
+import { equals, quote } from './tmux.ts';
 
-export interface Marks {
+const POLL_MS = 50;
+const KILL_WAIT_MS = 2000;
+
+export type Creation = TmuxResult | { outcome: 'name-taken' };
+export type Ending = 'ended' | 'survived';
+
+interface Marks {
   owner: string;
   epoch: string;
   seq: number;
@@ -12,7 +20,7 @@ export interface Marks {
   tokenHash: string;
 }
 
-export interface NewSession {
+interface NewSession {
   name: string;
   marks: Marks;
   argv: readonly string[];
@@ -36,6 +44,17 @@ export function newSession(tmux: Tmux, { name, marks, argv, env }: NewSession): 
   // A hook in the user's tmux.conf may open another pane or window, which would then be the current one.
   const firstPane = quote(`=${name}:^.{top-left}`);
   return tmux.run([create, ...markCommands(firstPane, marks)].join(' ; '), { startServer: true });
+}
+
+/** Like `newSession`, but a refusal is checked against what holds the name. */
+export async function createSession(reach: Reach, session: NewSession): Promise<Creation> {
+  const result = await newSession(reach.tmux, session);
+  if (result.outcome !== 'refused') return result;
+  const occupant = await probe(reach, session.name);
+  // The error may be that of a hook in the user's tmux.conf.
+  if ('pane' in occupant && occupant.pane.epoch === session.marks.epoch) return { outcome: 'ok', lines: [] };
+  if (!result.error.startsWith('duplicate session') || occupant.state === 'unknown') return result;
+  return occupant.state === 'absent' ? newSession(reach.tmux, session) : { outcome: 'name-taken' };
 }
 
 export function markPane(tmux: Tmux, pane: Pane, marks: Marks): Promise<TmuxResult> {
@@ -66,4 +85,35 @@ export function setSessionAside(tmux: Tmux, pane: Pane, name: string): Promise<T
 export function markConversation(tmux: Tmux, pane: Pane, harness: string, conversationId: string): Promise<TmuxResult> {
   const set = `set-option -p -t ${quote(pane.id)}`;
   return tmux.run(`${set} @harness ${quote(harness)} ; ${set} @conversation ${quote(conversationId)}`);
+}
+
+/** SIGTERM, then SIGKILL, to the pane's process group. The pane stays, for reading. */
+export async function endAgent(
+  { tmux, machine }: Reach,
+  { name, pane }: Occupied,
+  graceSeconds: number,
+): Promise<Ending> {
+  // 0 and 1 would address far more than one group.
+  if (pane.pid <= 1) return 'survived';
+  await tmux.run(`set-option -w -t ${quote(pane.id)} remain-on-exit on`);
+  const isGone = async (): Promise<boolean> => {
+    const listing = await listPanes(tmux, name);
+    if (listing.outcome !== 'listed') return listing.outcome === 'no-server';
+    return !listing.panes.some(({ pid, dead }) => pid === pane.pid && !dead);
+  };
+  for (const [signal, waitMs] of Object.entries({ TERM: graceSeconds * 1000, KILL: KILL_WAIT_MS })) {
+    await machine.run({ argv: ['sh', '-c', 'kill -s "$1" -- "-$2"', 'sh', signal, String(pane.pid)], timeoutMs: 5000 });
+    const deadline = Date.now() + waitMs;
+    do {
+      if (await isGone()) return 'ended';
+      await sleep(POLL_MS);
+    } while (Date.now() < deadline);
+  }
+  return 'survived';
+}
+
+/** Frees the name of an ended agent's tmux session. One in which a person still runs something is only renamed. */
+export async function clearSession(tmux: Tmux, { name, pane, panes }: Occupied): Promise<void> {
+  const isInUse = panes.some(({ epoch, dead }) => !epoch && !dead);
+  await (isInUse ? setSessionAside(tmux, pane, name) : killSession(tmux, pane));
 }

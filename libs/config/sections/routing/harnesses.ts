@@ -1,8 +1,9 @@
 import { z } from 'zod';
+import { AGENTS } from '../../../agents/registry.ts';
 import { delaySeconds, program, scalarText, variableName } from '../../field-types.ts';
 import { nearMiss } from '../../near-miss.ts';
 
-export const builtInHarnesses: readonly string[] = ['claude', 'codex', 'cursor'];
+export const builtInHarnesses: readonly string[] = [...AGENTS.keys()];
 
 const placeholders = ['sessionId', 'prompt', 'promptFile'];
 

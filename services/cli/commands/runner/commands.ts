@@ -10,13 +10,13 @@ export function addRunnerCommand(program: Command): void {
   const onHost = program.command('on-host', { hidden: true });
   onHost
     .command('serve <socket> [withheld...]')
-    .action(async (socket, withheld) => (await import('./serve-commands.ts')).serveCommands(socket, withheld));
+    .action(async (socket, withheld) => (await import('./on-host.ts')).serveCommands(socket, withheld));
   onHost
     .command('trust <harness> <cwd> <directories...>')
-    .action(async (harnessName, cwd, directories, _options, command) =>
-      (await import('./write-trust.ts')).writeTrust({ harnessName, cwd, directories }, command),
+    .action(async (harness, cwd, directories, _options, command) =>
+      (await import('./on-host.ts')).writeTrust({ harness, cwd, directories }, command),
     );
   onHost
     .command('publish <folder>')
-    .action(async (folder) => (await import('../../../tmux-runner/host/publish-command.ts')).publishCommand(folder));
+    .action(async (folder) => (await import('../../../tmux-runner/machine/publish-command.ts')).publishCommand(folder));
 }

@@ -1,5 +1,6 @@
 import { createInterface } from 'node:readline/promises';
 import type { z } from 'zod';
+import { installedAgents } from '../../../../libs/agents/drivers.ts';
 import { labelName, port as portSchema } from '../../../../libs/config/field-types.ts';
 import { configSchema } from '../../../../libs/config/schema.ts';
 import { builtInHarnesses } from '../../../../libs/config/sections/routing/harnesses.ts';
@@ -9,7 +10,6 @@ import { DEFAULT_PLATFORM } from '../../../../libs/platform/registry.ts';
 import { type Account, type FoundToken, type GuidedSetup, parseRepository } from '../../../../libs/platform/setup.ts';
 import { errorText } from '../../../../libs/runtime/error-text.ts';
 import { CliError } from '../../cli-error.ts';
-import { installedAgents } from './detect.ts';
 
 /** The flags of `the-loop init`. */
 export interface InitOptions {
@@ -100,7 +100,7 @@ function parseRepositories(given: string | string[] = []): string[] {
 
 async function chooseAgent(options: InitOptions, warnings: string[]): Promise<string> {
   const installed = installedAgents();
-  const [first = 'claude', second] = installed;
+  const [first = builtInHarnesses[0] ?? '', second] = installed;
   const given = options.agent ?? (second && (await ask(`Agent (${installed.join(', ')})`, first, options)));
   const agent = given?.toLowerCase() ?? first;
   if (!builtInHarnesses.includes(agent)) {

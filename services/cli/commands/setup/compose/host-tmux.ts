@@ -1,6 +1,7 @@
 import { dirname } from 'node:path';
 import { execa } from 'execa';
 import writeFileAtomic from 'write-file-atomic';
+import { AGENT_VARIABLES } from '../../../../../libs/agents/registry.ts';
 import type { Config } from '../../../../../libs/config/schema.ts';
 import { secretVariableNames } from '../../../../../libs/config/secrets.ts';
 import carryProgram from '../../../../../libs/machine/carry-program.sh?raw';
@@ -16,7 +17,7 @@ export async function startHostTmux(config: Config, socket: string): Promise<voi
     tmux: config.routing.tmux.binary,
     socket,
     client: dirname(paths.tmuxClient),
-    withheld: [...secretVariableNames(config), 'CLAUDECODE'].join(' '),
+    withheld: [...secretVariableNames(config), ...AGENT_VARIABLES].join(' '),
   };
   const script = [
     '#!/bin/sh\n# Written by `the-loop init --compose`.\nset -eu',

@@ -19,7 +19,7 @@ import { configPathOf } from '../../options.ts';
 import { type Answers, gatherAnswers, type InitOptions } from '../answers.ts';
 import { finishSetup } from '../apply-answers.ts';
 import { startHostTmux, tmuxUnit } from './host-tmux.ts';
-import { isInside, mountedFolders, pollerFolder } from './mounted-folders.ts';
+import { agentMounts, isInside, mountedFolders, pollerFolder } from './mounted-folders.ts';
 import { readEnvFile, readUsableConfig, updateEnvFile, writeComposeConfig } from './write-files.ts';
 
 /** Makes `docker compose up` work in this folder. Run again, it keeps the config and the secrets and renews the rest. */
@@ -57,7 +57,7 @@ export async function initCompose(command: Command): Promise<void> {
     THE_LOOP_USER: `${process.getuid?.()}:${process.getgid?.()}`,
     THE_LOOP_HOME: home,
     THE_LOOP_CONFIG_FILE: file,
-    THE_LOOP_CLAUDE_CONFIG_DIR: process.env.CLAUDE_CONFIG_DIR ?? '',
+    ...(await agentMounts(config, home)).variables,
     THE_LOOP_STATE_ROOT: config.state.root,
     ...folders,
     THE_LOOP_ADMIN_PORT: config.service.port,

@@ -1,5 +1,6 @@
 import { dirname, join, relative } from 'node:path';
-import { claudeFolder } from '../../../../../libs/agents/claude/config-paths.ts';
+import { loadAgents, setupOf } from '../../../../../libs/agents/drivers.ts';
+import type { Mounts } from '../../../../../libs/agents/types.ts';
 import type { Config } from '../../../../../libs/config/schema.ts';
 import { defaultChatVariable } from '../../../../../libs/config/sections/notifications.ts';
 import { defaultSecretVariable } from '../../../../../libs/config/sections/webhooks.ts';
@@ -10,10 +11,13 @@ import { statePaths } from '../../../../../libs/runtime/state-paths.ts';
 const LONGEST_SOCKET_PATH = 100;
 
 /** The host's folders that docker-compose.yml mounts, by the variable that names each. */
-export function mountedFolders(config: Config, file: string, socket: string, home: string): Record<string, string> {
+export async function mountedFolders(
+  config: Config,
+  file: string,
+  socket: string,
+  home: string,
+): Promise<Record<string, string>> {
   const { state, routing, eventLog } = config;
-  const envOf = (harness: string): NodeJS.ProcessEnv => ({ ...process.env, ...routing.harnesses[harness]?.env });
-  const claude = claudeFolder(envOf('claude'));
   return {
     THE_LOOP_CONFIG_FOLDER: dirname(file),
     THE_LOOP_LOG_FOLDER: dirname(eventLog.path),
@@ -23,11 +27,15 @@ export function mountedFolders(config: Config, file: string, socket: string, hom
     THE_LOOP_HOST_FOLDER: hostPaths(state.root).folder,
     THE_LOOP_TMUX_FOLDER: dirname(socket),
     THE_LOOP_WORK_FOLDER: routing.workspace.root ?? routing.spawnWorkdir,
-    // Only these, since their parents hold the agents' logins.
-    THE_LOOP_CLAUDE_STATUS_FOLDER: join(claude, 'sessions'),
-    THE_LOOP_CLAUDE_TRANSCRIPTS_FOLDER: join(claude, 'projects'),
-    THE_LOOP_CODEX_TRANSCRIPTS_FOLDER: join(envOf('codex').CODEX_HOME || join(home, '.codex'), 'sessions'),
+    ...(await agentMounts(config, home)).folders,
   };
+}
+
+export async function agentMounts({ routing }: Config, home: string): Promise<Required<Mounts>> {
+  const env = { ...process.env, HOME: home };
+  const all = [...(await loadAgents())].map(([name, agent]) => agent.mounts?.(setupOf(routing, name, env)));
+  const merged = (part: keyof Mounts): Mounts['folders'] => Object.assign({}, ...all.map((mounts) => mounts?.[part]));
+  return { folders: merged('folders'), variables: merged('variables') };
 }
 
 /** The settings that would not work from inside the containers, each with its remedy. */

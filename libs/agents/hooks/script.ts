@@ -1,0 +1,62 @@
+import { existsSync } from 'node:fs';
+import { mkdir, rename, rm, rmdir, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { shellWord } from '../../text/shell-word.ts';
+import type { Mailbox } from '../types.ts';
+
+export const SPOOL_FOLDER = 'hooks';
+/** In the spool, so that a change wakes the runner. */
+export const STATUS_FILE = `${SPOOL_FOLDER}/status`;
+const MAIL_FOLDER = 'mail';
+
+/**
+ * Saves the hook's payload as a file, where it waits for the runner, and always succeeds. After a tool call of
+ * the main agent it also hands over waiting mail; the rename makes sure that happens once.
+ */
+const SCRIPT = `#!/bin/sh
+exec 2>/dev/null
+cd "\${0%/*}" || exit 0
+umask 077
+record=$(mktemp ${SPOOL_FOLDER}/XXXXXXXX) && cat >"$record" || exit 0
+if ! grep -q '"agent_id":' "$record"; then
+  case $1 in
+    PostToolUse) for mail in ${MAIL_FOLDER}/*/queued; do mv "$mail" "\${mail%/*}/taken" && cat "\${mail%/*}/taken"; done ;;
+    PreToolUse | Stop) for mail in ${MAIL_FOLDER}/*/taken; do mv "$mail" "\${mail%/*}/read"; done ;;
+  esac
+fi
+mv "$record" "$record.json"
+exit 0
+`;
+
+/** Installs the script in a run's folder, and returns the shell command for each hook event. */
+export async function installHookScript(runFolder: string): Promise<(event: string) => string> {
+  const path = join(runFolder, 'hook.sh');
+  await mkdir(join(runFolder, SPOOL_FOLDER), { recursive: true });
+  await writeFile(path, SCRIPT, { mode: 0o600 });
+  // `|| true` covers the script itself being gone: sh would exit 2, which agents read as "block".
+  return (event) => `sh ${shellWord(path)} ${event} || true`;
+}
+
+/** Mail is a file that the agent's next hook hands to the model. */
+export function mailbox(runFolder: string, batchId: string): Mailbox {
+  const folder = join(runFolder, MAIL_FOLDER, batchId);
+  const queued = join(folder, 'queued');
+  return {
+    async open(): Promise<void> {
+      await mkdir(folder, { recursive: true });
+    },
+    async post(text: string): Promise<void> {
+      const output = { hookSpecificOutput: { hookEventName: 'PostToolUse', additionalContext: text } };
+      await writeFile(`${folder}.draft`, JSON.stringify(output), { mode: 0o600 });
+      await rename(`${folder}.draft`, queued);
+    },
+    // Checked in the order in which the hook renames, so a rename cannot hide the file.
+    state: () => (['queued', 'taken', 'read'] as const).find((name) => existsSync(join(folder, name))) ?? 'none',
+    async withdraw(): Promise<'withdrawn' | 'too-late'> {
+      await rm(queued, { force: true });
+      await rmdir(folder).catch(() => {});
+      return existsSync(folder) ? 'too-late' : 'withdrawn';
+    },
+    remove: () => rm(folder, { recursive: true, force: true }),
+  };
+}

@@ -1,0 +1,157 @@
+import type { Finding } from '../domain/finding.ts';
+import type { Signals } from '../domain/session-state.ts';
+import type { Meter, Usage } from '../domain/usage.ts';
+
+/** What the folder of a built-in agent exports. */
+export interface BuiltInAgent {
+  driver(setup: Setup): Driver;
+  /** For doctor: what would stop it before it reads its first prompt. */
+  findDialogs?(setup: Setup): Promise<Finding[]>;
+  mounts?(setup: Setup): Mounts;
+}
+
+/** How the operator has set up a harness: its entry under `routing.harnesses`, and what goes with that. */
+export interface Setup {
+  command: string;
+  args: readonly string[];
+  resumeArgs?: readonly string[];
+  /** From `routing.harnessArgs`. */
+  extraArgs: readonly string[];
+  readyPattern?: string;
+  settleSeconds: number;
+  submitDelaySeconds: number;
+  escapeAt: Driver['escapeAt'];
+  env: Record<string, string>;
+  /** All of the environment that the agent will run in, which says where its own files are. */
+  fullEnv: NodeJS.ProcessEnv;
+  acceptBypass: 'auto' | 'always' | 'never';
+}
+
+/** What a runner in a container needs, by the variable that names each in docker-compose.yml. */
+export interface Mounts {
+  /** Never their parents, which hold the agent's login. */
+  folders: Record<string, string>;
+  variables?: Record<string, string>;
+}
+
+/** Runs one kind of terminal agent. What the agent cannot do is an absent method. */
+export interface Driver {
+  escapeAt: 'all' | 'paths' | 'none';
+  submitDelayMs?: number;
+  /** Writes what the run needs into its folder, and says how to start it. */
+  launch(launch: Launch): Promise<Invocation>;
+  resume?(launch: Launch): Promise<Invocation>;
+  observe(evidence: Evidence): Promise<Observation>;
+  /** Its hooks confirm each message. Without them, the guarded paste is the receipt. */
+  readHooks?(runFolder: string, before: Signals | undefined): Promise<HookNews>;
+  /** A way into a running turn that needs no typing. */
+  mailbox?(runFolder: string, batchId: string): Mailbox;
+  /** Splits a message into consecutive pastes. */
+  pasteParts?(text: string): string[];
+  /** Pre-answers its trust dialog, unless `launch` does. Throws when it cannot. */
+  trust?(directories: readonly string[], cwd: string): Promise<void>;
+  /** What it has used since the last reading. */
+  readUsage?(metering: Metering): Promise<Usage>;
+}
+
+export interface Launch {
+  /** The conversation to resume, or an id that a new one may take. */
+  conversationId: string;
+  /** The first thing to tell the agent. */
+  prompt: string;
+  cwd: string;
+  /** A private folder for this run, which lives as long as the agent. */
+  runFolder: string;
+  /** Every directory to trust. None when trust is off. */
+  trusted: readonly string[];
+  /** The checkout is an outsider's: its agent settings and hooks must not load. */
+  isFork: boolean;
+}
+
+export interface Invocation {
+  argv: string[];
+  env: Record<string, string>;
+  /** Where the prompt went. With `paste` it is still to be delivered. */
+  promptVia: 'argv' | 'paste';
+}
+
+/** What can be seen of a running agent. */
+export interface Evidence {
+  epoch: string;
+  startedAt: number;
+  /** It has been ready before in this run. */
+  wasReady: boolean;
+  /** It was running before we took it over, so it may lack our hooks. */
+  isAdopted: boolean;
+  signals: Signals | undefined;
+  pane: { pid: number; title: string; cursor: { x: number; y: number } };
+  /** The pane's rows, with colour codes. */
+  screen(): Promise<string[]>;
+}
+
+export interface Observation {
+  /** Only `idle` may be pasted into. */
+  state: 'starting' | 'working' | 'dialog' | 'draft' | 'idle';
+  /** With `draft`: the unsent text. */
+  draft?: string;
+  /** When the last turn stopped at a usage limit. */
+  limitedAt?: number;
+  /** The kind of any other error that the last turn stopped at. */
+  turnError?: string;
+  /** Which signal is missing, and what is done without it. */
+  degraded?: string;
+}
+
+export interface Metering {
+  /** Moved on by the reading. */
+  meter: Meter;
+  epoch: string;
+  runFolder: string;
+  /** What was used before this is not ours to count. */
+  since: number;
+}
+
+export interface HookNews {
+  signals: Signals | undefined;
+  /** Call it once the signals are stored, so that a crash loses no receipt. */
+  discard(): Promise<void>;
+}
+
+/** Longer hook output is moved into a file, and the model is shown only a preview. */
+export const MAIL_LIMIT_CHARACTERS = 9000;
+
+/** `taken`: a hook has handed it over. `read`: the model has answered since. */
+export type MailState = 'none' | 'queued' | 'taken' | 'read';
+
+export interface Mailbox {
+  /** Call it before the batch is stored: without the folder, `post` fails. */
+  open(): Promise<void>;
+  post(text: string): Promise<void>;
+  state(): MailState;
+  /** `withdrawn` proves that the agent has not had it and never will, even from a worker that wakes up late. */
+  withdraw(): Promise<'withdrawn' | 'too-late'>;
+  remove(): Promise<void>;
+}
+
+export interface Answer {
+  output: string;
+  /** A failure that the program reported in its output, whatever its exit code. */
+  error?: string;
+  /** Undefined if it reported none. */
+  usage: Usage | undefined;
+}
+
+export interface Question {
+  prompt: string;
+  promptFile: string;
+  /** Empty for the harness's default. */
+  model: string;
+  cwd: string;
+  extraArgs: readonly string[];
+}
+
+/** A harness asked one question: read-only, and without the repository's hooks. */
+export interface OneShot {
+  invoke(question: Question): { args: string[]; stdin?: string };
+  read(stdout: string): Answer;
+}

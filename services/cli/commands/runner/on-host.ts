@@ -1,0 +1,23 @@
+import { once } from 'node:events';
+import { connect } from 'node:net';
+import type { Command } from 'commander';
+import { loadDrivers } from '../../../../libs/agents/drivers.ts';
+import { serveMachine } from '../../../../libs/machine/link.ts';
+import { localMachine } from '../../../../libs/machine/machine.ts';
+import type { TrustRequest } from '../../../tmux-runner/machine/access.ts';
+import { CliError } from '../../cli-error.ts';
+import { readConfig } from '../../read-config.ts';
+
+/** Runs commands for the runner that listens on `socketPath`, until it hangs up. */
+export async function serveCommands(socketPath: string, withheld: readonly string[]): Promise<void> {
+  const environment = Object.fromEntries(Object.entries(process.env).filter(([name]) => !withheld.includes(name)));
+  const socket = connect(socketPath);
+  await once(socket, 'connect');
+  serveMachine(socket, localMachine(environment));
+}
+
+export async function writeTrust({ harness, directories, cwd }: TrustRequest, command: Command): Promise<void> {
+  const driver = (await loadDrivers())(readConfig(command).config.routing, harness, process.env);
+  if (!driver) throw new CliError(2, `routing.harnesses has no "${harness}"`);
+  await driver.trust?.(directories, cwd);
+}

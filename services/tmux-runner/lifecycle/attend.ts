@@ -1,0 +1,149 @@
+import type { Observation } from '../../../libs/agents/types.ts';
+import type { Terminal } from '../../../libs/domain/notice.ts';
+import type { Doing, ReachableState, RunningState } from '../../../libs/domain/session-state.ts';
+import { cleanText } from '../../../libs/text/clean-text.ts';
+import type { Pane } from '../tmux/panes.ts';
+import { abandonBatch, acknowledgeIfArrived, readTraces } from './batch.ts';
+import { deliver } from './deliver.ts';
+import { agentFields, type Draft, deliverable, enter, log, releaseRun, report, terminalOf } from './draft.ts';
+import { askForAdmission, restOrDeliver } from './slots.ts';
+import type { Live, Next, Observed, Sight } from './step.ts';
+import { fail, hold, whenDue } from './wait.ts';
+
+/** A program that is gone within this time never started. */
+const PROBATION_MS = 1000;
+/** One that is not ready by now has still started, and people need its attach command. */
+const SLOW_START_MS = 10_000;
+
+const LINE_MODE_NOTE =
+  'its program reads lines instead of pastes, so each line of a message is an input of its own, and very long ones are broken up';
+
+const DOING = { starting: 'starting', working: 'working', dialog: 'waiting', draft: 'idle', idle: 'idle' } as const;
+
+/** Brings the state up to date with what was seen of the agent, and goes on from there. */
+export function afterLook(draft: Draft, state: ReachableState, sight: Sight): Next {
+  const { found, live } = sight;
+  if (found.state === 'unknown') {
+    // The agent may have the batch, so giving it up could tell a person to send it twice.
+    return state.batch ? hold(draft, 'tmux-away') : whenDue(draft, () => fail(draft, 'delivery', found.error));
+  }
+  if (!live) return onGone(draft, state, sight);
+  readTraces(draft, sight.traces);
+  const { agent, batch } = state;
+  agent.degraded = agent.readsLines ? LINE_MODE_NOTE : live.observation.degraded;
+  if (state.phase === 'running') return attend(draft, state, live);
+
+  state.phase = 'launched';
+  if (!hasStarted(draft, state, live.observation))
+    return deliver(draft, state, { ...live, observation: { state: 'starting' } });
+  const fields = { ...agentFields(state), runner: draft.runner };
+  if (state.conversation.id) log(draft, 'session.respawned', { ...fields, resumed: agent.mode === 'resume' });
+  else log(draft, 'session.spawned', fields);
+  report(draft, { kind: 'spawned', terminal: terminalOf(draft, agent) });
+  enter(draft, { phase: 'running', agent, batch, doing: { name: 'starting', since: draft.now } });
+  // Until now the pane had to outlive its program, to show why a start failed.
+  const closeOnExit = !draft.settings.tmux.remainOnExit;
+  return { kind: 'settle-pane', live, closeOnExit, askLineMode: !draft.abilities?.hasHooks };
+}
+
+export function afterSettling(draft: Draft, state: ReachableState, { live, result }: Observed<'settle-pane'>): Next {
+  state.agent.readsLines = result.readsLines;
+  return state.phase === 'running' ? attend(draft, state, live) : 'reread';
+}
+
+function hasStarted({ now, settings, abilities }: Draft, { agent }: ReachableState, observation: Observation): boolean {
+  const age = now - agent.startedAt;
+  const probation = agent.mode === 'resume' ? settings.tmux.resumeProbeSeconds * 1000 : PROBATION_MS;
+  if (age >= Math.max(probation, PROBATION_MS)) agent.hasLasted = true;
+  if (observation.state === 'starting') return age >= Math.max(SLOW_START_MS, probation);
+  return abilities?.hasHooks || age >= probation;
+}
+
+function attend(draft: Draft, state: RunningState, live: Live): Next {
+  const { agent } = state;
+  const { observation } = live;
+  if (agent.signals) agent.signals.limitedAt = observation.limitedAt;
+  // Spawns of this harness have been waiting for the limit to pass.
+  if (state.doing.name === 'usage-limited' && observation.limitedAt === undefined) askForAdmission(draft);
+  state.doing = doingNow(state.doing, observation, draft.now);
+  if (DOING[observation.state] === 'idle') agent.restedAfter = agent.signals?.at;
+  noteTurnError(draft, state, observation.turnError, terminalOf(draft, agent));
+
+  if (state.doing.name === 'working') {
+    // The pane proves nothing, since a spinner turns in a stuck agent too. Hooks and the transcript do.
+    const lastSign = Math.max(agent.signals?.at ?? Number.POSITIVE_INFINITY, state.doing.since, live.transcriptAt ?? 0);
+    const isStalled = lastSign <= draft.now - draft.settings.stallAfterSeconds * 1000;
+    if (isStalled && !state.doing.isStalled) log(draft, 'session.stalled', agentFields(state));
+    state.doing.isStalled = isStalled || undefined;
+  }
+  return restOrDeliver(draft, state, live);
+}
+
+function doingNow(before: Doing, { state, limitedAt }: Observation, since: number): Doing {
+  const doing: Doing =
+    limitedAt === undefined ? { name: DOING[state], since } : { name: 'usage-limited', since, probes: 0 };
+  return doing.name === before.name ? before : doing;
+}
+
+/** Logs each turn that stops at an error, and tells the ticket at most once for each delivery. */
+function noteTurnError(draft: Draft, state: ReachableState, error: string | undefined, terminal?: Terminal): void {
+  const { conversation } = state;
+  if (state.batch) return;
+  if (error && !conversation.turnError) log(draft, 'session.turn_failed', { ...agentFields(state), error });
+  conversation.turnError = error;
+  if (!error || conversation.toldTurnError || !isLeftWaiting(draft, state)) return;
+  conversation.toldTurnError = true;
+  report(draft, { kind: 'cut-short', cause: { by: 'error', error, terminal } });
+}
+
+/** The agent had its message, so nothing will be retried, and no further one takes the conversation up again. */
+function isLeftWaiting(draft: Draft, state: ReachableState): boolean {
+  return state.batch === undefined && deliverable(draft).length === 0;
+}
+
+/** Settles what the agent had and had not been given. The next message then respawns it. */
+function onGone(draft: Draft, state: ReachableState, { found, traces, screen }: Sight): Next {
+  const { agent, conversation } = state;
+  const pane = 'pane' in found && found.pane.epoch === agent.epoch ? found.pane : undefined;
+  if (acknowledgeIfArrived(draft, pane, traces)) return 'reread';
+  releaseRun(draft);
+  if (state.phase === 'intended' && !pane) {
+    // We crashed before tmux heard of it.
+    enter(draft, { phase: 'pending' });
+    return 'reread';
+  }
+  if (state.phase === 'running' || (agent.signals && agent.signals.turn !== 'none'))
+    return onDied(draft, state, found.state === 'dead' ? found.left : 'absent');
+
+  const error = lastWords(state.harness, pane, screen ?? []);
+  // Only the program's own exit speaks against the conversation. A killed one says nothing about it.
+  const hasExited = pane !== undefined && !pane.wasKilled;
+  if (!hasExited) abandonBatch(draft);
+  enter(draft, { phase: 'dead' });
+  // If a fresh start fails as well, the program is at fault, and the conversation is worth another try.
+  conversation.resumeFailed = (agent.mode === 'resume' && hasExited) || undefined;
+  if (!conversation.resumeFailed) return fail(draft, 'spawn', error);
+  log(draft, 'session.resume_failed', { ...agentFields(state), error });
+  return 'reread';
+}
+
+function onDied(draft: Draft, state: ReachableState, reason: string): Next {
+  const { signals, restedAfter } = state.agent;
+  log(draft, 'session.died', { ...agentFields(state), reason });
+  report(draft, { kind: 'died' });
+  if (signals?.turnError) noteTurnError(draft, state, signals.turnError);
+  const wasInTurn = (signals?.turn === 'running' || signals?.turn === 'dialog') && signals.at !== restedAfter;
+  if (wasInTurn && isLeftWaiting(draft, state)) report(draft, { kind: 'cut-short', cause: { by: 'death' } });
+  // Counted, or a message that kills its agent would respawn it for ever.
+  if (state.batch) fail(draft, 'delivery', 'the agent ended before it confirmed the message');
+  abandonBatch(draft);
+  enter(draft, { phase: 'dead' });
+  return 'reread';
+}
+
+function lastWords(harness: string, pane: Pane | undefined, screen: readonly string[]): string {
+  if (!pane) return `the tmux session went away while ${harness} was starting`;
+  const lines = screen.map((line) => line.trim()).filter((line) => line && !line.startsWith('Pane is dead'));
+  const output = cleanText(lines.slice(-3).join(' | ')).text.slice(-300);
+  return `${harness} exited at once${pane.exitStatus ? ` with status ${pane.exitStatus}` : ''}${output ? `: ${output}` : ''}`;
+}

@@ -1,0 +1,96 @@
+import { isAuthorized } from '../../../libs/domain/authorization.ts';
+import type { RunnerOutcome } from '../../../libs/domain/inbox/runner-events.ts';
+import type { Message } from '../../../libs/domain/message.ts';
+import type { Terminal } from '../../../libs/domain/notice.ts';
+import {
+  agentOf,
+  type Delivery,
+  type Lasting,
+  type OpenState,
+  type SessionState,
+} from '../../../libs/domain/session-state.ts';
+import { auditEvent, type FieldsOf } from '../../../libs/event-log/audit-event.ts';
+import type { EventName } from '../../../libs/event-log/catalogue/catalogue.ts';
+import { formatRef } from '../../../libs/platform/refs.ts';
+import type { Situation, Write } from './step.ts';
+
+type OwnPart<State> = State extends unknown ? Omit<State, keyof Lasting | 'delivery'> : never;
+
+/** A step in the making: a private copy of the state, and what is to be written with it. */
+export interface Draft<State extends SessionState = OpenState> extends Situation {
+  state: State | OpenState;
+  writes: Write[];
+}
+
+export type AnyDraft = Draft<SessionState>;
+
+export function lastingOf({ generation, runner, harness, home, conversation }: Lasting): Lasting {
+  return { generation, runner, harness, home, conversation };
+}
+
+/** Moves to another phase. Whatever was true only of the last one is left behind. */
+export function enter<const Part extends OwnPart<OpenState>>(
+  draft: Draft,
+  part: Part,
+): Lasting & { delivery: Delivery } & Part {
+  const state = { ...lastingOf(draft.state), delivery: draft.state.delivery, ...part };
+  draft.state = state;
+  return state;
+}
+
+/** Forgets the agent's run. The caller enters a phase that has none. */
+export function releaseRun({ state, writes }: AnyDraft): void {
+  if ('agent' in state) writes.push({ kind: 'release-run', agent: state.agent });
+}
+
+export function log<Name extends EventName>(draft: AnyDraft, name: Name, fields: FieldsOf<Name>): void {
+  draft.writes.push({ kind: 'log', event: auditEvent(name, { work_item: formatRef(draft.record.item), ...fields }) });
+}
+
+export function report({ state, writes }: AnyDraft, outcome: RunnerOutcome): void {
+  writes.push({ kind: 'report', event: { type: 'outcome', generation: state.generation, outcome } });
+}
+
+/** Takes the first `count` messages off the outbox. */
+export function take(draft: AnyDraft, count: number): Message[] {
+  const messages = draft.waiting.slice(0, count);
+  draft.waiting = draft.waiting.slice(count);
+  return messages;
+}
+
+/** The waiting messages, up to the first that is held by a pause or withdrawn. */
+export function deliverable(situation: Situation): readonly Message[] {
+  const { waiting, wanted } = situation;
+  const { heldAfter = Number.POSITIVE_INFINITY } = wanted;
+  const end = waiting.findIndex((message) => message.ordinal > heldAfter || whyWithdrawn(situation, message));
+  return end < 0 ? waiting : waiting.slice(0, end);
+}
+
+/** Why a waiting message must not be delivered after all. */
+export function whyWithdrawn(
+  { wanted, settings }: Situation,
+  { id, author }: Message,
+): 'dropped-by-operator' | 'unauthorized-actor' | undefined {
+  if (wanted.dropped?.includes(id)) return 'dropped-by-operator';
+  return author && !isAuthorized(author, settings.authorizedUsers) ? 'unauthorized-actor' : undefined;
+}
+
+/** A message is due, or a person wants to attach to an agent that is not running. */
+export function needsAgent(draft: Draft): boolean {
+  const isWakeWanted = (draft.wanted.awakeUntil ?? 0) > draft.now;
+  return deliverable(draft).length > 0 || (isWakeWanted && draft.state.phase === 'hibernated');
+}
+
+export function terminalOf({ settings, runner }: Situation, { tmuxName }: { tmuxName: string }): Terminal {
+  return { tmuxName, socket: settings.tmux.socket, runner };
+}
+
+export function agentFields(state: SessionState): {
+  harness: string;
+  harness_session_id?: string;
+  tmux_target?: string;
+} {
+  const agent = agentOf(state);
+  const harness_session_id = agent?.signals?.conversationId ?? agent?.conversationId ?? state.conversation.id;
+  return { harness: state.harness, harness_session_id, tmux_target: state.home.tmuxName };
+}

@@ -1,0 +1,59 @@
+import { isReachable, type SessionState } from '../../../libs/domain/session-state.ts';
+import { afterLook, afterSettling } from './attend.ts';
+import { dropWithdrawn } from './batch.ts';
+import { afterSending } from './deliver.ts';
+import type { AnyDraft, Draft } from './draft.ts';
+import { close, dropMessages, freshState, handOver, hibernate } from './end.ts';
+import { settleSlot } from './slots.ts';
+import { spawn } from './spawn.ts';
+import { isAction, type Next, type Observed, type Situation, type Step } from './step.ts';
+import { fail, hold, whenDue } from './wait.ts';
+
+/**
+ * One step from the session that exists towards the one that is wanted. `observed` is the last step's action with its
+ * result, or undefined at the start of a pass. Pure: it reads nothing but its arguments, and changes none of them.
+ */
+export function nextStep(state: SessionState, situation: Situation, observed?: Observed): Step {
+  const draft: AnyDraft = { ...situation, state: structuredClone(state), writes: [] };
+  const next = route(draft, observed);
+  const isAtRest = next !== 'reread' && !isAction(next);
+  if (isAtRest && draft.state.runner === situation.runner) settleSlot(draft);
+  return { state: draft.state, waiting: draft.waiting, slot: draft.slot, writes: draft.writes, next };
+}
+
+/** A move and a stop come first, so neither is ever behind a held message. */
+function route(draft: AnyDraft, observed: Observed | undefined): Next {
+  const { state, wanted, record, runner } = draft;
+  if (wanted.runner !== runner || state.runner !== runner) return handOver(draft, observed);
+  if (wanted.status === 'closed') return close(draft, wanted.closing, observed);
+  if (state.generation === record.generation && isOpen(draft)) return keepOpen(draft, observed);
+
+  // A start may come before the last close was carried out. Unless that was to remove the checkout, we take it over.
+  const earlier = wanted.earlierClosing ?? { reason: 'stop', at: 0 };
+  if (state.phase !== 'closed' || (wanted.earlierClosing && state.closedFor !== earlier.at))
+    return close(draft, { ...earlier, checkout: earlier.checkout === 'remove' ? 'remove' : 'keep' }, observed);
+  draft.state = freshState(record.generation, wanted, state.home);
+  return 'reread';
+}
+
+function isOpen(draft: AnyDraft): draft is Draft {
+  return draft.state.phase !== 'closed';
+}
+
+function keepOpen(draft: Draft, observed: Observed | undefined): Next {
+  const { state, wanted, abilities } = draft;
+  if (!observed && (dropMessages(draft) > 0 || dropWithdrawn(draft))) return 'reread';
+  if (state.phase === 'hibernating') return hibernate(draft, state.agent, observed);
+  if (!abilities)
+    return whenDue(draft, () => fail(draft, 'spawn', `routing.harnesses has no "${state.harness}" any more`));
+
+  if (!isReachable(state) || observed?.kind === 'create-session') {
+    const isToAdopt = wanted.adopt && state.delivery.seq === 0 && state.phase === 'pending';
+    if (observed || isToAdopt) return spawn(draft, observed);
+    return whenDue(draft, () => (wanted.briefed ? spawn(draft, undefined) : hold(draft, 'briefing')));
+  }
+  if (!observed) return { kind: 'observe', agent: state.agent };
+  if (observed.kind === 'observe') return afterLook(draft, state, observed.result);
+  if (observed.kind === 'settle-pane') return afterSettling(draft, state, observed);
+  return afterSending(draft, state, observed);
+}

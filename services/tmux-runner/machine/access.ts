@@ -1,0 +1,112 @@
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import writeFileAtomic from 'write-file-atomic';
+import type { Driver } from '../../../libs/agents/types.ts';
+import { ConfigError } from '../../../libs/config/config-error.ts';
+import type { Config } from '../../../libs/config/schema.ts';
+import { hostPaths } from '../../../libs/machine/host-paths.ts';
+import { describeFailure, localMachine } from '../../../libs/machine/machine.ts';
+import { statePaths } from '../../../libs/runtime/state-paths.ts';
+import { shellWord } from '../../../libs/text/shell-word.ts';
+import { digest } from '../checkout/workspace.ts';
+import type { Reach } from '../tmux/probe.ts';
+import { connectTmux } from '../tmux/tmux.ts';
+import { type AgentEnvironment, prepareAgentEnvironment, withheldVariables } from './environment.ts';
+import { publishCommand } from './publish-command.ts';
+import { machineThroughTmux } from './through-tmux.ts';
+
+export interface TrustRequest {
+  harness: string;
+  directories: readonly string[];
+  cwd: string;
+}
+
+/** The runner's ways of reaching the machine where agents run. */
+export interface MachineAccess extends Reach {
+  /** False when the tmux server is someone else's to start, so that its absence is waited out. */
+  mayStartServer: boolean;
+  environment: AgentEnvironment;
+  /** Pre-answers the harness's trust dialog in the operator's own files, or throws. */
+  trust(driver: Driver, request: TrustRequest): Promise<void>;
+  /** What keeps agents from running, with the remedy. */
+  problem(): Promise<string | undefined>;
+  close(): void;
+}
+
+/** Agents run where we do, with our environment. */
+export async function openOwnMachine(config: Config, env: NodeJS.ProcessEnv): Promise<MachineAccess> {
+  const environment = prepareAgentEnvironment(config, env, 'runner');
+  await installCommand(statePaths(config.state.root).bin);
+  const machine = localMachine(environment.inherited);
+  const { binary, socket, commandTimeoutSeconds } = config.routing.tmux;
+  const timeoutMs = commandTimeoutSeconds * 1000;
+  const tmux = connectTmux({ binary, socket, mayStartServer: true, timeoutMs, env: environment.inherited });
+  const version = await machine.run({ argv: [binary, '-V'], timeoutMs });
+  return {
+    ...{ tmux, machine, environment, mayStartServer: true },
+    trust: async (driver, { directories, cwd }) => driver.trust?.(directories, cwd),
+    problem: async () =>
+      version.outcome === 'not-started' ? `cannot run ${binary}; install tmux 3.2 or later, then restart` : undefined,
+    close: () => tmux.close(),
+  };
+}
+
+/** Gives agents this very `the-loop`, whether or not it is installed on their PATH. */
+async function installCommand(folder: string): Promise<void> {
+  // The build puts every file in one folder.
+  const words = [process.execPath, fileURLToPath(new URL('the-loop.js', import.meta.url))].map(shellWord).join(' ');
+  await writeFileAtomic(join(folder, 'the-loop'), `#!/bin/sh\nexec ${words} "$@"\n`, { mode: 0o700 });
+}
+
+const TRUST_TIMEOUT_MS = 60_000;
+
+/** We are in a container. Agents, and every program that we run, are children of the host's tmux server. */
+export async function openMountedMachine(config: Config, env: NodeJS.ProcessEnv): Promise<MachineAccess> {
+  const { socket, commandTimeoutSeconds } = config.routing.tmux;
+  if (!socket?.includes('/')) {
+    throw new ConfigError(['routing.tmux.socket must be a path under compose; run `the-loop init --compose` again.']);
+  }
+  const paths = hostPaths(config.state.root);
+  const { bin } = statePaths(config.state.root);
+  const environment = prepareAgentEnvironment(config, env, 'tmux-server');
+  await publishCommand(bin);
+  const command = join(bin, 'the-loop');
+  const tmux = connectTmux({
+    binary: paths.tmuxClient,
+    socket,
+    mayStartServer: false,
+    timeoutMs: commandTimeoutSeconds * 1000,
+    // With no PATH from us, the server uses its own.
+    env: { LANG: 'C.UTF-8' },
+  });
+  const machine = machineThroughTmux({
+    tmux,
+    command: [command],
+    socketPath: join(paths.folder, digest(config.runner.name).slice(0, 8)),
+    withheld: withheldVariables(config),
+  });
+
+  async function trust(_driver: Driver, { harness, directories, cwd }: TrustRequest): Promise<void> {
+    const result = await machine.run({
+      argv: [command, 'on-host', 'trust', '--', harness, cwd, ...directories],
+      env: { THE_LOOP_CLI_CONFIG: env.THE_LOOP_CLI_CONFIG ?? '' },
+      timeoutMs: TRUST_TIMEOUT_MS,
+    });
+    if (result.outcome === 'exited' && result.code === 0) return;
+    throw new Error(describeFailure('the trust write on the host', result, { timeoutMs: TRUST_TIMEOUT_MS }));
+  }
+
+  return {
+    ...{ tmux, machine, environment, trust, mayStartServer: false },
+    async problem(): Promise<string | undefined> {
+      const answer = await tmux.run('list-sessions -F ""');
+      if (answer.outcome === 'ok') return undefined;
+      const cause = 'error' in answer ? `cannot be used (${answer.error})` : 'is not running, so messages wait';
+      return `the host's tmux server ${cause}; on the host, run ${paths.startTmux}`;
+    },
+    close(): void {
+      machine.close();
+      tmux.close();
+    },
+  };
+}

@@ -1,0 +1,54 @@
+import { isBeating } from '../../../libs/domain/heartbeat.ts';
+import { formatRef } from '../../../libs/platform/refs.ts';
+import { mailboxOf, openMail, pasteBatch, readsLines, submitBatch } from '../delivery/send.ts';
+import type { Action, ActionKind, Observed, ResultOf } from '../lifecycle/step.ts';
+import type { Pass } from '../runner.ts';
+import { probe } from '../tmux/probe.ts';
+import { clearSession, closeOnExit, endAgent, killSession, markPane, setSessionAside } from '../tmux/sessions.ts';
+import { claimName, prepareFolder, prepareRun, startAgent } from './launch.ts';
+import { find, observe, readTraces } from './look.ts';
+
+const ACTIONS: { [Kind in ActionKind]: (pass: Pass, action: Action<Kind>) => Promise<ResultOf<Kind>> } = {
+  find,
+  observe,
+  'claim-name': claimName,
+  async 'free-name'({ runner }, { tmuxName, pane, by }) {
+    const freed = await (by === 'kill' ? killSession(runner.tmux, pane) : setSessionAside(runner.tmux, pane, tmuxName));
+    return { after: await probe(runner, tmuxName), error: 'error' in freed ? freed.error : undefined };
+  },
+  'mark-pane': ({ runner, itemId }, { pane, epoch }) =>
+    markPane(runner.tmux, pane, { owner: itemId, epoch, seq: 0, batch: '', tokenHash: '' }),
+  'prepare-folder': prepareFolder,
+  'prepare-run': prepareRun,
+  'create-session': startAgent,
+  async 'settle-pane'({ runner }, action) {
+    if (action.closeOnExit) await closeOnExit(runner.tmux, action.live.pane);
+    return { readsLines: action.askLineMode ? await readsLines(runner.machine, action.live.pane) : undefined };
+  },
+  paste: pasteBatch,
+  'press-enter': submitBatch,
+  'open-mail': openMail,
+  'post-mail': async (pass, action) => mailboxOf(pass, action)?.post(action.text),
+  'withdraw-mail': async (pass, action) => mailboxOf(pass, action)?.withdraw() ?? 'too-late',
+  'end-agent': ({ runner, settings }, { ours }) => endAgent(runner, ours, settings.tmux.harnessKillGraceSeconds),
+  async 'clear-away'(pass, { ours, session, remove }) {
+    const { tmux, checkouts } = pass.runner;
+    if (ours && session === 'free') await clearSession(tmux, ours);
+    const killed = ours && session === 'kill' ? await killSession(tmux, ours.pane) : undefined;
+    const unsaved = remove?.force ? await checkouts?.unsavedWork(remove.checkout) : undefined;
+    const ref = formatRef(pass.record.item);
+    const removal = remove && (await checkouts?.remove(remove.checkout, { ref, force: remove.force }));
+    return { killed, unsaved, removal, traces: await readTraces(pass) };
+  },
+  async 'call-runner'({ runner: { store, lanes }, itemId }, { runner }) {
+    const heartbeats = [...(await store.heartbeats.all()).values()];
+    if (!heartbeats.some((beat) => beat.runner === runner && isBeating(beat, Date.now()))) return 'away';
+    lanes.outbox(runner).waker.wake(itemId);
+    return 'present';
+  },
+};
+
+/** Does what a step asked for, and decides nothing. */
+export async function carryOut<Kind extends ActionKind>(pass: Pass, action: Action<Kind>): Promise<Observed> {
+  return { ...(action as Action), result: await ACTIONS[action.kind](pass, action) } as Observed;
+}

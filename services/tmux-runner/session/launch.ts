@@ -1,0 +1,113 @@
+import { createHash, randomUUID } from 'node:crypto';
+import { existsSync, realpathSync } from 'node:fs';
+import { mkdir, rm } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { isAbsolute, relative, sep } from 'node:path';
+import type { WorkItem } from '../../../libs/domain/work-item.ts';
+import { formatRef, refSlug, tmuxNameOf } from '../../../libs/platform/refs.ts';
+import { errorText } from '../../../libs/runtime/error-text.ts';
+import { newSecret } from '../../../libs/runtime/secret-file.ts';
+import { hashToken } from '../../../libs/store/session-tokens.ts';
+import { renderBatch } from '../delivery/render.ts';
+import type { Action, Folder, ResultOf } from '../lifecycle/step.ts';
+import { driverOf, type Pass } from '../runner.ts';
+import { probe } from '../tmux/probe.ts';
+import { type Creation, createSession } from '../tmux/sessions.ts';
+
+/** `loop-<slug>`, with a suffix only when another work item owns that. A session keeps its name through a rename. */
+export async function claimName({ runner, itemId, record, state }: Pass): Promise<ResultOf<'claim-name'>> {
+  const { store } = runner;
+  const plain = state.home.slug ?? refSlug(record.item);
+  const tmuxName = state.home.tmuxName ?? tmuxNameOf(plain);
+  // Lower case, since the slug also names a folder, and some file systems ignore case.
+  const field = tmuxName.toLowerCase();
+  const occupant = await probe(runner, tmuxName);
+  const paneOwner = 'pane' in occupant ? occupant.pane.owner : '';
+  if (!paneOwner || paneOwner === itemId) {
+    await store.write((transaction) => store.tmuxNames.putIfAbsent(transaction, field, itemId));
+    if ((await store.tmuxNames.get(field)) === itemId) return { slug: plain, tmuxName, occupant };
+  }
+  const slug = `${refSlug(record.item)}-${createHash('sha256').update(itemId).digest('hex').slice(0, 6)}`;
+  return { slug, tmuxName: tmuxNameOf(slug), occupant: await probe(runner, tmuxNameOf(slug)) };
+}
+
+/** A pull request whose head we have not seen counts as a fork. */
+function isFork({ kind, head }: WorkItem): boolean {
+  return kind === 'pull' && (head?.fromFork ?? true);
+}
+
+export async function prepareFolder(pass: Pass): Promise<ResultOf<'prepare-folder'>> {
+  const folder = await folderFor(pass);
+  const latest = await pass.runner.store.records.get(pass.itemId);
+  const isStillWanted = latest?.generation === pass.state.generation && latest.session?.status !== 'closed';
+  return { ...folder, isStillWanted };
+}
+
+async function folderFor({ runner, state: { home }, record: { item }, settings }: Pass): Promise<Folder> {
+  // A conversation resumes only where it began.
+  if (home.cwd && !home.checkout && existsSync(home.cwd)) return { outcome: 'given', cwd: home.cwd };
+  if (!runner.checkouts) {
+    const cwd = settings.spawnWorkdir;
+    if (existsSync(cwd)) return { outcome: 'given', cwd };
+    return { outcome: 'failed', error: `routing.spawnWorkdir names ${cwd}, which does not exist` };
+  }
+  const pull =
+    item.kind === 'pull' ? { number: item.number, branch: item.head?.branch, fromFork: isFork(item) } : undefined;
+  const slug = home.slug ?? refSlug(item);
+  return runner.checkouts.prepare({ ...item.code, ref: formatRef(item), slug, pull, existing: home.checkout });
+}
+
+export async function prepareRun(
+  pass: Pass,
+  { epoch, cwd, resume, batch }: Action<'prepare-run'>,
+): Promise<ResultOf<'prepare-run'>> {
+  const { environment } = pass.runner;
+  const { item } = pass.record;
+  const driver = driverOf(pass);
+  const trust = await trustDirectories(pass, cwd);
+  const [runFolder, conversationId, token] = [environment.runFolder(epoch), resume ?? randomUUID(), newSecret()];
+  try {
+    await mkdir(runFolder, { recursive: true, mode: 0o700 });
+    const prompt = await renderBatch(pass, batch);
+    const launch = { conversationId, prompt, cwd, runFolder, trusted: trust?.applied ?? [], isFork: isFork(item) };
+    const { argv, env, promptVia } = await ((resume && driver.resume) || driver.launch)(launch);
+    const variables = { ...environment.variables(formatRef(item), token), ...env };
+    const command = { argv: environment.wrap(argv, cwd), env: variables, promptVia };
+    return { trust, run: { conversationId, tokenHash: hashToken(token), command } };
+  } catch (error) {
+    await rm(runFolder, { recursive: true, force: true }).catch(() => {});
+    return { trust, run: { error: errorText(error) } };
+  }
+}
+
+export function startAgent({ runner, itemId }: Pass, action: Action<'create-session'>): Promise<Creation> {
+  const { agent, batch, command } = action;
+  const { tmuxName: name, epoch, tokenHash = '' } = agent;
+  const fence = batch.via === 'argv' ? { seq: batch.seq, batch: batch.id } : { seq: batch.seq - 1, batch: '' };
+  return createSession(runner, { ...command, name, marks: { owner: itemId, epoch, tokenHash, ...fence } });
+}
+
+async function trustDirectories(pass: Pass, cwd: string): Promise<ResultOf<'prepare-run'>['trust']> {
+  const { runner, settings, state } = pass;
+  const driver = driverOf(pass);
+  if (!settings.harnessTrust.enabled || !driver.trust) return undefined;
+  const home = runner.environment.inherited.HOME ?? homedir();
+  const root = settings.harnessTrust.scope === 'workspace-root' ? settings.workspace.root : undefined;
+  const applied = directoriesToTrust({ cwd, mainClone: state.home.checkout?.mainClone, root, home });
+  const trusting = runner.trust(driver, { harness: state.harness, directories: applied, cwd });
+  return { applied, error: await trusting.then(() => undefined, errorText) };
+}
+
+/** Agents look up a worktree under its main clone's real path. */
+export function directoriesToTrust(paths: { cwd: string; mainClone?: string; root?: string; home: string }): string[] {
+  const { cwd, mainClone, root, home } = paths;
+  const real = (path: string): string => (existsSync(path) ? realpathSync(path) : path);
+  const contains = (outer: string, inner: string): boolean => {
+    const between = relative(real(outer), real(inner));
+    return between.split(sep)[0] !== '..' && !isAbsolute(between);
+  };
+  // A root that contains the home directory is that directory, `/`, or something as broad.
+  const isNarrowRoot = root !== undefined && contains(root, cwd) && !contains(root, home);
+  const directories = [cwd, ...(mainClone ? [mainClone] : []), ...(isNarrowRoot ? [root] : [])];
+  return [...new Set(directories.flatMap((path) => [path, real(path)]))];
+}
