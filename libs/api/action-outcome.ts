@@ -19,8 +19,9 @@ export function warned(...lines: string[]): ActionOutcome {
   return { ...failed(...lines.map((text) => `warning: ${text}`)), exitCode: 0 };
 }
 
-/** Fails if any part did. */
-export function combined(...parts: ActionOutcome[]): ActionOutcome {
+/** Fails if any part did. A part whose condition is not met is left out. */
+export function combined(...optional: (ActionOutcome | false | '' | undefined)[]): ActionOutcome {
+  const parts = optional.filter((part) => typeof part === 'object');
   return {
     exitCode: parts.some(({ exitCode }) => exitCode !== 0) ? 1 : 0,
     messages: parts.flatMap(({ messages }) => messages),

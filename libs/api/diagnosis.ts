@@ -1,14 +1,15 @@
 import { z } from 'zod';
 import { LEVELS } from '../event-log/log-line.ts';
 
-/** A message that its agent does not have. */
+/** A message that its agent does not have, or a queued entry that could not be handled. */
 export const deliveryViewSchema = z.object({
   id: z.string(),
+  /** Empty, like `link`, when a set-aside entry does not tell. */
   workItem: z.string(),
   /** The comment, or else the ticket. */
   link: z.string(),
-  state: z.enum(['waiting', 'given-up']),
-  /** Why it waits (`queued` when nothing holds it), or the step that kept failing. */
+  state: z.enum(['waiting', 'given-up', 'set-aside']),
+  /** Why it waits (`queued` when nothing holds it), the step that kept failing, or the queue that it was taken from. */
   reason: z.string(),
   /** The reason in words. */
   explanation: z.string(),

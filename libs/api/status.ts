@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import type { Config } from '../config/schema.ts';
+import { webhookAddress } from '../config/sections/webhooks.ts';
 import { type Heartbeat, isBeating, type ServiceName, serviceNameSchema } from '../domain/heartbeat.ts';
+import { platformsInUse } from '../platform/registry.ts';
 import type { KnownRunner } from '../store/runners.ts';
 
 const serviceStatusSchema = z.object({
@@ -27,9 +29,9 @@ export function summarizeStatus(
   runners: readonly KnownRunner[] = [],
 ): Status {
   const beating = heartbeats.filter((heartbeat) => isBeating(heartbeat, Date.now())).sort((a, b) => b.at - a.at);
-  const row = (name: string, host: ServiceName, enabled: boolean, detail?: string): ServiceStatus => {
+  const row = (name: string, servedBy: ServiceName, enabled: boolean, detail?: string): ServiceStatus => {
     if (!enabled) return { name, state: 'disabled' };
-    const heartbeat = beating.find(({ service }) => service === host);
+    const heartbeat = beating.find(({ service }) => service === servedBy);
     if (!heartbeat) return { name, state: 'not-running' };
     return {
       name,
@@ -39,10 +41,11 @@ export function summarizeStatus(
     };
   };
   const { service, polling } = config;
-  const { enabled, host, port, path } = config.webhooks.ghWebhook;
+  const { host, port } = webhookAddress(config);
+  const webhooks = platformsInUse(config).map((platform) => platform.webhook(config));
   const services = [
     row('service', 'admin', service.enabled, `http://${service.host}:${service.port}`),
-    row('gh-webhook', 'ingest', enabled, `http://${host}:${port}${path}`),
+    ...webhooks.map(({ name, enabled, path }) => row(name, 'ingest', enabled, `http://${host}:${port}${path}`)),
     row('poller', 'ingest', polling.enabled),
     ...serviceNameSchema.options.filter((name) => name !== 'admin').map((name) => row(name, name, true)),
     ...(runners.length > 1 ? runners.map(runnerRow) : []),
@@ -54,7 +57,7 @@ function runnerRow({ name, load, isPresent, isDraining, problem }: KnownRunner):
   const detail = `open sessions: ${load}${isDraining ? '; draining' : ''}`;
   const row = { name: `runner ${name}`, detail };
   if (isPresent) return problem ? { ...row, state: 'unhealthy', detail: problem } : { ...row, state: 'running' };
-  // Nothing waits for a host that has been emptied and turned off.
+  // Nothing waits for a machine that has been emptied and turned off.
   if (load === 0) return { ...row, state: 'disabled' };
   return { ...row, state: 'not-running', detail: `${detail}; start it, or use \`the-loop sessions move\`` };
 }

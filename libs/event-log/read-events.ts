@@ -1,7 +1,8 @@
+import picomatch from 'picomatch';
 import { z } from 'zod';
-import { type EventFilter, type Matcher, matcherFor } from './event-filter.ts';
+import { parseRef, refKey } from '../platform/refs.ts';
 import { chunksBackwards, logFiles } from './log-files.ts';
-import { type LogLine, logLineSchema } from './log-line.ts';
+import { LEVELS, type LogLine, logLineSchema } from './log-line.ts';
 
 /** A file's number and an offset in it. */
 export const cursorSchema = z.string().regex(/^\d+:\d+$/);
@@ -54,4 +55,79 @@ function parseLine(text: string): LogLine | undefined {
   } catch {
     return undefined;
   }
+}
+
+export const eventFilterSchema = z.object({
+  type: z.union([z.string(), z.array(z.string())]).optional(),
+  workItem: z.string().optional(),
+  deliveryId: z.string().optional(),
+  commentAnchor: z.string().optional().describe("The end of a comment's URL, such as `#issuecomment-1`."),
+  source: z.string().optional(),
+  level: z.enum(LEVELS).optional(),
+  since: z.string().optional(),
+  /** 0 means all. */
+  limit: z.coerce.number().int().min(0).default(50),
+});
+export type EventFilter = z.infer<typeof eventFilterSchema>;
+
+export class InvalidFilterError extends Error {}
+
+const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+
+interface Matcher {
+  /** False only for text that holds no matching line. Far cheaper than parsing it. */
+  mayMatch(text: string): boolean;
+  matches(line: LogLine): boolean;
+  since: number;
+}
+
+function matcherFor(filter: EventFilter, now: number): Matcher {
+  const { source, deliveryId, commentAnchor, level = 'debug' } = filter;
+  const globs = [filter.type ?? []].flat().filter(Boolean);
+  const isType = globs.length > 0 ? picomatch(globs) : undefined;
+  const ref = filter.workItem === undefined ? undefined : refKey(parseRef(filter.workItem));
+  const since = filter.since === undefined ? 0 : parseSince(filter.since, now);
+  const levels = LEVELS.slice(LEVELS.indexOf(level));
+  const clues = [
+    ...[ref, deliveryId, commentAnchor, source].map((value) => (value ? [`${plainEnd(value)}"`] : [])),
+    level === 'debug' ? [] : levels.map((each) => `"${each}"`),
+  ]
+    .filter((choices) => choices.length > 0)
+    .map((choices) => new RegExp(choices.map((text) => text.replaceAll('.', '\\.')).join('|'), 'i'));
+  return {
+    since,
+    mayMatch: (text) => clues.every((clue) => clue.test(text)) && (!isType || namesType(text, isType)),
+    matches: (line) =>
+      (!since || Date.parse(line.ts) >= since) &&
+      levels.includes(line.level) &&
+      (!source || line.source === source) &&
+      (!deliveryId || line.delivery_id === deliveryId) &&
+      (!commentAnchor || String(line.comment_url).endsWith(commentAnchor)) &&
+      (!isType || isType(line.event)) &&
+      (!ref || [line.work_item, line.work_items].flat().some((each) => String(each).toLowerCase() === ref)),
+  };
+}
+
+/** The last characters of a value that no JSON writer escapes. */
+function plainEnd(value: string): string {
+  return value.split(/[^\w#:.-]/).at(-1) ?? '';
+}
+
+function namesType(text: string, isType: (name: string) => boolean): boolean {
+  for (const [, name = ''] of text.matchAll(/"event": ?"([^"]*)"/g)) if (isType(name)) return true;
+  return false;
+}
+
+function parseSince(text: string, now: number): number {
+  const [, amount, unit = ''] = /^(\d{1,6})([smhd])$/.exec(text) ?? [];
+  if (amount) return now - Number(amount) * (UNIT_MS[unit] ?? 0);
+  const time = /^\d{4}-\d\d-\d\d/.test(text) ? Date.parse(inUtc(text)) : Number.NaN;
+  if (Number.isNaN(time))
+    throw new InvalidFilterError(`since: "${text}" is neither an ISO time nor an age such as 30s, 15m, 2h or 1d`);
+  return time;
+}
+
+/** The log is in UTC, so a time with no zone is too. */
+function inUtc(time: string): string {
+  return /[T ][\d:.]+$/.test(time) ? `${time.replace(' ', 'T')}Z` : time;
 }

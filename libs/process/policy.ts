@@ -2,9 +2,9 @@ import { digestOf, listCritics } from '../critics/critic.ts';
 import { type Policy, policySchema } from '../domain/process/policy.ts';
 import { parseRepoConfig } from '../repo-config/repo-config.ts';
 
-/** Give it the harness config of the default branch, which an agent cannot loosen. Throws a ConfigError. */
-export function parsePolicy(harnessConfig: string): Policy {
-  const config = parseRepoConfig(harnessConfig);
+/** Give it the repo config of the default branch, which an agent cannot loosen. Throws a ConfigError. */
+export function parsePolicy(repoConfigText: string): Policy {
+  const config = parseRepoConfig(repoConfigText);
   const { workflow, reviews, autonomy, security } = config.settings;
   const { selfReviewCount, criticReviewCount, stopOnNoNewFindings, escalateOnRepeatFinding } = reviews;
   const entries = listCritics(config);

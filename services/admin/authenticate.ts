@@ -1,6 +1,5 @@
 import { createHmac, timingSafeEqual } from 'node:crypto';
-import type { IncomingHttpHeaders } from 'node:http';
-import type { FastifyRequest } from 'fastify';
+import type { FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import { auditEvent } from '../../libs/event-log/audit-event.ts';
 import { ensureAdminToken, rotateAdminToken } from '../../libs/runtime/admin-token.ts';
@@ -24,9 +23,9 @@ export async function authenticate(context: ServiceContext, request: FastifyRequ
   const { openTo } = request.routeOptions.config;
   if (openTo === 'everyone') return;
   const token = /^Bearer +(\S.*)$/i.exec(request.headers.authorization ?? '')?.[1];
-  const adminToken = ensureAdminToken(context.config(), context.env);
+  const adminToken = ensureAdminToken(await context.settledConfig(), context.env);
   if (!token) {
-    if (!isSignedIn(request.headers, adminToken, Date.now()))
+    if (!isSignIn(request.cookies[cookieName(request)] ?? '', adminToken, Date.now()))
       throw new ApiError(401, 'send the admin token as "Authorization: Bearer <token>"');
     refuseCrossSite(request);
   }
@@ -61,33 +60,27 @@ export function refuseCrossSite({ method, headers }: FastifyRequest): void {
 
 const LIFETIME_SECONDS = 30 * 24 * 60 * 60;
 
-/** Cookies ignore ports, so without this two installations on one host would sign each other out. */
-function cookieName({ host = '' }: IncomingHttpHeaders): string {
-  return `the-loop-${/:(\d+)$/.exec(host)?.[1] ?? 'session'}`;
+/** Cookies ignore ports, so without this two installations on one machine would sign each other out. */
+function cookieName({ headers }: FastifyRequest): string {
+  return `the-loop-${/:(\d+)$/.exec(headers.host ?? '')?.[1] ?? 'session'}`;
 }
 
 /** Signed with the admin token: it survives a restart, needs no Redis, and ends when the token is rotated. */
-function signed(expiresAt: number, adminToken: string): string {
+export function signInValue(adminToken: string, expiresAt: number = Date.now() + LIFETIME_SECONDS * 1000): string {
   return `${expiresAt}.${createHmac('sha256', adminToken).update(`browser until ${expiresAt}`).digest('base64url')}`;
 }
 
-function cookie(headers: IncomingHttpHeaders, value: string, maxAge: number): string {
-  const secure = headers.origin?.startsWith('https:') ? '; Secure' : '';
-  return `${cookieName(headers)}=${value}; Max-Age=${maxAge}; Path=/; HttpOnly; SameSite=Lax${secure}`;
-}
-
-export function signInCookie(headers: IncomingHttpHeaders, adminToken: string, now: number): string {
-  return cookie(headers, signed(now + LIFETIME_SECONDS * 1000, adminToken), LIFETIME_SECONDS);
-}
-
-export function signOutCookie(headers: IncomingHttpHeaders): string {
-  return cookie(headers, '', 0);
-}
-
-export function isSignedIn(headers: IncomingHttpHeaders, adminToken: string, now: number): boolean {
-  const value = new RegExp(`(?:^|; *)${cookieName(headers)}=([^;]*)`).exec(headers.cookie ?? '')?.[1] ?? '';
+export function isSignIn(value: string, adminToken: string, now: number): boolean {
   const expiresAt = Number.parseInt(value, 10);
-  return expiresAt > now && isSameSecret(value, signed(expiresAt, adminToken));
+  return expiresAt > now && isSameSecret(value, signInValue(adminToken, expiresAt));
+}
+
+/** With no value, it signs the browser out. */
+export function setSignIn(reply: FastifyReply, value: string = ''): FastifyReply {
+  const { request } = reply;
+  const secure = request.headers.origin?.startsWith('https:');
+  const maxAge = value ? LIFETIME_SECONDS : 0;
+  return reply.setCookie(cookieName(request), value, { maxAge, secure, path: '/', httpOnly: true, sameSite: 'lax' });
 }
 
 export function tokenRoutes(api: Api, { config, env, audit }: ServiceContext): void {

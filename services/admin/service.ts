@@ -1,28 +1,38 @@
+import cookies from '@fastify/cookie';
 import swagger from '@fastify/swagger';
-import type { FastifyInstance } from 'fastify';
-import Fastify, { type FastifyError } from 'fastify';
-import {
-  jsonSchemaTransform,
-  serializerCompiler,
-  validatorCompiler,
-  type ZodTypeProvider,
-} from 'fastify-type-provider-zod';
-import { InvalidFilterError } from '../../libs/event-log/event-filter.ts';
+import Fastify, { type FastifyError, type FastifyInstance } from 'fastify';
+import { jsonSchemaTransform, serializerCompiler, validatorCompiler } from 'fastify-type-provider-zod';
+import { InvalidFilterError } from '../../libs/event-log/read-events.ts';
 import { InvalidRefError } from '../../libs/platform/refs.ts';
 import { ensureAdminToken } from '../../libs/runtime/admin-token.ts';
 import { listen } from '../../libs/runtime/listen.ts';
 import type { RunningService, Service, ServiceContext } from '../../libs/runtime/service.ts';
 import { VERSION } from '../../libs/runtime/version.ts';
-import { authenticate } from './authenticate.ts';
-import { registerPages } from './console/routes.ts';
+import { authenticate, tokenRoutes } from './authenticate.ts';
+import { consoleRoutes } from './console/routes.ts';
 import { deliveryRoutes } from './deliveries/routes.ts';
-import { insightRoutes } from './explain/explain.ts';
+import { explainRoutes } from './explain/explain.ts';
 import { processRoutes } from './process/routes.ts';
+import { runnerRoutes } from './runners/routes.ts';
 import { agentRoutes } from './sessions/agent-verbs.ts';
 import { sessionRoutes } from './sessions/routes.ts';
 import { registerMetrics } from './status/metrics.ts';
-import { eventRoutes, statusRoutes } from './status/routes.ts';
+import { statusRoutes } from './status/routes.ts';
 import { importRoutes } from './work-items/import.ts';
+import { workItemRoutes } from './work-items/routes.ts';
+
+const ROUTES = [
+  statusRoutes,
+  sessionRoutes,
+  agentRoutes,
+  runnerRoutes,
+  deliveryRoutes,
+  explainRoutes,
+  workItemRoutes,
+  processRoutes,
+  importRoutes,
+  tokenRoutes,
+];
 
 export const adminService: Service = {
   name: 'admin',
@@ -34,11 +44,12 @@ export const adminService: Service = {
   },
 };
 
-export async function createApp(context: ServiceContext): Promise<FastifyInstance> {
+async function createApp(context: ServiceContext): Promise<FastifyInstance> {
   const app = Fastify({ forceCloseConnections: true });
   app.setValidatorCompiler(validatorCompiler);
   app.setSerializerCompiler(serializerCompiler);
   app.decorateRequest('caller');
+  await app.register(cookies);
   app.addHook('onRequest', (request) => authenticate(context, request));
   app.setNotFoundHandler((_request, reply) => reply.code(404).send({ detail: 'no such route' }));
   app.setErrorHandler((error: FastifyError, _request, reply) => {
@@ -47,36 +58,21 @@ export async function createApp(context: ServiceContext): Promise<FastifyInstanc
     if (error instanceof InvalidRefError || error instanceof InvalidFilterError)
       return reply.code(400).send({ detail });
     if (error.statusCode && error.statusCode !== 500) return reply.code(error.statusCode).send({ detail });
-    if (context.store.redis.status !== 'ready') return reply.code(503).send({ detail: 'Redis is away' });
+    if (!context.store.isConnected()) return reply.code(503).send({ detail: 'Redis is away' });
     context.log.error({ err: error }, 'request failed');
     return reply.code(500).send({ detail });
   });
 
   await registerOpenApi(app);
-  await app.register(
-    async (scope) => {
-      const api = scope.withTypeProvider<ZodTypeProvider>();
-      for (const routes of [
-        statusRoutes,
-        sessionRoutes,
-        deliveryRoutes,
-        insightRoutes,
-        eventRoutes,
-        agentRoutes,
-        processRoutes,
-        importRoutes,
-      ])
-        routes(api, context);
-    },
-    { prefix: '/api/v1' },
-  );
+  for (const routes of ROUTES)
+    await app.register(async (api) => routes(api.withTypeProvider(), context), { prefix: '/api/v1' });
   registerMetrics(app, context);
-  await registerPages(app, context);
+  await app.register(async (pages) => consoleRoutes(pages, context));
   return app;
 }
 
 /** Describes the routes under `/api/v1` that are registered after this. */
-export async function registerOpenApi(app: FastifyInstance): Promise<void> {
+async function registerOpenApi(app: FastifyInstance): Promise<void> {
   await app.register(swagger, {
     openapi: {
       openapi: '3.1.0',

@@ -1,8 +1,9 @@
 import { statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { LOG_FORMAT } from '../../libs/event-log/log-line.ts';
+import { LOG_FORMAT, type LogLine } from '../../libs/event-log/log-line.ts';
 import { addToTotals } from '../../libs/event-log/totals.ts';
-import { AGAIN, type DrainResult, drainLane } from '../../libs/queue/drain-lane.ts';
+import { consumeOnce, type Verdict, type Work } from '../../libs/queue/consume.ts';
+import { type DrainResult, drainLane } from '../../libs/queue/drain-lane.ts';
 import { SHARED_KEY } from '../../libs/queue/lanes.ts';
 import { errorText } from '../../libs/runtime/error-text.ts';
 import type { RunningService, Service, ServiceContext } from '../../libs/runtime/service.ts';
@@ -18,31 +19,28 @@ export const auditService: Service = {
     let problem: string | undefined;
 
     /** While the file cannot be written, lines wait in Redis and the other services go on. */
-    async function drain(): Promise<DrainResult> {
+    async function append(before: string, { entries, transaction }: Work<LogLine>): Promise<Verdict> {
       const { enabled, path, ...rotation } = context.config().eventLog;
-      const before = fingerprint(path);
-      let entries = await lanes.audit.peek(SHARED_KEY, LINES_PER_WRITE);
-      if (entries.length === 0) return 'done';
       // Another audit process took over while this one was frozen, and may have written these.
-      if (fingerprint(path) !== before) return AGAIN;
+      if (fingerprint(path) !== before) return { outcome: 'wait', until: 0 };
       const lines = entries.map(({ id, payload }) => JSON.stringify({ ...payload, v: LOG_FORMAT, id }));
       try {
-        if (enabled) entries = entries.slice(0, await appendOnce(path, lines, rotation));
+        const taken = enabled ? await appendOnce(path, lines, rotation) : lines.length;
         problem = undefined;
+        addToTotals(store, transaction, entries.slice(0, taken));
+        // Letting lines gather spares the disk a sync for each.
+        return { outcome: 'done', taken, againAt: entries.length < LINES_PER_WRITE ? Date.now() + 50 : 0 };
       } catch (error) {
         problem = `cannot append to ${path}: ${errorText(error)}`;
         throw error;
       }
-      const transaction = store.transaction();
-      lanes.audit.ack(transaction, SHARED_KEY, entries);
-      addToTotals(
-        transaction,
-        entries.map(({ payload }) => payload),
-      );
-      const [, left] = await Promise.all([transaction.commit(), lanes.audit.length(SHARED_KEY)]);
-      if (left === 0) return 'done';
-      // Letting lines gather spares the disk a sync for each.
-      return left < LINES_PER_WRITE ? { againAt: Date.now() + 50 } : AGAIN;
+    }
+
+    /** The file is looked at before the entries are read, so that any write since then shows. */
+    function drain(key: string): Promise<DrainResult> {
+      const before = fingerprint(context.config().eventLog.path);
+      const handle = (work: Work<LogLine>): Promise<Verdict> => append(before, work);
+      return consumeOnce(context, { lane: lanes.audit, batch: LINES_PER_WRITE, handle }, key);
     }
 
     const drainer = drainLane(context, lanes.audit, { concurrency: 1, drain });

@@ -2,7 +2,7 @@ import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { isSignedIn, signInCookie } from '../../services/admin/authenticate.ts';
+import { isSignIn, signInValue } from '../../services/admin/authenticate.ts';
 import { type Stack, startStack } from '../support/stack.ts';
 
 let stack: Stack;
@@ -85,18 +85,30 @@ test("a signed-in browser changes nothing at another page's request", async () =
 });
 
 test('a cookie runs out, and cannot be altered', () => {
-  const host = '127.0.0.1:4114';
-  const cookie = signInCookie({ host }, 'token', 0).split(';')[0];
   const day = 86_400_000;
-  expect(isSignedIn({ host, cookie }, 'token', 29 * day)).toBe(true);
-  expect(isSignedIn({ host, cookie }, 'token', 30 * day)).toBe(false);
+  const now = Date.now();
+  const value = signInValue('token');
+  expect(isSignIn(value, 'token', now + 29 * day)).toBe(true);
+  expect(isSignIn(value, 'token', Date.now() + 30 * day)).toBe(false);
   fc.assert(
-    fc.property(fc.nat(cookie.length - 1), fc.string({ minLength: 1, maxLength: 1 }), (at, character) => {
-      const altered = cookie.slice(0, at) + character + cookie.slice(at + 1);
-      expect(isSignedIn({ host, cookie: altered }, 'token', 0)).toBe(altered === cookie);
+    fc.property(fc.nat(value.length - 1), fc.string({ minLength: 1, maxLength: 1 }), (at, character) => {
+      const altered = value.slice(0, at) + character + value.slice(at + 1);
+      expect(isSignIn(altered, 'token', now)).toBe(altered === value);
     }),
     { seed: 1 },
   );
+});
+
+test('the cookie is for one port, is Secure behind TLS, and goes at sign-out', async () => {
+  const [name, value] = (await signIn()).split('=');
+  expect(name).toBe(`the-loop-${new URL(stack.adminUrl).port}`);
+  expect((await call('/', { cookie: `the-loop-1=${value}` })).status).toBe(401);
+  expect((await call('/', { cookie: `other=%; ${name}=${value}` })).status).toBe(200);
+  const cookieFrom = async (origin) => (await submit({ token: token() }, origin)).headers.get('set-cookie');
+  expect(await cookieFrom(stack.adminUrl)).not.toContain('Secure');
+  expect(await cookieFrom(stack.adminUrl.replace('http:', 'https:'))).toContain('; Secure');
+  const signedOut = await call('/sign-out', { origin: stack.adminUrl }, { method: 'POST' });
+  expect(signedOut.headers.get('set-cookie')).toContain(`${name}=; Max-Age=0; Path=/`);
 });
 
 test('rotating ends the old token and every sign-in, and a cookie cannot do it', async () => {

@@ -9,7 +9,7 @@ import { needsOf } from '../../services/admin/status/attention.ts';
 const heldFor = (reason: string, state = {}) =>
   ({
     ref: 'github:acme/shop#1',
-    record: { item: { url: '' }, givenUp: [] },
+    record: { item: { provider: 'github', url: '' }, givenUp: [] },
     wanted: { status: 'active' },
     state: { activity: 'hibernated', ...state },
     waiting: [{ id: 'm1', ordinal: 1, text: 'hello', acceptedAt: Date.now() }],

@@ -10,7 +10,8 @@ const lastNotice = (item) => item.all('notice').at(-1).content.body;
 
 test('with the graph off, no config is asked for or used', () => {
   const item = started({ graph: { enabled: false } }).play(config());
-  expect(item.all('lookup')).toMatchObject([{ withConfig: false }]);
+  expect(item.all('lookup').map(({ configFrom }) => configFrom)).toEqual([undefined]);
+  expect(started().all('lookup')).toMatchObject([{ configFrom: { repo: 'shop' } }]);
   expect(item.record.process).toBeUndefined();
 });
 

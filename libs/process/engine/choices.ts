@@ -80,7 +80,7 @@ export function onFeedback(walk: Walk, input: InputOf<'feedback'>, login: string
   const { state, node } = walk;
   const { parked } = state;
   if (!parked || parked.reason === 'selection') return result('ignored', 'no-open-gate');
-  // A comment found late answered something else. GitHub's times are in whole seconds.
+  // A comment found late answered something else. A tracker's times are in whole seconds.
   if (input.writtenAt < Math.floor(parked.since / 1000) * 1000) return result('ignored', 'before-gate');
 
   const verdict = readVerdict(input.body, input.reviewState);

@@ -4,9 +4,8 @@ import type { ProcessState } from '../../domain/process/state.ts';
 import { isSelfAuthored } from '../../text/marker.ts';
 import { phaseAt, phaseLabels } from '../graph.ts';
 import { onExecute, onFeedback, onForce, onSkip } from './choices.ts';
-import { onClaim } from './claim.ts';
+import { onClaim, onRound } from './claim.ts';
 import { assessChange } from './risk.ts';
-import { onRound } from './rounds.ts';
 import { type ProcessInput, result, type Stepped } from './types.ts';
 import { Walk } from './walk.ts';
 

@@ -25,7 +25,7 @@ export function assessChange(state: ProcessState, changedPaths: string[] | undef
     risk.sensitive = UNLISTED;
     return;
   }
-  // A critic entry is executable, so the harness config is always sensitive.
+  // A critic entry is executable, so the repo config is always sensitive.
   const hits = [HARNESS_CONFIG_PATH, ...policy.sensitivePaths].flatMap((glob) => {
     const matches = picomatch(readingsOf(glob), { dot: true, nocase: true, nonegate: true });
     return changedPaths.filter((path) => matches(path)).map((path) => ({ glob, path }));

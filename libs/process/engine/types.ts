@@ -3,7 +3,7 @@ import type { ProcessResult } from '../../domain/process/requests.ts';
 import type { ProcessState } from '../../domain/process/state.ts';
 import type { processEvents } from '../../event-log/catalogue/process.ts';
 
-/** The caller vouches for a person: an authorized GitHub user, or the holder of the admin token. */
+/** The caller vouches for a person: an authorized user, or the holder of the admin token. */
 export type Speaker = { kind: 'person'; login: string } | { kind: 'agent' };
 
 /** Comment bodies are raw, so that our marker can be seen in them. */

@@ -41,7 +41,7 @@ const LABEL = /^(feature|scenario(?: outline)?|requirement):\s*(.*)$/i;
 const STEP = /^(?:given|when|then|and|but)\s/i;
 
 /** Gherkin in the comments or docstrings of a test file, in any language. */
-export function readScenarios(text: string, file: string): Scenario[] {
+function readScenarios(text: string, file: string): Scenario[] {
   const scenarios: Scenario[] = [];
   let feature = '';
   let nextRequirement = '';

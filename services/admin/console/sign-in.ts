@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto';
+import forms from '@fastify/formbody';
 import type { FastifyInstance, FastifyReply } from 'fastify';
 import { z } from 'zod';
 import { ensureAdminToken } from '../../../libs/runtime/admin-token.ts';
 import type { ServiceContext } from '../../../libs/runtime/service.ts';
-import { isSameSecret, refuseCrossSite, signInCookie, signOutCookie } from '../authenticate.ts';
+import { isSameSecret, refuseCrossSite, setSignIn, signInValue } from '../authenticate.ts';
 import baseStyle from './browser/base.css?raw';
 import { pageHeaders } from './page-headers.ts';
 import formStyle from './sign-in.css?raw';
@@ -18,10 +19,8 @@ const formSchema = z.object({
     .catch('/'),
 });
 
-export function signInRoutes(app: FastifyInstance, { config, env, log }: ServiceContext): void {
-  app.addContentTypeParser('application/x-www-form-urlencoded', { parseAs: 'string' }, (_request, body, done) =>
-    done(null, Object.fromEntries(new URLSearchParams(String(body)))),
-  );
+export async function signInRoutes(app: FastifyInstance, { config, env, log }: ServiceContext): Promise<void> {
+  await app.register(forms);
   const open = { config: { openTo: 'everyone' }, bodyLimit: 16_384 } as const;
 
   app.get('/sign-in', (_request, reply) => reply.redirect('/', 303));
@@ -30,15 +29,14 @@ export function signInRoutes(app: FastifyInstance, { config, env, log }: Service
     refuseCrossSite(request);
     const { token, next } = formSchema.catch({ token: '', next: '/' }).parse(request.body);
     const adminToken = ensureAdminToken(config(), env);
-    if (isSameSecret(token, adminToken))
-      return reply.header('set-cookie', signInCookie(request.headers, adminToken, Date.now())).redirect(next, 303);
+    if (isSameSecret(token, adminToken)) return setSignIn(reply, signInValue(adminToken)).redirect(next, 303);
     log.warn({ from: request.ip }, 'a sign-in gave the wrong token');
     return sendSignInForm(reply, next, 'That is not the admin token. It may have been rotated.');
   });
 
   app.post('/sign-out', open, (request, reply) => {
     refuseCrossSite(request);
-    return reply.header('set-cookie', signOutCookie(request.headers)).redirect('/', 303);
+    return setSignIn(reply).redirect('/', 303);
   });
 }
 

@@ -1,8 +1,11 @@
 import type { DeliveryView } from '../../../libs/api/diagnosis.ts';
-import type { FailureCause, Message } from '../../../libs/domain/message.ts';
-import { HOLD_EXPLANATIONS } from '../../../libs/domain/message.ts';
+import { type FailureCause, HOLD_EXPLANATIONS, type Message } from '../../../libs/domain/message.ts';
+import { formatRef, parseRef, refKey } from '../../../libs/platform/refs.ts';
+import { type SetAside, setAsideTable } from '../../../libs/queue/set-aside.ts';
 import type { ServiceContext } from '../../../libs/runtime/service.ts';
-import { readSessions, type SessionFacts } from '../sessions/facts.ts';
+import type { Store } from '../../../libs/store/store.ts';
+import { isoTime } from '../api.ts';
+import { readSession, readSessions, type SessionFacts, sessionOf } from '../sessions/facts.ts';
 
 const EXCERPT_CHARACTERS = 200;
 
@@ -15,9 +18,69 @@ const CAUSE_EXPLANATIONS: Record<FailureCause, string> = {
   delivery: 'the agent did not take it',
 };
 
-/** Every waiting or given-up message. */
-export async function listDeliveries(context: ServiceContext): Promise<DeliveryView[]> {
-  return (await readSessions(context, await context.store.records.where('started'))).flatMap(deliveriesOf);
+/** What has not arrived: in sessions, and set aside, oldest first. */
+interface Undelivered {
+  sessions: SessionFacts[];
+  setAside: DeliveryView[];
+}
+
+/** Of one work item, or of all. With `routed`, a linked pull request stands for the work item that gets its events. */
+export async function readUndelivered(
+  context: ServiceContext,
+  ref: string | undefined,
+  scope: 'own' | 'routed',
+): Promise<Undelivered> {
+  const { store, config } = context;
+  const entries = [...(await setAsideTable(store).all())].sort(([, a], [, b]) => a.at - b.at);
+  if (ref === undefined) {
+    const itemIds = await Promise.all([store.records.ids('open'), store.records.ids('given-up')]);
+    const sessions = await readSessions(context, await store.records.getMany(itemIds.flat()));
+    return { sessions, setAside: await viewSetAside(store, entries) };
+  }
+  const named = parseRef(ref, config());
+  const ownId = await store.itemIdOf(named);
+  const facts =
+    scope === 'routed' ? await sessionOf(context, ref) : ownId ? await readSession(context, ownId) : undefined;
+  const itemId = facts?.itemId ?? ownId;
+  // What fails at a work item's first event leaves no record, so the entry's own ref counts too.
+  const own = entries.filter(([, entry]) => entry.key === itemId || entry.ref?.toLowerCase() === refKey(named));
+  return { sessions: facts ? [facts] : [], setAside: await viewSetAside(store, own) };
+}
+
+export async function listDeliveries(context: ServiceContext, ref?: string): Promise<DeliveryView[]> {
+  const { sessions, setAside } = await readUndelivered(context, ref, 'routed');
+  return [...setAside, ...sessions.flatMap(deliveriesOf)];
+}
+
+async function viewSetAside({ records }: Store, entries: [string, SetAside][]): Promise<DeliveryView[]> {
+  // A record that cannot be read must not hide what it made fail.
+  const known = await records.getMany(entries.map(([, { key }]) => key)).catch(() => undefined);
+  return entries.map(([id, { lane, key, ref, comment, author, stored, error, at }]) => {
+    const item = known?.get(key)?.item;
+    return {
+      id,
+      workItem: ref ?? (item ? formatRef(item) : ''),
+      link: comment?.url ?? item?.url ?? '',
+      state: 'set-aside',
+      reason: lane,
+      explanation: 'the-loop failed while handling it',
+      attempts: 1,
+      lastError: error,
+      heading: comment ? `Comment by ${author ?? 'an unknown author'}` : `Entry of the queue ${lane}`,
+      excerpt: excerptOf(wordsIn(stored)),
+      acceptedAt: isoTime(at),
+    };
+  });
+}
+
+/** What a person wrote, or else the entry itself, so that an operator knows what a retry would run. */
+function wordsIn(stored: string): string {
+  try {
+    const { payload } = JSON.parse(stored);
+    return String(payload.body ?? payload.text ?? JSON.stringify(payload));
+  } catch {
+    return stored;
+  }
 }
 
 export function deliveriesOf({ ref, record, wanted, state, waiting, hold }: SessionFacts): DeliveryView[] {
@@ -27,7 +90,7 @@ export function deliveriesOf({ ref, record, wanted, state, waiting, hold }: Sess
     link: comment?.url ?? record.item.url,
     heading,
     excerpt: excerptOf(text),
-    acceptedAt: new Date(acceptedAt).toISOString(),
+    acceptedAt: isoTime(acceptedAt),
   });
   const givenUp = record.givenUp.map(
     ({ message, cause, attempts, error }): DeliveryView => ({
@@ -58,11 +121,7 @@ export function deliveriesOf({ ref, record, wanted, state, waiting, hold }: Sess
 }
 
 function excerptOf(text: string): string {
-  const characters = [
-    ...text
-      .slice(0, 4 * EXCERPT_CHARACTERS)
-      .replace(/\s+/g, ' ')
-      .trim(),
-  ];
+  const start = text.slice(0, 4 * EXCERPT_CHARACTERS);
+  const characters = [...start.replace(/\s+/g, ' ').trim()];
   return characters.slice(0, EXCERPT_CHARACTERS).join('') + (characters.length > EXCERPT_CHARACTERS ? '…' : '');
 }

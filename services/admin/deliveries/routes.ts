@@ -1,63 +1,33 @@
-import { z } from 'zod';
-import {
-  type ActionOutcome,
-  actionOutcomeSchema,
-  combined,
-  failed,
-  succeeded,
-} from '../../../libs/api/action-outcome.ts';
-import { deliveryViewSchema } from '../../../libs/api/diagnosis.ts';
+import { type ActionOutcome, combined, failed, succeeded } from '../../../libs/api/action-outcome.ts';
+import { type DeliveryView, deliveryViewSchema } from '../../../libs/api/diagnosis.ts';
 import { type DeliveriesRequest, deliveriesRequestSchema } from '../../../libs/api/requests.ts';
 import type { OperatorAction } from '../../../libs/domain/inbox/operator-events.ts';
 import { HOLD_EXPLANATIONS, type HoldReason } from '../../../libs/domain/message.ts';
+import { dropSetAside, replaySetAside } from '../../../libs/queue/set-aside.ts';
 import type { ServiceContext } from '../../../libs/runtime/service.ts';
-import { type Api, ApiError } from '../api.ts';
-import { askDispatcher, wordRefusal } from '../ask.ts';
-import { readSessions, type SessionFacts, sessionOf } from '../sessions/facts.ts';
+import { type Api, ApiError, reads, refQuery, takes } from '../api.ts';
+import { askDispatcher, plainName, wordRefusal } from '../ask.ts';
+import type { SessionFacts } from '../sessions/facts.ts';
 import { findWorkItem } from '../work-items/find.ts';
-import { deliveriesOf, listDeliveries } from './list.ts';
+import { deliveriesOf, listDeliveries, readUndelivered } from './list.ts';
 
 const SUMMARIES = {
-  retry: 'Send given-up messages again, labelled late',
+  retry: 'Send given-up messages again, labelled late, and queue set-aside entries again',
   release: 'Let waiting messages past a pause or a backoff',
-  drop: 'Discard waiting or given-up messages',
+  drop: 'Discard waiting, given-up or set-aside messages',
 };
-
-export function deliveryRoutes(api: Api, context: ServiceContext): void {
-  api.get(
-    '/deliveries',
-    {
-      schema: {
-        summary: 'List waiting and given-up messages',
-        querystring: z.object({ ref: z.string().optional() }),
-        response: { 200: z.array(deliveryViewSchema) },
-      },
-    },
-    async ({ query: { ref } }) => {
-      if (ref === undefined) return listDeliveries(context);
-      const facts = await sessionOf(context, ref);
-      return facts ? deliveriesOf(facts) : [];
-    },
-  );
-
-  for (const verb of DELIVERY_VERBS) {
-    api.post(
-      `/deliveries/${verb}`,
-      { schema: { summary: SUMMARIES[verb], body: deliveriesRequestSchema, response: { 200: actionOutcomeSchema } } },
-      ({ body }) => actOnDeliveries(context, verb, body),
-    );
-  }
-}
-
-export const DELIVERY_VERBS = ['retry', 'release', 'drop'] as const;
-type Verb = (typeof DELIVERY_VERBS)[number];
+type Verb = keyof typeof SUMMARIES;
 
 const DONE: Record<Verb, string> = { retry: 'queued again, labelled late', release: 'released', drop: 'dropped' };
 const PASSABLE: readonly HoldReason[] = ['paused', 'retry', 'receipt'];
 
-/** Appends a given-up message again, labelled late. */
-export function retryDelivery(context: ServiceContext, id: string, actor: string): Promise<ActionOutcome> {
-  return actOnDeliveries(context, 'retry', { ids: [id], actor });
+export function deliveryRoutes(api: Api, context: ServiceContext): void {
+  const list = reads('List waiting, given-up and set-aside messages', deliveryViewSchema.array(), refQuery.partial());
+  api.get('/deliveries', list, ({ query }) => listDeliveries(context, query.ref));
+  for (const [verb, summary] of Object.entries(SUMMARIES) as [Verb, string][])
+    api.post(`/deliveries/${verb}`, takes(summary, deliveriesRequestSchema), ({ body }) =>
+      actOnDeliveries(context, verb, body),
+    );
 }
 
 export async function actOnDeliveries(
@@ -67,26 +37,42 @@ export async function actOnDeliveries(
 ): Promise<ActionOutcome> {
   const named = new Set(id === undefined ? ids : [id, ...ids]);
   if (named.size === 0 && ref === undefined) throw new ApiError(400, 'name the messages by id, or their work item');
-  const item = ref === undefined ? undefined : await findWorkItem(context.store, { role: 'operator' }, ref);
+  const { sessions, setAside } = await readUndelivered(context, ref, 'own');
+  if (ref !== undefined && setAside.length === 0) await findWorkItem(context, ref);
   const unknown = new Set(named);
   const outcomes: ActionOutcome[] = [];
 
-  for (const facts of await readSessions(
-    context,
-    item ? new Map([[item.itemId, item.record]]) : await context.store.records.where('started'),
-  )) {
-    const chosen: string[] = [];
-    for (const delivery of deliveriesOf(facts)) {
-      const objection = objectionTo(verb, facts, delivery.id);
-      const isNamed = unknown.delete(delivery.id);
-      if (isNamed && objection) outcomes.push(failed(`${delivery.id}: ${objection}`));
-      else if (!objection && (isNamed || named.size === 0)) chosen.push(delivery.id);
-    }
+  function isChosen(id: string, objection: string | undefined): boolean {
+    const isNamed = unknown.delete(id);
+    if (isNamed && objection) outcomes.push(failed(`${id}: ${objection}`));
+    return !objection && (isNamed || named.size === 0);
+  }
+
+  for (const facts of sessions) {
+    const chosen = deliveriesOf(facts).flatMap(({ id }) => (isChosen(id, objectionTo(verb, facts, id)) ? id : []));
     if (chosen.length > 0) outcomes.push(await act(context, verb, facts, chosen, actor));
   }
+  const objection = verb === 'release' ? 'it was set aside; `deliveries retry` queues it again' : undefined;
+  for (const entry of setAside)
+    if (isChosen(entry.id, objection)) outcomes.push(await actOnSetAside(context, verb, entry, plainName(actor)));
   for (const each of unknown)
     outcomes.push(failed(`${each}: no such message is waiting or given up; see \`the-loop deliveries list\``));
   return outcomes.length > 0 ? combined(...outcomes) : failed(`${ref}: nothing to ${verb}`);
+}
+
+async function actOnSetAside(
+  context: ServiceContext,
+  verb: Verb,
+  { id, workItem }: DeliveryView,
+  actor: string,
+): Promise<ActionOutcome> {
+  const subject = workItem ? `${workItem}: ${id}` : id;
+  const result =
+    verb === 'drop' ? { outcome: await dropSetAside(context, id, actor) } : await replaySetAside(context, id, actor);
+  if (result.outcome === 'unreadable')
+    return failed(`${subject} stays set aside, as ${result.error}; \`the-loop deliveries drop ${id}\` discards it`);
+  if (result.outcome === 'not-found') return failed(`${subject} is no longer set aside`);
+  return succeeded(`${subject} ${verb === 'drop' ? 'dropped' : 'queued again'}`);
 }
 
 function objectionTo(verb: Verb, { waiting, state }: SessionFacts, id: string): string | undefined {

@@ -5,17 +5,17 @@ import type { WantedSession } from '../../../libs/domain/record.ts';
 import { counted } from '../api.ts';
 import { deliveriesOf } from '../deliveries/list.ts';
 import type { SessionFacts } from '../sessions/facts.ts';
-import { viewSession } from '../sessions/view.ts';
+import { activityOf } from '../sessions/view.ts';
 import { needsOf } from '../status/attention.ts';
 
-function holdRemedy(reason: string | undefined, ref: string, { isOverBudget }: WantedSession): string[] {
+function holdRemedy(reason: string | undefined, ref: string, wanted: WantedSession | undefined): string[] {
   const attach = `\`the-loop sessions attach --work-item ${ref}\``;
   const resume = `\`the-loop sessions resume --work-item ${ref}\``;
   const remedies: Record<string, string> = {
-    paused: isOverBudget
+    paused: wanted?.isOverBudget
       ? `See \`the-loop usage --work-item ${ref}\`. ${resume} grants the same allowance again.`
       : `Resume with ${resume}.`,
-    briefing: 'Check with `the-loop status` that ingest is running and can reach GitHub.',
+    briefing: 'Check with `the-loop status` that ingest is running and can reach the tracker.',
     starting: `Look at the agent's terminal with ${attach}.`,
     working: `Wait for the turn to end, or interrupt it in ${attach}.`,
     dialog: `Answer the dialog in ${attach}.`,
@@ -23,7 +23,7 @@ function holdRemedy(reason: string | undefined, ref: string, { isOverBudget }: W
     'usage-limit': 'Wait: the agent is told to go on once the limit has passed.',
     receipt: `If this lasts, look at the agent's terminal with ${attach}.`,
     retry: `Mend the error. \`the-loop deliveries release --work-item ${ref}\` then tries at once.`,
-    'tmux-away': "Start the tmux server on the runner's host.",
+    'tmux-away': "Start the tmux server on the runner's machine.",
     'runner-away': `Start the runner, or run \`the-loop sessions move --work-item ${ref}\`.`,
     admission: 'Wait: it starts as soon as its runner has granted it room.',
     capacity: 'Wait for its turn, stop another session, or raise routing.maxLiveSessions.',
@@ -33,7 +33,8 @@ function holdRemedy(reason: string | undefined, ref: string, { isOverBudget }: W
   return remedy ? [remedy] : [];
 }
 
-export function adviseOnDelivery(delivery: DeliveryView, { wanted }: SessionFacts): Verdict {
+export function adviseOnDelivery(delivery: DeliveryView, facts: SessionFacts | undefined): Verdict {
+  const wanted = facts?.wanted;
   const { id, workItem, state, reason, explanation, attempts, lastError } = delivery;
   const error = lastError ? ` The last error: ${lastError}` : '';
   if (state === 'waiting') {
@@ -43,7 +44,11 @@ export function adviseOnDelivery(delivery: DeliveryView, { wanted }: SessionFact
       next: [...holdRemedy(reason, workItem, wanted), ...release],
     };
   }
-  const command = wanted.status === 'closed' ? `sessions start --work-item ${workItem}` : `deliveries retry ${id}`;
+  if (state === 'set-aside') {
+    const next = [`Mend the error, then run \`the-loop deliveries retry ${id}\`.`];
+    return { summary: `It was set aside: ${explanation}.${error}`, next };
+  }
+  const command = wanted?.status === 'closed' ? `sessions start --work-item ${workItem}` : `deliveries retry ${id}`;
   return {
     summary: `It was given up after ${counted(attempts, 'attempt')}: ${explanation}.${error}`,
     next: [`Mend the error, then run \`the-loop ${command}\`.`],
@@ -60,7 +65,7 @@ export function adviseOnSession(ref: string, facts: SessionFacts | undefined, co
   }
   const { wanted, hold, record, isRunnerAway } = facts;
   const needs = needsOf(facts, config).map(({ detail }) => ` Note: ${detail}.`);
-  const { state } = viewSession(facts, config);
+  const state = activityOf(facts);
   const waiting = deliveriesOf(facts).find((delivery) => delivery.state === 'waiting');
   const queue = waiting ? `${counted(facts.waiting.length, 'message')} waiting: ${waiting.explanation}` : '';
   const stall = facts.state?.isStalled ? 'stalled' : undefined;

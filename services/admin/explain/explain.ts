@@ -1,67 +1,65 @@
 import { z } from 'zod';
-import { attentionSchema, type Explanation, explanationSchema, type Verdict } from '../../../libs/api/diagnosis.ts';
+import { type Explanation, explanationSchema, type Verdict } from '../../../libs/api/diagnosis.ts';
 import { summarizeStatus } from '../../../libs/api/status.ts';
+import type { Ref } from '../../../libs/domain/work-item.ts';
 import type { LogLine } from '../../../libs/event-log/log-line.ts';
 import { readEvents } from '../../../libs/event-log/read-events.ts';
 import { formatRef, parseRef } from '../../../libs/platform/refs.ts';
+import { platformOf } from '../../../libs/platform/registry.ts';
 import type { ServiceContext } from '../../../libs/runtime/service.ts';
-import type { Api } from '../api.ts';
-import { deliveriesOf } from '../deliveries/list.ts';
-import { type SessionFacts, sessionOf } from '../sessions/facts.ts';
-import { listAttention } from '../status/attention.ts';
-import { workItemRoutes } from '../work-items/routes.ts';
+import { type Api, counted, reads } from '../api.ts';
+import { deliveriesOf, readUndelivered } from '../deliveries/list.ts';
+import type { SessionFacts } from '../sessions/facts.ts';
 import { adviseOnDelivery, adviseOnSession } from './advise.ts';
-import { dropReason, wordStep } from './steps.ts';
-
-export function insightRoutes(api: Api, context: ServiceContext): void {
-  api.get(
-    '/attention',
-    { schema: { summary: 'List what needs a person', response: { 200: z.array(attentionSchema) } } },
-    () => listAttention(context),
-  );
-
-  api.get(
-    '/explain',
-    {
-      schema: {
-        summary: 'Tell what happened to a comment or a work item',
-        querystring: z.object({ target: z.string().describe("A comment's URL, or a ref.") }),
-        response: { 200: explanationSchema },
-      },
-    },
-    ({ query }) => explain(context, query.target),
-  );
-  workItemRoutes(api, context);
-}
+import { dropReason, POST_AGAIN, wordStep } from './steps.ts';
 
 const MOST_STEPS = 200;
 const ENDINGS = /^(dispatch\.(succeeded|dropped|error)|routing\.dropped|control\.|poll\.comment_failed)/;
 /** These drop a second copy, and say nothing of what became of the first. */
 const REPEATS: unknown[] = ['duplicate-delivery', 'sent-with-review'];
 
+const targetQuery = z.object({ target: z.string().describe("A comment's URL, or a ref.") });
+
+export function explainRoutes(api: Api, context: ServiceContext): void {
+  const route = reads('Tell what happened to a comment or a work item', explanationSchema, targetQuery);
+  api.get('/explain', route, ({ query }) => explain(context, query.target.trim()));
+}
+
 /** What happened to the comment or the work item that `target` names, and what to do next. */
-export async function explain(context: ServiceContext, target: string): Promise<Explanation> {
+async function explain(context: ServiceContext, target: string): Promise<Explanation> {
   const config = context.config();
-  const named = formatRef(parseRef(target));
-  const anchor = commentAnchor(target.trim());
-  const filter = anchor ? { commentAnchor: anchor } : ({ workItem: named, level: 'info' } as const);
-  const lines = await readEvents(config.eventLog.path, { ...filter, limit: MOST_STEPS });
+  const named = parseRef(target, config);
+  const anchor = commentAnchor(target);
+  const filter = anchor ? { commentAnchor: anchor } : ({ workItem: formatRef(named), level: 'info' } as const);
+  const found = await readEvents(config.eventLog.path, { ...filter, limit: MOST_STEPS });
+  const lines = found.filter((line) => isOfPlatform(line, named));
   // A comment on a pull request belongs to the work item that it was routed to. Later copies are never routed.
   const placed = lines.filter(({ work_item }) => typeof work_item === 'string');
-  const routedTo = (placed.findLast(isDecision) ?? placed.at(-1))?.work_item;
-  const facts = await sessionOf(context, String(routedTo ?? named));
-  const workItem = facts?.ref ?? String(routedTo ?? named);
+  const routedTo = String((placed.findLast(isDecision) ?? placed.at(-1))?.work_item ?? formatRef(named));
+  const { sessions, setAside } = await readUndelivered(context, routedTo, 'routed');
+  const [facts] = sessions;
+  const workItem = facts?.ref ?? routedTo;
   const steps = (anchor ? lines : withoutEchoes(lines))
     .filter(({ event }) => !event.startsWith('reaction.'))
     .map(wordStep);
-  if (!anchor) return { workItem, comment: null, steps, ...adviseOnSession(workItem, facts, config) };
+  if (!anchor) {
+    const { summary, next } = adviseOnSession(workItem, facts, config);
+    const note = setAside.length > 0 ? ` Note: ${counted(setAside.length, 'message')} set aside.` : '';
+    const look = note ? [`See why with \`the-loop deliveries list --work-item ${workItem}\`.`] : [];
+    return { workItem, comment: null, steps, summary: summary + note, next: [...next, ...look] };
+  }
 
-  const undelivered = facts && deliveriesOf(facts).findLast(({ link }) => link.endsWith(anchor));
+  const undelivered = [...sessions.flatMap(deliveriesOf), ...setAside].findLast(({ link }) => link.endsWith(anchor));
   let verdict: Verdict;
-  if (facts && undelivered) verdict = adviseOnDelivery(undelivered, facts);
+  if (undelivered) verdict = adviseOnDelivery(undelivered, facts);
   else if (lines.length > 0) verdict = verdictOfLog(lines, await laterBriefing(context, facts, lines));
   else verdict = await explainSilence(context, workItem);
-  return { workItem, comment: target.trim(), steps, ...verdict };
+  return { workItem, comment: target, steps, ...verdict };
+}
+
+/** Each platform numbers its own comments, so an anchor alone may name two. */
+function isOfPlatform({ work_item, work_items }: LogLine, { provider }: Ref): boolean {
+  return [work_item ?? work_items ?? []].flat().every((ref) => String(ref).startsWith(`${provider}:`));
 }
 
 function isDecision({ event, reason }: LogLine): boolean {
@@ -74,7 +72,7 @@ function withoutEchoes(lines: LogLine[]): LogLine[] {
   return lines.filter(({ reason, comment_url }) => reason !== 'self-authored' || !posted.has(String(comment_url)));
 }
 
-/** The end of a comment's URL as GitHub's API spells it. The Files tab spells an inline comment `#r1`. */
+/** The end of a comment's URL as a platform's API spells it. A page of changed files spells an inline comment `#r1`. */
 function commentAnchor(target: string): string | undefined {
   const [, kind, id] = /^https?:.*#(issuecomment-|pullrequestreview-|discussion_r|r)(\d+)$/i.exec(target) ?? [];
   return kind && `#${kind === 'r' ? 'discussion_r' : kind.toLowerCase()}${id}`;
@@ -99,7 +97,9 @@ function verdictOfLog(lines: LogLine[], briefing: LaterBriefing): Verdict {
   const isQueued = lines.some(({ event }) => event === 'dispatch.queued');
   if (!last && isQueued) return { summary: 'It has just left the queue.', next: ['Ask again in a moment.'] };
   if (!last) {
-    const next = ['Check with `the-loop status` that the dispatcher is running, and that ingest can reach GitHub.'];
+    const next = [
+      'Check with `the-loop status` that the dispatcher is running, and that ingest can reach the tracker.',
+    ];
     return { summary: 'It was received, and nothing has been decided about it yet.', next };
   }
   // Such a comment is also refused as text, but the refused command is what its author cares about.
@@ -113,9 +113,12 @@ function verdictOfLog(lines: LogLine[], briefing: LaterBriefing): Verdict {
       return { summary, next: [] };
     case 'control.ambiguous':
       return { summary, next: ['Post one command at a time.'] };
-    case 'poll.comment_failed':
     case 'dispatch.error':
-      return { summary, next: ['Post it again if it still applies.'] };
+      if (lines.findLast(({ event }) => /^(delivery\.|dispatch\.error)/.test(event))?.event === 'delivery.retried')
+        return { summary: 'It was set aside, and has been queued again.', next: ['Ask again in a moment.'] };
+      return { summary: `${summary} It is no longer kept.`, next: [POST_AGAIN] };
+    case 'poll.comment_failed':
+      return { summary, next: [POST_AGAIN] };
     default: {
       const lackedSession = ending.reason === 'awaiting-start' || ending.reason === 'session-closed';
       if (lackedSession && briefing === 'has-it')
@@ -129,16 +132,16 @@ function verdictOfLog(lines: LogLine[], briefing: LaterBriefing): Verdict {
 }
 
 /** For a comment of which there is no trace: what could have kept it from us. */
-export async function explainSilence({ store, config: readConfig }: ServiceContext, ref: string): Promise<Verdict> {
+async function explainSilence({ store, config: readConfig }: ServiceContext, ref: string): Promise<Verdict> {
   const config = readConfig();
-  const { webhooks, polling, eventLog } = config;
+  const { polling, eventLog } = config;
   const { services } = summarizeStatus(config, [...(await store.heartbeats.all()).values()], []);
   const next = services
     .filter(({ state }) => state === 'not-running' || state === 'unhealthy')
     .map(({ name, state, detail }) => `${name} is ${state}${detail ? `: ${detail}` : '; run `the-loop start`'}.`);
 
   if (!eventLog.enabled) next.push('Turn on eventLog.enabled: without the log, only undelivered comments are known.');
-  if (webhooks.ghWebhook.enabled) {
+  if (platformOf(parseRef(ref)).webhook(config).enabled) {
     const [rejected] = await readEvents(eventLog.path, { type: 'webhook.rejected', since: '1d', limit: 1 });
     if (rejected) next.push(`A webhook was rejected at ${rejected.ts} (${rejected.reason}); check the webhook secret.`);
     next.push("Find it under the repository's Settings, Webhooks, Recent Deliveries, and redeliver it.");

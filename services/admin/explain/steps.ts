@@ -10,7 +10,7 @@ interface DropReason {
   remedy?: string;
 }
 
-const POST_AGAIN = 'Post it again if it still applies.';
+export const POST_AGAIN = 'Post it again if it still applies.';
 
 const REASONS: Record<string, DropReason> = {
   'unauthorized-actor': {
@@ -88,6 +88,8 @@ function sentence(line: LogLine): string {
       return `Attempt ${line.attempt} failed: ${error}`;
     case 'poll.comment_failed':
       return `Given up after attempt ${line.attempts}: ${error}`;
+    case 'dispatch.error':
+      return `Set aside, because the-loop failed while handling it (${error}).`;
     case 'routing.dropped':
     case 'dispatch.dropped':
       return `Not passed on, because ${dropReason(line).why}.`;

@@ -1,47 +1,36 @@
-import { z } from 'zod';
 import { type ActionOutcome, combined, failed, succeeded, warned } from '../../../libs/api/action-outcome.ts';
 import {
   type DrainRequest,
   drainRequestSchema,
   type MoveRequest,
   moveRequestSchema,
-  wakeRequestSchema,
 } from '../../../libs/api/requests.ts';
 import { type RunnerView, runnerViewSchema } from '../../../libs/api/runner-view.ts';
 import { auditEvent } from '../../../libs/event-log/audit-event.ts';
-import { formatRef } from '../../../libs/platform/refs.ts';
 import type { ServiceContext } from '../../../libs/runtime/service.ts';
-import { keys } from '../../../libs/store/keys.ts';
-import { type KnownRunner, listRunners } from '../../../libs/store/runners.ts';
-import { type Api, action, counted } from '../api.ts';
-import { askDispatcher, askRunner, wordRefusal } from '../ask.ts';
+import { type KnownRunner, listRunners, setDraining } from '../../../libs/store/runners.ts';
+import { type Api, counted, isoTime, reads, takes } from '../api.ts';
+import { askDispatcher, wordRefusal } from '../ask.ts';
 import { wakeSession } from '../sessions/control.ts';
-import { readSession, readSessions, type SessionFacts } from '../sessions/facts.ts';
+import { readSession, readSessions, type SessionFacts, unsavedWork } from '../sessions/facts.ts';
 import { awaitSession } from '../sessions/waits.ts';
 import { findWorkItem } from '../work-items/find.ts';
 
 export function runnerRoutes(api: Api, context: ServiceContext): void {
-  api.get('/runners', { schema: { summary: 'List runners', response: { 200: z.array(runnerViewSchema) } } }, () =>
-    viewRunners(context),
-  );
-  api.post('/runners/drain', { schema: action('Keep new sessions off a runner', drainRequestSchema) }, ({ body }) =>
+  api.get('/runners', reads('List runners', runnerViewSchema.array()), () => viewRunners(context));
+  api.post('/runners/drain', takes('Keep new sessions off a runner', drainRequestSchema), ({ body }) =>
     drainRunner(context, body),
   );
-  api.post('/sessions/move', { schema: action('Move a session to another runner', moveRequestSchema) }, ({ body }) =>
+  api.post('/sessions/move', takes('Move a session to another runner', moveRequestSchema), ({ body }) =>
     moveSession(context, body),
-  );
-  api.post('/sessions/wake', { schema: action('Resume a hibernated agent', wakeRequestSchema) }, ({ body }) =>
-    wakeSession(context, body),
   );
 }
 
-export async function viewRunners(context: ServiceContext): Promise<RunnerView[]> {
+async function viewRunners(context: ServiceContext): Promise<RunnerView[]> {
   const { store } = context;
-  const [runners, sessions, slots] = await Promise.all([
-    listRunners(store),
-    readSessions(context, await context.store.records.where('started')),
-    store.slots.all(),
-  ]);
+  const [runners, open, slots] = await Promise.all([listRunners(store), store.records.ids('open'), store.slots.all()]);
+  // A closed session has its slot until its agent has ended.
+  const sessions = await readSessions(context, await store.records.getMany([...open, ...slots.keys()]));
   return runners.map(({ name, load, isPresent, isDraining, lastSeenAt, problem }) => {
     const own = sessions.filter(({ wanted }) => wanted.runner === name);
     const leftovers = [...slots.values()].filter(({ runner, leftover }) => runner === name && leftover);
@@ -52,88 +41,76 @@ export async function viewRunners(context: ServiceContext): Promise<RunnerView[]
       sessions: load,
       liveAgents: own.filter(({ state }) => state?.agent).length + leftovers.length,
       queued: own.reduce((sum, { waiting }) => sum + waiting.length, 0),
-      lastSeenAt: lastSeenAt ? new Date(lastSeenAt).toISOString() : null,
+      lastSeenAt: lastSeenAt ? isoTime(lastSeenAt) : null,
       problem: (isPresent && problem) || null,
     };
   });
 }
 
-export async function drainRunner(
-  { store, audit }: ServiceContext,
-  { name, undo, actor }: DrainRequest,
-): Promise<ActionOutcome> {
+async function drainRunner({ store, audit }: ServiceContext, request: DrainRequest): Promise<ActionOutcome> {
+  const { name, undo, actor } = request;
   const runners = await listRunners(store);
   const runner = runners.find((each) => each.name === name);
   if (!runner) return noSuchRunner(name, runners);
   if (runner.isDraining === undo) {
-    const transaction = store.transaction().add(undo ? 'SREM' : 'SADD', keys.draining, name);
-    audit.within(transaction, auditEvent(undo ? 'runner.undrained' : 'runner.drained', { runner: name, actor }));
-    await transaction.commit();
+    await store.write((transaction) => {
+      setDraining(transaction, name, !undo);
+      audit.within(transaction, auditEvent(undo ? 'runner.undrained' : 'runner.drained', { runner: name, actor }));
+    });
   }
   if (undo) return succeeded(`${name}: takes new sessions`);
   const isLast = runners.every((each) => each === runner || each.isDraining);
+  const keeps = `${name}: keeps ${counted(runner.load, 'open session')}; \`the-loop sessions move\` moves one`;
   return combined(
     succeeded(`${name}: takes no new sessions; \`the-loop runners drain ${name} --undo\` reverses that`),
-    runner.load > 0
-      ? succeeded(`${name}: keeps ${counted(runner.load, 'open session')}; \`the-loop sessions move\` moves one`)
-      : succeeded(),
-    isLast ? warned('every runner is draining, so new sessions are still placed on one of them') : succeeded(),
+    runner.load > 0 && succeeded(keeps),
+    isLast && warned('every runner is draining, so new sessions are still placed on one of them'),
   );
 }
 
-export function noSuchRunner(name: string, runners: readonly KnownRunner[]): ActionOutcome {
+function noSuchRunner(name: string | undefined, runners: readonly KnownRunner[]): ActionOutcome {
   return failed(`there is no runner "${name}"; known: ${runners.map((each) => each.name).join(', ') || 'none'}`);
 }
 
-/** The conversation and the checkout stay behind, so it asks first what that would strand. */
-export async function moveSession(context: ServiceContext, request: MoveRequest): Promise<ActionOutcome> {
+/** The conversation and the checkout stay behind, so the dispatcher is told whether that would strand work. */
+async function moveSession(context: ServiceContext, request: MoveRequest): Promise<ActionOutcome> {
   const { to, force, actor } = request;
-  const { itemId, record } = await findWorkItem(context.store, { role: 'operator' }, request.ref);
-  const ref = formatRef(record.item);
-  const [facts, runners] = await Promise.all([readSession(context, itemId), listRunners(context.store)]);
-  if (!facts || facts.wanted.status === 'closed') return wordRefusal(ref, 'no-session');
+  const { itemId, ref } = await findWorkItem(context, request.ref);
+  const facts = await readSession(context, itemId);
+  if (!facts) return wordRefusal(ref, 'no-session');
   const from = facts.wanted.runner;
-  if (to === from) return failed(`${ref}: it is already on ${from}`);
-
-  const [target] = runners
-    .filter((runner) => (to === undefined ? runner.name !== from && !unfitness(runner) : runner.name === to))
-    .sort((a, b) => a.load - b.load);
-  if (!target && to !== undefined) return noSuchRunner(to, runners);
-  if (!target) return failed(`${ref}: no other runner can take it; see \`the-loop runners list\``);
-  if (unfitness(target)) return failed(`${ref}: the runner ${target.name} ${unfitness(target)}`);
-
-  const stranded = (await strandedWork(context, facts)).map((line) => `${ref}: ${line}`);
-  if (stranded.length > 0 && !force)
+  const stranded = wordStranded(facts, await unsavedWork(context, facts));
+  const action = { verb: 'move', runner: to, strandsWork: stranded.length > 0 && !force } as const;
+  const { effect, reason, subject: target } = await askDispatcher(context, itemId, { action, actor });
+  if (reason === 'already-there') return failed(`${ref}: it is already on ${from}`);
+  if (reason === 'strands-work')
     return failed(...stranded, `${ref}: not moved. Have the work pushed, or use --force to leave it on ${from}`);
+  if (effect !== 'moved') return wordUnfit(ref, reason, to, await listRunners(context.store));
 
-  const result = await askDispatcher(context, itemId, { action: { verb: 'move', runner: target.name }, actor });
-  if (result.effect !== 'moved') return wordRefusal(ref, result.reason);
+  const done = `${ref}: moved from ${from} to ${target}; its conversation stays behind, and a new agent is briefed`;
   const moved = await awaitSession(context, itemId, ({ state }) =>
-    state?.runner === target.name
-      ? succeeded(
-          `${ref}: moved from ${from} to ${target.name}; its conversation stays behind, and a new agent is briefed`,
-        )
-      : undefined,
+    state?.runner === target ? succeeded(done) : undefined,
   );
   const wasAwake = facts.state?.agent !== undefined && facts.wanted.status === 'active';
   return combined(
     warned(...stranded),
-    moved ?? failed(`${ref}: the move to ${target.name} is not finished. Follow it with \`the-loop explain ${ref}\``),
-    moved && wasAwake ? await wakeSession(context, request) : succeeded(),
+    moved ?? failed(`${ref}: the move to ${target} is not finished. Follow it with \`the-loop explain ${ref}\``),
+    moved && wasAwake && (await wakeSession(context, request)),
   );
 }
 
-function unfitness({ isPresent, isDraining, problem }: KnownRunner): string | undefined {
-  if (!isPresent) return 'is not running';
-  return isDraining ? 'is draining' : problem && `is unhealthy: ${problem}`;
+function wordStranded({ ref, state }: SessionFacts, unsaved: string[] | 'unknown'): string[] {
+  const path = state?.checkout?.path;
+  if (unsaved === 'unknown') return [`${ref}: ${state?.runner} has not answered, so ${path} may hold unsaved work`];
+  return unsaved.map((work) => `${ref}: ${path} holds unsaved work: ${work}`);
 }
 
-async function strandedWork(context: ServiceContext, { itemId, state, isRunnerAway }: SessionFacts): Promise<string[]> {
-  if (!state?.checkout) return [];
-  const { runner, checkout } = state;
-  const answer = isRunnerAway
-    ? undefined
-    : await askRunner(context, runner, { kind: 'unsaved-work', itemId }).catch(() => undefined);
-  if (!answer) return [`${runner} has not answered, so ${checkout.path} may hold unsaved work`];
-  return (answer.lines ?? []).map((work) => `${checkout.path} holds unsaved work: ${work}`);
+function wordUnfit(ref: string, reason = '', to: string | undefined, runners: KnownRunner[]): ActionOutcome {
+  if (reason === 'no-such-runner') return noSuchRunner(to, runners);
+  const unfitness = {
+    'runner-absent': 'is not running',
+    'runner-draining': 'is draining',
+    'runner-unhealthy': `is unhealthy: ${runners.find(({ name }) => name === to)?.problem}`,
+  }[reason];
+  return unfitness ? failed(`${ref}: the runner ${to} ${unfitness}`) : wordRefusal(ref, reason);
 }

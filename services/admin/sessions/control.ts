@@ -1,14 +1,16 @@
 import { type ActionOutcome, combined, failed, succeeded } from '../../../libs/api/action-outcome.ts';
 import type { CloseRequest, ControlRequest, ReplyRequest, WakeRequest } from '../../../libs/api/requests.ts';
+import { settingsFor } from '../../../libs/config/settings.ts';
 import type { OperatorResult } from '../../../libs/domain/inbox/operator-events.ts';
 import { HOLD_EXPLANATIONS } from '../../../libs/domain/message.ts';
+import { hasOpenSession } from '../../../libs/domain/record.ts';
 import { type Ref, workItemId } from '../../../libs/domain/work-item.ts';
 import { formatRef, parseRef } from '../../../libs/platform/refs.ts';
 import { errorText } from '../../../libs/runtime/error-text.ts';
 import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { ApiError } from '../api.ts';
 import { askDispatcher, lookUpTicket, wordRefusal } from '../ask.ts';
-import { findWorkItem, type Identity, identify } from '../work-items/find.ts';
+import { findWorkItem, type Identity, identify, knownItem } from '../work-items/find.ts';
 import { awaitClose, awaitSession, awaitStart, wordClose } from './waits.ts';
 
 const DONE: Partial<Record<OperatorResult['effect'], string>> = {
@@ -26,7 +28,7 @@ const NOTHING = {
 
 export async function controlSession(context: ServiceContext, request: ControlRequest): Promise<ActionOutcome> {
   const { verb, comment, actor } = request;
-  const parsed = parseRef(request.ref);
+  const parsed = parseRef(request.ref, context.config());
   const ref = formatRef(parsed);
   const nothing = (verb === 'cleanup' ? succeeded : failed)(`${ref}: ${NOTHING[verb]}`);
   const identity = await (verb === 'start' ? identifyForStart : identify)(context, parsed);
@@ -38,28 +40,27 @@ export async function controlSession(context: ServiceContext, request: ControlRe
   const result = await askDispatcher(context, itemId, { action, actor, found });
   if (result.effect === 'rejected') return wordRefusal(ref, result.reason);
   if (result.effect === 'noop') return nothing;
-  if (verb !== 'start') return reportDone(context, itemId, ref, result);
+  if (verb !== 'start') return reportDone(context, itemId, parsed, result);
   const done = DONE[result.effect] ?? result.effect;
   return awaitStart(context, { itemId, ref, messageId: result.messageIds?.[0], done });
 }
 
 /** Ends the session, but keeps its checkout and the stored start. */
 export async function closeSession(context: ServiceContext, request: CloseRequest): Promise<ActionOutcome> {
-  const parsed = parseRef(request.ref);
+  const parsed = parseRef(request.ref, context.config());
   const ref = formatRef(parsed);
   const nothing = failed(`${ref}: no open session to close`);
   const itemId = await context.store.itemIdOf(parsed);
   if (!itemId) return nothing;
   const action = { verb: 'close', keepTmux: request.keepTmux ?? undefined } as const;
   const result = await askDispatcher(context, itemId, { action, actor: request.actor });
-  return result.effect === 'noop' ? nothing : reportDone(context, itemId, ref, result);
+  return result.effect === 'noop' ? nothing : reportDone(context, itemId, parsed, result);
 }
 
-/** A new session is briefed with the ticket as it stands. An open one can do without GitHub. */
+/** A new session is briefed with the ticket as it stands. An open one can do without its tracker. */
 async function identifyForStart(context: ServiceContext, ref: Ref): Promise<Identity | { error: string }> {
-  const itemId = await context.store.itemIdOf(ref);
-  const session = itemId ? (await context.store.records.get(itemId))?.session : undefined;
-  if (itemId && session && session.status !== 'closed') return { itemId };
+  const known = await knownItem(context.store, await context.store.itemIdOf(ref));
+  if (known && hasOpenSession(known.record)) return known;
   return lookUpTicket(context, ref).then(
     (found) => ({ itemId: workItemId(found.item), found }),
     (error: unknown) => ({ error: errorText(error) }),
@@ -69,13 +70,14 @@ async function identifyForStart(context: ServiceContext, ref: Ref): Promise<Iden
 async function reportDone(
   context: ServiceContext,
   itemId: string,
-  ref: string,
+  named: Ref,
   { effect, followUp }: OperatorResult,
 ): Promise<ActionOutcome> {
-  const done = succeeded(`${ref}: ${DONE[effect] ?? effect}`);
-  return followUp
-    ? combined(done, wordClose(ref, await awaitClose(context, itemId, followUp), context.config()))
-    : done;
+  const ref = formatRef(named);
+  return combined(
+    succeeded(`${ref}: ${DONE[effect] ?? effect}`),
+    followUp && wordClose(ref, await awaitClose(context, itemId, followUp), settingsFor(context.config(), named)),
+  );
 }
 
 /** What fits in a comment, with room to quote it. */
@@ -86,8 +88,7 @@ export async function reply(context: ServiceContext, request: ReplyRequest): Pro
   const { text, comment, actor } = request;
   if (!text.trim()) throw new ApiError(400, 'the reply is empty');
   if (text.length > LONGEST_REPLY) throw new ApiError(400, `the reply is over ${LONGEST_REPLY} characters; split it`);
-  const { itemId, record } = await findWorkItem(context.store, { role: 'operator' }, request.ref);
-  const ref = formatRef(record.item);
+  const { itemId, ref } = await findWorkItem(context, request.ref);
   const { effect, reason } = await askDispatcher(context, itemId, { action: { verb: 'reply', text, comment }, actor });
   if (reason === 'empty') throw new ApiError(400, 'the reply has no visible text');
   if (effect !== 'queued') throw new ApiError(404, `${ref} has no open session; \`the-loop sessions start\` makes one`);
@@ -96,8 +97,7 @@ export async function reply(context: ServiceContext, request: ReplyRequest): Pro
 
 /** Answers once the agent has a pane to attach to. */
 export async function wakeSession(context: ServiceContext, request: WakeRequest): Promise<ActionOutcome> {
-  const { itemId, record } = await findWorkItem(context.store, { role: 'operator' }, request.ref);
-  const ref = formatRef(record.item);
+  const { itemId, ref } = await findWorkItem(context, request.ref);
   const askedAt = Date.now();
   const result = await askDispatcher(context, itemId, { action: { verb: 'wake' }, actor: request.actor });
   if (result.effect === 'rejected') return wordRefusal(ref, result.reason);

@@ -7,6 +7,7 @@ import { formatRef, parseRef, refKey } from '../../../libs/platform/refs.ts';
 import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import type { Store } from '../../../libs/store/store.ts';
 import { byRef } from '../api.ts';
+import { askRunner } from '../ask.ts';
 
 /** All that Redis holds of one session. */
 export interface SessionFacts {
@@ -74,4 +75,14 @@ export async function sessionOf(context: ServiceContext, ref: string): Promise<S
   const pull = pulls.find(({ place }) => refKey(place) === refKey(named));
   const ownerId = pull && links.get(workItemId(pull.place));
   return (ownerId && (await readSession(context, ownerId))) || own;
+}
+
+/** What removing the session's checkout would lose. `unknown` when its runner has not answered. */
+export async function unsavedWork(
+  context: ServiceContext,
+  { itemId, state, isRunnerAway }: Pick<SessionFacts, 'itemId' | 'state'> & { isRunnerAway?: boolean },
+): Promise<string[] | 'unknown'> {
+  if (!state?.checkout) return [];
+  const answer = !isRunnerAway && (await askRunner(context, state.runner, { kind: 'unsaved-work', itemId }));
+  return answer ? (answer.lines ?? []) : 'unknown';
 }

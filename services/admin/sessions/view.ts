@@ -1,46 +1,45 @@
 import type { SessionView } from '../../../libs/api/session-view.ts';
 import type { Config } from '../../../libs/config/schema.ts';
+import { settingsFor } from '../../../libs/config/settings.ts';
 import { HOLD_EXPLANATIONS } from '../../../libs/domain/message.ts';
 import { attachCommand } from '../../../libs/domain/terminal.ts';
 import { NO_USAGE } from '../../../libs/domain/usage.ts';
 import { formatRef } from '../../../libs/platform/refs.ts';
-import type { ServiceContext } from '../../../libs/runtime/service.ts';
+import { platformOf } from '../../../libs/platform/registry.ts';
 import { cleanText } from '../../../libs/text/clean-text.ts';
+import { isoTime } from '../api.ts';
 import { OVER_BUDGET } from '../deliveries/list.ts';
-import { readSessions, type SessionFacts } from './facts.ts';
+import type { SessionFacts } from './facts.ts';
 
-const time = (at: number): string => new Date(at).toISOString();
+export function statusOf({ wanted, state }: SessionFacts): SessionView['status'] {
+  return wanted.status === 'active' && state?.activity === 'dead' ? 'dead' : wanted.status;
+}
 
-export async function viewSessions(context: ServiceContext): Promise<SessionView[]> {
-  const config = context.config();
-  return (await readSessions(context, await context.store.records.where('started'))).map((facts) =>
-    viewSession(facts, config),
-  );
+export function activityOf({ wanted, state }: SessionFacts): SessionView['state'] {
+  return state?.activity ?? (wanted.status === 'closed' ? 'closed' : 'starting');
 }
 
 export function viewSession(facts: SessionFacts, config: Config): SessionView {
   const { ref, record, wanted, state, waiting } = facts;
-  const { socket } = config.routing.tmux;
   const { item, control, process } = record;
+  const { tmux, graph } = settingsFor(config, item);
   const tmuxName = state?.tmuxName;
   return {
     ref,
-    workItem: { ref, provider: 'github', owner: item.owner, repo: item.repo, number: item.number },
+    workItem: { ref, provider: item.provider, owner: item.owner, repo: item.repo, number: item.number },
     url: item.url,
     title: cleanText(item.title).text,
     harness: wanted.harness,
     harnessSessionId: state?.conversationId ?? state?.agent?.conversationId ?? '',
     cwd: state?.cwd ?? '',
     tmuxTarget: tmuxName ?? '',
-    attachCommand: tmuxName ? attachCommand({ tmuxName, socket, runner: wanted.runner }) : null,
+    attachCommand: tmuxName ? attachCommand({ tmuxName, socket: tmux.socket, runner: wanted.runner }) : null,
     runner: wanted.runner,
-    status: wanted.status === 'active' && state?.activity === 'dead' ? 'dead' : wanted.status,
-    state: state?.activity ?? (wanted.status === 'closed' ? 'closed' : 'starting'),
-    control: control
-      ? { command: control.command, source: control.source, actor: control.actor, requestedAt: time(control.at) }
-      : null,
-    createdAt: time(wanted.createdAt),
-    lastEventAt: wanted.lastEventAt ? time(wanted.lastEventAt) : null,
+    status: statusOf(facts),
+    state: activityOf(facts),
+    control: control ? { ...control, requestedAt: isoTime(control.at) } : null,
+    createdAt: isoTime(wanted.createdAt),
+    lastEventAt: wanted.lastEventAt ? isoTime(wanted.lastEventAt) : null,
     queued: waiting.length,
     givenUp: record.givenUp.length,
     held: viewHold(facts),
@@ -49,12 +48,12 @@ export function viewSession(facts: SessionFacts, config: Config): SessionView {
     awaitingInput: wanted.askedAt !== undefined,
     usage: record.spending?.total ?? NO_USAGE,
     process:
-      process && config.routing.graph.enabled
+      process && graph.enabled
         ? { phase: process.phase, node: process.state.node, waitingFor: process.state.parked?.reason ?? null }
         : null,
     pullRequests: (record.pulls ?? []).map(({ place }) => ({
       ref: formatRef(place),
-      url: new URL(`/${place.owner}/${place.repo}/pull/${place.number}`, item.url).href,
+      url: platformOf(place).pullUrl(item.url, place),
     })),
   };
 }
@@ -62,6 +61,6 @@ export function viewSession(facts: SessionFacts, config: Config): SessionView {
 /** Nobody asked for a budget's pause, so it is named even before a message waits. */
 function viewHold({ record, wanted, hold }: SessionFacts): SessionView['held'] {
   if (wanted.status === 'paused' && wanted.isOverBudget && (!hold || hold.reason === 'paused'))
-    return { reason: 'paused', explanation: OVER_BUDGET, since: time(hold?.since ?? record.updatedAt) };
-  return hold ? { reason: hold.reason, explanation: HOLD_EXPLANATIONS[hold.reason], since: time(hold.since) } : null;
+    return { reason: 'paused', explanation: OVER_BUDGET, since: isoTime(hold?.since ?? record.updatedAt) };
+  return hold ? { reason: hold.reason, explanation: HOLD_EXPLANATIONS[hold.reason], since: isoTime(hold.since) } : null;
 }

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type ActionOutcome, combined, failed, succeeded } from '../../../libs/api/action-outcome.ts';
-import type { Config } from '../../../libs/config/schema.ts';
+import type { Settings } from '../../../libs/config/settings.ts';
 import { type CloseReport, closeReportSchema } from '../../../libs/domain/checkout.ts';
 import { HOLD_EXPLANATIONS, type HoldReason } from '../../../libs/domain/message.ts';
 import { awaitAnswer } from '../../../libs/queue/ask.ts';
@@ -83,19 +83,17 @@ export async function awaitClose(
   followUp: string,
 ): Promise<CloseReport | undefined> {
   const isAway = (await readSession(context, itemId))?.isRunnerAway;
-  return awaitAnswer(context.store, followUp, {
-    answer: closeReportSchema,
-    waitMs: isAway ? AWAY_WAIT_MS : REPORT_WAIT_MS,
-  });
+  const waitMs = isAway ? AWAY_WAIT_MS : REPORT_WAIT_MS;
+  return awaitAnswer(context.store, followUp, { answer: closeReportSchema, waitMs });
 }
 
 /** A line for each thing that the runner did. */
-export function wordClose(ref: string, report: CloseReport | undefined, { routing }: Config): ActionOutcome {
+export function wordClose(ref: string, report: CloseReport | undefined, settings: Settings): ActionOutcome {
   if (!report) return failed(`${ref}: its runner has not answered, and will close the session when it is back`);
   const { wasLive, tmux, checkout, checkoutPath, unsaved, dropped, errors } = report;
   const lines: string[] = [];
   if (wasLive) {
-    const isSpared = tmux === 'kept' && !routing.tmux.killHarnessOnClose;
+    const isSpared = tmux === 'kept' && !settings.tmux.killHarnessOnClose;
     lines.push(isSpared ? 'left the agent running (routing.tmux.killHarnessOnClose is off)' : 'ended a live session');
   }
   if (tmux !== 'absent') lines.push(tmux === 'kept' ? 'kept the tmux session for reading' : 'removed the tmux session');

@@ -1,10 +1,11 @@
 import { type Attention, attentionKindSchema } from '../../../libs/api/diagnosis.ts';
 import type { Config } from '../../../libs/config/schema.ts';
+import { settingsFor } from '../../../libs/config/settings.ts';
 import { HOLD_EXPLANATIONS } from '../../../libs/domain/message.ts';
 import { readEvents } from '../../../libs/event-log/read-events.ts';
 import { formatRef } from '../../../libs/platform/refs.ts';
 import type { ServiceContext } from '../../../libs/runtime/service.ts';
-import { counted } from '../api.ts';
+import { counted, isoTime } from '../api.ts';
 import { OVER_BUDGET } from '../deliveries/list.ts';
 import { wordStep } from '../explain/steps.ts';
 import { readSessions, type SessionFacts } from '../sessions/facts.ts';
@@ -14,11 +15,10 @@ const RECENT_ERRORS = { level: 'error', since: '1d', limit: 20 } as const;
 /** What needs a person, the most pressing first. */
 export async function listAttention(context: ServiceContext): Promise<Attention[]> {
   const config = context.config();
-  const records = await context.store.records.all();
-  const rows = (await readSessions(context, records)).flatMap((facts) => needsOf(facts, config));
-  for (const { item, control, session, state } of records.values()) {
-    const hasNone = !session || session.closing?.reason === 'close';
-    if (hasNone && control?.command === 'start' && state?.open !== false)
+  const [open, armed] = await Promise.all([context.store.records.where('open'), context.store.records.where('armed')]);
+  const rows = (await readSessions(context, open)).flatMap((facts) => needsOf(facts, config));
+  for (const { item, session, state } of armed.values()) {
+    if ((!session || session.closing?.reason === 'close') && state?.open !== false)
       rows.push({ workItem: formatRef(item), kind: 'armed-without-session', detail: 'started, but has no session' });
   }
   // An unreadable log must not hide the rest.
@@ -29,9 +29,10 @@ export async function listAttention(context: ServiceContext): Promise<Attention[
   return rows.sort((a, b) => rank(a) - rank(b));
 }
 
-export function needsOf(facts: SessionFacts, { routing }: Config): Attention[] {
+export function needsOf(facts: SessionFacts, config: Config): Attention[] {
   const { ref, record, wanted, state, waiting, hold, isRunnerAway } = facts;
   if (wanted.status === 'closed') return [];
+  const { waitNoticeSeconds } = settingsFor(config, record.item);
   const rows: Attention[] = [];
   const add = (kind: Attention['kind'], detail: string): void => void rows.push({ workItem: ref, kind, detail });
   const queue = waiting.length > 0 ? `; ${counted(waiting.length, 'message')} waiting` : '';
@@ -43,8 +44,8 @@ export function needsOf(facts: SessionFacts, { routing }: Config): Attention[] {
     add('dead', `the agent is not running; ${state.failure?.error ?? 'the next message starts it again'}`);
   else if (state?.isStalled) add('stalled', HOLD_EXPLANATIONS.stalled + queue);
   else if (hold?.reason === 'capacity') add('at-capacity', HOLD_EXPLANATIONS.capacity + queue);
-  else if (hold && hold.reason !== 'paused' && Date.now() - hold.since >= routing.waitNoticeSeconds * 1000)
-    add('long-hold', `since ${new Date(hold.since).toISOString()}, ${HOLD_EXPLANATIONS[hold.reason]}${queue}`);
+  else if (hold && hold.reason !== 'paused' && Date.now() - hold.since >= waitNoticeSeconds * 1000)
+    add('long-hold', `since ${isoTime(hold.since)}, ${HOLD_EXPLANATIONS[hold.reason]}${queue}`);
 
   if (state?.turnError)
     add('turn-failed', `the agent's last turn stopped at an error from the model (${state.turnError})`);

@@ -1,76 +1,70 @@
 import { z } from 'zod';
+import { attentionSchema } from '../../../libs/api/diagnosis.ts';
 import { statusSchema, summarizeStatus } from '../../../libs/api/status.ts';
+import { usageQuerySchema, usageReportSchema } from '../../../libs/api/usage.ts';
 import { catalogue } from '../../../libs/event-log/catalogue/catalogue.ts';
-import { eventFilterSchema } from '../../../libs/event-log/event-filter.ts';
 import { logLineSchema } from '../../../libs/event-log/log-line.ts';
-import { cursorSchema, readEvents, tailEvents, tailSchema } from '../../../libs/event-log/read-events.ts';
-import { formatRef } from '../../../libs/platform/refs.ts';
+import {
+  cursorSchema,
+  eventFilterSchema,
+  type Tail,
+  tailEvents,
+  tailSchema,
+} from '../../../libs/event-log/read-events.ts';
+import { formatRef, parseRef } from '../../../libs/platform/refs.ts';
+import { setAsideTable } from '../../../libs/queue/set-aside.ts';
 import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { VERSION } from '../../../libs/runtime/version.ts';
 import { readConfigWarnings } from '../../../libs/store/config-warnings.ts';
-import { durabilityProblems } from '../../../libs/store/connect.ts';
-import { keys } from '../../../libs/store/keys.ts';
 import { listRunners } from '../../../libs/store/runners.ts';
-import type { Api } from '../api.ts';
+import type { Store } from '../../../libs/store/store.ts';
+import { type Api, counted, reads } from '../api.ts';
 import { readStates } from '../sessions/facts.ts';
+import { knownItem } from '../work-items/find.ts';
+import { listAttention } from './attention.ts';
+import { reportUsage } from './usage.ts';
 
-export function statusRoutes(api: Api, { store, config }: ServiceContext): void {
-  api.get(
-    '/health',
-    {
-      config: { openTo: 'everyone' },
-      schema: { response: { 200: z.object({ status: z.string(), version: z.string() }) } },
-    },
-    async () => {
-      await store.redis.ping();
-      return { status: 'ok', version: VERSION };
-    },
+const healthSchema = z.object({ status: z.string(), version: z.string() });
+const tailQuery = eventFilterSchema.extend({ cursor: cursorSchema.optional() });
+
+export function statusRoutes(api: Api, context: ServiceContext): void {
+  const { store, config } = context;
+  const health = reads('Tell whether the service has its Redis', healthSchema);
+  api.get('/health', { ...health, config: { openTo: 'everyone' } }, async () => {
+    await store.ping();
+    return { status: 'ok', version: VERSION };
+  });
+  api.get('/status', reads('Tell which services run', statusSchema), async () => {
+    const heartbeats = [...(await store.heartbeats.all()).values()];
+    return summarizeStatus(config(), heartbeats, await readWarnings(store), await listRunners(store));
+  });
+  api.get('/attention', reads('List what needs a person', attentionSchema.array()), () => listAttention(context));
+  api.get('/usage', reads('Sum up tokens, turns and reported cost', usageReportSchema, usageQuerySchema), ({ query }) =>
+    reportUsage(context, query),
   );
 
-  api.get('/status', { schema: { response: { 200: statusSchema } } }, async () => {
-    const heartbeats = await store.heartbeats.all();
-    const warnings = [...(await readConfigWarnings(store)), ...(await durabilityProblems(store.redis))];
-    for (const [itemId, { degraded }] of await readStates(store, await store.records.ids('open'))) {
-      const record = degraded && (await store.records.get(itemId));
-      if (record) warnings.push(`${formatRef(record.item)}: ${degraded}`);
-    }
-    const unreadable = await store.redis.llen(keys.unreadable);
-    if (unreadable > 0)
-      warnings.push(
-        `${unreadable} queued entries could not be handled; they are kept in the Redis list ${keys.unreadable}`,
-      );
-    return summarizeStatus(config(), [...heartbeats.values()], warnings, await listRunners(store));
-  });
+  /** Only the config tells whose a bare ref or a URL is. */
+  function tail({ cursor, workItem, ...filter }: z.infer<typeof tailQuery>): Promise<Tail> {
+    const ref = workItem && formatRef(parseRef(workItem, config()));
+    return tailEvents(config().eventLog.path, { ...filter, workItem: ref }, cursor);
+  }
+  const last = reads('Read the last matching events, oldest first', logLineSchema.array(), eventFilterSchema);
+  api.get('/events', last, async ({ query }) => (await tail(query)).events);
+  const follow = 'Follow the log: the last events, or with a cursor those since the answer that gave it';
+  api.get('/events/tail', reads(follow, tailSchema, tailQuery), ({ query }) => tail(query));
+  api.get('/events/types', reads('Describe each event type', z.record(z.string(), z.string())), async () =>
+    Object.fromEntries(Object.entries(catalogue).map(([name, { summary }]) => [name, summary])),
+  );
 }
 
-export function eventRoutes(api: Api, { config }: ServiceContext): void {
-  api.get(
-    '/events',
-    {
-      schema: {
-        summary: 'Read the last matching events, oldest first',
-        querystring: eventFilterSchema,
-        response: { 200: z.array(logLineSchema) },
-      },
-    },
-    ({ query }) => readEvents(config().eventLog.path, query),
-  );
-
-  api.get(
-    '/events/tail',
-    {
-      schema: {
-        summary: 'Follow the log: the last events, or with a cursor those since the answer that gave it',
-        querystring: eventFilterSchema.extend({ cursor: cursorSchema.optional() }),
-        response: { 200: tailSchema },
-      },
-    },
-    ({ query: { cursor, ...filter } }) => tailEvents(config().eventLog.path, filter, cursor),
-  );
-
-  api.get(
-    '/events/types',
-    { schema: { summary: 'Describe each event type', response: { 200: z.record(z.string(), z.string()) } } },
-    async () => Object.fromEntries(Object.entries(catalogue).map(([name, { summary }]) => [name, summary])),
-  );
+async function readWarnings(store: Store): Promise<string[]> {
+  const warnings = [...(await readConfigWarnings(store)), ...(await store.durabilityProblems())];
+  for (const [itemId, { degraded }] of await readStates(store, await store.records.ids('open'))) {
+    const known = degraded && (await knownItem(store, itemId));
+    if (known) warnings.push(`${known.ref}: ${degraded}`);
+  }
+  const setAside = await setAsideTable(store).size();
+  if (setAside > 0)
+    warnings.push(`${counted(setAside, 'message')} set aside after an error; see \`the-loop deliveries list\``);
+  return warnings;
 }

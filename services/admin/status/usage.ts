@@ -1,11 +1,17 @@
 import type { UsageFigures, UsageQuery, UsageReport } from '../../../libs/api/usage.ts';
 import { addUsage, NO_USAGE, totalTokens, type Usage } from '../../../libs/domain/usage.ts';
 import { formatRef, parseRef } from '../../../libs/platform/refs.ts';
-import type { Store } from '../../../libs/store/store.ts';
+import { DEFAULT_PLATFORM } from '../../../libs/platform/registry.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { readUsage, type UsageEntry } from '../../../libs/store/usage-ledger.ts';
 
-export async function reportUsage(store: Store, { by, days, ref }: UsageQuery): Promise<UsageReport> {
-  const named = ref === undefined ? undefined : parseRef(ref);
+const NOT_THE_REPOSITORY = new RegExp(`^${DEFAULT_PLATFORM.name}:|#\\d+$`, 'g');
+
+export async function reportUsage(
+  { store, config }: ServiceContext,
+  { by, days, ref }: UsageQuery,
+): Promise<UsageReport> {
+  const named = ref === undefined ? undefined : parseRef(ref, config());
   const entries = await readUsage(store, days, Date.now());
   // The ledger outlives the records, so a forgotten work item is found by its name.
   const [knownId, name] = named ? [await store.itemIdOf(named), formatRef(named).toLowerCase()] : [];
@@ -19,7 +25,7 @@ export function groupUsage(entries: readonly UsageEntry[], by: UsageQuery['by'])
   const groups = new Map<string, Usage[]>();
   for (const { day, itemId, usage } of entries) {
     const item = latestRefs.get(itemId) ?? itemId;
-    const name = { day, item, repository: item.replace(/^github:|#\d+$/g, '') }[by];
+    const name = { day, item, repository: item.replace(NOT_THE_REPOSITORY, '') }[by];
     const group = groups.get(name) ?? [];
     group.push(usage);
     groups.set(name, group);

@@ -12,9 +12,9 @@ async function drop({ id, heading, excerpt }) {
 function card(delivery) {
   const { id, heading, excerpt, explanation, attempts, lastError, acceptedAt } = delivery;
   const [badge, verb] =
-    delivery.state === 'given-up'
-      ? [h('span.badge.bad', 'given up'), 'retry']
-      : [h('span.badge.warn', 'waiting'), 'release'];
+    delivery.state === 'waiting'
+      ? [h('span.badge.warn', 'waiting'), 'release']
+      : [h('span.badge.bad', delivery.state.replace('-', ' ')), 'retry'];
   return h(
     'li.card',
     h('div.row', link(delivery.link, heading), badge),

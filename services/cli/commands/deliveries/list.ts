@@ -13,7 +13,7 @@ export async function listDeliveries(
   printTable([
     ['Id', 'Work item', 'State', 'Reason', 'Attempts', 'Message', 'Last error'],
     ...deliveries.map(({ id, workItem, state, reason, attempts, heading, excerpt, lastError }) => [
-      ...[id, workItem, state, reason, String(attempts)],
+      ...[id, workItem || '-', state, reason, String(attempts)],
       [...(excerpt || heading)].slice(0, 50).join(''),
       lastError ?? '-',
     ]),

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import { catalogue } from '../../../../libs/event-log/catalogue/catalogue.ts';
-import { eventFilterSchema } from '../../../../libs/event-log/event-filter.ts';
+import { eventFilterSchema } from '../../../../libs/event-log/read-events.ts';
 import type { LogLine } from '../../../../libs/event-log/log-line.ts';
 import { type Tail, tailEvents, tailSchema } from '../../../../libs/event-log/read-events.ts';
 import { errorText } from '../../../../libs/runtime/error-text.ts';
