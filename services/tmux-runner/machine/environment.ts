@@ -29,7 +29,7 @@ export function withheldVariables(config: Config): string[] {
   return [...secretVariableNames(config), ...NOT_INHERITED];
 }
 
-/** `source` is whose environment agents get. A container's would be of no use on the host. */
+/** `source` is whose environment agents get. A container's would be of no use outside it. */
 export function prepareAgentEnvironment(
   config: Config,
   env: NodeJS.ProcessEnv,

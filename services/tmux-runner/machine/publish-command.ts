@@ -12,7 +12,7 @@ import { shellWord } from '../../../libs/text/shell-word.ts';
 /** The build puts every file in one folder, with the libraries built in. */
 const BUNDLE = fileURLToPath(new URL('.', import.meta.url));
 
-/** Makes `<folder>/the-loop` work on a host that has no Node, from a copy of ours. */
+/** Makes `<folder>/the-loop` work on a machine that has no Node, from a copy of ours. */
 export async function publishCommand(folder: string): Promise<void> {
   const releases = join(folder, 'releases');
   await mkdir(releases, { recursive: true });

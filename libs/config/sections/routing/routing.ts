@@ -10,8 +10,7 @@ import {
   whenValid,
 } from '../../field-types.ts';
 import { nearMiss } from '../../near-miss.ts';
-import { harnessTrustSchema } from './harness-trust.ts';
-import { builtInHarnesses, harnessesSchema } from './harnesses.ts';
+import { builtInHarnesses, harnessesSchema, harnessTrustSchema } from './harnesses.ts';
 import { tmuxSchema, workspaceSchema } from './machine.ts';
 import { authorizedUsersSchema, ciSchema, controlSchema, reactionsSchema } from './ticket.ts';
 
