@@ -1,5 +1,4 @@
 import { type Command, Option } from 'commander';
-import { AGENTS } from '../../../../libs/agents/registry.ts';
 import { formatOption, repeatable } from '../options.ts';
 
 export function addSetupCommands(program: Command): void {
@@ -8,10 +7,7 @@ export function addSetupCommands(program: Command): void {
     .description('write a config and store the secrets; asks at most three questions')
     .option('--repository <owner/repo>', 'a repository to watch (repeatable; default: the git remote)', repeatable)
     .option('--user <login>', "whose comments to obey (repeatable; default: the token's owner)", repeatable)
-    .option(
-      '--agent <name>',
-      `${[...AGENTS.keys()].join(', ').replace(/, (?=\w+$)/, ' or ')} (default: the first that is installed)`,
-    )
+    .option('--agent <name>', 'claude, codex or cursor (default: the first that is installed)')
     .option('--label <name>', 'the label that opts an issue in')
     .option('--create-label', 'create the label where it is missing')
     .option('--no-create-label', 'leave the repository as it is')
