@@ -28,6 +28,7 @@ test('an operator starts a session, holds, drops and releases messages, and clos
   await stack.received(issue.ref, 'wanted reply');
   expect(stack.agents.text(issue.ref)).not.toContain('unwanted words');
   expect(await run('sessions', 'close', issue.ref, '--kill-tmux')).toMatch(/^0: .*ended a live session/s);
+  expect(await (await get('/metrics')).text()).toContain('the_loop_sessions{state="closed"} 1');
   expect(await run('sessions', 'attach', issue.ref)).toMatch(/^1: .*sessions start/);
   expect(await run('explain', `${issue.url}#issuecomment-99999999`)).toContain('never received');
 });
@@ -78,6 +79,14 @@ test('a reset checks its selectors, previews, forgets, and yields only to a newe
   await stack.logged('dispatch.dropped', { work_item: issue.ref, reason: 'before-reset' });
   await issue.comment('the-loop start');
   await until('a new agent', () => stack.events('session.spawned', { work_item: issue.ref }).length === 2);
+});
+
+test('a work item that is started but has no session needs a person', async () => {
+  const issue = await stack.startIssue();
+  expect(await run('sessions', 'close', issue.ref)).toMatch(/^0: /);
+  expect((await stack.api('/attention')).body).toContainEqual(
+    expect.objectContaining({ workItem: issue.ref, kind: 'armed-without-session' }),
+  );
 });
 
 test('the API describes itself, to those with the token', async () => {
