@@ -40,10 +40,10 @@ export function liveConfig(
   let wasRefused = false;
   let judged: string | undefined;
   let pending = { stamp: '', since: 0, looksCutShort: false };
-  let waitUntil: number | undefined;
+  let unsettledSince: number | undefined;
 
   /** Takes the edit if it is complete. Gives the milliseconds after which one that is too fresh can be judged. */
-  function check(): number {
+  function judge(): number {
     if (file === undefined) return 0;
     const { stamp, changedAt } = stampOf(file);
     if (stamp === judged) return 0;
@@ -54,12 +54,17 @@ export function liveConfig(
 
     const edited = read(file, env, lastGood);
     if (stampOf(file).stamp !== stamp) return SETTLE_MS;
-    waitUntil = undefined;
     pending.looksCutShort = !(edited instanceof Error) && looksCutShort(lastGood, edited);
     if (pending.looksCutShort && age < LONG_SETTLE_MS) return 0;
     judged = stamp;
     take(edited);
     return 0;
+  }
+
+  function check(): number {
+    const wait = judge();
+    unsettledSince = wait > 0 ? (unsettledSince ?? Date.now()) : undefined;
+    return unsettledSince && Date.now() - unsettledSince < LONGEST_WAIT_MS ? wait : 0;
   }
 
   function take(edited: LoadedConfig | Error): void {
@@ -80,11 +85,7 @@ export function liveConfig(
       return config;
     },
     async settledConfig(): Promise<Config> {
-      for (let wait = check(); wait > 0; wait = check()) {
-        waitUntil ??= Date.now() + LONGEST_WAIT_MS;
-        if (Date.now() >= waitUntil) break;
-        await sleep(wait);
-      }
+      for (let wait = check(); wait > 0; wait = check()) await sleep(wait);
       return config;
     },
   };

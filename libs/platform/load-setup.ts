@@ -8,6 +8,7 @@ export async function loadGuidedSetup(): Promise<GuidedSetup> {
 
 const SETUPS: Record<string, () => Promise<PlatformSetup>> = {
   github: loadGuidedSetup,
+  gitea: async () => (await import('./gitea/setup.ts')).giteaSetup,
 };
 
 export function loadSetup({ name }: Platform): Promise<PlatformSetup> {

@@ -8,6 +8,8 @@ export interface PlatformSetup {
   /** The variable in which docker-compose.yml hands the token on. */
   tokenVariable: string;
   token(config: Config, env: NodeJS.ProcessEnv): string | undefined;
+  /** Remedies for its settings that would not work from inside the containers. */
+  composeProblems?(config: Config): string[];
 }
 
 /** A platform that `init` can write a config for. Repositories are `owner/repo`. */

@@ -39,9 +39,9 @@ export function followPointer(
   env: NodeJS.ProcessEnv,
 ): (Installation & { pid?: number }) | undefined {
   try {
-    const pointer = JSON.parse(readFileSync(pointerPath(configFile, env), 'utf8'));
-    if (pointer.pid) process.kill(pointer.pid, 0);
-    return pointer;
+    const { service, state, pid } = JSON.parse(readFileSync(pointerPath(configFile, env), 'utf8'));
+    if (pid) process.kill(pid, 0);
+    return service.host && state.root ? { service, state, pid } : undefined;
   } catch {
     return undefined;
   }

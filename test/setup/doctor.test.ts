@@ -4,17 +4,7 @@ import { execa } from 'execa';
 import { Redis } from 'ioredis';
 import { expect, onTestFinished, test } from 'vitest';
 import { startRedis } from '../support/redis.ts';
-import { newHost } from './new-host.ts';
-
-async function doctor(host: Awaited<ReturnType<typeof newHost>>, env = {}) {
-  const { stdout, exitCode } = await host.cli(['doctor', '--format', 'json'], { env });
-  const checks: Record<string, string>[] = JSON.parse(stdout).checks;
-  const withStatus = (wanted: string) =>
-    checks.filter(({ status }) => status === wanted).map(({ check, detail, fix }) => `${check}: ${detail}; ${fix}`);
-  return { exitCode, checks, failures: withStatus('failed'), warnings: withStatus('warning') };
-}
-
-const matching = (...patterns: RegExp[]) => patterns.map((pattern) => expect.stringMatching(pattern));
+import { doctor, matching, newHost } from './new-host.ts';
 
 test('a sound host passes every check with the services down, and is left as it was', async () => {
   const host = await newHost();

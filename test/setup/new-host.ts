@@ -5,7 +5,7 @@ import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { execa } from 'execa';
-import { onTestFinished } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { findProgram } from '../../libs/machine/programs.ts';
 import { createOrigin } from '../support/git.ts';
 import { createStack } from '../support/stack.ts';
@@ -56,6 +56,16 @@ export async function newHost({ agents = ['claude'] } = {}) {
     init: (args: string[] = [], options = {}) => cli(['init', ...flags, ...args], options),
   };
 }
+
+export async function doctor(host: Awaited<ReturnType<typeof newHost>>, env = {}) {
+  const { stdout, exitCode } = await host.cli(['doctor', '--format', 'json'], { env });
+  const checks: Record<string, string>[] = JSON.parse(stdout).checks;
+  const withStatus = (wanted: string) =>
+    checks.filter(({ status }) => status === wanted).map(({ check, detail, fix }) => `${check}: ${detail}; ${fix}`);
+  return { exitCode, checks, failures: withStatus('failed'), warnings: withStatus('warning') };
+}
+
+export const matching = (...patterns: RegExp[]) => patterns.map((pattern) => expect.stringMatching(pattern));
 
 /** Keeps the labels of a repository, and passes every other request on to the GitHub stand-in. */
 async function withLabels(upstream: string) {

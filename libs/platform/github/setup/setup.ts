@@ -1,5 +1,6 @@
 import type { Config } from '../../../config/schema.ts';
 import { githubToken } from '../../../config/secrets.ts';
+import { defaultSecretVariable } from '../../../config/sections/webhooks.ts';
 import { runProgram } from '../../../machine/programs.ts';
 import type { Account, FoundToken, GuidedSetup } from '../../setup.ts';
 import { connect, findLabel, hostOfApi, labelFix, ownerAndRepo, repositoryOfRemote, statusOf } from './access.ts';
@@ -11,6 +12,7 @@ export const githubSetup: GuidedSetup = {
   examine,
   tokenVariable: 'GH_TOKEN',
   token: githubToken,
+  composeProblems,
   sections: ({ apiUrl, webhook, webhookPort }) => ({
     webhooks: webhook || webhookPort ? { ghWebhook: { enabled: webhook, port: webhookPort } } : undefined,
     integrations: apiUrl ? { github: { api: { baseUrl: apiUrl } } } : undefined,
@@ -21,6 +23,15 @@ export const githubSetup: GuidedSetup = {
   account,
   labelFix,
 };
+
+function composeProblems({ webhooks, integrations: { github } }: Config): string[] {
+  const problems: string[] = [];
+  if (webhooks.ghWebhook.secretEnv !== defaultSecretVariable) problems.push('remove webhooks.ghWebhook.secretEnv');
+  if (!github.api.tokenEnv.includes('GH_TOKEN')) problems.push('add GH_TOKEN to integrations.github.api.tokenEnv');
+  if (github.app.privateKeyFile)
+    problems.push('replace integrations.github.app.privateKeyFile with THE_LOOP_GH_APP_PRIVATE_KEY in .env');
+  return problems;
+}
 
 async function findToken(config: Config): Promise<FoundToken | undefined> {
   for (const source of config.integrations.github.api.tokenEnv) {

@@ -40,7 +40,7 @@ export async function initCompose(command: Command): Promise<void> {
   const answers = existsSync(file) && !options.force ? undefined : await gatherAnswers(options);
   if (answers) await writeComposeConfig(file, answers, join(home, '.local', 'state', project), kept);
   console.log(answers ? `wrote ${file}` : `kept ${file}; --force replaces it`);
-  const config = readUsableConfig(file);
+  const config = await readUsableConfig(file);
   const socket = config.routing.tmux.socket as string;
   const paths = statePaths(config.state.root);
 

@@ -7,6 +7,8 @@ import { ConfigError } from '../../../../../libs/config/config-error.ts';
 import { loadConfig } from '../../../../../libs/config/load-config.ts';
 import { type Config, configSchema } from '../../../../../libs/config/schema.ts';
 import { webhookAddress } from '../../../../../libs/config/sections/webhooks.ts';
+import { loadSetup } from '../../../../../libs/platform/load-setup.ts';
+import { platformsInUse } from '../../../../../libs/platform/registry.ts';
 import { CliError } from '../../../cli-error.ts';
 import type { Answers } from '../answers.ts';
 import { writeConfig } from '../apply-answers.ts';
@@ -38,9 +40,13 @@ async function freePortFrom(first: number): Promise<number> {
   }
 }
 
-export function readUsableConfig(file: string): Config {
+export async function readUsableConfig(file: string): Promise<Config> {
   const { config } = loadConfig({ path: file, env: process.env, cwd: process.cwd() });
-  const problems = composeProblems(config, file);
+  const setups = await Promise.all(platformsInUse(config).map(loadSetup));
+  const problems = [
+    ...composeProblems(config, file),
+    ...setups.flatMap((setup) => setup.composeProblems?.(config) ?? []),
+  ];
   if (problems.length > 0) throw new ConfigError(problems.map((problem) => `${file}: for compose, ${problem}.`));
   return config;
 }
