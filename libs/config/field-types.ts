@@ -3,8 +3,10 @@ import { z } from 'zod';
 // Node fires a longer timer at once.
 const longestTimerSeconds = 2_147_483;
 
-export const delaySeconds = z.number().min(0).max(longestTimerSeconds);
-export const periodSeconds = z.number().positive().max(longestTimerSeconds);
+export const seconds = z.number().min(0);
+export const positive = z.number().positive();
+export const delaySeconds = seconds.max(longestTimerSeconds);
+export const periodSeconds = positive.max(longestTimerSeconds);
 export const count = z.number().int().min(1);
 export const port = z.number().int().min(0).max(65_535);
 export const nonEmptyText = z.string().trim().min(1);
@@ -43,6 +45,17 @@ export const scalarText = z
   .transform(String);
 
 export const argumentList = z.array(scalarText);
+
+/** A section that may be left out, as each of its keys may. */
+export function section<Shape extends z.ZodRawShape>(
+  description: string,
+  shape: Shape,
+): z.ZodPrefault<z.ZodObject<Shape, z.core.$strict>> {
+  return z
+    .strictObject(shape)
+    .prefault({} as never)
+    .describe(description);
+}
 
 /** Lets a rule about several keys run as soon as those keys are valid, so that one load reports every problem. */
 export function whenValid(...keys: string[]): (payload: z.core.ParsePayload) => boolean {

@@ -1,55 +1,40 @@
 import { z } from 'zod';
 import { whenValid } from './field-types.ts';
-import {
-  eventLogSchema,
-  redisSchema,
-  runnerSchema,
-  serviceSchema,
-  stateSchema,
-  versionSchema,
-} from './sections/installation.ts';
-import { integrationsSchema } from './sections/integrations.ts';
-import { budgetsSchema, retentionSchema } from './sections/limits.ts';
-import { notificationsSchema } from './sections/notifications.ts';
-import { pollingSchema } from './sections/polling.ts';
+import * as installation from './sections/installation.ts';
+import { integrationsSchema, notificationsSchema } from './sections/integrations.ts';
 import { routingSchema } from './sections/routing/routing.ts';
-import { webhooksSchema } from './sections/webhooks.ts';
+import { pollingSchema, webhooksSchema } from './sections/webhooks.ts';
 
 const sections = z.strictObject({
-  version: versionSchema,
-  state: stateSchema.prefault({}).describe('Where state is kept.'),
-  redis: redisSchema.prefault({}).describe('The Redis that holds queues and records.'),
-  runner: runnerSchema.prefault({}).describe('The runner on this machine.'),
-  webhooks: webhooksSchema.prefault({}).describe('Events that GitHub or Gitea sends to us.'),
-  polling: pollingSchema.prefault({}).describe('Events that we fetch.'),
+  version: installation.versionSchema,
+  state: installation.stateSchema,
+  redis: installation.redisSchema,
+  runner: installation.runnerSchema,
+  webhooks: webhooksSchema,
+  polling: pollingSchema,
   routing: routingSchema.prefault({}).describe('Who is obeyed, and how messages reach agents.'),
-  budgets: budgetsSchema.prefault({}).describe('Limits that pause a work item.'),
-  retention: retentionSchema.prefault({}).describe('When old state goes.'),
-  eventLog: eventLogSchema.prefault({}).describe('The audit log.'),
-  integrations: integrationsSchema.prefault({}).describe('Outside services.'),
-  service: serviceSchema.prefault({}).describe('The admin API.'),
-  notifications: notificationsSchema.prefault({}).describe('Who is told about what.'),
+  budgets: installation.budgetsSchema,
+  retention: installation.retentionSchema,
+  eventLog: installation.eventLogSchema,
+  integrations: integrationsSchema,
+  service: installation.serviceSchema,
+  notifications: notificationsSchema,
 });
 
-function checkGiteaHasAddress(
-  { integrations, webhooks, polling }: z.output<typeof sections>,
-  context: z.RefinementCtx,
-): void {
+export type Config = z.output<typeof sections>;
+
+function checkGiteaHasAddress({ integrations, webhooks, polling }: Config, context: z.RefinementCtx): void {
   if (integrations.gitea.baseUrl) return;
   const message = 'needs integrations.gitea.baseUrl, the address of the Gitea site.';
-  const paths = [
-    ...(webhooks.giteaWebhook.enabled ? [['webhooks', 'giteaWebhook']] : []),
-    ...polling.sources.flatMap(({ provider }, index) => (provider === 'gitea' ? [['polling', 'sources', index]] : [])),
-  ];
-  for (const path of paths) context.addIssue({ code: 'custom', path, message });
+  if (webhooks.giteaWebhook.enabled) context.addIssue({ code: 'custom', path: ['webhooks', 'giteaWebhook'], message });
+  for (const [index, { provider }] of polling.sources.entries())
+    if (provider === 'gitea') context.addIssue({ code: 'custom', path: ['polling', 'sources', index], message });
 }
 
 /** `cli-config.yaml`. Parsing fills in defaults; only `loadConfig` makes paths absolute and derives the empty ones. */
 export const configSchema = sections.superRefine(checkGiteaHasAddress, {
   when: whenValid('integrations', 'webhooks', 'polling'),
 });
-
-export type Config = z.output<typeof configSchema>;
 
 const noGh = 'GitHub is always reached through its API, with a token';
 

@@ -1,12 +1,12 @@
 import type { Config } from './schema.ts';
-import { defaultChatVariable } from './sections/notifications.ts';
+import { defaultChatVariable } from './sections/integrations.ts';
 import { defaultSecretVariable } from './sections/webhooks.ts';
 
 export const APP_KEY_VARIABLE = 'THE_LOOP_GH_APP_PRIVATE_KEY';
 
 /** A blank secret counts as none: anyone could sign with it. Any other is kept byte for byte. */
-export function webhookSecret(config: Config, env: NodeJS.ProcessEnv): string | undefined {
-  const secret = env[config.webhooks.ghWebhook.secretEnv];
+export function webhookSecret({ secretEnv }: { secretEnv: string }, env: NodeJS.ProcessEnv): string | undefined {
+  const secret = env[secretEnv];
   return secret?.trim() ? secret : undefined;
 }
 

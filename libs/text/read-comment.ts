@@ -1,6 +1,5 @@
 import { type CleanedText, cleanText } from './clean-text.ts';
-import { GAP } from './own-prose.ts';
-import { scanMarkdown } from './scan-markdown.ts';
+import { GAP, scanMarkdown } from './scan-markdown.ts';
 import { mayHideText, toSource, withoutHidden } from './visible-text.ts';
 
 export interface CommentReading<C extends string> extends CleanedText {

@@ -105,8 +105,8 @@ test('the environment overrides the Redis URL and runner name, unless empty', ()
 
 test('secrets come from the named variables, and blank ones are unset', () => {
   const config = parse('webhooks: {ghWebhook: {secretEnv: HOOK}}');
-  expect(webhookSecret(config, { HOOK: 's ', THE_LOOP_GH_WEBHOOK_SECRET: 'other' })).toBe('s ');
-  expect(webhookSecret(config, { HOOK: ' ' })).toBeUndefined();
+  expect(webhookSecret(config.webhooks.ghWebhook, { HOOK: 's ', THE_LOOP_GH_WEBHOOK_SECRET: 'other' })).toBe('s ');
+  expect(webhookSecret(config.webhooks.ghWebhook, { HOOK: ' ' })).toBeUndefined();
   expect(githubToken(config, { GH_TOKEN: 'a', GITHUB_TOKEN: 'b' })).toBe('a');
   expect(githubToken(config, { GH_TOKEN: '', GITHUB_TOKEN: 'b\n' })).toBe('b');
   expect(githubToken(config, {})).toBeUndefined();

@@ -65,10 +65,10 @@ describe.skipIf(!giteaProgram() && process.env.CI !== 'true')('an installation f
     });
     host.stack.configure({
       integrations: { gitea: { baseUrl: `http://127.0.0.1:${await freePort()}` } },
-      routing: { authorizedUsers: ['maintainer'] },
+      routing: { authorizedUsers: [] },
     });
     expect((await doctor(host)).failures).toEqual(
-      matching(/nobody is authorized on Gitea.*gitea:<login>/, /^gitea: .*did not answer.*integrations.gitea.baseUrl/),
+      matching(/nobody is authorized.*gitea:<login>/, /^gitea: .*did not answer.*integrations.gitea.baseUrl/),
     );
   });
 });

@@ -22,6 +22,7 @@ onLinux("Gitea's secrets are written once, and reach only the services that need
   const { setUp, envFile } = await inClone({
     integrations: { gitea: { baseUrl: `http://127.0.0.1:${await freePort()}` } },
     webhooks: { ghWebhook: { enabled: false }, giteaWebhook: { enabled: true } },
+    routing: { authorizedUsers: ['gitea:maintainer'] },
   });
   const told = expect.stringMatching(/Send Gitea's webhook to http:.*\/gitea-webhook/);
   expect(await setUp({ GITEA_TOKEN: 'made-up' })).toMatchObject({ exitCode: 0, stdout: told });

@@ -1,5 +1,15 @@
 import { z } from 'zod';
-import { hostName, nonEmptyText, port, variableName } from '../field-types.ts';
+import {
+  count,
+  hostName,
+  labelName,
+  nonEmptyText,
+  periodSeconds,
+  port,
+  seconds,
+  section,
+  variableName,
+} from '../field-types.ts';
 import { nearMiss } from '../near-miss.ts';
 
 export const defaultSecretVariable = 'THE_LOOP_GH_WEBHOOK_SECRET';
@@ -22,37 +32,61 @@ const eventName = nonEmptyText.superRefine((name, context) => {
   if (meant && meant !== name) context.addIssue({ code: 'custom', message: `is not an event. Did you mean ${meant}?` });
 });
 
-const ghWebhookSchema = z.strictObject({
-  enabled: z.boolean().default(false).describe('Receive webhooks. Needs the secret.'),
-  host: hostName.default('127.0.0.1').describe('Address to listen on.'),
-  port: port.default(8787).describe('Port to listen on.'),
-  path: z
-    .string()
-    .regex(/^\/[^\s?#]*$/, 'must be a URL path that starts with /.')
-    .default('/gh-webhook')
-    .describe('URL path that GitHub posts to.'),
-  secretEnv: variableName.default(defaultSecretVariable).describe('Variable that holds the webhook secret.'),
-  events: z
-    .array(eventName)
-    .overwrite((events) => (events.length > 0 ? events : [...handledEvents]))
-    .prefault([])
-    .describe(`Events to accept. Empty: ${handledEvents.map((name) => `\`${name}\``).join(', ')}.`),
+export const webhooksSchema = section('Events that GitHub or Gitea sends to us.', {
+  ghWebhook: section('The GitHub webhook receiver.', {
+    enabled: z.boolean().default(false).describe('Receive webhooks. Needs the secret.'),
+    host: hostName.default('127.0.0.1').describe('Address to listen on.'),
+    port: port.default(8787).describe('Port to listen on.'),
+    path: z
+      .string()
+      .regex(/^\/[^\s?#]*$/, 'must be a URL path that starts with /.')
+      .default('/gh-webhook')
+      .describe('URL path that GitHub posts to.'),
+    secretEnv: variableName.default(defaultSecretVariable).describe('Variable that holds the webhook secret.'),
+    events: z
+      .array(eventName)
+      .overwrite((events) => (events.length > 0 ? events : [...handledEvents]))
+      .prefault([])
+      .describe(`Events to accept. Empty: ${handledEvents.map((name) => `\`${name}\``).join(', ')}.`),
+  }),
+  giteaWebhook: section('The Gitea webhook receiver: `/gitea-webhook` on the host and port of `webhooks.ghWebhook`.', {
+    enabled: z.boolean().default(false).describe('Receive webhooks. Needs `THE_LOOP_GITEA_WEBHOOK_SECRET`.'),
+  }),
 });
 
-export const webhooksSchema = z.strictObject({
-  ghWebhook: ghWebhookSchema.prefault({}).describe('The GitHub webhook receiver.'),
-  giteaWebhook: z
-    .strictObject({
-      enabled: z.boolean().default(false).describe('Receive webhooks. Needs `THE_LOOP_GITEA_WEBHOOK_SECRET`.'),
-    })
-    .prefault({})
-    .describe('The Gitea webhook receiver: `/gitea-webhook` on the host and port of `webhooks.ghWebhook`.'),
-});
+type Webhooks = z.output<typeof webhooksSchema>;
 
 /** Where the receivers of every platform listen. */
-export function webhookAddress({ webhooks }: { webhooks: z.output<typeof webhooksSchema> }): {
-  host: string;
-  port: number;
-} {
+export function webhookAddress({ webhooks }: { webhooks: Webhooks }): { host: string; port: number } {
   return webhooks.ghWebhook;
 }
+
+const repository = z
+  .string()
+  .trim()
+  .regex(/^[\w.-]+\/[\w.-]+$/, 'must be OWNER/REPO.');
+
+const sourceSchema = z.strictObject({
+  provider: z.enum(['github', 'gitea']).default('github').describe('Where the repositories live.'),
+  repos: z.array(repository).default([]).describe('Repositories, each as `OWNER/REPO`.'),
+  label: labelName.default('').describe('Hear only items with this label or a session. Empty: all, as with webhooks.'),
+  monitor: section('Kinds of item to poll.', {
+    issues: z.boolean().default(true).describe('Poll issues.'),
+    pullRequests: z.boolean().default(true).describe('Poll pull requests.'),
+  }),
+});
+
+export const pollingSchema = section('Events that we fetch.', {
+  enabled: z.boolean().default(false).describe('Poll the sources. Listing them does not turn it on.'),
+  intervalSeconds: periodSeconds.default(60).describe('Pause between polls.'),
+  backstopSeconds: seconds
+    .default(300)
+    .describe('With webhooks on, pause between polls of the repositories that have sessions. 0: never.'),
+  sweepSeconds: periodSeconds
+    .default(600)
+    .describe('Pause between looks at quiet pull requests that have a session, for re-run checks and conflicts.'),
+  maxRetries: count
+    .default(3)
+    .describe('Attempts at a spawn or delivery, the first included. Also applies to webhooks.'),
+  sources: z.array(sourceSchema).default([]).describe('What to poll.'),
+});

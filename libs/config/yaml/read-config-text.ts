@@ -16,5 +16,3 @@ export function readConfigText(file: string): string {
     throw new ConfigError([`${file}: cannot be read: ${reasons[code] ?? message}.`]);
   }
 }
-
-export { decodeText as decodeConfigText };

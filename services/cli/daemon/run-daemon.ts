@@ -12,8 +12,8 @@ import { ingestService } from '../../ingest/service.ts';
 import { notifierService } from '../../notifier/service.ts';
 import { tmuxRunnerService } from '../../tmux-runner/service.ts';
 import { readConfig } from '../read-config.ts';
+import type { Intake, StartReport } from './control-socket.ts';
 import { serveControlSocket } from './control-socket.ts';
-import type { Intake, StartReport } from './launch-daemon.ts';
 import { supervisePrivateRedis } from './private-redis.ts';
 
 /** Hosts every service in this process until a signal or `the-loop stop`. */

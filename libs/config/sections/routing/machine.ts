@@ -1,7 +1,15 @@
 import { z } from 'zod';
-import { argumentList, delaySeconds, filePath, nonEmptyText, periodSeconds, program } from '../../field-types.ts';
+import {
+  argumentList,
+  delaySeconds,
+  filePath,
+  nonEmptyText,
+  periodSeconds,
+  program,
+  section,
+} from '../../field-types.ts';
 
-export const tmuxSchema = z.strictObject({
+export const tmuxSchema = section('The tmux server and its sessions.', {
   socket: filePath
     .optional()
     .describe("A socket path, or a name without a slash as for `tmux -L`. Unset: the user's default server."),
@@ -23,9 +31,7 @@ const commandSchema = z.strictObject({
   timeoutSeconds: periodSeconds.default(defaultTimeoutSeconds).describe('Its time limit.'),
 });
 
-export type WorkspaceCommand = z.output<typeof commandSchema>;
-
-function inShell(script: string): WorkspaceCommand {
+function inShell(script: string): z.output<typeof commandSchema> {
   return { command: 'sh', args: ['-c', script], timeoutSeconds: defaultTimeoutSeconds };
 }
 
@@ -37,7 +43,7 @@ const commandList = z
   )
   .prefault([]);
 
-export const workspaceSchema = z.strictObject({
+export const workspaceSchema = section('A checkout for each work item.', {
   root: filePath
     .optional()
     .describe(

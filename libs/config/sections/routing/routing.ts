@@ -7,6 +7,9 @@ import {
   labelName,
   nonEmptyText,
   periodSeconds,
+  positive,
+  seconds,
+  section,
   whenValid,
 } from '../../field-types.ts';
 import { nearMiss } from '../../near-miss.ts';
@@ -14,29 +17,11 @@ import { builtInHarnesses, harnessesSchema, harnessTrustSchema } from './harness
 import { tmuxSchema, workspaceSchema } from './machine.ts';
 import { authorizedUsersSchema, ciSchema, controlSchema, reactionsSchema } from './ticket.ts';
 
-const interactionSchema = z.strictObject({
-  mode: z
-    .enum(['work-item', 'cli'])
-    .default('work-item')
-    .describe('Where the agent is told to ask questions: on the ticket or in its terminal.'),
-});
-
-const announceSchema = z.strictObject({
-  enabled: z.boolean().default(true).describe('Post how to attach when a session starts.'),
-});
-
-const graphSchema = z.strictObject({
-  enabled: z.boolean().default(true).describe('Follow the process graph.'),
-  specDir: z.string().default('').describe("Spec folder inside every checkout. Empty: each repository's own setting."),
-});
-
 const routingKeys = z.strictObject({
   enabled: z.boolean().default(true).describe('Act on events.'),
   authorizedUsers: authorizedUsersSchema
     .prefault([])
-    .describe(
-      'Who is obeyed: logins in any letter case, or `id:<number>` for an account id. On Gitea, either comes after `gitea:`. Empty: nobody.',
-    ),
+    .describe('Who is obeyed: logins in any letter case or `id:<number>`, after `gitea:` on Gitea. Empty: nobody.'),
   defaultHarness: nonEmptyText
     .default('claude')
     .describe('Agent for new sessions: `claude`, `codex`, `cursor` or a name under `routing.harnesses`.'),
@@ -53,20 +38,14 @@ const routingKeys = z.strictObject({
     .describe('Checkouts being prepared at once. Deliveries do not wait for them.'),
   dispatchTimeoutSeconds: periodSeconds.default(1800).describe('Time limit for a slow step, such as a clone.'),
   retryDelaySeconds: delaySeconds.default(5).describe('First backoff step after a failed spawn or delivery.'),
-  waitNoticeSeconds: z
-    .number()
-    .min(0)
-    .default(300)
-    .describe('A message that waits longer is reported on the ticket, once.'),
+  waitNoticeSeconds: seconds.default(300).describe('A message that waits longer is reported on the ticket, once.'),
   maxLiveSessions: count
     .optional()
     .describe("Most agents running on one runner. Unset: one for each 384 MiB of the machine's memory."),
   maxLiveSessionsPerRepository: count
     .optional()
     .describe('Most agents running for one repository, on all runners together.'),
-  hibernateAfterSeconds: z
-    .number()
-    .positive()
+  hibernateAfterSeconds: positive
     .default(1800)
     .describe('End an agent that is idle this long; its next message resumes it.'),
   stallAfterSeconds: periodSeconds
@@ -74,17 +53,30 @@ const routingKeys = z.strictObject({
     .describe('Report a working agent that shows no sign of life for this long.'),
   promptTemplate: filePath.optional().describe('Template file for messages. Unset: the built-in one.'),
   spawnPromptTemplate: filePath.optional().describe('Template file for the first prompt. Unset: the built-in one.'),
-  control: controlSchema.prefault({}).describe('Commands written in comments.'),
-  ci: ciSchema.prefault({}).describe('Failed checks and merge conflicts.'),
-  interaction: interactionSchema.prefault({}).describe('How the agent talks to people.'),
-  workspace: workspaceSchema.prefault({}).describe('A checkout for each work item.'),
-  tmux: tmuxSchema.prefault({}).describe('The tmux server and its sessions.'),
+  control: controlSchema,
+  ci: ciSchema,
+  interaction: section('How the agent talks to people.', {
+    mode: z
+      .enum(['work-item', 'cli'])
+      .default('work-item')
+      .describe('Where the agent is told to ask questions: on the ticket or in its terminal.'),
+  }),
+  workspace: workspaceSchema,
+  tmux: tmuxSchema,
   harnesses: harnessesSchema.prefault({}).describe('Terminal agents, by name.'),
   harnessArgs: z.record(z.string(), argumentList).prefault({}).describe('Extra arguments, by harness name.'),
   harnessTrust: harnessTrustSchema.prefault({}).describe("The agent's start-up dialogs."),
-  reactions: reactionsSchema.prefault({}).describe('Reactions on comments.'),
-  announce: announceSchema.prefault({}).describe('The attach announcement.'),
-  graph: graphSchema.prefault({}).describe('The process graph.'),
+  reactions: reactionsSchema,
+  announce: section('The attach announcement.', {
+    enabled: z.boolean().default(true).describe('Post how to attach when a session starts.'),
+  }),
+  graph: section('The process graph.', {
+    enabled: z.boolean().default(true).describe('Follow the process graph.'),
+    specDir: z
+      .string()
+      .default('')
+      .describe("Spec folder inside every checkout. Empty: each repository's own setting."),
+  }),
 });
 
 function checkHarnessNames(routing: z.output<typeof routingKeys>, context: z.RefinementCtx): void {

@@ -1,66 +1,60 @@
 import { z } from 'zod';
-import { count } from '../../field-types.ts';
+import { count, seconds, section } from '../../field-types.ts';
 
 const expected = 'must be one GitHub login, gitea:<login> or id:<number>, with no space after the colon.';
+
+const PERSON = /^((gitea:)?id:[1-9]\d*|gitea:\w[\w.-]*|[a-z0-9][a-z0-9_-]*(\[bot\])?)$/;
 
 export const authorizedUsersSchema = z.array(
   z
     .union([z.string(), z.number()], expected)
-    .transform((entry) =>
-      String(entry)
-        .trim()
-        .toLowerCase()
-        .replace(/^@?(?:github:|(gitea:))?@?/, '$1'),
-    )
-    .refine((entry) => /^((gitea:)?id:[1-9]\d*|gitea:\w[\w.-]*|[a-z0-9][a-z0-9_-]*(\[bot\])?)$/.test(entry), expected),
+    .transform((entry) => String(entry).trim().toLowerCase())
+    .transform((entry) => entry.replace(/^@?(?:github:|(gitea:))?@?/, '$1'))
+    .refine((entry) => PERSON.test(entry), expected),
 );
 
 function keyword(command: string, effect: string): z.ZodDefault<z.ZodString> {
   return z.string().trim().default(`the-loop ${command}`).describe(`${effect} Empty turns the command off.`);
 }
 
-const keywordsSchema = z
-  .strictObject({
-    start: keyword('start', 'Starts a session.'),
-    stop: keyword('stop', 'Closes the session.'),
-    pause: keyword('pause', 'Holds messages.'),
-    resume: keyword('resume', 'Delivers held messages and carries on.'),
-    execute: keyword('execute', 'Tells the agent to go ahead.'),
-    contribute: keyword('contribute', 'Starts a session for a contribution.'),
-    do: keyword('do', 'Starts a session for a one-off task.'),
-    cleanup: keyword('cleanup', 'Closes the session and removes its checkout.'),
-  })
-  .superRefine((keywords, context) => {
-    const owners = new Map<string, string>();
-    for (const [command, phrase] of Object.entries(keywords)) {
-      const folded = phrase.toLowerCase().replace(/\s+/g, ' ');
-      const owner = owners.get(folded);
-      if (owner) context.addIssue({ code: 'custom', path: [command], message: `is the same as the ${owner} keyword.` });
-      else if (folded) owners.set(folded, command);
-    }
-  });
+const keywordsSchema = section('The phrase for each command.', {
+  start: keyword('start', 'Starts a session.'),
+  stop: keyword('stop', 'Closes the session.'),
+  pause: keyword('pause', 'Holds messages.'),
+  resume: keyword('resume', 'Delivers held messages and carries on.'),
+  execute: keyword('execute', 'Tells the agent to go ahead.'),
+  contribute: keyword('contribute', 'Starts a session for a contribution.'),
+  do: keyword('do', 'Starts a session for a one-off task.'),
+  cleanup: keyword('cleanup', 'Closes the session and removes its checkout.'),
+}).superRefine((keywords, context) => {
+  const owners = new Map<string, string>();
+  for (const [command, phrase] of Object.entries(keywords)) {
+    const folded = phrase.toLowerCase().replace(/\s+/g, ' ');
+    const owner = owners.get(folded);
+    if (owner) context.addIssue({ code: 'custom', path: [command], message: `is the same as the ${owner} keyword.` });
+    else if (folded) owners.set(folded, command);
+  }
+});
 
-export const controlSchema = z.strictObject({
+export const controlSchema = section('Commands written in comments.', {
   enabled: z.boolean().default(true).describe('Obey command keywords. Off also lifts `requireStartCommand`.'),
   requireStartCommand: z.boolean().default(true).describe('The label alone starts nothing.'),
-  keywords: keywordsSchema.prefault({}).describe('The phrase for each command.'),
+  keywords: keywordsSchema,
 });
 
 const reaction = z.enum(['+1', '-1', 'laugh', 'confused', 'heart', 'hooray', 'rocket', 'eyes', '']);
 
-export const reactionsSchema = z.strictObject({
+export const reactionsSchema = section('Reactions on comments.', {
   enabled: z.boolean().default(true).describe('React to a comment to show what became of it.'),
   started: reaction.default('eyes').describe('When it is taken up. Empty: none.'),
   completed: reaction.default('hooray').describe('When it is delivered. Empty: none.'),
   error: reaction.default('confused').describe('When it is given up. Empty: none.'),
 });
 
-export const ciSchema = z.strictObject({
+export const ciSchema = section('Failed checks and merge conflicts.', {
   enabled: z.boolean().default(true).describe('Tell the agent of failed checks and merge conflicts.'),
   maxRounds: count.default(5).describe('Failure messages for one pull request, after which a person is asked.'),
-  settleSeconds: z
-    .number()
-    .min(0)
+  settleSeconds: seconds
     .default(60)
     .describe('How long a failure waits for checks that still run, so that they make one message.'),
   logLines: count.default(40).describe("Lines to quote from the end of a failing Actions step's log."),

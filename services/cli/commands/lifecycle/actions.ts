@@ -1,14 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
+import { z } from 'zod';
 import { type Status, statusSchema, summarizeStatus } from '../../../../libs/api/status.ts';
 import type { LoadedConfig } from '../../../../libs/config/load-config.ts';
+import { readAdminToken, tokenOfEnvironment } from '../../../../libs/runtime/admin-token.ts';
 import { errorText } from '../../../../libs/runtime/error-text.ts';
 import { statePaths } from '../../../../libs/runtime/state-paths.ts';
 import { withStoredSecrets } from '../../../../libs/runtime/stored-secrets.ts';
-import { adminClient, findInstallation } from '../../api-client.ts';
+import { adminClient, connectApi, findInstallation } from '../../api-client.ts';
 import { CliError } from '../../cli-error.ts';
-import { askDaemon } from '../../daemon/control-socket.ts';
-import { launchDaemon } from '../../daemon/launch-daemon.ts';
+import { askDaemon, launchDaemon } from '../../daemon/control-socket.ts';
 import { stopPrivateRedis } from '../../daemon/private-redis.ts';
 import { printJson, printTable } from '../../output/print.ts';
 import { readConfig } from '../../read-config.ts';
@@ -94,4 +95,26 @@ export async function stop(command: Command): Promise<void> {
 
 function nothingRuns(command: Command, warnings: string[]): Status {
   return summarizeStatus(readConfig(command).config, [], warnings);
+}
+
+// Both print the token alone on stdout, for `$(the-loop token show)`.
+
+export async function showToken(command: Command): Promise<void> {
+  if (process.env.THE_LOOP_SESSION_TOKEN) throw new CliError(1, "the admin token is not shown in an agent's session");
+  const token = readAdminToken(await findInstallation(command), process.env);
+  if (!token)
+    throw new CliError(
+      1,
+      'there is no admin token here. `the-loop start` generates one, unless THE_LOOP_ADMIN_TOKEN is set where it runs.',
+    );
+  console.log(token);
+  if (tokenOfEnvironment(process.env)) console.error('This token comes from THE_LOOP_ADMIN_TOKEN.');
+}
+
+export async function rotateToken(command: Command): Promise<void> {
+  const { token } = await connectApi(command).post('/token/rotate', {}, z.object({ token: z.string() }));
+  console.log(token);
+  console.error('The old token no longer works, and every browser is signed out.');
+  if (tokenOfEnvironment(process.env))
+    console.error('THE_LOOP_ADMIN_TOKEN still holds the old one: change or unset it.');
 }

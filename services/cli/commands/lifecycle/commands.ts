@@ -32,9 +32,9 @@ export function addTokenCommands(program: Command): void {
   token
     .command('show')
     .description('print the admin token, to sign in to the status page')
-    .action(async (_options, command) => (await import('./token.ts')).showToken(command));
+    .action(async (_options, command) => (await import('./actions.ts')).showToken(command));
   token
     .command('rotate')
     .description('replace the admin token and sign every browser out')
-    .action(async (_options, command) => (await import('./token.ts')).rotateToken(command));
+    .action(async (_options, command) => (await import('./actions.ts')).rotateToken(command));
 }

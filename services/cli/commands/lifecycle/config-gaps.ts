@@ -1,4 +1,5 @@
 import type { Config } from '../../../../libs/config/schema.ts';
+import { webhookSecret } from '../../../../libs/config/secrets.ts';
 import { peopleOn } from '../../../../libs/config/settings.ts';
 import { DEFAULT_PLATFORM, platformsInUse } from '../../../../libs/platform/registry.ts';
 import type { WebhookSettings } from '../../../../libs/platform/types.ts';
@@ -34,5 +35,5 @@ export function configGaps(config: Config): ConfigGap[] {
 export function webhooksWithoutSecret(config: Config, env: NodeJS.ProcessEnv): WebhookSettings[] {
   return platformsInUse(config)
     .map((platform) => platform.webhook(config))
-    .filter(({ enabled, secretEnv }) => enabled && !env[secretEnv]?.trim());
+    .filter((webhook) => webhook.enabled && !webhookSecret(webhook, env));
 }

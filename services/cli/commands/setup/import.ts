@@ -8,8 +8,7 @@ import { readPythonState, type Skipped } from '../../../../libs/python-state/rea
 import { errorText } from '../../../../libs/runtime/error-text.ts';
 import { type ApiClient, connectApi } from '../../api-client.ts';
 import { CliError } from '../../cli-error.ts';
-import { askDaemon } from '../../daemon/control-socket.ts';
-import { launchDaemon } from '../../daemon/launch-daemon.ts';
+import { askDaemon, launchDaemon } from '../../daemon/control-socket.ts';
 import { localUser } from '../../input.ts';
 import { printJson, printTable } from '../../output/print.ts';
 import { readConfig } from '../../read-config.ts';

@@ -20,8 +20,7 @@ import { shellWord } from '../../../../libs/text/shell-word.ts';
 import { CliError } from '../../cli-error.ts';
 import { readConfig } from '../../read-config.ts';
 import { configPathOf } from '../options.ts';
-import { gatherAnswers, type InitOptions, loginOf } from './answers.ts';
-import { finishSetup, writeConfig } from './apply-answers.ts';
+import { finishSetup, gatherAnswers, type InitOptions, loginOf, writeConfig } from './answers.ts';
 
 export async function init(options: InitOptions, command: Command): Promise<void> {
   if (options.tokenOnly) return renewToken(readConfig(command).config);
@@ -55,11 +54,12 @@ function configToWrite(command: Command): string {
 
 function storeWebhookSecret(config: Config): void {
   const paths = statePaths(config.state.root);
-  const given = webhookSecret(config, process.env);
+  const webhook = DEFAULT_PLATFORM.webhook(config);
+  const given = webhookSecret(webhook, process.env);
   if (given) writeSecretFile(paths.webhookSecret, given);
   else ensureSecretFile(paths.webhookSecret);
   const { host, port } = webhookAddress(config);
-  const url = `http://${host}:${port}${DEFAULT_PLATFORM.webhook(config).path}`;
+  const url = `http://${host}:${port}${webhook.path}`;
   console.log(`add a webhook on ${DEFAULT_PLATFORM.title} (application/json) that reaches ${url}`);
   console.log(`its secret is in ${paths.webhookSecret}`);
 }

@@ -5,6 +5,7 @@ import type { Command } from 'commander';
 import writeFileAtomic from 'write-file-atomic';
 import { expandHome, homeOf } from '../../../../../libs/config/paths.ts';
 import type { Config } from '../../../../../libs/config/schema.ts';
+import { webhookSecret } from '../../../../../libs/config/secrets.ts';
 import { webhookAddress } from '../../../../../libs/config/sections/webhooks.ts';
 import { hostPaths } from '../../../../../libs/machine/host-paths.ts';
 import { loadSetup } from '../../../../../libs/platform/load-setup.ts';
@@ -16,10 +17,9 @@ import { makePrivateFolder, statePaths } from '../../../../../libs/runtime/state
 import { withStoredSecrets } from '../../../../../libs/runtime/stored-secrets.ts';
 import { CliError } from '../../../cli-error.ts';
 import { configPathOf } from '../../options.ts';
-import { type Answers, gatherAnswers, type InitOptions } from '../answers.ts';
-import { finishSetup } from '../apply-answers.ts';
+import { type Answers, finishSetup, gatherAnswers, type InitOptions } from '../answers.ts';
 import { startHostTmux, tmuxUnit } from './host-tmux.ts';
-import { agentMounts, isInside, mountedFolders, pollerFolder } from './mounted-folders.ts';
+import { agentMounts, isInside, mountedFolders, pollerFolder } from './layout.ts';
 import { readEnvFile, readUsableConfig, updateEnvFile, writeComposeConfig } from './write-files.ts';
 
 /** Makes `docker compose up` work in this folder. Run again, it keeps the config and the secrets and renews the rest. */
@@ -99,9 +99,9 @@ async function platformSecrets(
   const known = withStoredSecrets(config, process.env);
   const secrets: Record<string, string> = {};
   for (const platform of platformsInUse(config)) {
-    const { secretEnv } = platform.webhook(config);
+    const webhook = platform.webhook(config);
     const { tokenVariable, token } = await loadSetup(platform);
-    secrets[secretEnv] = [kept[secretEnv], known[secretEnv]].find((secret) => secret?.trim()) ?? newSecret();
+    secrets[webhook.secretEnv] = webhookSecret(webhook, kept) ?? webhookSecret(webhook, known) ?? newSecret();
     secrets[tokenVariable] = kept[tokenVariable] || token(config, known) || '';
   }
   return answers?.token ? { ...secrets, [answers.setup.tokenVariable]: answers.token.value } : secrets;

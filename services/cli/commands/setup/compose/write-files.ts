@@ -7,12 +7,10 @@ import { ConfigError } from '../../../../../libs/config/config-error.ts';
 import { loadConfig } from '../../../../../libs/config/load-config.ts';
 import { type Config, configSchema } from '../../../../../libs/config/schema.ts';
 import { webhookAddress } from '../../../../../libs/config/sections/webhooks.ts';
-import { loadSetup } from '../../../../../libs/platform/load-setup.ts';
-import { platformsInUse } from '../../../../../libs/platform/registry.ts';
 import { CliError } from '../../../cli-error.ts';
 import type { Answers } from '../answers.ts';
-import { writeConfig } from '../apply-answers.ts';
-import { composeProblems, socketUnder } from './mounted-folders.ts';
+import { writeConfig } from '../answers.ts';
+import { composeProblems, socketUnder } from './layout.ts';
 
 /** Another user's stack may have the usual ports. The state stays out of the config's folder, which every container reads. */
 export async function writeComposeConfig(
@@ -42,11 +40,7 @@ async function freePortFrom(first: number): Promise<number> {
 
 export async function readUsableConfig(file: string): Promise<Config> {
   const { config } = loadConfig({ path: file, env: process.env, cwd: process.cwd() });
-  const setups = await Promise.all(platformsInUse(config).map(loadSetup));
-  const problems = [
-    ...composeProblems(config, file),
-    ...setups.flatMap((setup) => setup.composeProblems?.(config) ?? []),
-  ];
+  const problems = await composeProblems(config, file);
   if (problems.length > 0) throw new ConfigError(problems.map((problem) => `${file}: for compose, ${problem}.`));
   return config;
 }

@@ -2,13 +2,11 @@ import { dirname, join, relative } from 'node:path';
 import { loadAgents, setupOf } from '../../../../../libs/agents/drivers.ts';
 import type { Mounts } from '../../../../../libs/agents/types.ts';
 import type { Config } from '../../../../../libs/config/schema.ts';
-import { defaultChatVariable } from '../../../../../libs/config/sections/notifications.ts';
-import { defaultSecretVariable } from '../../../../../libs/config/sections/webhooks.ts';
+import { defaultChatVariable } from '../../../../../libs/config/sections/integrations.ts';
 import { hostPaths } from '../../../../../libs/machine/host-paths.ts';
-import { statePaths } from '../../../../../libs/runtime/state-paths.ts';
-
-// The kernel's limit is 108 bytes.
-const LONGEST_SOCKET_PATH = 100;
+import { loadSetup } from '../../../../../libs/platform/load-setup.ts';
+import { platformsInUse } from '../../../../../libs/platform/registry.ts';
+import { LONGEST_SOCKET_PATH, statePaths } from '../../../../../libs/runtime/state-paths.ts';
 
 /** The host's folders that docker-compose.yml mounts, by the variable that names each. */
 export async function mountedFolders(
@@ -39,8 +37,8 @@ export async function agentMounts({ routing }: Config, home: string): Promise<Re
 }
 
 /** The settings that would not work from inside the containers, each with its remedy. */
-export function composeProblems(config: Config, file: string): string[] {
-  const { routing, webhooks, integrations, state, service } = config;
+export async function composeProblems(config: Config, file: string): Promise<string[]> {
+  const { routing, state, service } = config;
   const { socket } = routing.tmux;
   const problems: string[] = [];
   if (!socket?.includes('/')) {
@@ -54,13 +52,10 @@ export function composeProblems(config: Config, file: string): string[] {
     const template = routing[key];
     if (template && !isInside(dirname(file), template)) problems.push(`move routing.${key} into ${dirname(file)}`);
   }
-  if (webhooks.ghWebhook.secretEnv !== defaultSecretVariable) problems.push('remove webhooks.ghWebhook.secretEnv');
-  if (!integrations.github.api.tokenEnv.includes('GH_TOKEN'))
-    problems.push('add GH_TOKEN to integrations.github.api.tokenEnv');
-  if (integrations.github.app.privateKeyFile)
-    problems.push('replace integrations.github.app.privateKeyFile with THE_LOOP_GH_APP_PRIVATE_KEY in .env');
   if (config.notifications.webhook.urlEnv !== defaultChatVariable) problems.push('remove notifications.webhook.urlEnv');
   if (!service.enabled) problems.push('turn service.enabled on');
+  for (const platform of platformsInUse(config))
+    problems.push(...((await loadSetup(platform)).composeProblems?.(config) ?? []));
   return problems;
 }
 
