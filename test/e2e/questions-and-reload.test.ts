@@ -55,6 +55,13 @@ test("an operator's reply answers a question", async () => {
   expect(await isAwaiting(issue)).toBe(false);
 });
 
+test('a comment saved as UTF-16 is posted as its text', async () => {
+  const issue = await stack.startIssue();
+  const input = Buffer.from('\ufeffPrêt à relire.', 'utf16le');
+  expect((await stack.cli(['comment', '--work-item', issue.ref, '--body-file', '-'], { input })).exitCode).toBe(0);
+  expect(issue.posted().filter(({ body }) => body.startsWith('Prêt à relire.'))).toHaveLength(1);
+});
+
 test('an agent comments on a pull request only once it is linked', async () => {
   const issue = await stack.startIssue();
   const pull = stack.repo.openPull();
