@@ -35,7 +35,8 @@ const knownPlace = ifThere(placeSchema.extend({ provider: z.enum(PLATFORMS.map((
 
 /** An event names its `item` and `actor`, and a message its `place` and `author`. */
 const remainsSchema = z.object({
-  isReplay: ifThere(z.boolean()),
+  /** The id under which it was set aside before. */
+  replayOf: ifThere(z.string()),
   payload: z.object({
     item: knownPlace,
     place: knownPlace,
@@ -56,8 +57,8 @@ export function setAside(
   transaction: Transaction,
   { lane, key, entry, error }: { lane: Lane<unknown>; key: string; entry: StoredEntry; error: string },
 ): void {
-  const id = entry.version.slice(0, 12);
-  const { isReplay, payload } = remainsOf(entry.stored) ?? {};
+  const { replayOf, payload } = remainsOf(entry.stored) ?? {};
+  const id = replayOf ?? entry.version.slice(0, 12);
   const { item, place = item, actor, author = actor, comment, body = '' } = payload ?? {};
   const ref = place && formatRef(place);
   const about = { lane: lane.name, runner: lane.runner, key, ref, comment, author: author?.login };
@@ -66,7 +67,7 @@ export function setAside(
   audit.within(transaction, auditEvent('dispatch.error', fields));
 
   // Telling of one of our own comments could go on for ever.
-  if (!ref || !place || !comment || isReplay || isSelfAuthored(body)) return;
+  if (!ref || !place || !comment || replayOf || isSelfAuthored(body)) return;
   if (!isAuthorized(author, settingsFor(config(), place).authorizedUsers)) return;
   lanes.notices.append(transaction, workItemId(place), { ref, place, content: { kind: 'set-aside', comment, id } });
 }
@@ -97,7 +98,7 @@ export async function replaySetAside(
   const transaction = store.transaction();
   table.expect(transaction, id, found.version);
   table.remove(transaction, id);
-  lane?.appendStored(transaction, key, JSON.stringify({ ...JSON.parse(stored), isReplay: true }));
+  lane?.appendStored(transaction, key, JSON.stringify({ ...JSON.parse(stored), replayOf: id }));
   audit.within(transaction, auditEvent('delivery.retried', { ...traceFields({ comment }), work_item: ref, actor }));
   return { outcome: (await transaction.commit()) === 'committed' ? 'queued' : 'not-found' };
 }

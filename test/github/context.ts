@@ -40,6 +40,7 @@ export function useContexts() {
     const lanes = createLanes(store);
     const audit = createAudit(store, lanes, log);
     const context = {
+      redisUrl: server.url,
       config: () => config,
       settledConfig: async () => config,
       env: { GH_TOKEN: github.token, ...env },

@@ -1,69 +1,55 @@
-import { once } from 'node:events';
-import { pino } from 'pino';
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { setImmediate } from 'node:timers/promises';
+import { expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
-import { AGAIN, drainLane } from '../../libs/queue/drain-lane.ts';
-import { Lane } from '../../libs/queue/lane.ts';
-import { claimFormat, connect, durabilityProblems } from '../../libs/store/connect.ts';
+import { ask, putAnswer } from '../../libs/queue/ask.ts';
+import { consume, consumeOnce, DONE, listStuck, triesTable } from '../../libs/queue/consume.ts';
+import { drainLane } from '../../libs/queue/drain-lane.ts';
+import { Lane, UnreadableEntry } from '../../libs/queue/lane.ts';
+import { replaySetAside, setAsideTable } from '../../libs/queue/set-aside.ts';
 import { keys } from '../../libs/store/keys.ts';
-import { createStore, type Store } from '../../libs/store/store.ts';
-import { type PrivateRedis, startRedis } from '../support/redis.ts';
+import { inboxConsumer } from '../../services/dispatcher/inbox.ts';
+import { comment, OUTSIDER } from '../dispatcher/scene.ts';
+import { useContexts } from '../github/context.ts';
 import { until } from '../support/until.ts';
 
-const log = pino({ level: 'silent' });
-let redis: PrivateRedis;
-let store: Store;
-beforeAll(async () => {
-  redis = await startRedis();
-  store = createStore(connect(redis.url));
-  await once(store.redis, 'ready');
-});
-afterAll(async () => {
-  store.redis.disconnect();
-  await redis.stop();
-});
+const newContext = useContexts();
 
-function setUp(name: string) {
-  const lane = new Lane(store, { name, schema: z.number() });
-  const put = async (...numbers: number[]) => {
-    const transaction = store.transaction();
-    for (const number of numbers) lane.append(transaction, 'key', number);
-    await transaction.commit();
-  };
-  const run = (drain) =>
-    onTestFinished(drainLane({ store, log, redisUrl: redis.url }, lane, { concurrency: 4, drain }).stop);
-  return { lane, put, run };
+async function setUp(name: string, schema: z.ZodType = z.number()) {
+  const { context } = await newContext();
+  const lane = new Lane(context.store, { name, schema });
+  const put = (...payloads) =>
+    context.store.write((transaction) => {
+      for (const payload of payloads) lane.append(transaction, 'key', payload);
+    });
+  const run = (handle) => onTestFinished(consume(context, { lane, handle }, 4).stop);
+  return { context, store: context.store, lane, put, run };
 }
 
 test('an entry whose wake was lost is drained by the sweeper, in order, despite failures', async () => {
-  const { lane, put, run } = setUp('swept');
+  const { lane, put, run } = await setUp('swept');
   const handled = [];
   let failures = 1;
-  run(async (key) => {
-    const entries = await lane.peek(key, 1);
-    if (entries.length === 0) return 'done';
+  run(async ({ head }) => {
     if (failures-- > 0) throw new Error('once');
-    const transaction = store.transaction();
-    lane.ack(transaction, key, entries);
-    await transaction.commit();
-    handled.push(entries[0].payload);
-    return AGAIN;
+    handled.push(head.payload);
+    return DONE;
   });
   const { wake } = lane.waker;
   lane.waker.wake = () => {};
   await put(1, 2, 3);
   lane.waker.wake = wake;
-  await until('the lane to empty', async () => !(await store.redis.exists(lane.pendingKey)));
+  await until('the lane to empty', async () => (await lane.pending.size()) === 0);
   expect(handled).toEqual([1, 2, 3]);
 });
 
 test('a new entry cuts a long wait short', async () => {
-  const { lane, put, run } = setUp('waiting');
+  const { context, lane, put } = await setUp('waiting');
   const seen = [];
-  run(async (key) => {
+  async function drain(key) {
     seen.push(await lane.length(key));
     return { againAt: Date.now() + 3_600_000 };
-  });
+  }
+  onTestFinished(drainLane(context, lane, { concurrency: 4, drain }).stop);
   await put(1);
   await until('the first drain', () => seen.includes(1));
   await put(2);
@@ -71,31 +57,100 @@ test('a new entry cuts a long wait short', async () => {
 });
 
 test('of two workers that read the same head, only one commits', async () => {
-  const { lane, put } = setUp('raced');
+  const { context, store, lane, put } = await setUp('raced');
   await put(1, 2);
-  const entries = await lane.peek('key', 1);
-  const commit = () => {
-    const transaction = store.transaction();
-    lane.ack(transaction, 'key', entries);
-    return transaction.commit();
-  };
-  expect([await commit(), await commit()]).toEqual(['committed', 'conflict']);
-  expect(await lane.peek('key', 5)).toMatchObject([{ payload: 2 }]);
+  let waiting = 0;
+  async function handle({ transaction }) {
+    for (waiting++; waiting < 2; ) await setImmediate();
+    store.totals.increase(transaction, 'done', 1);
+    return DONE;
+  }
+  await Promise.all([1, 2].map(() => consumeOnce(context, { lane, handle }, 'key')));
+  expect([await store.totals.get('done'), await lane.list('key', 5)]).toMatchObject(['1', [{ payload: 2 }]]);
 });
 
-test('an unreadable entry is kept aside and blocks nothing', async () => {
-  const { lane, put } = setUp('spoilt');
-  await store.redis.rpush(keys.laneList('spoilt', 'key'), 'not json');
+test('a retry is not handed over before its time, shows as stuck, and leaves nothing behind', async () => {
+  const { context, store, lane, put } = await setUp('retried');
   await put(1);
-  expect(await lane.peek('key', 5)).toMatchObject([{ payload: 1 }]);
-  expect(await store.redis.lrange(keys.unreadable, 0, -1)).toEqual(['not json']);
+  const [attempts, at] = [[], Date.now() + 3_600_000];
+  async function handle({ attempt }) {
+    return attempts.push(attempt) < 3 ? { outcome: 'retry', at: attempt === 1 ? 0 : at, error: 'away' } : DONE;
+  }
+  const once = () => consumeOnce(context, { lane, handle, retries: true }, 'key');
+  expect([await once(), await once(), await once(), attempts]).toEqual([
+    { againAt: 0 },
+    { againAt: at },
+    { againAt: at },
+    [1, 2],
+  ]);
+  const [stuck] = await listStuck(store, lane);
+  expect(stuck.tries).toMatchObject({ count: 2, error: 'away' });
+  await store.write((transaction) => triesTable(store).put(transaction, stuck.head.id, { count: 2, notBefore: 0 }));
+  expect([await once(), await triesTable(store).size()]).toEqual(['done', 0]);
 });
 
-test('data from a later release is refused, and settings that lose events are named', async () => {
-  await claimFormat(store.redis);
-  await store.redis.incr(keys.format);
-  await expect(claimFormat(store.redis)).rejects.toThrow(/format 2.*Upgrade the-loop/);
-  expect(await durabilityProblems(store.redis)).toEqual([]);
+test('a request is answered, whatever characters it holds', async () => {
+  const { store, lane, run } = await setUp('asked', z.object({ requestId: z.string(), text: z.string() }));
+  run(async ({ head: { payload }, transaction }) => {
+    putAnswer(transaction, payload.requestId, payload.text);
+    return DONE;
+  });
+  const text = 'half a pair: \ud83d \0';
+  const payload = (requestId) => ({ requestId, text });
+  expect(await ask(store, { lane, key: 'key', payload, answer: z.string(), waitMs: 60_000 })).toBe(text);
+});
+
+test.each(['not json', Buffer.from([0xff, 0xfe])])(
+  'reading an unreadable entry changes nothing; its consumer sets it aside: %j',
+  async (bytes) => {
+    const { store, lane, put, run } = await setUp('spoilt');
+    await store.redis.rpush(keys.laneList('spoilt', 'key'), bytes);
+    await put(1);
+    await expect(lane.peek('key', 5)).rejects.toThrow(UnreadableEntry);
+    expect([await lane.list('key', 5), await lane.length('key')]).toMatchObject([[{ payload: 1 }], 2]);
+    run(async () => DONE);
+    await until('the lane to empty', async () => (await lane.length('key')) === 0);
+    expect([...(await setAsideTable(store).all()).values()]).toMatchObject([
+      { lane: 'spoilt', stored: bytes.toString() },
+    ]);
+  },
+);
+
+test('a comment on which deciding throws is set aside, its author is told once, and a replay delivers it', async () => {
+  const { context, append } = await newContext({ routing: { authorizedUsers: ['maintainer'] } });
+  const { store, lanes } = context;
+  const itemId = 'github.com/7#15';
+  const decide = () => consumeOnce(context, inboxConsumer(context), itemId);
+  await append('inbox', itemId, comment(10, 'the-loop start'));
+  await decide();
+
+  const { routing } = context.config();
+  const { control } = routing;
+  routing.control = undefined;
+  await append('inbox', itemId, comment(11, 'kept words'), comment(12, 'a stranger', { by: OUTSIDER }));
+  await decide();
+  const replay = async () => {
+    const [id, ...others] = await setAsideTable(store).ids();
+    expect([await replaySetAside(context, id, 'root'), others]).toEqual([{ outcome: 'queued' }, []]);
+    await decide();
+    return id;
+  };
+  const id = await replay();
+  expect(await lanes.notices.list(itemId, 5)).toMatchObject([{ payload: { content: { kind: 'set-aside', id } } }]);
+  expect(await setAsideTable(store).ids()).toEqual([id]);
+
+  routing.control = control;
+  await replay();
+  expect((await lanes.outbox('default').list(itemId, 5)).map(({ payload }) => payload.text)).toEqual([
+    '',
+    'kept words',
+  ]);
+  expect(await setAsideTable(store).size()).toBe(0);
+});
+
+test('settings that lose events are named', async () => {
+  const { store } = await setUp('durable');
+  expect(await store.durabilityProblems()).toEqual([]);
   await store.redis.config('SET', 'appendfsync', 'everysec');
-  expect(await durabilityProblems(store.redis)).toEqual([expect.stringContaining('appendfsync "everysec"')]);
+  expect(await store.durabilityProblems()).toEqual([expect.stringContaining('appendfsync "everysec"')]);
 });
