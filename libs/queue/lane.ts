@@ -51,7 +51,6 @@ export class Lane<Payload> {
   readonly waker: Waker;
   /** Key → its mark, for each key that wants a drain. */
   readonly pending: Directory;
-  readonly pendingKey: string;
   readonly #store: Store;
   readonly #entrySchema: z.ZodType<Omit<Entry<Payload>, keyof StoredEntry>>;
 
@@ -61,7 +60,6 @@ export class Lane<Payload> {
     this.runner = runner;
     this.waker = new Waker(store.redis, queue, wakeDelayMs);
     this.pending = new Directory(store.redis, keys.lanePending(queue));
-    this.pendingKey = keys.lanePending(queue);
     this.#store = store;
     this.#entrySchema = z.object({ id: z.string(), at: z.number(), payload: schema });
   }

@@ -51,7 +51,6 @@ export const keys = {
   tries: key('tries'),
   /** Hash: queued entry id → an entry that could not be read or decided, kept for an operator. */
   setAside: key('set-aside'),
-  unreadable: key('unreadable'),
   /** Hash: counter → what the event log has added up to. */
   totals: key('totals'),
   /** Sorted set: where a process differs from its config file, scored by when that lapses. */

@@ -3,7 +3,7 @@ import type { Redis, Result } from 'ioredis';
 import { keys } from './keys.ts';
 
 /** A platform's advice for a limit that names no time. */
-export const SHORTEST_BLIND_PAUSE_MS = 60_000;
+const SHORTEST_BLIND_PAUSE_MS = 60_000;
 /** No limit lasts longer, and a pause outlives a restart. */
 const LONGEST_PAUSE_MS = 3_660_000;
 const STRIKES_FORGOTTEN_MS = 600_000;

@@ -22,8 +22,20 @@ const RECORD_INDEXES = {
   'given-up': ({ givenUp }: WorkItemRecord): boolean => givenUp.length > 0,
 };
 
+const DIRECTORIES = [
+  'refs',
+  'links',
+  'tokens',
+  'tmuxNames',
+  'admission',
+  'runnerLoad',
+  'runnerHomes',
+  'totals',
+] as const;
+type Directories = Record<(typeof DIRECTORIES)[number], Directory>;
+
 /** `keys.ts` says what each table holds. */
-export interface Store {
+export interface Store extends Directories {
   /** For this library and the queue's alone. */
   redis: Redis;
   records: Table<WorkItemRecord, keyof typeof RECORD_INDEXES>;
@@ -31,14 +43,6 @@ export interface Store {
   briefings: Table<Briefing>;
   heartbeats: Table<Heartbeat>;
   slots: Table<Slot>;
-  refs: Directory;
-  links: Directory;
-  tokens: Directory;
-  tmuxNames: Directory;
-  admission: Directory;
-  runnerLoad: Directory;
-  runnerHomes: Directory;
-  totals: Directory;
   rateLimits: RateLimits;
   transaction(): Transaction;
   /** For a writer that has nothing more to do if an expectation fails. */
@@ -54,7 +58,9 @@ export interface Store {
 /** `onOtherFormat` is told when a write is refused because the data is another release's. */
 export function createStore(redis: Redis, onOtherFormat: (error: OtherFormatError) => void = () => {}): Store {
   const transaction = transactionsOn(redis, onOtherFormat);
-  const refs = new Directory(redis, keys.refs);
+  const directories = Object.fromEntries(
+    DIRECTORIES.map((name) => [name, new Directory(redis, keys[name])]),
+  ) as Directories;
   return {
     redis,
     records: new Table(redis, keys.records, recordSchema, RECORD_INDEXES),
@@ -62,14 +68,7 @@ export function createStore(redis: Redis, onOtherFormat: (error: OtherFormatErro
     briefings: new Table(redis, keys.briefings, briefingSchema),
     heartbeats: new Table(redis, keys.heartbeats, heartbeatSchema),
     slots: new Table(redis, keys.slots, slotSchema),
-    refs,
-    links: new Directory(redis, keys.links),
-    tokens: new Directory(redis, keys.tokens),
-    tmuxNames: new Directory(redis, keys.tmuxNames),
-    admission: new Directory(redis, keys.admission),
-    runnerLoad: new Directory(redis, keys.runnerLoad),
-    runnerHomes: new Directory(redis, keys.runnerHomes),
-    totals: new Directory(redis, keys.totals),
+    ...directories,
     rateLimits: new RateLimits(redis),
     transaction,
     async write(fill): Promise<void> {
@@ -77,7 +76,7 @@ export function createStore(redis: Redis, onOtherFormat: (error: OtherFormatErro
       fill(writes);
       await writes.commit();
     },
-    itemIdOf: (ref) => refs.get(refKey(ref)),
+    itemIdOf: (ref) => directories.refs.get(refKey(ref)),
     isConnected: () => redis.status === 'ready',
     ping: () => redis.ping(),
     onReconnect(listener) {

@@ -20,9 +20,7 @@ if format and format ~= '${FORMAT_VERSION}' then return format end
 local at = 2
 for _ = 1, tonumber(ARGV[1]) do
   local found = redis.call(ARGV[at], ARGV[at + 1], ARGV[at + 2])
-  if string.sub(ARGV[at + 3], 1, 1) == '^' then
-    if not found or string.sub(found, 1, #ARGV[at + 3] - 1) ~= string.sub(ARGV[at + 3], 2) then return 0 end
-  elseif (found and redis.sha1hex(found) or '') ~= ARGV[at + 3] then return 0 end
+  if (found and redis.sha1hex(found) or '') ~= ARGV[at + 3] then return 0 end
   at = at + 4
 end
 if not format then redis.call('SET', '${keys.format}', '${FORMAT_VERSION}') end
@@ -71,10 +69,6 @@ export class Transaction {
   expect(read: 'LINDEX' | 'HGET' | 'ZSCORE', key: string, field: Argument, version: Version | undefined): this {
     this.#guards.push(read, key, field, version ?? '');
     return this;
-  }
-
-  guard(read: 'LINDEX' | 'HGET' | 'ZSCORE', key: string, field: Argument, prefix: string | undefined): this {
-    return this.expect(read, key, field, prefix && `^${prefix}`);
   }
 
   add(...command: Argument[]): this {
