@@ -1,12 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
+/** `UNTIL_MS` shortens the wait for a test that is being debugged. */
+const TIMEOUT_MS = Number(process.env.UNTIL_MS ?? 45_000);
+
 type Truthy<T> = Exclude<T, false | 0 | '' | null | undefined>;
 
 /**
  * Resolves with the first truthy value of `condition`. `what` names it when it never comes.
  * A condition that throws is tried again, and one that never settles still meets the timeout.
  */
-export function until<T>(what: string, condition: () => T | Promise<T>, timeout = 45_000): Promise<Truthy<T>> {
+export function until<T>(what: string, condition: () => T | Promise<T>, timeout = TIMEOUT_MS): Promise<Truthy<T>> {
   // Made here so that its stack points at the caller.
   const failure = new Error(`gave up waiting for ${what}`);
   return new Promise((resolve, reject) => {
