@@ -20,6 +20,7 @@ compose-init:
 # vitest builds first.
 test: programs dependencies
 	@sh .ci/install-programs.sh openssl
+	@sh .ci/install-gitea.sh || echo 'So the tests on a real Gitea are left out.' >&2
 	npm test
 
 # What would take `test` past five minutes: the pages in a browser, 200 work items, and a flood of webhooks.
@@ -41,7 +42,7 @@ test-compose: dependencies
 	@sh .ci/install-programs.sh git tmux docker
 	npx vitest run --config test/compose/vitest.config.ts
 
-# Installs a tarball and the last commit, as users do. Needs the npm registry.
+# Installs a tarball and the last commit, as users do, and upgrades from the last release. Needs the npm registry.
 test-install: programs dependencies
 	npx vitest run --config test/packaging/vitest.config.ts
 

@@ -31,4 +31,7 @@ jobs:
         with:
           node-version: ${{ matrix.node }}
           cache: npm
+      # For Gitea.
+      - if: matrix.target == 'test'
+        uses: mamba-org/setup-micromamba@v2
       - run: make ${{ matrix.target }}

@@ -99,7 +99,7 @@ export function rejectionLog(audit: Audit): (fields: FieldsOf<'webhook.rejected'
         const count = thisMinute - LINES_PER_MINUTE;
         thisMinute = 0;
         if (count > 0)
-          void audit.alone(auditEvent('webhook.rejected', { source: 'gh-webhook', reason: 'flood', count }));
+          void audit.alone(auditEvent('webhook.rejected', { source: fields.source, reason: 'flood', count }));
       }, 60_000).unref();
     }
     if (++thisMinute <= LINES_PER_MINUTE) void audit.alone(auditEvent('webhook.rejected', fields));
