@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { controlCommandSchema } from '../domain/record.ts';
+import { adoptionSchema, controlCommandSchema, controlSchema } from '../domain/record.ts';
 
 // The bodies of the operator's actions. Each is answered with an `ActionOutcome`.
 
@@ -54,3 +54,55 @@ export type MoveRequest = z.infer<typeof moveRequestSchema>;
 
 export const drainRequestSchema = z.strictObject({ name: z.string(), undo: z.boolean().default(false), actor });
 export type DrainRequest = z.infer<typeof drainRequestSchema>;
+
+/** How an operator's action went. It comes with status 200 even when it failed. */
+export const actionOutcomeSchema = z.object({
+  exitCode: z.literal([0, 1]),
+  messages: z.array(z.object({ stream: z.enum(['out', 'err']), text: z.string() })),
+});
+export type ActionOutcome = z.infer<typeof actionOutcomeSchema>;
+
+export function succeeded(...lines: string[]): ActionOutcome {
+  return { exitCode: 0, messages: lines.map((text) => ({ stream: 'out', text })) };
+}
+
+export function failed(...lines: string[]): ActionOutcome {
+  return { exitCode: 1, messages: lines.map((text) => ({ stream: 'err', text })) };
+}
+
+export function warned(...lines: string[]): ActionOutcome {
+  return { ...failed(...lines.map((text) => `warning: ${text}`)), exitCode: 0 };
+}
+
+/** Fails if any part did. A part whose condition is not met is left out. */
+export function combined(...optional: (ActionOutcome | false | '' | undefined)[]): ActionOutcome {
+  const parts = optional.filter((part) => typeof part === 'object');
+  return {
+    exitCode: parts.some(({ exitCode }) => exitCode !== 0) ? 1 : 0,
+    messages: parts.flatMap(({ messages }) => messages),
+  };
+}
+
+/** `queued`: the tracker has not taken it yet, and the notifier keeps trying. */
+export const commentOutcomeSchema = z.object({ outcome: z.enum(['posted', 'queued']), url: z.string().optional() });
+export type CommentOutcome = z.infer<typeof commentOutcomeSchema>;
+
+/** What the Python tool knew of one work item. */
+export const importedItemSchema = z.object({
+  ref: z.string(),
+  control: controlSchema.optional(),
+  session: z.object({ harness: z.string(), paused: z.boolean(), adopt: adoptionSchema }).optional(),
+  /** Refs of the pull requests that share its session. */
+  pulls: z.array(z.string()),
+  /** Node ids of the comments that must not be delivered again. */
+  settled: z.array(z.string()),
+});
+export type ImportedItem = z.infer<typeof importedItemSchema>;
+
+export const importRequestSchema = z.object({ item: importedItemSchema, actor: z.string(), dryRun: z.boolean() });
+
+export const importOutcomeSchema = z.object({
+  outcome: z.enum(['imported', 'already-known', 'was-reset']),
+  notes: z.array(z.string()),
+});
+export type ImportOutcome = z.infer<typeof importOutcomeSchema>;

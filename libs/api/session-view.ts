@@ -55,3 +55,18 @@ export const workItemViewSchema = sessionViewSchema.pick({ ref: true, url: true,
   updatedAt: z.string(),
 });
 export type WorkItemView = z.infer<typeof workItemViewSchema>;
+
+export const runnerViewSchema = z.object({
+  name: z.string(),
+  state: z.enum(['running', 'unhealthy', 'away']),
+  /** It takes no new sessions. */
+  draining: z.boolean(),
+  /** Open sessions, whether or not their agents are running. */
+  sessions: z.number(),
+  liveAgents: z.number(),
+  /** Messages not yet delivered. */
+  queued: z.number(),
+  lastSeenAt: z.string().nullable(),
+  problem: z.string().nullable(),
+});
+export type RunnerView = z.infer<typeof runnerViewSchema>;

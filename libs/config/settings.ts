@@ -1,3 +1,4 @@
+import { totalmem } from 'node:os';
 import type { RepositoryName } from '../domain/work-item.ts';
 import type { Config } from './schema.ts';
 
@@ -13,4 +14,11 @@ export function peopleOn({ routing }: Config, provider: string): string[] {
     const [, prefix = 'github', person = entry] = /^(?!id:)(\w+):(.+)/.exec(entry) ?? [];
     return prefix === provider ? [person] : [];
   });
+}
+
+/** An idle agent holds 140-260 MiB; the rest is for the builds and tests that it runs. */
+const BYTES_PER_SESSION = 384 * 1024 ** 2;
+
+export function sessionCap({ routing }: Config): number {
+  return routing.maxLiveSessions ?? Math.max(Math.floor(totalmem() / BYTES_PER_SESSION), 1);
 }

@@ -1,5 +1,5 @@
 import { jsonObjectsIn } from '../agents/json-answer.ts';
-import { fenced } from './fenced.ts';
+import { fenced } from '../text/escape.ts';
 import type { Envelope } from './run-critic.ts';
 
 const FINDING = /^[ \t>*_#\d.)-]*FINDING[*_\s\d]*:[*_\s]*(.+)$/gim;

@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import { readJsonAnswer } from '../agents/json-answer.ts';
 import type { Answer, OneShot } from '../agents/types.ts';
 import { NO_USAGE, type Usage } from '../domain/usage.ts';
+import { findProgram as findOnPath } from '../machine/programs.ts';
 import { type Ran, runInGroup } from '../machine/run-in-group.ts';
 import { builtInOf, type Critic, fillPlaceholders } from './critic.ts';
-import { findProgram, programOf } from './find-program.ts';
 
 export interface Envelope {
   critic: string;
@@ -106,4 +106,13 @@ function failureOf({ command, timeoutSeconds }: Critic, ran: Ran | undefined, { 
   if (ran.end === 'killed') return `was ended by ${ran.by}`;
   if (ran.code === 0) return error && `reported an error: ${error}`;
   return [`exited with ${ran.code}`, error, ran.stderr.trim().slice(-2000)].filter(Boolean).join(': ');
+}
+
+export function programOf(critic: Critic): string {
+  return builtInOf(critic)?.program ?? critic.command;
+}
+
+/** A path is relative to the repository's root, like the config that names it. */
+export function findProgram(critic: Critic, root: string, env: NodeJS.ProcessEnv): string | undefined {
+  return findOnPath(programOf(critic), { ...env, ...critic.env }, root);
 }

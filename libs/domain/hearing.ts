@@ -1,8 +1,14 @@
 import type { Settings } from '../config/settings.ts';
 import { isSelfAuthored } from '../text/marker.ts';
-import { isAuthorized } from './authorization.ts';
 import type { FoundTicket, Happening, Ticket, TicketEvent } from './inbox/ticket-events.ts';
-import { type Ref, workItemId } from './work-item.ts';
+import { type Actor, type Ref, workItemId } from './work-item.ts';
+
+/** `authorizedUsers` holds lower-case logins and `id:<number>` entries. Deleted accounts appear as `ghost`. */
+export function isAuthorized(actor: Actor | undefined, authorizedUsers: readonly string[]): actor is Actor {
+  if (!actor) return false;
+  const login = actor.login.toLowerCase();
+  return login !== 'ghost' && (authorizedUsers.includes(login) || authorizedUsers.includes(`id:${actor.id}`));
+}
 
 // The dispatcher decides with these. Ingest asks them too, but only to spend no request on what will be dropped.
 

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { shellWord } from '../text/escape.ts';
 import { failureCauseSchema, holdReasonSchema } from './message.ts';
 import { commentLinkSchema, placeSchema } from './work-item.ts';
 
@@ -88,3 +89,12 @@ export const alertSchema = z.object({
   url: z.string(),
 });
 export type Alert = z.infer<typeof alertSchema>;
+
+/** The flags that pick a tmux server: by path, by name, or none for the user's default one. */
+export function socketFlags(socket: string | undefined): string[] {
+  return socket ? [socket.includes('/') ? '-S' : '-L', socket] : [];
+}
+
+export function attachCommand({ tmuxName, socket }: Terminal): string {
+  return ['tmux', ...socketFlags(socket).map(shellWord), 'attach', '-t', tmuxName].join(' ');
+}

@@ -1,7 +1,7 @@
 import type { ServiceContext } from '../runtime/service.ts';
 import type { CodeHost } from './code-host.ts';
 import { connectGitea } from './gitea/connect.ts';
-import { connectGitHub } from './github/connect.ts';
+import { connectGitHub } from './github/tracker.ts';
 import type { Tracker } from './tracker.ts';
 
 interface Connection {

@@ -1,4 +1,4 @@
-import { errorText } from '../runtime/error-text.ts';
+import { errorText } from '../text/error-text.ts';
 
 export type Failure = { error: string; status?: number } & (
   | { kind: 'rate-limited'; until: number }

@@ -1,5 +1,5 @@
 import { digestOf, listCritics } from '../critics/critic.ts';
-import { type Policy, policySchema } from '../domain/process/policy.ts';
+import { type Policy, policySchema } from '../domain/process/requests.ts';
 import { parseRepoConfig } from '../repo-config/repo-config.ts';
 
 /** Give it the repo config of the default branch, which an agent cannot loosen. Throws a ConfigError. */

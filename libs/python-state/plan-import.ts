@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import type { ImportedItem } from '../api/import.ts';
+import type { ImportedItem } from '../api/requests.ts';
 import type { Control } from '../domain/record.ts';
 import type { PythonItem, PythonState } from './read-state.ts';
 import type { Local } from './records.ts';

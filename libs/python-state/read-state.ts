@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import type { z } from 'zod';
 import { readConfigText } from '../config/yaml/read-config-text.ts';
 import { parseRef, refKey } from '../platform/refs.ts';
-import { errorText } from '../runtime/error-text.ts';
+import { errorText } from '../text/error-text.ts';
 import {
   type Ledger,
   type Local,

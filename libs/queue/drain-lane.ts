@@ -1,8 +1,7 @@
 import type { ServiceContext } from '../runtime/service.ts';
 import { type Lane, pendingMark, UnreadableEntry } from './lane.ts';
 import { setAside } from './set-aside.ts';
-import { SWEEP_INTERVAL_MS, sweepRegularly } from './sweep-clock.ts';
-import { type DrainWorker, startWorker } from './worker.ts';
+import { type DrainWorker, SWEEP_INTERVAL_MS, startWorker, sweepRegularly } from './wakes.ts';
 
 /** `done`: nothing is left. Otherwise drain again at that time, or sooner if something wakes the key. */
 export type DrainResult = 'done' | { againAt: number };

@@ -4,7 +4,7 @@ import { keys } from '../store/keys.ts';
 import type { Store } from '../store/store.ts';
 import { Directory } from '../store/table.ts';
 import { type Transaction, type Version, versionOf } from '../store/transaction.ts';
-import { Waker } from './waker.ts';
+import { Waker } from './wakes.ts';
 
 /** An entry as Redis has it, whether or not it can be read. */
 export interface StoredEntry {

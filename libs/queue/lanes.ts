@@ -2,8 +2,14 @@ import type { z } from 'zod';
 import { type InboxEvent, inboxEventSchema } from '../domain/inbox/inbox-event.ts';
 import type { TicketEvent } from '../domain/inbox/ticket-events.ts';
 import { ticketEventSchema } from '../domain/inbox/ticket-events.ts';
-import { type RunnerTask, runnerTaskSchema } from '../domain/inspection.ts';
-import { type ChecksRequest, checksRequestSchema, type Lookup, lookupSchema } from '../domain/lookup.ts';
+import {
+  type ChecksRequest,
+  checksRequestSchema,
+  type Lookup,
+  lookupSchema,
+  type RunnerTask,
+  runnerTaskSchema,
+} from '../domain/lookup.ts';
 import { type Message, messageSchema } from '../domain/message.ts';
 import { type Alert, alertSchema, type Notice, noticeSchema, type Reaction, reactionSchema } from '../domain/notice.ts';
 import { type LabelChange, labelChangeSchema } from '../domain/process/state.ts';

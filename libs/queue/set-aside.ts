@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { settingsFor } from '../config/settings.ts';
-import { isAuthorized } from '../domain/authorization.ts';
+import { isAuthorized } from '../domain/hearing.ts';
 import { actorSchema, commentLinkSchema, placeSchema, workItemId } from '../domain/work-item.ts';
 import { auditEvent, traceFields } from '../event-log/audit-event.ts';
 import { formatRef } from '../platform/refs.ts';

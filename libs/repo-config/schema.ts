@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { nonEmptyText } from '../config/field-types.ts';
-import { riskTierSchema } from '../domain/process/policy.ts';
+import { riskTierSchema } from '../domain/process/requests.ts';
 
 export const HARNESS_CONFIG_PATH = '.the-loop/harness-config.yaml';
 

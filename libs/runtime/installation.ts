@@ -53,3 +53,9 @@ function pointerPath(configFile: string | undefined, env: NodeJS.ProcessEnv): st
   const digest = createHash('sha256').update(path).digest('hex').slice(0, 32);
   return join(homeOf(env), '.local', 'state', 'the-loop', `${digest}.json`);
 }
+
+/** Where a program on this machine reaches the admin API. */
+export function adminUrl({ service: { host, port } }: Installation): string {
+  if (host === '0.0.0.0' || host === '::') return `http://127.0.0.1:${port}`;
+  return `http://${host.includes(':') ? `[${host}]` : host}:${port}`;
+}

@@ -1,5 +1,5 @@
 import type { FastifyInstance } from 'fastify';
-import { errorText } from './error-text.ts';
+import { errorText } from '../text/error-text.ts';
 
 /**
  * Listens, or fails with the config section to change. In a container the config's address is the one that Docker

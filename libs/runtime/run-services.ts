@@ -9,9 +9,9 @@ import { connect, describeRedis, untilReady } from '../store/connect.ts';
 import { migrate } from '../store/migrations/migrate.ts';
 import { createStore } from '../store/store.ts';
 import { followConfig } from './follow-config.ts';
-import { redisUrlOf } from './redis-url.ts';
 import type { RunningService, Service, ServiceContext } from './service.ts';
 import { statePaths } from './state-paths.ts';
+import { redisUrlOf } from './stored-secrets.ts';
 import { VERSION } from './version.ts';
 
 export interface RunningServices {

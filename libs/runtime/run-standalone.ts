@@ -4,7 +4,7 @@ import { parseArgs } from 'node:util';
 import { pino } from 'pino';
 import { ConfigError } from '../config/config-error.ts';
 import { loadConfig } from '../config/load-config.ts';
-import { errorText } from './error-text.ts';
+import { errorText } from '../text/error-text.ts';
 import { pointToThisProcess } from './installation.ts';
 import { type RunningServices, runServices } from './run-services.ts';
 import type { Service } from './service.ts';

@@ -1,6 +1,6 @@
 import type { Config } from '../config/schema.ts';
 import { storedSecretVariables } from '../config/secrets.ts';
-import { readSecretFile } from './secret-file.ts';
+import { ensureSecretFile, readSecretFile } from './secret-file.ts';
 import { statePaths } from './state-paths.ts';
 
 /**
@@ -16,4 +16,11 @@ export function withStoredSecrets(config: Config, env: NodeJS.ProcessEnv): NodeJ
     if (names[0] && value) Object.defineProperty(completed, names[0], { value, enumerable: false });
   }
   return completed;
+}
+
+/** `redis.url`, or else the private server that `the-loop start` runs. */
+export function redisUrlOf(config: Config): string {
+  if (config.redis.url) return config.redis.url;
+  const { redisPassword, redisSocket } = statePaths(config.state.root);
+  return `unix://:${ensureSecretFile(redisPassword)}@${redisSocket.split('/').map(encodeURIComponent).join('/')}`;
 }

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { Redis, type RedisOptions } from 'ioredis';
-import { errorText } from '../runtime/error-text.ts';
+import { errorText } from '../text/error-text.ts';
 
 const COMMAND_TIMEOUT_MS = 5000;
 const UNIX_SCHEME = /^(?:redis\+)?unix:/;
@@ -72,4 +72,8 @@ export async function durabilityProblems(redis: Redis): Promise<string[]> {
     }
   }
   return problems;
+}
+
+export function tellsSettings(redis: Redis): Promise<boolean> {
+  return redis.config('GET', 'appendonly').then(Boolean, () => false);
 }

@@ -7,7 +7,7 @@ import { type Slot, slotSchema } from '../domain/slot.ts';
 import type { Ref } from '../domain/work-item.ts';
 import { refKey } from '../platform/refs.ts';
 import { durabilityProblems } from './connect.ts';
-import type { OtherFormatError } from './format.ts';
+import type { OtherFormatError } from './keys.ts';
 import { keys } from './keys.ts';
 import { RateLimits } from './rate-limits.ts';
 import { Directory, Table } from './table.ts';

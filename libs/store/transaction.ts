@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Redis, Result } from 'ioredis';
-import { FORMAT_VERSION, OtherFormatError } from './format.ts';
-import { keys } from './keys.ts';
+import { FORMAT_VERSION, keys, OtherFormatError } from './keys.ts';
 
 type Argument = string | number;
 

@@ -2,7 +2,7 @@ import type { IncomingMessage, Server, ServerResponse } from 'node:http';
 import type { FastifyBaseLogger, FastifyInstance } from 'fastify';
 import type { ZodTypeProvider } from 'fastify-type-provider-zod';
 import { z } from 'zod';
-import { actionOutcomeSchema } from '../../libs/api/action-outcome.ts';
+import { actionOutcomeSchema } from '../../libs/api/requests.ts';
 
 /** The app under `/api/v1`, with requests and answers typed by their zod schemas. */
 export type Api = FastifyInstance<Server, IncomingMessage, ServerResponse, FastifyBaseLogger, ZodTypeProvider>;

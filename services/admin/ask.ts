@@ -1,12 +1,12 @@
-import { type ActionOutcome, failed } from '../../libs/api/action-outcome.ts';
+import { type ActionOutcome, failed } from '../../libs/api/requests.ts';
 import {
-  type FoundTicket,
   type OperatorAction,
   type OperatorResult,
   operatorResultSchema,
   ticketAnswerSchema,
 } from '../../libs/domain/inbox/operator-events.ts';
-import { type Inspection, type InspectionResult, inspectionResultSchema } from '../../libs/domain/inspection.ts';
+import type { FoundTicket } from '../../libs/domain/inbox/ticket-events.ts';
+import { type Inspection, type InspectionResult, inspectionResultSchema } from '../../libs/domain/lookup.ts';
 import type { Ref } from '../../libs/domain/work-item.ts';
 import { formatRef, refKey } from '../../libs/platform/refs.ts';
 import { ask } from '../../libs/queue/ask.ts';

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { auditEvent } from '../../libs/event-log/audit-event.ts';
 import { ensureAdminToken, rotateAdminToken } from '../../libs/runtime/admin-token.ts';
 import type { ServiceContext } from '../../libs/runtime/service.ts';
-import { hashToken, itemIdOfToken } from '../../libs/store/session-tokens.ts';
+import { hashToken, itemIdOfToken } from '../../libs/store/sessions.ts';
 import { type Api, ApiError } from './api.ts';
 
 export type Caller = { role: 'operator' } | { role: 'agent'; itemId: string };

@@ -5,8 +5,8 @@ import { addToTotals } from '../../libs/event-log/totals.ts';
 import { consumeOnce, type Verdict, type Work } from '../../libs/queue/consume.ts';
 import { type DrainResult, drainLane } from '../../libs/queue/drain-lane.ts';
 import { SHARED_KEY } from '../../libs/queue/lanes.ts';
-import { errorText } from '../../libs/runtime/error-text.ts';
 import type { RunningService, Service, ServiceContext } from '../../libs/runtime/service.ts';
+import { errorText } from '../../libs/text/error-text.ts';
 import { appendOnce } from './append-once.ts';
 
 const LINES_PER_WRITE = 1000;

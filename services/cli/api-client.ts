@@ -3,9 +3,8 @@ import { text } from 'node:stream/consumers';
 import type { Command } from 'commander';
 import { findConfigFile } from '../../libs/config/paths.ts';
 import { readAdminToken, tokenOfEnvironment } from '../../libs/runtime/admin-token.ts';
-import { adminUrl } from '../../libs/runtime/admin-url.ts';
-import { errorText } from '../../libs/runtime/error-text.ts';
-import { followPointer, type Installation } from '../../libs/runtime/installation.ts';
+import { adminUrl, followPointer, type Installation } from '../../libs/runtime/installation.ts';
+import { errorText } from '../../libs/text/error-text.ts';
 import { CliError } from './cli-error.ts';
 import { configPathOf } from './commands/options.ts';
 

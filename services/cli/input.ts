@@ -1,8 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import { userInfo } from 'node:os';
 import { buffer } from 'node:stream/consumers';
-import { errorText } from '../../libs/runtime/error-text.ts';
 import { decodeText } from '../../libs/text/decode.ts';
+import { errorText } from '../../libs/text/error-text.ts';
 import { CliError } from './cli-error.ts';
 
 /** Text from `--<flag>`, `--<flag>-file` or a pipe. */

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
 import { ConfigError } from '../../libs/config/config-error.ts';
-import { errorText } from '../../libs/runtime/error-text.ts';
+import { errorText } from '../../libs/text/error-text.ts';
 import { CliError } from './cli-error.ts';
 import { createProgram } from './program.ts';
 

@@ -1,16 +1,17 @@
 import { Command } from 'commander';
 import { VERSION } from '../../libs/runtime/version.ts';
 import { addAgentCommands } from './commands/agent/commands.ts';
-import { addDeliveriesCommands } from './commands/deliveries/commands.ts';
-import { addEventsCommand } from './commands/events/commands.ts';
-import { addExplainCommand } from './commands/explain/commands.ts';
-import { addLifecycleCommands, addTokenCommands } from './commands/lifecycle/commands.ts';
-import { addPollCommand } from './commands/poll/commands.ts';
+import {
+  addDeliveriesCommands,
+  addEventsCommand,
+  addExplainCommand,
+  addUsageCommand,
+} from './commands/inquiries/commands.ts';
+import { addLifecycleCommands, addPollCommand, addTokenCommands } from './commands/lifecycle/commands.ts';
 import { addProcessCommands } from './commands/process/commands.ts';
 import { addRunnerCommand } from './commands/runner/commands.ts';
 import { addRunnersCommands, addSessionsCommands } from './commands/sessions/commands.ts';
 import { addSetupCommands } from './commands/setup/commands.ts';
-import { addUsageCommand } from './commands/usage/commands.ts';
 
 /** Each `commands.ts` only declares; an action imports its code when it runs, which keeps the CLI quick to start. */
 export function createProgram(): Command {

@@ -1,6 +1,5 @@
 import { settingsFor } from '../../libs/config/settings.ts';
-import { isAuthorized } from '../../libs/domain/authorization.ts';
-import { isByAuthorizedUser, mayAskForStart, needsStartCommand } from '../../libs/domain/hearing.ts';
+import { isAuthorized, isByAuthorizedUser, mayAskForStart, needsStartCommand } from '../../libs/domain/hearing.ts';
 import type { FoundTicket, TicketEvent } from '../../libs/domain/inbox/ticket-events.ts';
 import type { Connected } from '../../libs/platform/connect.ts';
 import { ifThere } from '../../libs/platform/errors.ts';

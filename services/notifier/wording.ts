@@ -1,6 +1,6 @@
 import { type FailureCause, HOLD_EXPLANATIONS } from '../../libs/domain/message.ts';
 import type { Notice, NoticeOf, Refusal, Terminal } from '../../libs/domain/notice.ts';
-import { attachCommand } from '../../libs/domain/terminal.ts';
+import { attachCommand } from '../../libs/domain/notice.ts';
 
 const QUOTED_CHARACTERS = 20_000;
 const LISTED_COMMENTS = 50;
@@ -81,7 +81,7 @@ const CAUSES: Record<FailureCause, string> = {
 };
 
 /** No parameter can hold the comment's text, so the notice cannot repeat it. */
-export function giveUpNotice(ref: string, { comment, attempts, cause, tmuxName }: NoticeOf<'gave-up'>): string {
+function giveUpNotice(ref: string, { comment, attempts, cause, tmuxName }: NoticeOf<'gave-up'>): string {
   const subject = comment ? `[This comment](${comment.url}) (id ${comment.id}, \`${comment.nodeId}\`)` : 'A message';
   const mend =
     cause === 'occupied' && tmuxName
@@ -95,7 +95,7 @@ export function giveUpNotice(ref: string, { comment, attempts, cause, tmuxName }
   ].join('\n');
 }
 
-export function refusalNotice({ reason, comment, label, startKeyword }: NoticeOf<'command-refused'>): string {
+function refusalNotice({ reason, comment, label, startKeyword }: NoticeOf<'command-refused'>): string {
   const start = `\`${startKeyword}\``;
   const explanations: Record<Refusal, string> = {
     'label-missing': `started nothing, because the label \`${label}\` is missing. Add it, then comment ${start} again.`,

@@ -4,7 +4,7 @@ import { cpus } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import { redisUrlOf } from '../../libs/runtime/redis-url.ts';
+import { redisUrlOf } from '../../libs/runtime/stored-secrets.ts';
 import { connectWorker } from '../../libs/store/connect.ts';
 import { keys } from '../../libs/store/keys.ts';
 import { createStack } from '../support/stack.ts';

@@ -6,7 +6,7 @@ import { expect, onTestFinished } from 'vitest';
 import { localMachine } from '../../libs/machine/machine.ts';
 import { createCheckouts } from '../../services/tmux-runner/checkout/checkouts.ts';
 
-export const access = {
+const access = {
   token: async () => undefined,
   tokenHost: 'forge.invalid',
   pullRef: (n) => `refs/pull/${n}/head`,

@@ -7,7 +7,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { applyHookRecord, parseHookRecord, readHooks } from '../../libs/agents/hooks/records.ts';
 import { installHookScript, mailbox } from '../../libs/agents/hooks/script.ts';
 import { readInputBox } from '../../libs/agents/input-box.ts';
-import { frame, messageIdsIn } from '../../libs/text/frame.ts';
+import { frame, messageIdsIn } from '../../libs/text/marker.ts';
 
 async function installed() {
   const folder = mkdtempSync(join(tmpdir(), "loop hook's-"));

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { redisUrlOf } from '../../libs/runtime/redis-url.ts';
+import { redisUrlOf } from '../../libs/runtime/stored-secrets.ts';
 import { connectWorker } from '../../libs/store/connect.ts';
 import { keys } from '../../libs/store/keys.ts';
 import { hookedRouting } from '../support/agent/hooked-harness.ts';

@@ -5,7 +5,7 @@ import { connect, createServer } from 'node:net';
 import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { statePaths } from '../../libs/runtime/state-paths.ts';
-import { openSocket } from '../../services/cli/daemon/open-socket.ts';
+import { openSocket } from '../../services/cli/daemon/control-socket.ts';
 import { freePort } from '../support/free-port.ts';
 import { redisProgram } from '../support/redis.ts';
 import { createStack, type Stack } from '../support/stack.ts';

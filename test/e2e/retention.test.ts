@@ -1,7 +1,7 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { redisUrlOf } from '../../libs/runtime/redis-url.ts';
+import { redisUrlOf } from '../../libs/runtime/stored-secrets.ts';
 import { connectWorker } from '../../libs/store/connect.ts';
 import { keys } from '../../libs/store/keys.ts';
 import { createOrigin } from '../support/git.ts';

@@ -2,7 +2,7 @@ import { afterAll, beforeAll, describe, onTestFinished } from 'vitest';
 import { type Gitea, giteaProgram, startGitea } from '../support/gitea/gitea.ts';
 import { createStack, LABEL } from '../support/stack.ts';
 
-export const SECRET = 'gitea-webhook-secret-of-this-test';
+const SECRET = 'gitea-webhook-secret-of-this-test';
 
 /** CI has a Gitea, so there its absence is a failure. */
 export const withGitea = describe.skipIf(!giteaProgram() && process.env.CI !== 'true');

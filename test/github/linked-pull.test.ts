@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { findLinkedPull } from '../../services/admin/find-linked-pull.ts';
+import { findLinkedPull } from '../../services/admin/work-items/find.ts';
 
 const place = (repo, number) => ({ provider: 'github', host: 'github.com', repoId: repo, owner: 'acme', repo, number });
 const pulls = [place('site', 2), place('shop', 2), place('site', 3), place('site', 4), place('docs', 4)];

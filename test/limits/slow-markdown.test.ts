@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { escapeAt } from '../../libs/text/escape-at.ts';
-import { frame } from '../../libs/text/frame.ts';
+import { escapeAt } from '../../libs/text/escape.ts';
+import { frame } from '../../libs/text/marker.ts';
 import { readComment } from '../../libs/text/read-comment.ts';
 
 const OPENINGS = ['', '<a ', '<img alt="', '[a](', 'the-loop', '`', '@', '~', '<div>\n'];

@@ -1,12 +1,12 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { gateReportSchema } from '../../libs/domain/process/policy.ts';
+import { gateReportSchema } from '../../libs/domain/process/requests.ts';
 import { processStateSchema } from '../../libs/domain/process/state.ts';
 import { startProcess, stepProcess } from '../../libs/process/engine/engine.ts';
 import { riskTier } from '../../libs/process/engine/risk.ts';
 import { checkWorkItem } from '../../libs/process/gate/check-work-item.ts';
 import { evaluateGate } from '../../libs/process/gate/evaluate.ts';
-import { graphStateText } from '../../libs/process/mirror/graph-state.ts';
+import { graphStateText } from '../../libs/process/mirror/mirrors.ts';
 import { parsePolicy } from '../../libs/process/policy.ts';
 import { excusedNodes } from '../../libs/process/state.ts';
 import { stamp } from '../../libs/text/marker.ts';

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { checkWorkItem } from '../../libs/process/gate/check-work-item.ts';
 import { evaluateGate, formatFinding } from '../../libs/process/gate/evaluate.ts';
 import { nodeNamed } from '../../libs/process/graph.ts';
-import { withPhase } from '../../libs/process/mirror/execution-log.ts';
+import { withPhase } from '../../libs/process/mirror/mirrors.ts';
 import { TEMPLATES } from '../../libs/process/templates/templates.ts';
 import { decodeText } from '../../libs/text/decode.ts';
 import { artifact, folderOf, SPEC } from './spec.ts';

@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { connectWorker } from '../../libs/store/connect.ts';
-import { FORMAT_VERSION } from '../../libs/store/format.ts';
+import { FORMAT_VERSION } from '../../libs/store/keys.ts';
 import { LABEL, startStack } from '../support/stack.ts';
 import { takeSnapshot } from './snapshot.ts';
 

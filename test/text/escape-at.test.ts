@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { escapeAt } from '../../libs/text/escape-at.ts';
+import { escapeAt } from '../../libs/text/escape.ts';
 
 test.each(['@~/notes.txt', 'see @src/a', '(@a.txt)', '```\n@/tmp/x\n```', '@"my notes"', '見て。@a.md', '@.env'])(
   'a path is escaped: %j',

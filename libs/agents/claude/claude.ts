@@ -1,7 +1,7 @@
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { shellWord } from '../../text/shell-word.ts';
+import { shellWord } from '../../text/escape.ts';
 import { readHooks } from '../hooks/records.ts';
 import { installHookScript, mailbox, STATUS_FILE } from '../hooks/script.ts';
 import { promptArgument } from '../prompt-argument.ts';

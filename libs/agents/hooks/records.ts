@@ -2,7 +2,7 @@ import { readdir, readFile, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
 import type { Signals } from '../../domain/session-state.ts';
-import { messageIdsIn } from '../../text/frame.ts';
+import { messageIdsIn } from '../../text/marker.ts';
 import type { HookNews } from '../types.ts';
 import { SPOOL_FOLDER } from './script.ts';
 

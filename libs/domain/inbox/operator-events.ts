@@ -2,9 +2,7 @@ import { z } from 'zod';
 import { adoptionSchema, controlCommandSchema, controlSchema } from '../record.ts';
 import { usageSchema } from '../usage.ts';
 import { placeSchema } from '../work-item.ts';
-import { type FoundTicket, foundTicketSchema } from './ticket-events.ts';
-
-export type { FoundTicket };
+import { foundTicketSchema } from './ticket-events.ts';
 
 const actionSchema = z.discriminatedUnion('verb', [
   /** With `comment`, the ticket is told who did it. */

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { placeSchema } from '../work-item.ts';
-import { policySchema } from './policy.ts';
+import { policySchema } from './requests.ts';
 
 const signed = z.object({ by: z.string(), at: z.number() });
 
@@ -67,7 +67,6 @@ export const standingSchema = z.object({
   assignment: z.string(),
   state: processStateSchema,
 });
-export type Standing = z.infer<typeof standingSchema>;
 
 /** Heads the briefing's entry that tells an agent of the process. No comment's heading is ever this. */
 export const PROCESS_HEADING = 'The process';

@@ -1,9 +1,6 @@
-import { noticeEvents } from './notices.ts';
-import { operationEvents } from './operations.ts';
-import { pollingEvents } from './polling.ts';
 import { processEvents } from './process.ts';
-import { routingEvents } from './routing.ts';
-import { sessionEvents } from './sessions.ts';
+import { operationEvents, sessionEvents } from './sessions.ts';
+import { noticeEvents, pollingEvents, routingEvents } from './tickets.ts';
 
 /** Every event type. One that is not described here cannot be logged. */
 export const catalogue = {

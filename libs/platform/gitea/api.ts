@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import type { Config } from '../../config/schema.ts';
 import { giteaToken } from '../../config/secrets.ts';
-import { errorText } from '../../runtime/error-text.ts';
 import { VERSION } from '../../runtime/version.ts';
+import { errorText } from '../../text/error-text.ts';
 import { credentialsError, requestError } from '../errors.ts';
 import { REQUEST_TIMEOUT_MS } from '../tracker.ts';
 import { gitea } from './platform.ts';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Actor, Code, RepositoryName } from '../../domain/work-item.ts';
-import { idSchema, loginSchema, nameSchema, textSchema, timeSchema } from '../fields.ts';
+import { idSchema, loginSchema, nameSchema, textSchema, timeSchema } from '../objects.ts';
 import type { Change, Remark, SeenTicket } from '../tracker.ts';
 import { gitea } from './platform.ts';
 

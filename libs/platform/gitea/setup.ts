@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Config } from '../../config/schema.ts';
 import { giteaToken } from '../../config/secrets.ts';
 import { type Finding, failed, passed, warned } from '../../domain/finding.ts';
-import { errorText } from '../../runtime/error-text.ts';
+import { errorText } from '../../text/error-text.ts';
 import { ifThere, statusOf } from '../errors.ts';
 import { type PlatformSetup, polledRepositories, type WatchedRepository } from '../setup.ts';
 import { type GiteaApi, giteaApi } from './api.ts';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { StateEvent } from '../../domain/inbox/ticket-events.ts';
 import { placeOf } from '../../domain/work-item.ts';
-import { commentEvent } from '../events.ts';
+import { commentEvent } from '../objects.ts';
 import type { Translation, WebhookProtocol } from '../tracker.ts';
 import { commentSchema, issueSchema, repositorySchema, toCode, toRemark, toSeen, userSchema } from './objects.ts';
 

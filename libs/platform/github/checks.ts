@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Repository } from '../../domain/work-item.ts';
 import type { Check } from '../code-host.ts';
 import { ifThere } from '../errors.ts';
-import { idSchema, timeSchema } from '../fields.ts';
+import { idSchema, timeSchema } from '../objects.ts';
 import { type GitHubClient, REVALIDATED } from './client.ts';
 
 const TIMESTAMP = /^\d{4}-\d\d-\d\dT[\d:.]+Z ?/;

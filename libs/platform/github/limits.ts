@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { auditEvent } from '../../event-log/audit-event.ts';
-import { errorText } from '../../runtime/error-text.ts';
 import type { ServiceContext } from '../../runtime/service.ts';
+import { errorText } from '../../text/error-text.ts';
 import { PlatformError, requestError } from '../errors.ts';
 import type { Rank, Reservation } from '../tracker.ts';
 import { github } from './platform.ts';

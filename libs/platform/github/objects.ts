@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Actor, Code, CommentLink, Repository } from '../../domain/work-item.ts';
 import type { SeenPull } from '../code-host.ts';
-import { idSchema, loginSchema, nameSchema, textSchema, timeSchema } from '../fields.ts';
+import { idSchema, loginSchema, nameSchema, textSchema, timeSchema } from '../objects.ts';
 import type { Change, Remark } from '../tracker.ts';
 import { github, normalHost, PUBLIC_HOST } from './platform.ts';
 

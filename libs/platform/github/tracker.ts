@@ -1,10 +1,12 @@
 import { z } from 'zod';
 import { isSameLabel } from '../../domain/hearing.ts';
 import type { ServiceContext } from '../../runtime/service.ts';
+import type { CodeHost } from '../code-host.ts';
 import { PlatformError, unlessMissing } from '../errors.ts';
-import { timeSchema } from '../fields.ts';
+import { timeSchema } from '../objects.ts';
 import type { Tracker } from '../tracker.ts';
-import type { GitHubClient } from './client.ts';
+import { GitHubClient } from './client.ts';
+import { githubCodeHost } from './code-host.ts';
 import { reserve } from './limits.ts';
 import {
   commentSchema,
@@ -38,7 +40,7 @@ const historySchema = z.object({
 });
 const historyAnswerSchema = z.object({ repository: z.object({ issueOrPullRequest: historySchema }) });
 
-export function githubTracker(client: GitHubClient, context: ServiceContext): Tracker {
+function githubTracker(client: GitHubClient, context: ServiceContext): Tracker {
   const { issues, request } = client.octokit;
   return {
     webhook: githubWebhook,
@@ -104,4 +106,9 @@ export function githubTracker(client: GitHubClient, context: ServiceContext): Tr
       }
     },
   };
+}
+
+export function connectGitHub(context: ServiceContext): { tracker: Tracker; codeHost: CodeHost } {
+  const client = new GitHubClient(context);
+  return { tracker: githubTracker(client, context), codeHost: githubCodeHost(client, context.config()) };
 }

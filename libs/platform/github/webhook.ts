@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { StateEvent } from '../../domain/inbox/ticket-events.ts';
 import type { ChecksRequest } from '../../domain/lookup.ts';
 import type { CommentLink, Origin } from '../../domain/work-item.ts';
-import { commentEvent } from '../events.ts';
+import { commentEvent } from '../objects.ts';
 import type { Translation, WebhookProtocol } from '../tracker.ts';
 import { isFailure } from './checks.ts';
 import {

@@ -1,5 +1,4 @@
-import type { Policy } from '../../domain/process/policy.ts';
-import type { ProcessResult } from '../../domain/process/requests.ts';
+import type { Policy, ProcessResult } from '../../domain/process/requests.ts';
 import type { ProcessState } from '../../domain/process/state.ts';
 import { isSelfAuthored } from '../../text/marker.ts';
 import { phaseAt, phaseLabels } from '../graph.ts';

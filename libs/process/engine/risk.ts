@@ -1,5 +1,5 @@
 import picomatch from 'picomatch';
-import type { Policy } from '../../domain/process/policy.ts';
+import type { Policy } from '../../domain/process/requests.ts';
 import type { ProcessState } from '../../domain/process/state.ts';
 import { HARNESS_CONFIG_PATH } from '../../repo-config/schema.ts';
 import type { GraphNode } from '../graph.ts';

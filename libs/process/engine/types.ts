@@ -1,5 +1,4 @@
-import type { GateReport } from '../../domain/process/policy.ts';
-import type { ProcessResult } from '../../domain/process/requests.ts';
+import type { GateReport, ProcessResult } from '../../domain/process/requests.ts';
 import type { ProcessState } from '../../domain/process/state.ts';
 import type { processEvents } from '../../event-log/catalogue/process.ts';
 

@@ -1,4 +1,4 @@
-import type { Policy } from '../../domain/process/policy.ts';
+import type { Policy } from '../../domain/process/requests.ts';
 import type { ProcessState, Visit } from '../../domain/process/state.ts';
 import { type GraphNode, nodeNamed, PATH, positionOf } from '../graph.ts';
 import { isSkipped } from '../state.ts';

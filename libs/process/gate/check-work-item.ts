@@ -1,6 +1,6 @@
-import type { GateReport } from '../../domain/process/policy.ts';
+import type { GateReport } from '../../domain/process/requests.ts';
 import { findNode, type GraphNode, PATH, positionOf } from '../graph.ts';
-import { GRAPH_STATE_FILE, type GraphState, readGraphState } from '../mirror/graph-state.ts';
+import { GRAPH_STATE_FILE, type GraphState, readGraphState } from '../mirror/mirrors.ts';
 import { evaluateGate, formatFinding, hasArtifact, type SpecFolder } from './evaluate.ts';
 
 interface Verdict {

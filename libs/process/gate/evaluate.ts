@@ -1,7 +1,7 @@
 import { distance } from 'fastest-levenshtein';
 import { foldName } from '../../config/near-miss.ts';
-import type { GateFinding, GateReport } from '../../domain/process/policy.ts';
-import { errorText } from '../../runtime/error-text.ts';
+import type { GateFinding, GateReport } from '../../domain/process/requests.ts';
+import { errorText } from '../../text/error-text.ts';
 import { type Check, filesOf, GRAPH, type GraphNode } from '../graph.ts';
 import { type Artifact, parseArtifact } from './artifact.ts';
 

@@ -2,7 +2,7 @@ import { readdirSync, statSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { readConfigText } from '../../config/yaml/read-config-text.ts';
 import { filesOf, GRAPH } from '../graph.ts';
-import { GRAPH_STATE_FILE } from '../mirror/graph-state.ts';
+import { GRAPH_STATE_FILE } from '../mirror/mirrors.ts';
 import type { SpecFolder } from './evaluate.ts';
 
 const KNOWN_FILES = new Set([GRAPH_STATE_FILE, ...GRAPH.nodes.flatMap(({ checks }) => checks.flatMap(filesOf))]);

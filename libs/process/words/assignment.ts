@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import type { Policy } from '../../domain/process/policy.ts';
+import type { Policy } from '../../domain/process/requests.ts';
 import type { ProcessState } from '../../domain/process/state.ts';
 import { type Check, filesOf, type GraphNode, nodeNamed } from '../graph.ts';
 import { TEMPLATES } from '../templates/templates.ts';

@@ -1,12 +1,13 @@
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Redis } from 'ioredis';
 import type { Logger } from 'pino';
+import writeFileAtomic from 'write-file-atomic';
 import { heartbeatSchema, isBeating } from '../../domain/heartbeat.ts';
-import { errorText } from '../../runtime/error-text.ts';
+import { makePrivateFolder } from '../../runtime/state-paths.ts';
+import { errorText } from '../../text/error-text.ts';
 import { connect, untilReady } from '../connect.ts';
-import { FORMAT_VERSION, OtherFormatError } from '../format.ts';
-import { KEY_PREFIX, keys } from '../keys.ts';
-import { writeBackup } from './backup.ts';
+import { FORMAT_VERSION, KEY_PREFIX, keys, OtherFormatError } from '../keys.ts';
 import { toFormat2 } from './format-2.ts';
 
 /** Reads the data, and gives the commands that turn it into the next format. It knows no schema of today's. */
@@ -92,4 +93,29 @@ async function runningServices(redis: Redis): Promise<string> {
     .filter((beat) => isBeating(beat, Date.now()))
     .map(({ service, runner }) => (runner ? `runner ${runner}` : service));
   return [...new Set(names)].sort().join(', ');
+}
+
+const REMOVE_OURS = `for _, key in ipairs(redis.call('KEYS', '${KEY_PREFIX}:*')) do redis.call('DEL', key) end`;
+
+/**
+ * Writes the commands that put these keys back as they are, and returns the file. It is in Redis's own protocol, so it
+ * can be piped into a running server or be a stopped one's append-only file, and going back needs no code of ours.
+ */
+async function writeBackup(redis: Redis, storedKeys: string[], folder: string, format: number): Promise<string> {
+  makePrivateFolder(folder);
+  const restores = await Promise.all(
+    [...new Set(storedKeys)].map(async (key) => {
+      const [dump, lifetimeMs] = await Promise.all([redis.dumpBuffer(key), redis.pttl(key)]);
+      return dump ? [['RESTORE', key, String(Math.max(lifetimeMs, 0)), dump]] : [];
+    }),
+  );
+  const commands = [['MULTI'], ['EVAL', REMOVE_OURS, '0'], ...restores.flat(), ['EXEC']];
+  const file = join(folder, `format-${format}.aof`);
+  await writeFileAtomic(file, Buffer.concat(commands.flatMap(encode)), { mode: 0o600 });
+  return file;
+}
+
+function encode(words: (string | Buffer)[]): Buffer[] {
+  const parts = words.flatMap((word) => [`$${Buffer.byteLength(word)}\r\n`, word, '\r\n']);
+  return [`*${words.length}\r\n`, ...parts].map((part) => Buffer.from(part));
 }

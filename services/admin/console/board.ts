@@ -4,7 +4,7 @@ import { FastifyAdapter } from '@bull-board/fastify';
 import Fastify, { type FastifyInstance } from 'fastify';
 import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { viewQueues } from './board-views.ts';
-import { pageHeaders } from './page-headers.ts';
+import { pageHeaders } from './sign-in.ts';
 
 const HEADERS = pageHeaders(
   "script-src 'self'",

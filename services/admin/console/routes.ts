@@ -19,8 +19,7 @@ import sessionList from './browser/session-list.js?raw';
 import timeline from './browser/timeline.js?raw';
 import usage from './browser/usage.js?raw';
 import words from './browser/words.js?raw';
-import { pageHeaders } from './page-headers.ts';
-import { sendSignInForm, signInRoutes } from './sign-in.ts';
+import { pageHeaders, sendSignInForm, signInRoutes } from './sign-in.ts';
 
 export async function consoleRoutes(pages: FastifyInstance, context: ServiceContext): Promise<void> {
   pages.setErrorHandler((error: FastifyError, request, reply) => {

@@ -6,7 +6,6 @@ import { ensureAdminToken } from '../../../libs/runtime/admin-token.ts';
 import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { isSameSecret, refuseCrossSite, setSignIn, signInValue } from '../authenticate.ts';
 import baseStyle from './browser/base.css?raw';
-import { pageHeaders } from './page-headers.ts';
 import formStyle from './sign-in.css?raw';
 import form from './sign-in.html?raw';
 
@@ -54,4 +53,22 @@ export function sendSignInForm(reply: FastifyReply, next: string, problem: strin
     .replace('%PROBLEM%', () => escapeHtml(problem))
     .replace('%NEXT%', () => escapeHtml(next));
   return reply.code(401).headers(HEADERS).type('text/html; charset=utf-8').send(page);
+}
+
+/** Headers under which a page can load only what `allowed` names, and cannot be framed. */
+export function pageHeaders(...allowed: string[]): Record<string, string> {
+  const policy = [
+    "default-src 'none'",
+    "img-src 'self' data:",
+    "base-uri 'self'",
+    "form-action 'self'",
+    "frame-ancestors 'none'",
+  ];
+  return {
+    'content-security-policy': [...policy, ...allowed].join('; '),
+    'x-content-type-options': 'nosniff',
+    // With no-referrer, a form would send "Origin: null" and be refused as cross-site.
+    'referrer-policy': 'same-origin',
+    'cache-control': 'no-store',
+  };
 }

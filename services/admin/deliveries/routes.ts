@@ -1,6 +1,12 @@
-import { type ActionOutcome, combined, failed, succeeded } from '../../../libs/api/action-outcome.ts';
 import { type DeliveryView, deliveryViewSchema } from '../../../libs/api/diagnosis.ts';
-import { type DeliveriesRequest, deliveriesRequestSchema } from '../../../libs/api/requests.ts';
+import {
+  type ActionOutcome,
+  combined,
+  type DeliveriesRequest,
+  deliveriesRequestSchema,
+  failed,
+  succeeded,
+} from '../../../libs/api/requests.ts';
 import type { OperatorAction } from '../../../libs/domain/inbox/operator-events.ts';
 import { HOLD_EXPLANATIONS, type HoldReason } from '../../../libs/domain/message.ts';
 import { dropSetAside, replaySetAside } from '../../../libs/queue/set-aside.ts';

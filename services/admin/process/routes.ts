@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { type Settings, settingsFor } from '../../../libs/config/settings.ts';
 import type { InboxEvent } from '../../../libs/domain/inbox/inbox-event.ts';
-import type { RunnerTask } from '../../../libs/domain/inspection.ts';
+import type { RunnerTask } from '../../../libs/domain/lookup.ts';
 import {
   criticRoundSchema,
   type ProcessRequest,

@@ -1,11 +1,15 @@
-import { type ActionOutcome, combined, failed, succeeded, warned } from '../../../libs/api/action-outcome.ts';
 import {
+  type ActionOutcome,
+  combined,
   type DrainRequest,
   drainRequestSchema,
+  failed,
   type MoveRequest,
   moveRequestSchema,
+  succeeded,
+  warned,
 } from '../../../libs/api/requests.ts';
-import { type RunnerView, runnerViewSchema } from '../../../libs/api/runner-view.ts';
+import { type RunnerView, runnerViewSchema } from '../../../libs/api/session-view.ts';
 import { auditEvent } from '../../../libs/event-log/audit-event.ts';
 import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { type KnownRunner, listRunners, setDraining } from '../../../libs/store/runners.ts';

@@ -1,7 +1,13 @@
 import { z } from 'zod';
-import { type ActionOutcome, failed, succeeded } from '../../../libs/api/action-outcome.ts';
-import { type CommentOutcome, commentOutcomeSchema } from '../../../libs/api/agent-comment.ts';
-import { type LinkRequest, linkRequestSchema } from '../../../libs/api/requests.ts';
+import {
+  type ActionOutcome,
+  type CommentOutcome,
+  commentOutcomeSchema,
+  failed,
+  type LinkRequest,
+  linkRequestSchema,
+  succeeded,
+} from '../../../libs/api/requests.ts';
 import { type Notice, type PostResult, postResultSchema } from '../../../libs/domain/notice.ts';
 import { placeOf } from '../../../libs/domain/work-item.ts';
 import { formatRef, parseRef, refKey } from '../../../libs/platform/refs.ts';
@@ -10,8 +16,7 @@ import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { type Api, ApiError, forAgents, refQuery, takes } from '../api.ts';
 import { askDispatcher, lookUpTicket, wordRefusal } from '../ask.ts';
 import type { Caller } from '../authenticate.ts';
-import { findLinkedPull } from '../find-linked-pull.ts';
-import { findWorkItem } from '../work-items/find.ts';
+import { findLinkedPull, findWorkItem } from '../work-items/find.ts';
 
 /** A tracker may take no more than 65,536 characters, and our attribution and markers need some. */
 const LONGEST_BODY = 65_000;

@@ -1,13 +1,13 @@
-import { type ActionOutcome, combined, failed, succeeded } from '../../../libs/api/action-outcome.ts';
 import type { CloseRequest, ControlRequest, ReplyRequest, WakeRequest } from '../../../libs/api/requests.ts';
+import { type ActionOutcome, combined, failed, succeeded } from '../../../libs/api/requests.ts';
 import { settingsFor } from '../../../libs/config/settings.ts';
 import type { OperatorResult } from '../../../libs/domain/inbox/operator-events.ts';
 import { HOLD_EXPLANATIONS } from '../../../libs/domain/message.ts';
 import { hasOpenSession } from '../../../libs/domain/record.ts';
 import { type Ref, workItemId } from '../../../libs/domain/work-item.ts';
 import { formatRef, parseRef } from '../../../libs/platform/refs.ts';
-import { errorText } from '../../../libs/runtime/error-text.ts';
 import type { ServiceContext } from '../../../libs/runtime/service.ts';
+import { errorText } from '../../../libs/text/error-text.ts';
 import { ApiError } from '../api.ts';
 import { askDispatcher, lookUpTicket, wordRefusal } from '../ask.ts';
 import { findWorkItem, type Identity, identify, knownItem } from '../work-items/find.ts';

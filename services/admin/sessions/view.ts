@@ -2,7 +2,7 @@ import type { SessionView } from '../../../libs/api/session-view.ts';
 import type { Config } from '../../../libs/config/schema.ts';
 import { settingsFor } from '../../../libs/config/settings.ts';
 import { HOLD_EXPLANATIONS } from '../../../libs/domain/message.ts';
-import { attachCommand } from '../../../libs/domain/terminal.ts';
+import { attachCommand } from '../../../libs/domain/notice.ts';
 import { NO_USAGE } from '../../../libs/domain/usage.ts';
 import { formatRef } from '../../../libs/platform/refs.ts';
 import { platformOf } from '../../../libs/platform/registry.ts';

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type ActionOutcome, combined, failed, succeeded } from '../../../libs/api/action-outcome.ts';
+import { type ActionOutcome, combined, failed, succeeded } from '../../../libs/api/requests.ts';
 import type { Settings } from '../../../libs/config/settings.ts';
 import { type CloseReport, closeReportSchema } from '../../../libs/domain/checkout.ts';
 import { HOLD_EXPLANATIONS, type HoldReason } from '../../../libs/domain/message.ts';

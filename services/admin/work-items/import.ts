@@ -4,7 +4,7 @@ import {
   type ImportOutcome,
   importOutcomeSchema,
   importRequestSchema,
-} from '../../../libs/api/import.ts';
+} from '../../../libs/api/requests.ts';
 import { settingsFor } from '../../../libs/config/settings.ts';
 import { importRefusal } from '../../../libs/domain/record.ts';
 import { type Place, placeOf, type Ref, workItemId } from '../../../libs/domain/work-item.ts';

@@ -1,12 +1,12 @@
-import { type ActionOutcome, combined, failed, succeeded, warned } from '../../../libs/api/action-outcome.ts';
 import type { ResetRequest } from '../../../libs/api/requests.ts';
+import { type ActionOutcome, combined, failed, succeeded, warned } from '../../../libs/api/requests.ts';
 import { type Settings, settingsFor } from '../../../libs/config/settings.ts';
 import { resettablePieces, type WorkItemRecord } from '../../../libs/domain/record.ts';
 import type { Ref } from '../../../libs/domain/work-item.ts';
 import { auditEvent, type FieldsOf } from '../../../libs/event-log/audit-event.ts';
 import { formatRef, parseRef, refKey } from '../../../libs/platform/refs.ts';
-import { errorText } from '../../../libs/runtime/error-text.ts';
 import type { ServiceContext } from '../../../libs/runtime/service.ts';
+import { errorText } from '../../../libs/text/error-text.ts';
 import { ApiError, byRef, counted } from '../api.ts';
 import { askDispatcher } from '../ask.ts';
 import { readSession, readStates, unsavedWork } from '../sessions/facts.ts';

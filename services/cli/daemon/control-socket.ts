@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, openSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
-import { createServer } from 'node:net';
+import { connect, createServer, type Socket } from 'node:net';
 import { dirname } from 'node:path';
 import { lock } from 'proper-lockfile';
 import { z } from 'zod';
@@ -11,7 +11,6 @@ import type { LoadedConfig } from '../../../libs/config/load-config.ts';
 import type { Installation } from '../../../libs/runtime/installation.ts';
 import { makePrivateFolder, statePaths } from '../../../libs/runtime/state-paths.ts';
 import { CliError } from '../cli-error.ts';
-import { openSocket } from './open-socket.ts';
 
 // The daemon is alive exactly while this socket answers, so no stale pid can get a stranger signalled.
 
@@ -97,4 +96,17 @@ export async function launchDaemon({ config, file }: LoadedConfig, intake: Intak
   if (daemon.connected) daemon.disconnect();
   daemon.unref();
   return report;
+}
+
+/** Undefined when nothing listens there. */
+export async function openSocket(path: string): Promise<Socket | undefined> {
+  const socket = connect(path);
+  try {
+    await once(socket, 'connect');
+    return socket.on('error', () => {});
+  } catch (error) {
+    const { code } = error as NodeJS.ErrnoException;
+    if (code === 'ENOENT' || code === 'ECONNREFUSED' || code === 'ECONNRESET') return undefined;
+    throw error;
+  }
 }

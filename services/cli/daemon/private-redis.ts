@@ -9,7 +9,7 @@ import { findProgram } from '../../../libs/machine/programs.ts';
 import type { Installation } from '../../../libs/runtime/installation.ts';
 import { ensureSecretFile, readSecretFile } from '../../../libs/runtime/secret-file.ts';
 import { makePrivateFolder, statePaths } from '../../../libs/runtime/state-paths.ts';
-import { openSocket } from './open-socket.ts';
+import { openSocket } from './control-socket.ts';
 
 export const NO_REDIS_PROGRAM = 'neither redis-server nor valkey-server is on PATH';
 const REVIVE_PAUSE_MS = 1000;

@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import { pino } from 'pino';
 import { type Status, summarizeStatus } from '../../../libs/api/status.ts';
-import { errorText } from '../../../libs/runtime/error-text.ts';
 import { pointToThisProcess } from '../../../libs/runtime/installation.ts';
 import { type RunningServices, runServices } from '../../../libs/runtime/run-services.ts';
 import { withStoredSecrets } from '../../../libs/runtime/stored-secrets.ts';
+import { errorText } from '../../../libs/text/error-text.ts';
 import { adminService } from '../../admin/service.ts';
 import { auditService } from '../../audit/service.ts';
 import { dispatcherService } from '../../dispatcher/service.ts';

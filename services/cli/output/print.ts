@@ -1,4 +1,4 @@
-import type { ActionOutcome } from '../../../libs/api/action-outcome.ts';
+import type { ActionOutcome } from '../../../libs/api/requests.ts';
 
 /** Nothing that others wrote may move the operator's cursor or retitle their terminal. */
 function printable(text: string): string {

@@ -1,5 +1,4 @@
-import { isAuthorized } from '../../../libs/domain/authorization.ts';
-import { isEarlier, isSameLabel } from '../../../libs/domain/hearing.ts';
+import { isAuthorized, isEarlier, isSameLabel } from '../../../libs/domain/hearing.ts';
 import type { LabelEvent, StateEvent } from '../../../libs/domain/inbox/ticket-events.ts';
 import { formatRef } from '../../../libs/platform/refs.ts';
 import type { Decision } from './decision.ts';

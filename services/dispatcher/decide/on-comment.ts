@@ -1,6 +1,5 @@
 import type { Config } from '../../../libs/config/schema.ts';
-import { isAuthorized } from '../../../libs/domain/authorization.ts';
-import { isEarlier } from '../../../libs/domain/hearing.ts';
+import { isAuthorized, isEarlier } from '../../../libs/domain/hearing.ts';
 import type { CommentEvent } from '../../../libs/domain/inbox/ticket-events.ts';
 import type { ThreadEntry } from '../../../libs/domain/message.ts';
 import type { Refusal } from '../../../libs/domain/notice.ts';

@@ -1,5 +1,4 @@
-import { isAuthorized } from '../../../libs/domain/authorization.ts';
-import { isSince, needsStartCommand } from '../../../libs/domain/hearing.ts';
+import { isAuthorized, isSince, needsStartCommand } from '../../../libs/domain/hearing.ts';
 import type { HistoryEvent, TicketEvent } from '../../../libs/domain/inbox/ticket-events.ts';
 import { repeatKeys } from '../../../libs/store/seen.ts';
 import { readComment } from '../../../libs/text/read-comment.ts';

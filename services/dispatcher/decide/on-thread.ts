@@ -1,5 +1,4 @@
-import { isAuthorized } from '../../../libs/domain/authorization.ts';
-import { isEarlier } from '../../../libs/domain/hearing.ts';
+import { isAuthorized, isEarlier } from '../../../libs/domain/hearing.ts';
 import type { ThreadComment, ThreadEvent } from '../../../libs/domain/inbox/ticket-events.ts';
 import type { ThreadEntry } from '../../../libs/domain/message.ts';
 import { formatRef } from '../../../libs/platform/refs.ts';

@@ -28,11 +28,11 @@ export function isStale(record: WorkItemRecord, control: Control): boolean {
 }
 
 /** An event shows the ticket as it was then. The record may know better. */
-export function isOpen({ state }: WorkItemRecord, { ticket, at }: Happening): boolean {
+function isOpen({ state }: WorkItemRecord, { ticket, at }: Happening): boolean {
   return state && !isEarlier(state.at, at) ? state.open : ticket.open;
 }
 
-export function hasLabel({ label }: WorkItemRecord, { ticket, at, delivers }: Happening, name: string): boolean {
+function hasLabel({ label }: WorkItemRecord, { ticket, at, delivers }: Happening, name: string): boolean {
   if (!delivers && label && isEarlier(at, label.at)) return label.present;
   return ticket.labels.some((candidate) => isSameLabel(candidate, name));
 }

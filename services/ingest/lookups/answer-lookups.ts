@@ -4,7 +4,7 @@ import { type Lookup, processLookupKey } from '../../../libs/domain/lookup.ts';
 import { auditEvent } from '../../../libs/event-log/audit-event.ts';
 import type { Connected } from '../../../libs/platform/connect.ts';
 import { type Failure, failureOf } from '../../../libs/platform/errors.ts';
-import { changeEvents } from '../../../libs/platform/events.ts';
+import { changeEvents } from '../../../libs/platform/objects.ts';
 import { formatRef } from '../../../libs/platform/refs.ts';
 import { putAnswer } from '../../../libs/queue/ask.ts';
 import { backoffMs, type Consumer, DONE, type Work } from '../../../libs/queue/consume.ts';

@@ -5,7 +5,6 @@ import type { Connected } from '../../../libs/platform/connect.ts';
 import { failureOf } from '../../../libs/platform/errors.ts';
 import { DEFAULT_PLATFORM } from '../../../libs/platform/registry.ts';
 import type { Platform } from '../../../libs/platform/types.ts';
-import { errorText } from '../../../libs/runtime/error-text.ts';
 import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { makePrivateFolder, statePaths } from '../../../libs/runtime/state-paths.ts';
 import {
@@ -16,6 +15,7 @@ import {
   readPollStatus,
   settleBeginning,
 } from '../../../libs/store/polls.ts';
+import { errorText } from '../../../libs/text/error-text.ts';
 import { pollRepository } from './poll-repository.ts';
 import { listTargets, type Sources } from './targets.ts';
 

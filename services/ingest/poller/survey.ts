@@ -11,7 +11,7 @@ import { auditEvent } from '../../../libs/event-log/audit-event.ts';
 import type { PullRequests } from '../../../libs/platform/code-host.ts';
 import type { Connected } from '../../../libs/platform/connect.ts';
 import { ifThere } from '../../../libs/platform/errors.ts';
-import { changeEvents, commentEvent } from '../../../libs/platform/events.ts';
+import { changeEvents, commentEvent } from '../../../libs/platform/objects.ts';
 import { formatRef } from '../../../libs/platform/refs.ts';
 import type { Change, Remark, RepositoryPoll, SeenTicket, Tracker } from '../../../libs/platform/tracker.ts';
 import type { Target } from './targets.ts';

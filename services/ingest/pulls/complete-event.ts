@@ -6,7 +6,7 @@ import { placeOf } from '../../../libs/domain/work-item.ts';
 import { auditEvent, traceFields } from '../../../libs/event-log/audit-event.ts';
 import type { Connected } from '../../../libs/platform/connect.ts';
 import { failureOf, ifThere } from '../../../libs/platform/errors.ts';
-import { commentEvent } from '../../../libs/platform/events.ts';
+import { commentEvent } from '../../../libs/platform/objects.ts';
 import { formatRef } from '../../../libs/platform/refs.ts';
 import { platformOf } from '../../../libs/platform/registry.ts';
 import { backoffMs, type Consumer, DONE, type Verdict, type Work } from '../../../libs/queue/consume.ts';

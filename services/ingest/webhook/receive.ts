@@ -1,15 +1,15 @@
 import { createHash } from 'node:crypto';
 import { ZodError, z } from 'zod';
+import type { TicketEvent } from '../../../libs/domain/inbox/ticket-events.ts';
 import { type Origin, type Place, workItemId } from '../../../libs/domain/work-item.ts';
 import { auditEvent, traceFields } from '../../../libs/event-log/audit-event.ts';
 import type { Connected } from '../../../libs/platform/connect.ts';
 import type { Translation } from '../../../libs/platform/tracker.ts';
 import type { Platform } from '../../../libs/platform/types.ts';
-import { errorText } from '../../../libs/runtime/error-text.ts';
 import { findSession } from '../../../libs/store/links.ts';
+import { errorText } from '../../../libs/text/error-text.ts';
 import { accept, untilRouted } from '../accept.ts';
 import { requestChecks } from '../pulls/inspect-checks.ts';
-import { checkJsonSize, checkTextSizes } from './payload-limits.ts';
 
 export interface Delivery {
   name: string | undefined;
@@ -105,4 +105,38 @@ function describe(error: unknown): string {
   if (error instanceof SyntaxError) return 'the body is neither JSON nor a form with JSON in its payload field';
   const issue = error instanceof ZodError ? error.issues[0] : undefined;
   return issue ? `${issue.path.join('.') || 'payload'}: ${issue.message}` : errorText(error);
+}
+
+const DEEPEST_NESTING = 64;
+/** Parsed, an empty object takes some twenty times the room of its text. */
+const MOST_VALUES = 500_000;
+/** Four times the 65,536 characters that a comment may usually have, each of up to four bytes. */
+const LONGEST_TEXT = 262_144;
+
+/** Throws before `JSON.parse` would build something huge. Whether the text is JSON at all is left to that. */
+function checkJsonSize(json: string): void {
+  let [depth, values, isInString] = [0, 0, false];
+  for (let at = 0; at < json.length; at++) {
+    const character = json[at];
+    if (character === '"') isInString = !isInString;
+    else if (isInString) at += character === '\\' ? 1 : 0;
+    else if (character === '}' || character === ']') depth--;
+    else if (character === '{' || character === '[' || character === ',') {
+      if (character !== ',' && ++depth > DEEPEST_NESTING)
+        throw new Error(`the JSON is nested more than ${DEEPEST_NESTING} deep`);
+      if (++values > MOST_VALUES) throw new Error(`the JSON holds more than ${MOST_VALUES} values`);
+    }
+  }
+}
+
+/** Throws when a text that we would store and pass on is longer than that. */
+function checkTextSizes(event: TicketEvent): void {
+  const texts = {
+    "the ticket's title": event.item.title,
+    "the ticket's body": event.ticket.body,
+    'the comment': event.type === 'comment' ? event.body : '',
+  };
+  for (const [name, { length }] of Object.entries(texts)) {
+    if (length > LONGEST_TEXT) throw new Error(`${name} has ${length} characters, and the limit is ${LONGEST_TEXT}`);
+  }
 }

@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { rm } from 'node:fs/promises';
+import { sessionCap } from '../../../libs/config/settings.ts';
 import type { SessionState } from '../../../libs/domain/session-state.ts';
 import { agentOf } from '../../../libs/domain/session-state.ts';
 import type { Slot } from '../../../libs/domain/slot.ts';
 import { leftoverId } from '../../../libs/domain/slot.ts';
 import { auditEvent } from '../../../libs/event-log/audit-event.ts';
 import { AGAIN, type DrainResult } from '../../../libs/queue/drain-lane.ts';
-import { sessionCap } from '../../../libs/runtime/session-cap.ts';
 import { listRunners } from '../../../libs/store/runners.ts';
 import type { Runner } from '../runner.ts';
 import { listAllPanes } from '../tmux/panes.ts';

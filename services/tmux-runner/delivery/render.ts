@@ -4,10 +4,10 @@ import { PROCESS_HEADING } from '../../../libs/domain/process/state.ts';
 import type { Batch } from '../../../libs/domain/session-state.ts';
 import { formatRef } from '../../../libs/platform/refs.ts';
 import { platformOf } from '../../../libs/platform/registry.ts';
-import { readHistory } from '../../../libs/store/history.ts';
+import { readHistory } from '../../../libs/store/sessions.ts';
 import { cleanText } from '../../../libs/text/clean-text.ts';
-import { escapeAt } from '../../../libs/text/escape-at.ts';
-import { frame } from '../../../libs/text/frame.ts';
+import { escapeAt } from '../../../libs/text/escape.ts';
+import { frame } from '../../../libs/text/marker.ts';
 import { driverOf, type Pass } from '../runner.ts';
 import { fill, loadTemplates } from './templates.ts';
 

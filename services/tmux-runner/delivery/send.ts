@@ -1,7 +1,7 @@
 import { MAIL_LIMIT_CHARACTERS, type Mailbox } from '../../../libs/agents/types.ts';
 import type { Agent, Batch } from '../../../libs/domain/session-state.ts';
 import type { Machine } from '../../../libs/machine/machine.ts';
-import { errorText } from '../../../libs/runtime/error-text.ts';
+import { errorText } from '../../../libs/text/error-text.ts';
 import type { Action } from '../lifecycle/step.ts';
 import { driverOf, type Pass } from '../runner.ts';
 import type { Pane } from '../tmux/panes.ts';

@@ -1,7 +1,7 @@
 import { MAIL_LIMIT_CHARACTERS } from '../../../libs/agents/types.ts';
 import type { Batch, ReachableState } from '../../../libs/domain/session-state.ts';
 import { backoffMs } from '../../../libs/queue/consume.ts';
-import { looksFramed } from '../../../libs/text/frame.ts';
+import { looksFramed } from '../../../libs/text/marker.ts';
 import {
   abandonBatch,
   acknowledge,

@@ -1,4 +1,4 @@
-import { isAuthorized } from '../../../libs/domain/authorization.ts';
+import { isAuthorized } from '../../../libs/domain/hearing.ts';
 import type { RunnerOutcome } from '../../../libs/domain/inbox/runner-events.ts';
 import type { Message } from '../../../libs/domain/message.ts';
 import type { Terminal } from '../../../libs/domain/notice.ts';

@@ -7,7 +7,7 @@ import type { Config } from '../../../libs/config/schema.ts';
 import { hostPaths } from '../../../libs/machine/host-paths.ts';
 import { describeFailure, localMachine } from '../../../libs/machine/machine.ts';
 import { statePaths } from '../../../libs/runtime/state-paths.ts';
-import { shellWord } from '../../../libs/text/shell-word.ts';
+import { shellWord } from '../../../libs/text/escape.ts';
 import { digest } from '../checkout/workspace.ts';
 import type { Reach } from '../tmux/probe.ts';
 import { connectTmux } from '../tmux/tmux.ts';

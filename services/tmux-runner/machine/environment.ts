@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { AGENT_VARIABLES } from '../../../libs/agents/registry.ts';
 import type { Config } from '../../../libs/config/schema.ts';
 import { secretVariableNames } from '../../../libs/config/secrets.ts';
-import { adminUrl } from '../../../libs/runtime/admin-url.ts';
+import { adminUrl } from '../../../libs/runtime/installation.ts';
 import { makePrivateFolder, statePaths } from '../../../libs/runtime/state-paths.ts';
 
 export interface AgentEnvironment {

@@ -7,7 +7,7 @@ import { execa } from 'execa';
 import { lock } from 'proper-lockfile';
 import writeFileAtomic from 'write-file-atomic';
 import carryProgram from '../../../libs/machine/carry-program.sh?raw';
-import { shellWord } from '../../../libs/text/shell-word.ts';
+import { shellWord } from '../../../libs/text/escape.ts';
 
 /** The build puts every file in one folder, with the libraries built in. */
 const BUNDLE = fileURLToPath(new URL('.', import.meta.url));

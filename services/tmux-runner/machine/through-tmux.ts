@@ -3,8 +3,8 @@ import { readFile, rm } from 'node:fs/promises';
 import { createServer, type Socket } from 'node:net';
 import { linkedMachine } from '../../../libs/machine/link.ts';
 import type { Command, CommandResult, Machine } from '../../../libs/machine/machine.ts';
-import { errorText } from '../../../libs/runtime/error-text.ts';
-import { shellWord } from '../../../libs/text/shell-word.ts';
+import { errorText } from '../../../libs/text/error-text.ts';
+import { shellWord } from '../../../libs/text/escape.ts';
 import type { Tmux } from '../tmux/tmux.ts';
 import { quote } from '../tmux/tmux.ts';
 

@@ -1,7 +1,7 @@
 import { rm } from 'node:fs/promises';
 import { putAnswer } from '../../../libs/queue/ask.ts';
 import type { StoredEntry } from '../../../libs/queue/lane.ts';
-import { addToHistory, clearHistory } from '../../../libs/store/history.ts';
+import { addToHistory, clearHistory } from '../../../libs/store/sessions.ts';
 import type { Transaction, Version } from '../../../libs/store/transaction.ts';
 import type { Write } from '../lifecycle/step.ts';
 import type { Pass } from '../runner.ts';

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { execa } from 'execa';
-import { socketFlags } from '../../../libs/domain/terminal.ts';
+import { socketFlags } from '../../../libs/domain/notice.ts';
 
 export type TmuxResult =
   | { outcome: 'ok'; lines: string[] }

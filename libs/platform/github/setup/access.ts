@@ -1,7 +1,7 @@
 import type { Octokit } from '@octokit/rest';
 import type { Config } from '../../../config/schema.ts';
 import { runProgram } from '../../../machine/programs.ts';
-import { shellWord } from '../../../text/shell-word.ts';
+import { shellWord } from '../../../text/escape.ts';
 import { parseRepository } from '../../setup.ts';
 import { bareClient } from '../bare-client.ts';
 import { normalHost, PUBLIC_HOST } from '../platform.ts';

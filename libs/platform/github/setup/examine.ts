@@ -7,9 +7,9 @@ import type { Config } from '../../../config/schema.ts';
 import { githubToken } from '../../../config/secrets.ts';
 import { type Finding, failed, passed, warned } from '../../../domain/finding.ts';
 import { runProgram } from '../../../machine/programs.ts';
-import { errorText } from '../../../runtime/error-text.ts';
+import { errorText } from '../../../text/error-text.ts';
 import { polledRepositories, type WatchedRepository } from '../../setup.ts';
-import { readAppKey } from '../app-key.ts';
+import { readAppKey } from '../app.ts';
 import { connect, findLabel, labelFix, ownerAndRepo, repositoryOfRemote, statusOf } from './access.ts';
 
 type Reach = (repository: string) => Promise<Octokit>;

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { commentOutcomeSchema } from '../../../../libs/api/agent-comment.ts';
+import { commentOutcomeSchema } from '../../../../libs/api/requests.ts';
 import { connectApi } from '../../api-client.ts';
 import { CliError } from '../../cli-error.ts';
 import { readText } from '../../input.ts';

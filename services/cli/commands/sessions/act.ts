@@ -1,8 +1,8 @@
 import { spawnSync } from 'node:child_process';
 import type { Command } from 'commander';
-import { actionOutcomeSchema } from '../../../../libs/api/action-outcome.ts';
+import { actionOutcomeSchema } from '../../../../libs/api/requests.ts';
 import { sessionViewSchema } from '../../../../libs/api/session-view.ts';
-import { socketFlags } from '../../../../libs/domain/terminal.ts';
+import { socketFlags } from '../../../../libs/domain/notice.ts';
 import { connectApi } from '../../api-client.ts';
 import { CliError } from '../../cli-error.ts';
 import { localUser, readText } from '../../input.ts';

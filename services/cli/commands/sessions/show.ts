@@ -1,6 +1,5 @@
 import type { Command } from 'commander';
-import { runnerViewSchema } from '../../../../libs/api/runner-view.ts';
-import { sessionViewSchema } from '../../../../libs/api/session-view.ts';
+import { runnerViewSchema, sessionViewSchema } from '../../../../libs/api/session-view.ts';
 import { connectApi } from '../../api-client.ts';
 import { printJson, printTable } from '../../output/print.ts';
 

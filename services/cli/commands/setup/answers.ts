@@ -12,7 +12,7 @@ import { authorizedUsersSchema } from '../../../../libs/config/sections/routing/
 import { loadGuidedSetup } from '../../../../libs/platform/load-setup.ts';
 import { DEFAULT_PLATFORM } from '../../../../libs/platform/registry.ts';
 import { type Account, type FoundToken, type GuidedSetup, parseRepository } from '../../../../libs/platform/setup.ts';
-import { errorText } from '../../../../libs/runtime/error-text.ts';
+import { errorText } from '../../../../libs/text/error-text.ts';
 import { CliError } from '../../cli-error.ts';
 
 /** The flags of `the-loop init`. */

@@ -100,7 +100,7 @@ export function followUpOf({ requestId }: OperatorEvent): string {
 }
 
 /** An operator's word stands in for the label. */
-export function triggerOf({ record, settings }: Decision, event: OperatorEvent): Trigger {
+function triggerOf({ record, settings }: Decision, event: OperatorEvent): Trigger {
   const ticket = event.found?.ticket ?? { body: '', open: record.state?.open ?? true };
   return {
     item: record.item,

@@ -1,13 +1,13 @@
-import { fenced } from '../../../../libs/critics/fenced.ts';
 import type { NewsOf } from '../../../../libs/domain/inbox/process-events.ts';
 import type { ThreadEntry } from '../../../../libs/domain/message.ts';
-import type { Policy } from '../../../../libs/domain/process/policy.ts';
+import type { Policy } from '../../../../libs/domain/process/requests.ts';
 import { PROCESS_HEADING } from '../../../../libs/domain/process/state.ts';
 import { startProcess } from '../../../../libs/process/engine/engine.ts';
 import { parsePolicy } from '../../../../libs/process/policy.ts';
 import { standingText } from '../../../../libs/process/words/assignment.ts';
 import { HARNESS_CONFIG_PATH } from '../../../../libs/repo-config/schema.ts';
-import { errorText } from '../../../../libs/runtime/error-text.ts';
+import { errorText } from '../../../../libs/text/error-text.ts';
+import { fenced } from '../../../../libs/text/escape.ts';
 import type { Decision } from '../decision.ts';
 import { adopt, tellAgent, tellTicket, whenWalking } from './walking.ts';
 

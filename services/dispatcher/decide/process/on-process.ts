@@ -1,10 +1,10 @@
-import { fenced } from '../../../../libs/critics/fenced.ts';
 import { findingsIn, roundComment } from '../../../../libs/critics/findings.ts';
 import type { ProcessNews } from '../../../../libs/domain/inbox/process-events.ts';
 import type { ProcessRequest, ProcessResult } from '../../../../libs/domain/process/requests.ts';
 import type { Walked } from '../../../../libs/domain/process/state.ts';
 import { stepProcess } from '../../../../libs/process/engine/engine.ts';
 import { result } from '../../../../libs/process/engine/types.ts';
+import { fenced } from '../../../../libs/text/escape.ts';
 import type { Decision } from '../decision.ts';
 import { onHarnessConfig } from './on-harness-config.ts';
 import { onChangedFiles, onChecklist, onPullFiles } from './on-said.ts';
@@ -31,7 +31,7 @@ export function onProcess(decision: Decision, news: ProcessNews): void {
   }
 }
 
-export function onRequest(decision: Decision, walked: Walked, request: ProcessRequest): ProcessResult {
+function onRequest(decision: Decision, walked: Walked, request: ProcessRequest): ProcessResult {
   const { now: at } = decision.circumstances;
   switch (request.verb) {
     case 'claim':

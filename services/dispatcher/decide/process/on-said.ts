@@ -1,4 +1,3 @@
-import { fenced } from '../../../../libs/critics/fenced.ts';
 import { isEarlier } from '../../../../libs/domain/hearing.ts';
 import type { NewsOf } from '../../../../libs/domain/inbox/process-events.ts';
 import type { CommentEvent } from '../../../../libs/domain/inbox/ticket-events.ts';
@@ -7,6 +6,7 @@ import type { Walked } from '../../../../libs/domain/process/state.ts';
 import { type Place, placeOf, workItemId } from '../../../../libs/domain/work-item.ts';
 import { stepProcess } from '../../../../libs/process/engine/engine.ts';
 import type { InputOf } from '../../../../libs/process/engine/types.ts';
+import { fenced } from '../../../../libs/text/escape.ts';
 import { readComment } from '../../../../libs/text/read-comment.ts';
 import type { Decision } from '../decision.ts';
 import { adopt, lookUp, step, tellTicket, whenWalking } from './walking.ts';

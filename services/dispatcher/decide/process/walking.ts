@@ -7,8 +7,8 @@ import type { EventName } from '../../../../libs/event-log/catalogue/catalogue.t
 import { stepProcess } from '../../../../libs/process/engine/engine.ts';
 import type { ProcessInput, ProcessOutput, Stepped } from '../../../../libs/process/engine/types.ts';
 import { checklistText } from '../../../../libs/process/words/checklist.ts';
-import { errorText } from '../../../../libs/runtime/error-text.ts';
 import { cleanText } from '../../../../libs/text/clean-text.ts';
+import { errorText } from '../../../../libs/text/error-text.ts';
 import type { Decision } from '../decision.ts';
 import { send } from '../send.ts';
 

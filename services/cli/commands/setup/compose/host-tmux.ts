@@ -6,7 +6,7 @@ import type { Config } from '../../../../../libs/config/schema.ts';
 import { secretVariableNames } from '../../../../../libs/config/secrets.ts';
 import carryProgram from '../../../../../libs/machine/carry-program.sh?raw';
 import { hostPaths } from '../../../../../libs/machine/host-paths.ts';
-import { shellWord } from '../../../../../libs/text/shell-word.ts';
+import { shellWord } from '../../../../../libs/text/escape.ts';
 import { CliError } from '../../../cli-error.ts';
 import startTmux from './start-tmux.sh?raw';
 

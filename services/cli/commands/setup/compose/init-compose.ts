@@ -10,8 +10,7 @@ import { webhookAddress } from '../../../../../libs/config/sections/webhooks.ts'
 import { hostPaths } from '../../../../../libs/machine/host-paths.ts';
 import { loadSetup } from '../../../../../libs/platform/load-setup.ts';
 import { platformsInUse } from '../../../../../libs/platform/registry.ts';
-import { adminUrl } from '../../../../../libs/runtime/admin-url.ts';
-import { leavePointer } from '../../../../../libs/runtime/installation.ts';
+import { adminUrl, leavePointer } from '../../../../../libs/runtime/installation.ts';
 import { newSecret, readSecretFile, writeSecretFile } from '../../../../../libs/runtime/secret-file.ts';
 import { makePrivateFolder, statePaths } from '../../../../../libs/runtime/state-paths.ts';
 import { withStoredSecrets } from '../../../../../libs/runtime/stored-secrets.ts';

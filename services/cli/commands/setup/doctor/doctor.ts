@@ -6,13 +6,17 @@ import { type Finding, failed, passed, warned } from '../../../../../libs/domain
 import { runProgram } from '../../../../../libs/machine/programs.ts';
 import { loadSetup } from '../../../../../libs/platform/load-setup.ts';
 import { platformsInUse } from '../../../../../libs/platform/registry.ts';
-import { errorText } from '../../../../../libs/runtime/error-text.ts';
-import { redisUrlOf } from '../../../../../libs/runtime/redis-url.ts';
 import { statePaths } from '../../../../../libs/runtime/state-paths.ts';
-import { withStoredSecrets } from '../../../../../libs/runtime/stored-secrets.ts';
-import { connect, describeRedis, durabilityProblems, untilReady } from '../../../../../libs/store/connect.ts';
-import { tellsSettings } from '../../../../../libs/store/tells-settings.ts';
-import { openSocket } from '../../../daemon/open-socket.ts';
+import { redisUrlOf, withStoredSecrets } from '../../../../../libs/runtime/stored-secrets.ts';
+import {
+  connect,
+  describeRedis,
+  durabilityProblems,
+  tellsSettings,
+  untilReady,
+} from '../../../../../libs/store/connect.ts';
+import { errorText } from '../../../../../libs/text/error-text.ts';
+import { openSocket } from '../../../daemon/control-socket.ts';
 import { findRedisProgram, NO_REDIS_PROGRAM } from '../../../daemon/private-redis.ts';
 import { printJson, printTable } from '../../../output/print.ts';
 import { readConfig } from '../../../read-config.ts';

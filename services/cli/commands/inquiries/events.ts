@@ -4,7 +4,7 @@ import type { Command } from 'commander';
 import { catalogue } from '../../../../libs/event-log/catalogue/catalogue.ts';
 import type { LogLine } from '../../../../libs/event-log/log-line.ts';
 import { eventFilterSchema, type Tail, tailEvents, tailSchema } from '../../../../libs/event-log/read-events.ts';
-import { errorText } from '../../../../libs/runtime/error-text.ts';
+import { errorText } from '../../../../libs/text/error-text.ts';
 import { connectApi } from '../../api-client.ts';
 import { CliError } from '../../cli-error.ts';
 import { printJson, printTable, safeJson } from '../../output/print.ts';

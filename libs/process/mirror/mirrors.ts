@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import type { ProcessState } from '../../domain/process/state.ts';
+import { readFrontMatter } from '../gate/artifact.ts';
 import { GRAPH } from '../graph.ts';
+import { TEMPLATES } from '../templates/templates.ts';
 
 export const GRAPH_STATE_FILE = 'graph-state.json';
 
@@ -70,4 +72,20 @@ function dated(entry: { at: number }): object {
 
 function mapValues<From, To>(record: Record<string, From>, change: (value: From) => To): Record<string, To> {
   return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value)]));
+}
+
+export const EXECUTION_LOG_FILE = 'execution-log.md';
+
+/** Sets `phase` in the log's front matter and changes nothing else. A log that does not exist starts from the template. */
+export function withPhase(log: string | undefined, phase: string): string {
+  const written = log ?? TEMPLATES[EXECUTION_LOG_FILE] ?? '';
+  const lineEnd = written.includes('\r\n') ? '\r' : '';
+  const { fields, lineCount } = readFrontMatter(written.replaceAll('\r\n', '\n'));
+  const entry = `phase: ${phase}${lineEnd}`;
+  const lines = written.split('\n');
+  if (lineCount === 0) return [`---${lineEnd}`, entry, `---${lineEnd}`, lineEnd, ...lines].join('\n');
+  // Front matter that does not parse still gets only one such line.
+  const index =
+    (fields.get('phase')?.line ?? lines.slice(0, lineCount).findIndex((line) => /^phase:/.test(line)) + 1) - 1;
+  return (index < 0 ? lines.toSpliced(lineCount - 1, 0, entry) : lines.with(index, entry)).join('\n');
 }

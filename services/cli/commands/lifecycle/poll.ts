@@ -4,16 +4,15 @@ import { pino } from 'pino';
 import { isBeating } from '../../../../libs/domain/heartbeat.ts';
 import { connectPlatforms } from '../../../../libs/platform/connect.ts';
 import { PLATFORMS } from '../../../../libs/platform/registry.ts';
-import { errorText } from '../../../../libs/runtime/error-text.ts';
 import { runServices } from '../../../../libs/runtime/run-services.ts';
 import type { RunningService, ServiceContext } from '../../../../libs/runtime/service.ts';
 import { statePaths } from '../../../../libs/runtime/state-paths.ts';
 import { withStoredSecrets } from '../../../../libs/runtime/stored-secrets.ts';
 import { withLease } from '../../../../libs/store/polls.ts';
+import { errorText } from '../../../../libs/text/error-text.ts';
 import { type CycleReport, runCycle } from '../../../ingest/poller/run-cycle.ts';
 import { CliError } from '../../cli-error.ts';
-import { askDaemon } from '../../daemon/control-socket.ts';
-import { openSocket } from '../../daemon/open-socket.ts';
+import { askDaemon, openSocket } from '../../daemon/control-socket.ts';
 import { supervisePrivateRedis } from '../../daemon/private-redis.ts';
 import { readConfig } from '../../read-config.ts';
 

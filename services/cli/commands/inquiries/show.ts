@@ -1,8 +1,36 @@
 import type { Command } from 'commander';
+import { deliveryViewSchema, explanationSchema } from '../../../../libs/api/diagnosis.ts';
 import { type UsageFigures, usageQuerySchema, usageReportSchema } from '../../../../libs/api/usage.ts';
 import { connectApi } from '../../api-client.ts';
 import { CliError } from '../../cli-error.ts';
-import { printJson, printTable } from '../../output/print.ts';
+import { printJson, printLine, printTable } from '../../output/print.ts';
+
+export async function listDeliveries(
+  { workItem: ref, format }: { workItem?: string; format: string },
+  command: Command,
+): Promise<void> {
+  const deliveries = await connectApi(command).get('/deliveries', { ref }, deliveryViewSchema.array());
+  if (format === 'json') return printJson(deliveries);
+  if (deliveries.length === 0) return console.log('No message is waiting or given up.');
+  printTable([
+    ['Id', 'Work item', 'State', 'Reason', 'Attempts', 'Message', 'Last error'],
+    ...deliveries.map(({ id, workItem, state, reason, attempts, heading, excerpt, lastError }) => [
+      ...[id, workItem || '-', state, reason, String(attempts)],
+      [...(excerpt || heading)].slice(0, 50).join(''),
+      lastError ?? '-',
+    ]),
+  ]);
+}
+
+export async function explain(target: string, format: string, command: Command): Promise<void> {
+  const explanation = await connectApi(command).get('/explain', { target }, explanationSchema);
+  if (format === 'json') return printJson(explanation);
+  const { workItem, comment, steps, summary, next } = explanation;
+  printLine(comment ? `${comment} on ${workItem}` : workItem);
+  for (const { at, text } of steps) printLine(`  ${at.replace(/\.\d+/, '')}  ${text}`);
+  printLine(`Now: ${summary}`);
+  for (const advice of next) printLine(`Next: ${advice}`);
+}
 
 const HEADINGS = { item: 'Work item', repository: 'Repository', day: 'Day (UTC)' };
 

@@ -45,3 +45,43 @@ export const routingEvents = {
     'error',
   ),
 };
+
+export const pollingEvents = {
+  'poll.cycle': eventType('debug', 'A poll found something, or failed.', 'repositories', 'events', 'errors'),
+  'poll.received': eventType('debug', 'A polled event was accepted.', 'action'),
+  'poll.provider_error': eventType('error', 'A repository could not be polled.', 'repository', 'error', 'will_retry'),
+  'poll.recovered': eventType('info', 'It can be polled again.', 'repository'),
+  'poll.item_error': eventType('warning', 'An issue or pull request could not be read.', 'error', 'will_retry'),
+  'poll.start_skipped': eventType('warning', 'An old start may have run already, so it was left alone.', 'reason'),
+  'poll.rearmed': eventType('info', 'Another version sends given-up messages again.', 'comments', 'version'),
+  'routing.linkage_dropped': eventType(
+    'info',
+    'A pull request names an issue that is not there, or nobody vouches for it.',
+    'issue',
+    'reason',
+  ),
+  'session.pr_closed': eventType('info', 'A linked pull request ended; the session goes on.', 'pull_request', 'merged'),
+  'ci.failed': eventType('info', 'The agent is told of failed checks.', 'pull_request', 'checks', 'round'),
+  'ci.conflict': eventType('info', 'The agent is told of a merge conflict.', 'pull_request'),
+  'ci.escalated': eventType('warning', 'Checks kept failing, so a person was asked.', 'pull_request', 'rounds'),
+};
+
+export const noticeEvents = {
+  'session.announced': eventType('info', 'The attach command was posted.', 'tmux_target', 'url'),
+  'session.announce_failed': eventType(
+    'warning',
+    'The attach command was not posted.',
+    'tmux_target',
+    'error',
+    'will_retry',
+  ),
+  'poll.giveup_reported': eventType('info', 'A give-up notice was posted.', 'attempts', 'url'),
+  'poll.giveup_report_failed': eventType('error', 'A give-up notice was not posted.', 'error', 'will_retry'),
+  'notice.posted': eventType('info', "Another notice, or an agent's comment, was posted.", 'kind', 'url'),
+  'notice.failed': eventType('warning', 'Such a comment was not posted.', 'kind', 'error', 'will_retry'),
+  'reaction.added': eventType('debug', 'A reaction was added.', 'state', 'content', 'target'),
+  'reaction.failed': eventType('debug', 'A reaction was not added.', 'state', 'content', 'error'),
+  'reaction.shed': eventType('info', 'Waiting reactions were discarded to spare the rate limit.', 'count', 'reason'),
+  'alert.posted': eventType('info', 'The chat webhook was told.', 'kind'),
+  'alert.failed': eventType('warning', 'The chat webhook was not told.', 'kind', 'error', 'will_retry'),
+};

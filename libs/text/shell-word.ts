@@ -1,4 +1,0 @@
-/** One word for `sh`, whatever it holds. */
-export function shellWord(text: string): string {
-  return /^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
-}
