@@ -13,7 +13,7 @@ const FAULT = `
 const { existsSync } = require('node:fs');
 const clone = structuredClone;
 globalThis.structuredClone = (value) => {
-  if (value?.givenUp && existsSync(__dirname + '/faulty')) throw new Error('a planted fault');
+  if (value?.givenUp && existsSync(__dirname + '/faulty-' + value.item.number)) throw new Error('a planted fault');
   return clone(value);
 };`;
 
@@ -33,29 +33,31 @@ const jobsOf = async (name) =>
   (await (await board(`?activeQueue=${name}`)).json()).queues.find((queue) => queue.name === name).jobs;
 const noticesOf = (issue) => issue.posted().filter(({ body }) => body.includes('deliveries retry'));
 
-async function whileFaulty<Result>(act: () => Promise<Result>) {
+async function whileFaulty<Result>({ number }, act: () => Promise<Result>) {
   // The webhook of our own notice would meet the fault too.
   const release = stack.github.hang({ method: 'POST', path: /\/comments$/ });
-  writeFileSync(join(stack.dir, 'faulty'), '');
+  writeFileSync(join(stack.dir, `faulty-${number}`), '');
   return act().finally(() => {
-    rmSync(join(stack.dir, 'faulty'));
+    rmSync(join(stack.dir, `faulty-${number}`));
     release();
   });
 }
 
 /** Resolves with the comment, and the id under which it was set aside. */
 function commentInVain(issue, text, options = {}) {
-  return whileFaulty(async () => {
+  return whileFaulty(issue, async () => {
     const { comment } = await issue.comment(text, options);
     const { entry_id: id } = await stack.logged('dispatch.error', { comment_id: comment.nodeId });
     return { comment, id };
   });
 }
 
-/** Its announcement has been posted, and has come back by webhook. */
+/** Its announcement has come back by webhook, and its inbox is empty. */
 async function quietIssue() {
   const issue = await stack.startIssue();
   await stack.logged('routing.dropped', { work_item: issue.ref, reason: 'self-authored' });
+  // The agent is awake already, but this is answered after all that was queued before it.
+  await stack.api('/sessions/wake', { ref: issue.ref });
   return issue;
 }
 
@@ -96,7 +98,7 @@ test('Bull Board replays one, which is set aside again without a second notice, 
 
   await until('the notice to come back', () => stack.events('routing.dropped', { work_item: issue.ref })[1]);
 
-  const again = await whileFaulty(async () => {
+  const again = await whileFaulty(issue, async () => {
     expect((await board(`/set-aside/${id}/retry`, 'PUT')).status).toBe(204);
     return until('a second failure', () => stack.events('dispatch.error', { comment_id: comment.nodeId })[1]);
   });
@@ -127,7 +129,7 @@ test('a start that left no record is found by its work item, and an outsider is 
 
 test("an operator's request that cannot be decided fails at once, and is listed", async () => {
   const issue = await quietIssue();
-  expect(await whileFaulty(() => run('sessions', 'pause', issue.ref))).toMatch(
+  expect(await whileFaulty(issue, () => run('sessions', 'pause', issue.ref))).toMatch(
     /^[12]: .*set it aside.*deliveries list/,
   );
   expect((await stack.api('/deliveries')).body).toMatchObject([
