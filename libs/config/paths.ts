@@ -57,7 +57,7 @@ export function resolvePaths(written: Config, file: string | undefined, home: st
 
   const config = structuredClone(written);
   const { state, eventLog, routing } = config;
-  const { workspace, tmux } = routing;
+  const { workspace, tmux, sandbox } = routing;
   state.root = absolute(state.root || '.the-loop');
   eventLog.path = absoluteIfSet(eventLog.path) ?? join(state.root, 'logs', 'events.jsonl');
   workspace.root = absoluteIfSet(workspace.root) ?? (routing.spawnWorkdir ? undefined : join(state.root, 'workspace'));
@@ -65,6 +65,8 @@ export function resolvePaths(written: Config, file: string | undefined, home: st
   routing.spawnWorkdir = absolute(routing.spawnWorkdir);
   routing.promptTemplate = absoluteIfSet(routing.promptTemplate);
   routing.spawnPromptTemplate = absoluteIfSet(routing.spawnPromptTemplate);
+  sandbox.readPaths = sandbox.readPaths.map(absolute);
+  sandbox.writePaths = sandbox.writePaths.map(absolute);
   const { app } = config.integrations.github;
   app.privateKeyFile = absoluteIfSet(app.privateKeyFile);
   tmux.binary = nameOrPath(tmux.binary);

@@ -30,7 +30,12 @@ export function chatWebhookUrl({ notifications: { webhook } }: Config, env: Node
   return env[webhook.urlEnv]?.trim() || webhook.url || undefined;
 }
 
-/** Variables that an agent must never inherit. A platform's token is not one: agents push with the machine's login. */
+/** An agent gets one of these only if `routing.passEnv` names it. */
+export function platformTokenNames(config: Config): string[] {
+  return [...new Set([...config.integrations.github.api.tokenEnv, 'GH_TOKEN', 'GITHUB_TOKEN', 'GITEA_TOKEN'])];
+}
+
+/** Variables that an agent never gets, whatever `routing.passEnv` says. */
 export function secretVariableNames(config: Config): string[] {
   return [
     ...new Set([

@@ -30,6 +30,8 @@ const agentSchema = z.object({
   /** The conversation that it was started with. */
   conversationId: z.string().optional(),
   briefed: z.boolean(),
+  /** It runs in the sandbox, with its work item's home. */
+  isConfined: z.boolean().optional(),
   /** It has been seen alive for longer than a failed start lasts. */
   hasLasted: z.boolean().optional(),
   /** Its terminal hands it one line at a time. */

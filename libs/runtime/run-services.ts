@@ -46,7 +46,7 @@ export async function runServices(
   const lanes = createLanes(store);
   const audit = createAudit(store, lanes, log);
   const { stop: stopFollowing, ...configs } = followConfig(loaded, { env, log, store, audit });
-  const context: ServiceContext = { ...configs, env, log, redisUrl, store, lanes, audit };
+  const context: ServiceContext = { ...configs, configFile: loaded.file, env, log, redisUrl, store, lanes, audit };
   const instances: Instance[] = [];
   let pulse: NodeJS.Timeout | undefined;
 

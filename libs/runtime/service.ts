@@ -10,6 +10,8 @@ export interface ServiceContext {
   config(): Config;
   /** The same, but it waits for an edit that is being saved. For deciding whom to obey. */
   settledConfig(): Promise<Config>;
+  /** Undefined when there is none, and the defaults hold. */
+  configFile?: string;
   env: NodeJS.ProcessEnv;
   log: Logger;
   redisUrl: string;

@@ -21,6 +21,8 @@ const UNDER_ROOT = {
   redisLog: 'logs/redis.log',
   /** One folder for each session's prompt file and hook output. */
   sessions: 'agents',
+  /** The HOME of each work item's confined agent. */
+  homes: 'agents/.homes',
 };
 
 export function statePaths(root: string): typeof UNDER_ROOT & { redisSocket: string; daemonSocket: string } {

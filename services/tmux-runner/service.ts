@@ -32,7 +32,10 @@ export const tmuxRunnerService: Service = {
     await claimRunnerName(context);
     const outbox = context.lanes.outbox(name);
     const openMachine = context.env.THE_LOOP_HOST_MOUNTED ? openMountedMachine : openOwnMachine;
-    const [access, driverFor] = await Promise.all([openMachine(config, context.env), loadDrivers()]);
+    const [access, driverFor] = await Promise.all([
+      openMachine(config, context.env, context.configFile),
+      loadDrivers(),
+    ]);
     const watcher = new Watcher(access.tmux, context.config, (itemId) => outbox.waker.wake(itemId));
     const checkouts = openCheckouts(context, access.machine);
     const runner: Runner = { ...context, ...access, name, watcher, checkouts, driverFor };

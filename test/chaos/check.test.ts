@@ -7,8 +7,8 @@ const written = (n: number, more = {}): Written => ({
   ...{ kind: 'comment', ref: REF, body: `<<comment ${n} text>>`, nodeId: `IC_${n}`, url: `url-${n}` },
   ...{ createdAt, sentAt: n, ...more },
 });
-const got = (n: number, { pid = 1, ref = REF, label = '' } = {}) => ({
-  ...{ ref, pid },
+const got = (n: number, { run = 'first', ref = REF, label = '' } = {}) => ({
+  ...{ ref, run },
   text: `[the-loop] ${ref} message\n${label}\nwritten ${createdAt}\n<<comment ${n} text>>`,
 });
 const log = (...order: number[]) =>
@@ -20,7 +20,7 @@ const withRefusal = [written(1), written(2), written(3, { kind: 'refusal' })];
 test.each<[string, Partial<Evidence>, string[]]>([
   ['all is well', { written: withRefusal, posted: [notice] }, []],
   ['a late find keeps the order accepted', { submits: [got(2), got(1)], eventLog: log(2, 1) }, []],
-  ['a successor gets a labelled repeat', { submits: [got(1), got(2), got(2, { pid: 2, label })] }, []],
+  ['a successor gets a labelled repeat', { submits: [got(1), got(2), got(2, { run: 'second', label })] }, []],
   ['a comment is missing', { submits: [got(1)] }, ['lost']],
   ['a notice is missing', { written: withRefusal }, ['lost']],
   ['two are swapped', { submits: [got(2), got(1)] }, ['reordered']],
@@ -32,7 +32,7 @@ test.each<[string, Partial<Evidence>, string[]]>([
   ['another agent gets one', { submits: [got(1), got(2), got(2, { ref: 'github:acme/shop#2' })] }, ['misrouted']],
   ['one comes twice', { submits: [got(1), got(2), got(2)] }, ['repeated']],
   ['a label has no death behind it', { submits: [got(1), got(2, { label })] }, ['repeated']],
-  ['a successor gets a bare repeat', { submits: [got(1), got(2), got(2, { pid: 2 })] }, ['repeated']],
+  ['a successor gets a bare repeat', { submits: [got(1), got(2), got(2, { run: 'second' })] }, ['repeated']],
   ['a notice is posted twice', { posted: [notice, notice] }, ['doubled notices']],
   ['a line is torn', { eventLog: `{"id\n${log(1, 2)}` }, ['event log faults']],
 ])('the verdict when %s', (_name, changes, expected) => {

@@ -6,7 +6,7 @@ export interface Evidence {
   /** What the product posted on GitHub. */
   posted: { ref: string; body: string }[];
   /** What the agents recorded, oldest first. */
-  submits: { ref?: string; pid: number; text: string }[];
+  submits: { ref?: string; run: string; text: string }[];
   eventLog: string;
 }
 
@@ -37,15 +37,15 @@ export function check({ written, posted, submits, eventLog }: Evidence) {
   };
   const comments = new Map(written.filter(({ kind }) => kind === 'comment').map((each) => [each.body, each]));
   const { position, successes } = readLog(eventLog, problems['event log faults']);
-  const readers = new Map<Written, number[]>();
+  const readers = new Map<Written, string[]>();
   const arrivals = new Map<string, Written[]>();
-  const agents = new Map<string | undefined, number[]>();
+  const agents = new Map<string | undefined, string[]>();
   let redelivered = 0;
 
-  for (const { ref, pid, text } of submits) {
+  for (const { ref, run, text } of submits) {
     const lives = agents.get(ref) ?? [];
-    if (!lives.includes(pid)) agents.set(ref, [...lives, pid]);
-    else if (lives.at(-1) !== pid) problems.misrouted.push(`${ref} had two agents at once`);
+    if (!lives.includes(run)) agents.set(ref, [...lives, run]);
+    else if (lives.at(-1) !== run) problems.misrouted.push(`${ref} had two agents at once`);
 
     for (const part of text.split(/^(?=\[the-loop\] github:|--- )/m)) {
       for (const [body] of part.matchAll(COMMENT_PATTERN)) {
@@ -56,13 +56,13 @@ export function check({ written, posted, submits, eventLog }: Evidence) {
         }
         const name = nameOf(comment);
         const earlier = readers.get(comment) ?? [];
-        readers.set(comment, [...earlier, pid]);
+        readers.set(comment, [...earlier, run]);
         if (!part.includes(`written ${comment.createdAt}`)) problems.reordered.push(`${name} has no time of writing`);
         const isLabelled = part.includes('Redelivered:');
         if (isLabelled && agents.get(ref)?.length === 1)
           problems.repeated.push(`${name} was redelivered with no death`);
         if (earlier.length === 0) arrivals.set(ref, [...(arrivals.get(ref) ?? []), comment]);
-        else if (earlier.includes(pid)) problems.repeated.push(`${name} reached one agent twice`);
+        else if (earlier.includes(run)) problems.repeated.push(`${name} reached one agent twice`);
         else if (!isLabelled) problems.repeated.push(`${name} reached a successor with no label`);
         else redelivered++;
       }

@@ -168,8 +168,8 @@ test('comments written during a move reach the new agent once each, in order', a
   await stack.received(issue.ref, '(note 21)');
   for (const { nodeId } of comments) expect(stack.events('dispatch.succeeded', { comment_id: nodeId })).toHaveLength(1);
   // It is retold what the old agent had, and sent the rest.
-  const { pid } = stack.agents.starts(issue.ref)[1];
-  const texts = stack.agents.submits(issue.ref).flatMap((submit) => (submit.pid === pid ? submit.text : []));
+  const { run } = stack.agents.starts(issue.ref)[1];
+  const texts = stack.agents.submits(issue.ref).flatMap((submit) => (submit.run === run ? submit.text : []));
   const notes = texts
     .join()
     .match(/(?<=\(note )\d+/g)

@@ -66,6 +66,7 @@ export async function createStack({ config = {}, env: extraEnv = {}, mode = 'dae
       defaultHarness: 'scripted',
       harnesses: { scripted: { ...agentHarness(logDir), readyPattern: '^> ' } },
       spawnWorkdir: workdir,
+      sandbox: { enabled: false, writePaths: [logDir] },
       retryDelaySeconds: 0.1,
       maxLiveSessions: 100,
       tmux: { socket: tmux.socket, resumeProbeSeconds: 0.5, harnessKillGraceSeconds: 1 },

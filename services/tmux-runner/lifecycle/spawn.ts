@@ -121,6 +121,7 @@ function onRun(draft: Draft, observed: Observed<'prepare-run'>): Next {
   const { command, ...ids } = run;
   const mode = resume ? 'resume' : 'fresh';
   const agent: Agent = { ...ids, tmuxName, epoch, mode, startedAt: draft.now, briefed: mode === 'resume' };
+  if (draft.settings.sandbox.enabled) agent.isConfined = true;
   const batch = { ...planned, via: command.promptVia };
   enter(draft, { phase: 'intended', agent, batch });
   draft.writes.push({ kind: 'grant-token', tokenHash: run.tokenHash });

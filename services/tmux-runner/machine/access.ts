@@ -7,11 +7,14 @@ import type { Config } from '../../../libs/config/schema.ts';
 import { hostPaths } from '../../../libs/machine/host-paths.ts';
 import { describeFailure, localMachine } from '../../../libs/machine/machine.ts';
 import { statePaths } from '../../../libs/runtime/state-paths.ts';
+import { orUnconfined, type SandboxFor, sandboxFor } from '../../../libs/sandbox/sandbox.ts';
+import { unconfined } from '../../../libs/sandbox/unconfined.ts';
 import { shellWord } from '../../../libs/text/escape.ts';
 import { digest } from '../checkout/workspace.ts';
 import type { Reach } from '../tmux/probe.ts';
 import { connectTmux } from '../tmux/tmux.ts';
 import { type AgentEnvironment, prepareAgentEnvironment, withheldVariables } from './environment.ts';
+import { sandboxOnHost } from './host-sandbox.ts';
 import { publishCommand } from './publish-command.ts';
 import { machineThroughTmux } from './through-tmux.ts';
 
@@ -26,6 +29,7 @@ export interface MachineAccess extends Reach {
   /** False when the tmux server is someone else's to start, so that its absence is waited out. */
   mayStartServer: boolean;
   environment: AgentEnvironment;
+  sandboxFor: SandboxFor;
   /** Pre-answers the harness's trust dialog in the operator's own files, or throws. */
   trust(driver: Driver, request: TrustRequest): Promise<void>;
   /** What keeps agents from running, with the remedy. */
@@ -34,8 +38,12 @@ export interface MachineAccess extends Reach {
 }
 
 /** Agents run where we do, with our environment. */
-export async function openOwnMachine(config: Config, env: NodeJS.ProcessEnv): Promise<MachineAccess> {
-  const environment = prepareAgentEnvironment(config, env, 'runner');
+export async function openOwnMachine(
+  config: Config,
+  env: NodeJS.ProcessEnv,
+  configFile?: string,
+): Promise<MachineAccess> {
+  const environment = prepareAgentEnvironment(config, env);
   await installCommand(statePaths(config.state.root).bin);
   const machine = localMachine(environment.inherited);
   const { binary, socket, commandTimeoutSeconds } = config.routing.tmux;
@@ -44,6 +52,7 @@ export async function openOwnMachine(config: Config, env: NodeJS.ProcessEnv): Pr
   const version = await machine.run({ argv: [binary, '-V'], timeoutMs });
   return {
     ...{ tmux, machine, environment, mayStartServer: true },
+    sandboxFor: sandboxFor(config, configFile, env, environment.inherited),
     trust: async (driver, { directories, cwd }) => driver.trust?.(directories, cwd),
     problem: async () =>
       version.outcome === 'not-started' ? `cannot run ${binary}; install tmux 3.2 or later, then restart` : undefined,
@@ -61,14 +70,18 @@ async function installCommand(folder: string): Promise<void> {
 const TRUST_TIMEOUT_MS = 60_000;
 
 /** We are in a container. Agents, and every program that we run, are children of the host's tmux server. */
-export async function openMountedMachine(config: Config, env: NodeJS.ProcessEnv): Promise<MachineAccess> {
+export async function openMountedMachine(
+  config: Config,
+  env: NodeJS.ProcessEnv,
+  configFile?: string,
+): Promise<MachineAccess> {
   const { socket, commandTimeoutSeconds } = config.routing.tmux;
   if (!socket?.includes('/')) {
     throw new ConfigError(['routing.tmux.socket must be a path under compose; run `the-loop init --compose` again.']);
   }
   const paths = hostPaths(config.state.root);
   const { bin } = statePaths(config.state.root);
-  const environment = prepareAgentEnvironment(config, env, 'tmux-server');
+  const environment = prepareAgentEnvironment(config, env);
   await publishCommand(bin);
   const command = join(bin, 'the-loop');
   const tmux = connectTmux({
@@ -98,6 +111,8 @@ export async function openMountedMachine(config: Config, env: NodeJS.ProcessEnv)
 
   return {
     ...{ tmux, machine, environment, trust, mayStartServer: false },
+    // A container's variables would be of no use outside it, so an unconfined agent has the tmux server's.
+    sandboxFor: orUnconfined(sandboxOnHost(machine, command, configFile), unconfined(config, env, {})),
     async problem(): Promise<string | undefined> {
       const answer = await tmux.run('list-sessions -F ""');
       if (answer.outcome === 'ok') return undefined;

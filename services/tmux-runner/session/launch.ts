@@ -13,6 +13,7 @@ import type { Action, Folder, ResultOf } from '../lifecycle/step.ts';
 import { driverOf, type Pass } from '../runner.ts';
 import { probe } from '../tmux/probe.ts';
 import { type Creation, createSession } from '../tmux/sessions.ts';
+import { filesOfHarness, wrapRun } from './confine.ts';
 
 /** `loop-<slug>`, with a suffix only when another work item owns that. A session keeps its name through a rename. */
 export async function claimName({ runner, itemId, record, state }: Pass): Promise<ResultOf<'claim-name'>> {
@@ -72,7 +73,14 @@ export async function prepareRun(
     const launch = { conversationId, prompt, cwd, runFolder, trusted: trust?.applied ?? [], isFork: isFork(item) };
     const { argv, env, promptVia } = await ((resume && driver.resume) || driver.launch)(launch);
     const variables = { ...environment.variables(formatRef(item), token), ...env };
-    const command = { argv: environment.wrap(argv, cwd), env: variables, promptVia };
+    const grant = { writes: [runFolder], programs: filesOfHarness(pass), env: variables };
+    const wrapped = await wrapRun(pass, { cwd, argv }, grant);
+    // A runner that has lost its Redis asks the tmux session whose it is.
+    const command = {
+      argv: [...wrapped.argv],
+      env: { ...wrapped.env, THE_LOOP_WORK_ITEM: formatRef(item) },
+      promptVia,
+    };
     return { trust, run: { conversationId, tokenHash: hashToken(token), command } };
   } catch (error) {
     await rm(runFolder, { recursive: true, force: true }).catch(() => {});

@@ -1,16 +1,21 @@
 import { closeSync, existsSync, openSync, readdirSync, readSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { identityOf } from './identity.mjs';
 
 interface Logged {
   /** Milliseconds since 1970, with a fraction. */
   t: number;
-  pid: number;
+  /** New for each launch. */
+  run: string;
   /** The agent's THE_LOOP_WORK_ITEM. */
   ref: string | undefined;
 }
 
 interface Launch extends Logged {
+  identity: string;
+  /** As the test sees it. Once the agent has ended, one that no process has. */
+  readonly pid: number;
   argv: string[];
   cwd: string;
   env: Record<string, string>;
@@ -44,7 +49,7 @@ export function agentLog(logDir: string) {
   function readNew(): void {
     const known = entries.length;
     for (const name of existsSync(logDir) ? readdirSync(logDir) : []) {
-      if (!/^\d+\.jsonl$/.test(name)) continue;
+      if (!/^[\da-f-]+\.jsonl$/.test(name)) continue;
       const file = files.get(name) ?? { offset: 0 };
       files.set(name, file);
       const lines = wholeLinesFrom(join(logDir, name), file.offset);
@@ -52,7 +57,9 @@ export function agentLog(logDir: string) {
       for (const line of lines.toString().split('\n').slice(0, -1)) {
         const entry: Entry = JSON.parse(line);
         if ('env' in entry) file.ref = entry.env.THE_LOOP_WORK_ITEM;
-        entries.push({ ...entry, pid: Number.parseInt(name, 10), ref: file.ref });
+        const logged = { ...entry, run: name.replace('.jsonl', ''), ref: file.ref };
+        if ('identity' in entry) Object.defineProperty(logged, 'pid', { get: () => pidOutside(entry.identity) });
+        entries.push(logged);
       }
     }
     if (entries.length > known) entries.sort((a, b) => a.t - b.t);
@@ -89,4 +96,11 @@ function wholeLinesFrom(path: string, offset: number): Buffer {
   } finally {
     closeSync(descriptor);
   }
+}
+
+const NO_SUCH_PID = 2 ** 31 - 1;
+
+function pidOutside(identity: string): number {
+  if (/^\d+$/.test(identity)) return Number(identity);
+  return Number(readdirSync('/proc').find((pid) => /^\d+$/.test(pid) && identityOf(pid) === identity) ?? NO_SUCH_PID);
 }

@@ -3,17 +3,17 @@
 // hooks from --settings. Words in a prompt script it: AGENT-DEAF makes it ignore Enter for 500 ms after each
 // paste, AGENT-HANG starts a turn that never ends, and AGENT-FAIL one that stops at a model error.
 import { execSync } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { appendFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { identityOf } from './identity.mjs';
 
 const argument = (flag) => process.argv[process.argv.indexOf(flag) + 1];
 const session = argument(process.argv.includes('--resume') ? '--resume' : '--session-id');
 const { hooks } = JSON.parse(readFileSync(argument('--settings'), 'utf8'));
+const runId = randomUUID();
 const log = (entry) =>
-  appendFileSync(
-    join(process.env.AGENT_LOG_DIR, `${process.pid}.jsonl`),
-    `${JSON.stringify({ t: Date.now(), ...entry })}\n`,
-  );
+  appendFileSync(join(process.env.AGENT_LOG_DIR, `${runId}.jsonl`), `${JSON.stringify({ t: Date.now(), ...entry })}\n`);
 
 let box = '';
 let deafMs = 0;
@@ -40,7 +40,14 @@ function submit(prompt, via) {
   else if (!prompt.includes('AGENT-HANG')) fire('Stop');
 }
 
-log({ type: 'start', argv: process.argv, env: process.env, session, resumed: process.argv.includes('--resume') });
+log({
+  type: 'start',
+  identity: identityOf('self'),
+  argv: process.argv,
+  env: process.env,
+  session,
+  resumed: process.argv.includes('--resume'),
+});
 process.stdin.setRawMode(true).setEncoding('utf8');
 process.stdout.write('\x1b[?2004h');
 draw();

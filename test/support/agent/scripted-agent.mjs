@@ -5,6 +5,7 @@ import { randomUUID } from 'node:crypto';
 import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
+import { identityOf } from './identity.mjs';
 import { terminalInput } from './terminal-input.mjs';
 
 const string = { type: 'string' };
@@ -28,8 +29,10 @@ if (!logDir) {
 const resumed = options.resume !== undefined;
 const session = options.resume ?? options.session ?? randomUUID();
 const conversation = join(logDir, `${encodeURIComponent(session)}.conversation`);
+// Confined agents all have the same pid.
+const runId = randomUUID();
 const launch = {
-  pid: process.pid,
+  identity: identityOf('self'),
   argv: process.argv.slice(2),
   cwd: process.cwd(),
   env: process.env,
@@ -72,7 +75,7 @@ function withValuesAttached(args) {
 
 function log(type, fields) {
   const entry = { type, t: performance.timeOrigin + performance.now(), ...fields };
-  appendFileSync(join(logDir, `${process.pid}.jsonl`), `${JSON.stringify(entry)}\n`, { mode: 0o600 });
+  appendFileSync(join(logDir, `${runId}.jsonl`), `${JSON.stringify(entry)}\n`, { mode: 0o600 });
 }
 
 function failToStart(error) {

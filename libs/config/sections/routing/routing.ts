@@ -10,11 +10,12 @@ import {
   positive,
   seconds,
   section,
+  variableName,
   whenValid,
 } from '../../field-types.ts';
 import { nearMiss } from '../../near-miss.ts';
 import { builtInHarnesses, harnessesSchema, harnessTrustSchema } from './harnesses.ts';
-import { tmuxSchema, workspaceSchema } from './machine.ts';
+import { sandboxSchema, tmuxSchema, workspaceSchema } from './machine.ts';
 import { authorizedUsersSchema, ciSchema, controlSchema, reactionsSchema } from './ticket.ts';
 
 const routingKeys = z.strictObject({
@@ -62,6 +63,11 @@ const routingKeys = z.strictObject({
       .describe('Where the agent is told to ask questions: on the ticket or in its terminal.'),
   }),
   workspace: workspaceSchema,
+  sandbox: sandboxSchema,
+  passEnv: z
+    .array(variableName)
+    .prefault([])
+    .describe("Names of the runner's variables that agents get, besides the usual ones."),
   tmux: tmuxSchema,
   harnesses: harnessesSchema.prefault({}).describe('Terminal agents, by name.'),
   harnessArgs: z.record(z.string(), argumentList).prefault({}).describe('Extra arguments, by harness name.'),

@@ -16,6 +16,7 @@ export function addRunnerCommand(program: Command): void {
     .action(async (harness, cwd, directories, _options, command) =>
       (await import('./on-host.ts')).writeTrust({ harness, cwd, directories }, command),
     );
+  onHost.command('wrap').action(async (_options, command) => (await import('./on-host.ts')).wrapCommand(command));
   onHost
     .command('publish <folder>')
     .action(async (folder) => (await import('../../../tmux-runner/machine/publish-command.ts')).publishCommand(folder));

@@ -4,7 +4,9 @@ import type { Command } from 'commander';
 import { loadDrivers } from '../../../../libs/agents/drivers.ts';
 import { serveMachine } from '../../../../libs/machine/link.ts';
 import { localMachine } from '../../../../libs/machine/machine.ts';
+import { bubblewrap } from '../../../../libs/sandbox/bubblewrap/bubblewrap.ts';
 import type { TrustRequest } from '../../../tmux-runner/machine/access.ts';
+import { answerOnHost } from '../../../tmux-runner/machine/host-sandbox.ts';
 import { CliError } from '../../cli-error.ts';
 import { readConfig } from '../../read-config.ts';
 
@@ -20,4 +22,9 @@ export async function writeTrust({ harness, directories, cwd }: TrustRequest, co
   const driver = (await loadDrivers())(readConfig(command).config.routing, harness, process.env);
   if (!driver) throw new CliError(2, `routing.harnesses has no "${harness}"`);
   await driver.trust?.(directories, cwd);
+}
+
+export async function wrapCommand(command: Command): Promise<void> {
+  const { config, file } = readConfig(command);
+  process.stdout.write(JSON.stringify(await answerOnHost(bubblewrap(config, file, process.env), process.env)));
 }
