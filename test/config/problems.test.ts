@@ -71,6 +71,24 @@ test.each([
   expect(problems[0]).toMatch(new RegExp(`^c\\.yaml:${line}: `));
 });
 
+test('whichever lines are indented with tabs, those lines are named and nothing else is', () => {
+  const lines = ['routing:', '  authorizedUsers:', '    - maintainer', '    - reviewer', '  tmux:', '    socket: own'];
+  lines.push('  defaultHarness: "codex"', 'polling:', '  sources:', '    - repos: [acme/shop]', '      label: go');
+  const indented = lines.flatMap((line, index) => (line.startsWith(' ') ? index : []));
+  const tabbings = [(line) => line.replaceAll('  ', '\t'), (line) => line.replace(/ {2}(?=\S)/, '\t')];
+  for (const chosen of [indented, ...indented.map((index) => [index])]) {
+    for (const tabbed of tabbings) {
+      const yaml = lines.map((line, index) => (chosen.includes(index) ? tabbed(line) : line)).join('\n');
+      expect(problemsOf(yaml), yaml).toEqual(
+        chosen.map((index) => `c.yaml:${index + 1}: this line is indented with a tab. Use spaces.`),
+      );
+    }
+  }
+  const meant =
+    'routing:\n\t# a note\n\t\n  workspace:\n    setup:\n      - |\n        if true; then\n        \ttrue\n        fi';
+  expect(problemsOf(meant)).toEqual([]);
+});
+
 test.each(['host: "::1"', 'host: localhost', 'host: 127.0.0.2', 'host: 0.0.0.0, exposed: true'])(
   'service {%s} is allowed',
   (keys) => {

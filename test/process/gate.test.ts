@@ -67,6 +67,7 @@ test('security markers are carried from a bugfix into the design, and a comment 
     expect.stringContaining('"trust boundary" is in bugfix.md:12'),
   ]);
   expect(withDesign('The trust boundary holds.')).toEqual([]);
+  expect(withDesign('Both trust boundaries hold.')).toEqual([]);
 });
 
 test('boxes count in any list, but not in code', () => {

@@ -1,6 +1,7 @@
 import {
   type Document,
   isAlias,
+  isCollection,
   isMap,
   isNode,
   isScalar,
@@ -45,12 +46,29 @@ export function parseYamlConfig<T>(
       .toSorted((a, b) => offsetOf(document, a.path) - offsetOf(document, b.path))
       .map(({ path, message }) => `${locate(path)}: ${message}`);
 
+  refuseTabs(document, source, at);
   const untyped = untypedValue(document, source, at);
   const fitted = fitToShape(untyped, shapeOf(schema), ignoredKeys);
   const checked = checkSchema(schema, fitted.value);
   if ('problems' in checked) throw new ConfigError(inFileOrder([...fitted.problems, ...checked.problems]));
   if (fitted.problems.length > 0) throw new ConfigError(inFileOrder(fitted.problems));
   return { value: checked.data, sections: Object.keys(untyped ?? {}), notes: inFileOrder(fitted.notes), locate };
+}
+
+/** A tab makes the parser fail on other lines and in other words, or join its line to the value above. */
+function refuseTabs(document: Document, source: string, at: (offset: number) => string): void {
+  const free: [start: number, end: number][] = [];
+  visit(document, (_key, node) => {
+    const isFree = isScalar(node) ? node.type !== 'PLAIN' : isCollection(node) && node.flow;
+    if (isFree && isNode(node) && node.range) free.push([node.range[0], node.range[1]]);
+  });
+  const tabs = [...source.matchAll(/^ *\t[ \t]*[^\s#]/gm)].map(({ index }) => index);
+  // Inside quotes, brackets and block text a tab can be meant.
+  const meant = (offset: number): boolean => free.some(([start, end]) => start < offset && offset < end);
+  const stray = tabs.filter((offset) => !meant(offset));
+  const named = stray.length > 0 || !document.errors.some(({ code }) => code === 'TAB_AS_INDENT') ? stray : tabs;
+  if (named.length > 0)
+    throw new ConfigError(named.map((offset) => `${at(offset)}: this line is indented with a tab. Use spaces.`));
 }
 
 function untypedValue(document: Document, source: string, at: (offset: number) => string): unknown {
