@@ -5,6 +5,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { ConfigError } from './config-error.ts';
 import { type LoadedConfig, loadConfig } from './load-config.ts';
 import type { Config } from './schema.ts';
+import { acceptanceOf, trustIn, wordDistrust } from './trust.ts';
 
 /** Keys are given by name only: a value may be a secret. */
 export type Reload =
@@ -39,6 +40,7 @@ export function liveConfig(
   let lastGood = loaded;
   let wasRefused = false;
   let judged: string | undefined;
+  let acceptance: string | undefined;
   let pending = { stamp: '', since: 0, looksCutShort: false };
   let unsettledSince: number | undefined;
 
@@ -46,7 +48,7 @@ export function liveConfig(
   function judge(): number {
     if (file === undefined) return 0;
     const { stamp, changedAt } = stampOf(file);
-    if (stamp === judged) return 0;
+    if (stamp === judged && (!wasRefused || acceptanceOf(file, env) === acceptance)) return 0;
     if (stamp !== pending.stamp) pending = { stamp, since: Math.min(changedAt, Date.now()), looksCutShort: false };
     const age = Date.now() - pending.since;
     if (age < SETTLE_MS) return SETTLE_MS - age;
@@ -56,7 +58,7 @@ export function liveConfig(
     if (stampOf(file).stamp !== stamp) return SETTLE_MS;
     pending.looksCutShort = !(edited instanceof Error) && looksCutShort(lastGood, edited);
     if (pending.looksCutShort && age < LONG_SETTLE_MS) return 0;
-    judged = stamp;
+    [judged, acceptance] = [stamp, acceptanceOf(file, env)];
     take(edited);
     return 0;
   }
@@ -103,6 +105,8 @@ function stampOf(file: string): { stamp: string; changedAt: number } {
 function read(file: string, env: NodeJS.ProcessEnv, lastGood: LoadedConfig): LoadedConfig | Error {
   try {
     const edited = loadConfig({ path: file, env, cwd: dirname(file) });
+    if (edited.text !== lastGood.text && trustIn(file, env) === 'replaced')
+      return new ConfigError([wordDistrust(file, 'replaced')]);
     const isEmptied = edited.sections.length === 0 && lastGood.sections.length > 0;
     return isEmptied ? new ConfigError([`${file}: it is empty.`]) : edited;
   } catch (error) {

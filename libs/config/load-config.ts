@@ -1,7 +1,8 @@
 import { existsSync, statSync } from 'node:fs';
 import type { z } from 'zod';
 import { ConfigError } from './config-error.ts';
-import { type ConfigLookup, findConfigFile, homeOf, resolvePaths } from './paths.ts';
+import { type ConfigLookup, findConfigFile } from './find-config.ts';
+import { homeOf, resolvePaths } from './paths.ts';
 import { type Config, configSchema, pythonKeys } from './schema.ts';
 import { redisUrl, runnerName } from './sections/installation.ts';
 import { handledEvents } from './sections/webhooks.ts';

@@ -48,10 +48,15 @@ export function followPointer(
 }
 
 function pointerPath(configFile: string | undefined, env: NodeJS.ProcessEnv): string {
+  return noteAbout(configFile, env, 'json');
+}
+
+/** Where the operator's home keeps something about a config file, out of reach of whoever wrote that file. */
+export function noteAbout(configFile: string | undefined, env: NodeJS.ProcessEnv, ending: string): string {
   // The file itself may be a link that is swapped, or that several installations share.
   const path = configFile ? join(realpathSync(dirname(configFile)), basename(configFile)) : '';
   const digest = createHash('sha256').update(path).digest('hex').slice(0, 32);
-  return join(homeOf(env), '.local', 'state', 'the-loop', `${digest}.json`);
+  return join(homeOf(env), '.local', 'state', 'the-loop', `${digest}.${ending}`);
 }
 
 /** Where a program on this machine reaches the admin API. */

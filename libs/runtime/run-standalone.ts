@@ -1,11 +1,11 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { parseArgs } from 'node:util';
-import { pino } from 'pino';
 import { ConfigError } from '../config/config-error.ts';
 import { loadConfig } from '../config/load-config.ts';
 import { errorText } from '../text/error-text.ts';
 import { pointToThisProcess } from './installation.ts';
+import { createLog } from './log.ts';
 import { type RunningServices, runServices } from './run-services.ts';
 import type { Service } from './service.ts';
 import { withStoredSecrets } from './stored-secrets.ts';
@@ -13,10 +13,10 @@ import { withStoredSecrets } from './stored-secrets.ts';
 /** The whole life of a process that runs one service. `THE_LOOP_HEALTH_PORT` turns on `GET /health`. */
 export async function runStandalone(service: Service, configPath: string | undefined = configFlag()): Promise<never> {
   const { env } = process;
-  const log = pino({ level: env.THE_LOOP_LOG_LEVEL ?? 'info' });
+  const log = createLog(env);
   const stopRequested = Promise.race([once(process, 'SIGTERM'), once(process, 'SIGINT')]);
   try {
-    const loaded = loadConfig({ path: configPath, env, cwd: process.cwd() });
+    const loaded = loadConfig({ path: configPath, env, cwd: process.cwd(), onPassedOver: (note) => log.warn(note) });
     const hosted = await runServices([service], { loaded, env: withStoredSecrets(loaded.config, env), log });
     if (env.THE_LOOP_HEALTH_PORT) await serveHealth(hosted, Number(env.THE_LOOP_HEALTH_PORT));
     if (service.name === 'admin') pointToThisProcess(loaded, env);

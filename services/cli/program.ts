@@ -11,12 +11,12 @@ import { addLifecycleCommands, addPollCommand, addTokenCommands } from './comman
 import { addProcessCommands } from './commands/process/commands.ts';
 import { addRunnerCommand } from './commands/runner/commands.ts';
 import { addRunnersCommands, addSessionsCommands } from './commands/sessions/commands.ts';
-import { addSetupCommands } from './commands/setup/commands.ts';
+import { addConfigCommands, addSetupCommands } from './commands/setup/commands.ts';
 
 /** Each `commands.ts` only declares; an action imports its code when it runs, which keeps the CLI quick to start. */
 export function createProgram(): Command {
   const program = new Command('the-loop')
-    .description('Gets GitHub comments to a coding agent in tmux: once, in order, as text.')
+    .description("Gets a ticket's comments to a coding agent in tmux: once, in order, as text.")
     .version(`the-loop ${VERSION}`, '--version')
     .option('-c, --config <file>', 'the config file')
     .showHelpAfterError('(--help shows the usage)')
@@ -34,5 +34,6 @@ export function createProgram(): Command {
   addAgentCommands(program);
   addProcessCommands(program);
   addTokenCommands(program);
+  addConfigCommands(program);
   return program;
 }

@@ -1,6 +1,7 @@
 import { symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { loadConfig } from '../../libs/config/load-config.ts';
+import { acceptConfig } from '../../libs/config/trust.ts';
 import { folderWith, load, problemsOf } from './config-folder.ts';
 
 test('the flag beats the variable, then the working directory, then home', () => {
@@ -8,6 +9,7 @@ test('the flag beats the variable, then the working directory, then home', () =>
   const top = folderWith(Object.fromEntries(names.map((name) => [name, ''])));
   const cwd = `${top}/cwd`;
   const env = { HOME: `${top}/home` };
+  acceptConfig(`${top}/${names[2]}`, env, 'read');
   const withVariable = { ...env, THE_LOOP_CLI_CONFIG: '~/../variable.yaml' };
   const lookups = [
     { path: '../flag.yaml', env: withVariable, cwd },
@@ -38,7 +40,7 @@ test('a file that cannot be read is an error, not the defaults', () => {
   expect(() => loadConfig({ env: { THE_LOOP_CLI_CONFIG: 'x.yaml' }, cwd })).toThrow(/THE_LOOP_CLI_CONFIG/);
   expect(() => loadConfig({ path: '.the-loop', env: {}, cwd })).toThrow(/is a folder/);
   symlinkSync('gone', `${cwd}/.the-loop/cli-config.yaml`);
-  expect(() => loadConfig({ env: {}, cwd })).toThrow(/no such file/);
+  expect(() => loadConfig({ env: { HOME: cwd }, cwd })).toThrow(/no such file/);
 });
 
 test('paths start from the base or home, and bare names stay', () => {

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { pino } from 'pino';
 import { type Status, summarizeStatus } from '../../../libs/api/status.ts';
 import { pointToThisProcess } from '../../../libs/runtime/installation.ts';
+import { createLog } from '../../../libs/runtime/log.ts';
 import { type RunningServices, runServices } from '../../../libs/runtime/run-services.ts';
 import { withStoredSecrets } from '../../../libs/runtime/stored-secrets.ts';
 import { errorText } from '../../../libs/text/error-text.ts';
@@ -25,7 +25,7 @@ export async function runDaemon(command: Command, intake: Intake): Promise<never
     config.service.enabled = true;
   }
   const env = withStoredSecrets(config, process.env);
-  const log = pino({ level: env.THE_LOOP_LOG_LEVEL ?? 'info' });
+  const log = createLog(env);
   // They stop in reverse: intake first, the log last.
   const services = [
     auditService,

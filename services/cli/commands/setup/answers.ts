@@ -9,6 +9,7 @@ import { labelName, port as portSchema } from '../../../../libs/config/field-typ
 import { type Config, configSchema } from '../../../../libs/config/schema.ts';
 import { builtInHarnesses } from '../../../../libs/config/sections/routing/harnesses.ts';
 import { authorizedUsersSchema } from '../../../../libs/config/sections/routing/ticket.ts';
+import { acceptConfig } from '../../../../libs/config/trust.ts';
 import { loadGuidedSetup } from '../../../../libs/platform/load-setup.ts';
 import { DEFAULT_PLATFORM } from '../../../../libs/platform/registry.ts';
 import { type Account, type FoundToken, type GuidedSetup, parseRepository } from '../../../../libs/platform/setup.ts';
@@ -176,6 +177,7 @@ export async function writeConfig(file: string, answers: Answers, layout: Layout
   };
   mkdirSync(dirname(file), { recursive: true });
   await writeFileAtomic(file, HEADING + stringify(settings));
+  acceptConfig(file, process.env, 'made');
 }
 
 /** Creates the labels that were agreed to, and says what is left to do. */

@@ -41,3 +41,13 @@ export function addSetupCommands(program: Command): void {
     .addOption(formatOption('text', 'json'))
     .action(async (folder, options, command) => (await import('./import.ts')).importState(folder, options, command));
 }
+
+export function addConfigCommands(program: Command): void {
+  program
+    .command('config')
+    .description('the config file')
+    .command('trust')
+    .description('accept ./.the-loop/cli-config.yaml as it stands; it can run programs and be sent your tokens')
+    .option('--undo', 'take that back')
+    .action(async (options, command) => (await import('./trust.ts')).trust(options, command));
+}

@@ -3,10 +3,11 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import type { Command } from 'commander';
 import { loadConfig } from '../../../../libs/config/load-config.ts';
-import { expandHome, findConfigFile, homeOf } from '../../../../libs/config/paths.ts';
+import { expandHome, homeOf } from '../../../../libs/config/paths.ts';
 import type { Config } from '../../../../libs/config/schema.ts';
 import { storedSecretVariables, webhookSecret } from '../../../../libs/config/secrets.ts';
 import { webhookAddress } from '../../../../libs/config/sections/webhooks.ts';
+import { acceptanceOf, configIn } from '../../../../libs/config/trust.ts';
 import { loadGuidedSetup } from '../../../../libs/platform/load-setup.ts';
 import { DEFAULT_PLATFORM } from '../../../../libs/platform/registry.ts';
 import type { FoundToken } from '../../../../libs/platform/setup.ts';
@@ -49,7 +50,8 @@ function configToWrite(command: Command): string {
   const named = configPathOf(command) ?? (process.env.THE_LOOP_CLI_CONFIG || undefined);
   if (named === '') throw new CliError(2, '--config needs the path of a file, but is empty');
   if (named) return resolve(expandHome(named, home));
-  return findConfigFile({ env: { HOME: home }, cwd: process.cwd() }) ?? join(home, '.the-loop', 'cli-config.yaml');
+  const here = configIn(process.cwd());
+  return existsSync(here) && acceptanceOf(here, process.env) ? here : configIn(home);
 }
 
 function storeWebhookSecret(config: Config): void {

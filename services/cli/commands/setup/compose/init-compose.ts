@@ -7,6 +7,7 @@ import { expandHome, homeOf } from '../../../../../libs/config/paths.ts';
 import type { Config } from '../../../../../libs/config/schema.ts';
 import { webhookSecret } from '../../../../../libs/config/secrets.ts';
 import { webhookAddress } from '../../../../../libs/config/sections/webhooks.ts';
+import { acceptConfig, isTracked, trustIn, wordDistrust } from '../../../../../libs/config/trust.ts';
 import { hostPaths } from '../../../../../libs/machine/host-paths.ts';
 import { loadSetup } from '../../../../../libs/platform/load-setup.ts';
 import { platformsInUse } from '../../../../../libs/platform/registry.ts';
@@ -38,6 +39,7 @@ export async function initCompose(command: Command): Promise<void> {
   const options = command.opts<InitOptions>();
   const answers = existsSync(file) && !options.force ? undefined : await gatherAnswers(options);
   if (answers) await writeComposeConfig(file, answers, join(home, '.local', 'state', project), kept);
+  else if (!configPathOf(command)) keepOwnConfig(file, kept);
   console.log(answers ? `wrote ${file}` : `kept ${file}; --force replaces it`);
   const config = await readUsableConfig(file);
   const socket = config.routing.tmux.socket as string;
@@ -87,6 +89,15 @@ export async function initCompose(command: Command): Promise<void> {
     if (enabled) console.log(`Send ${platform.title}'s webhook to ${url}; .env has its secret.`);
   }
   console.log(`To come back after a reboot: loginctl enable-linger && systemctl --user enable --now ${unit}`);
+}
+
+/** An earlier run, which wrote `.env`, has made or accepted the file that it names. */
+function keepOwnConfig(file: string, kept: NodeJS.Dict<string>): void {
+  const trust = trustIn(file, process.env);
+  if (trust === 'trusted') return;
+  const isOwn = kept.THE_LOOP_CONFIG_FILE === file && !isTracked(resolve('.env')) && !isTracked(file);
+  if (!isOwn) throw new CliError(2, wordDistrust(file, trust));
+  acceptConfig(file, process.env, 'made');
 }
 
 /** What `.env` has is kept, unless a token has just been found for a new config. */
