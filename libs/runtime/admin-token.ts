@@ -1,3 +1,4 @@
+import { createHmac } from 'node:crypto';
 import type { Installation } from './installation.ts';
 import { ensureSecretFile, newSecret, readSecretFile, writeSecretFile } from './secret-file.ts';
 import { statePaths } from './state-paths.ts';
@@ -24,4 +25,9 @@ export function rotateAdminToken(config: Installation, env: NodeJS.ProcessEnv): 
   const token = newSecret();
   writeSecretFile(statePaths(config.state.root).adminToken, token);
   return { outcome: 'rotated', token };
+}
+
+/** A scraper sends its token to whatever listens on the port, so it gets one that reads `/metrics` and nothing else. */
+export function metricsToken(adminToken: string): string {
+  return createHmac('sha256', adminToken).update('metrics').digest('hex');
 }

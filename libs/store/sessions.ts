@@ -1,5 +1,5 @@
-import { createHash } from 'node:crypto';
 import { type ThreadEntry, threadEntrySchema } from '../domain/message.ts';
+import { hashToken } from '../runtime/handshake.ts';
 import { keys } from './keys.ts';
 import type { Store } from './store.ts';
 import type { Transaction } from './transaction.ts';
@@ -17,11 +17,6 @@ export function addToHistory(transaction: Transaction, itemId: string, entries: 
 
 export function clearHistory(transaction: Transaction, itemId: string): void {
   transaction.add('DEL', keys.history(itemId));
-}
-
-/** Only the hash is stored, so a Redis backup holds no usable token. */
-export function hashToken(token: string): string {
-  return createHash('sha256').update(token).digest('hex');
 }
 
 export function itemIdOfToken({ tokens }: Store, token: string): Promise<string | undefined> {

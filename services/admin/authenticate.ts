@@ -1,10 +1,12 @@
-import { createHmac, timingSafeEqual } from 'node:crypto';
+import { createHmac } from 'node:crypto';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import { auditEvent } from '../../libs/event-log/audit-event.ts';
-import { ensureAdminToken, rotateAdminToken } from '../../libs/runtime/admin-token.ts';
+import { ensureAdminToken, metricsToken, rotateAdminToken } from '../../libs/runtime/admin-token.ts';
+import { answerHandshake, HANDSHAKE_HEADER, hashToken, isSameSecret } from '../../libs/runtime/handshake.ts';
+import { newSecret } from '../../libs/runtime/secret-file.ts';
 import type { ServiceContext } from '../../libs/runtime/service.ts';
-import { hashToken, itemIdOfToken } from '../../libs/store/sessions.ts';
+import { itemIdOfToken } from '../../libs/store/sessions.ts';
 import { type Api, ApiError } from './api.ts';
 
 export type Caller = { role: 'operator' } | { role: 'agent'; itemId: string };
@@ -12,7 +14,7 @@ export type Caller = { role: 'operator' } | { role: 'agent'; itemId: string };
 declare module 'fastify' {
   interface FastifyContextConfig {
     /** Who may call a route besides the operator. Unset: nobody. */
-    openTo?: 'everyone' | 'agents';
+    openTo?: 'everyone' | 'agents' | 'scrapers';
   }
   interface FastifyRequest {
     caller: Caller;
@@ -33,15 +35,11 @@ export async function authenticate(context: ServiceContext, request: FastifyRequ
     request.caller = { role: 'operator' };
     return;
   }
+  if (openTo === 'scrapers' && isSameSecret(token, metricsToken(adminToken))) return;
   const itemId = await itemIdOfToken(context.store, token);
   if (!itemId) throw new ApiError(401, 'the token is wrong, or its session has ended');
   if (openTo !== 'agents') throw new ApiError(403, "a session's token is good only for the agent's own verbs");
   request.caller = { role: 'agent', itemId };
-}
-
-/** Takes the same time wherever the two differ. */
-export function isSameSecret(given: string, expected: string): boolean {
-  return timingSafeEqual(Buffer.from(hashToken(given)), Buffer.from(hashToken(expected)));
 }
 
 /**
@@ -65,9 +63,12 @@ function cookieName({ headers }: FastifyRequest): string {
   return `the-loop-${/:(\d+)$/.exec(headers.host ?? '')?.[1] ?? 'session'}`;
 }
 
-/** Signed with the admin token: it survives a restart, needs no Redis, and ends when the token is rotated. */
+/** While we are down, an open tab sends its cookie to whoever has taken our port. So no sign-in outlives this process. */
+const THIS_RUN = newSecret();
+
+/** Signed with the admin token: it needs no Redis, and ends when the token is rotated. */
 export function signInValue(adminToken: string, expiresAt: number = Date.now() + LIFETIME_SECONDS * 1000): string {
-  return `${expiresAt}.${createHmac('sha256', adminToken).update(`browser until ${expiresAt}`).digest('base64url')}`;
+  return `${expiresAt}.${createHmac('sha256', adminToken).update(`${THIS_RUN} until ${expiresAt}`).digest('base64url')}`;
 }
 
 export function isSignIn(value: string, adminToken: string, now: number): boolean {
@@ -83,7 +84,15 @@ export function setSignIn(reply: FastifyReply, value: string = ''): FastifyReply
   return reply.setCookie(cookieName(request), value, { maxAge, secure, path: '/', httpOnly: true, sameSite: 'lax' });
 }
 
-export function tokenRoutes(api: Api, { config, env, audit }: ServiceContext): void {
+export function tokenRoutes(api: Api, { config, env, audit, store }: ServiceContext): void {
+  api.get('/handshake', { config: { openTo: 'everyone' }, schema: { hide: true } }, async ({ headers }, reply) => {
+    const challenge = headers[HANDSHAKE_HEADER];
+    const proof =
+      answerHandshake(challenge, [hashToken(ensureAdminToken(config(), env))]) ??
+      (challenge && answerHandshake(challenge, await store.tokens.ids()));
+    if (!proof) throw new ApiError(401, 'the token is wrong, or its session has ended');
+    return reply.header(HANDSHAKE_HEADER, proof).send({});
+  });
   api.post('/token/rotate', { schema: { response: { 200: z.object({ token: z.string() }) } } }, async (request) => {
     // Otherwise a stolen cookie could be traded for the token, and lock the operator out.
     if (!/^Bearer +\S/i.test(request.headers.authorization ?? ''))

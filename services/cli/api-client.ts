@@ -1,12 +1,13 @@
 import { type IncomingMessage, request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import type { Command } from 'commander';
-import { findConfigFile } from '../../libs/config/paths.ts';
+import { findConfigFile } from '../../libs/config/find-config.ts';
 import { readAdminToken, tokenOfEnvironment } from '../../libs/runtime/admin-token.ts';
+import { connectToAdmin, hashToken, UnprovenServerError } from '../../libs/runtime/handshake.ts';
 import { adminUrl, followPointer, type Installation } from '../../libs/runtime/installation.ts';
 import { errorText } from '../../libs/text/error-text.ts';
 import { CliError } from './cli-error.ts';
-import { configPathOf } from './commands/options.ts';
+import { configLookupOf } from './commands/options.ts';
 
 type Query = Record<string, string | number | readonly string[] | undefined>;
 
@@ -20,10 +21,13 @@ export interface ApiClient {
 }
 
 const TIMEOUT_MS = 120_000;
+const WHY_UNPROVEN =
+  'Either the token is wrong, or its session has ended: set THE_LOOP_ADMIN_TOKEN, or use the config that the-loop was started with. ' +
+  'Or another program has the port, such as an older release that `the-loop restart` replaces.';
 
 /** The one that runs on this config file, or else the one that the file describes. */
 export async function findInstallation(command: Command): Promise<Installation> {
-  const file = findConfigFile({ path: configPathOf(command), env: process.env, cwd: process.cwd() });
+  const file = findConfigFile(configLookupOf(command));
   return followPointer(file, process.env) ?? (await import('./read-config.ts')).readConfig(command).config;
 }
 
@@ -46,20 +50,29 @@ export function adminClient(installation: Installation, timeoutMs?: number): Api
 
 // node:http rather than fetch, which takes longer to load than a whole command takes to run.
 export function apiClient(baseUrl: string, token: string | undefined, timeoutMs: number = TIMEOUT_MS): ApiClient {
+  const unreachable = (error: unknown): CliError =>
+    new CliError(
+      2,
+      `cannot reach the admin API at ${baseUrl} (${errorText(error)}). Run \`the-loop start\`, or name the right config with --config.`,
+    );
+
   async function call<Answer>(method: string, url: URL, body: unknown, schema: Parser<Answer>): Promise<Answer> {
+    const signal = AbortSignal.timeout(timeoutMs);
     const headers = {
-      ...(token && { authorization: `Bearer ${token}` }),
+      authorization: `Bearer ${token}`,
       ...(body !== undefined && { 'content-type': 'application/json' }),
     };
+    const socket = await connectToAdmin(url, hashToken(token ?? ''), signal).catch((error: unknown) => {
+      throw error instanceof UnprovenServerError
+        ? new CliError(2, `${error.message}. ${WHY_UNPROVEN}`)
+        : unreachable(error);
+    });
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
-      request(url, { method, headers, agent: false, signal: AbortSignal.timeout(timeoutMs) }, resolve)
+      request(url, { method, headers, createConnection: () => socket }, resolve)
         .on('error', reject)
         .end(JSON.stringify(body));
     }).catch((error: unknown) => {
-      throw new CliError(
-        2,
-        `cannot reach the admin API at ${baseUrl} (${errorText(error)}). Run \`the-loop start\`, or name the right config with --config.`,
-      );
+      throw unreachable(error);
     });
     const { statusCode = 0 } = response;
     const answer: unknown = await text(response)
@@ -67,9 +80,7 @@ export function apiClient(baseUrl: string, token: string | undefined, timeoutMs:
       .catch(() => undefined);
     if (statusCode < 300 && answer !== undefined) return schema.parse(answer);
     const detail = detailOf(answer) ?? `${baseUrl} answered ${statusCode}; is that the-loop?`;
-    if (statusCode === 401)
-      throw new CliError(2, `${detail}. Set THE_LOOP_ADMIN_TOKEN, or use the config that the-loop was started with.`);
-    throw new CliError([400, 422, 503].includes(statusCode) ? 2 : 1, detail);
+    throw new CliError([400, 401, 422, 503].includes(statusCode) ? 2 : 1, detail);
   }
 
   return {

@@ -24,7 +24,7 @@ const MEASURES = [
 
 /** Everything comes from Redis, so the numbers are the same however the services are spread over processes. */
 export function registerMetrics(app: FastifyInstance, context: ServiceContext): void {
-  app.get('/metrics', async (_request, reply) => {
+  app.get('/metrics', { config: { openTo: 'scrapers' } }, async (_request, reply) => {
     const { store, config } = context;
     const sessions = await readSessions(context, await store.records.where('open'));
     const limited = platformsInUse(config()).filter(({ hasQuota }) => hasQuota);

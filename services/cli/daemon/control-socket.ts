@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { closeSync, openSync } from 'node:fs';
+import { closeSync, lstatSync, openSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { connect, createServer, type Socket } from 'node:net';
 import { dirname } from 'node:path';
@@ -100,6 +100,11 @@ export async function launchDaemon({ config, file }: LoadedConfig, intake: Intak
 
 /** Undefined when nothing listens there. */
 export async function openSocket(path: string): Promise<Socket | undefined> {
+  // A long state root has its sockets in /tmp, where another user can get there first.
+  const user = process.getuid?.();
+  const owner = lstatSync(dirname(path), { throwIfNoEntry: false })?.uid ?? user;
+  if (owner !== user && (user !== 0 || path.startsWith('/tmp/the-loop-')))
+    throw new CliError(2, `${dirname(path)} belongs to another user, so what listens in it is not trusted`);
   const socket = connect(path);
   try {
     await once(socket, 'connect');

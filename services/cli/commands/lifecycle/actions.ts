@@ -3,7 +3,7 @@ import type { Command } from 'commander';
 import { z } from 'zod';
 import { type Status, statusSchema, summarizeStatus } from '../../../../libs/api/status.ts';
 import type { LoadedConfig } from '../../../../libs/config/load-config.ts';
-import { readAdminToken, tokenOfEnvironment } from '../../../../libs/runtime/admin-token.ts';
+import { metricsToken, readAdminToken, tokenOfEnvironment } from '../../../../libs/runtime/admin-token.ts';
 import { statePaths } from '../../../../libs/runtime/state-paths.ts';
 import { withStoredSecrets } from '../../../../libs/runtime/stored-secrets.ts';
 import { errorText } from '../../../../libs/text/error-text.ts';
@@ -99,7 +99,7 @@ function nothingRuns(command: Command, warnings: string[]): Status {
 
 // Both print the token alone on stdout, for `$(the-loop token show)`.
 
-export async function showToken(command: Command): Promise<void> {
+export async function showToken({ metrics }: { metrics?: boolean }, command: Command): Promise<void> {
   if (process.env.THE_LOOP_SESSION_TOKEN) throw new CliError(1, "the admin token is not shown in an agent's session");
   const token = readAdminToken(await findInstallation(command), process.env);
   if (!token)
@@ -107,7 +107,7 @@ export async function showToken(command: Command): Promise<void> {
       1,
       'there is no admin token here. `the-loop start` generates one, unless THE_LOOP_ADMIN_TOKEN is set where it runs.',
     );
-  console.log(token);
+  console.log(metrics ? metricsToken(token) : token);
   if (tokenOfEnvironment(process.env)) console.error('This token comes from THE_LOOP_ADMIN_TOKEN.');
 }
 

@@ -32,7 +32,8 @@ export function addTokenCommands(program: Command): void {
   token
     .command('show')
     .description('print the admin token, to sign in to the status page')
-    .action(async (_options, command) => (await import('./actions.ts')).showToken(command));
+    .option('--metrics', 'print the token that reads /metrics and nothing else')
+    .action(async (options, command) => (await import('./actions.ts')).showToken(options, command));
   token
     .command('rotate')
     .description('replace the admin token and sign every browser out')
@@ -42,7 +43,7 @@ export function addTokenCommands(program: Command): void {
 export function addPollCommand(program: Command): void {
   program
     .command('poll')
-    .description('poll GitHub now')
+    .description('poll the watched repositories now, on every platform in use')
     .requiredOption('--once', 'run one cycle and exit; `the-loop start` polls continuously')
     .option('--replay-starts', 'after Redis has lost its data, run the start commands from before')
     .action(async (options, command) => (await import('./poll.ts')).pollOnce(options, command));
