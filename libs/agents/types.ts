@@ -84,6 +84,8 @@ export interface Evidence {
   /** It was running before we took it over, so it may lack our hooks. */
   isAdopted: boolean;
   signals: Signals | undefined;
+  /** Its work item's home, if it is confined. */
+  home?: string;
   pane: { pid: number; title: string; cursor: { x: number; y: number } };
   /** The pane's rows, with colour codes. */
   screen(): Promise<string[]>;
@@ -107,6 +109,8 @@ export interface Metering {
   meter: Meter;
   epoch: string;
   runFolder: string;
+  /** Its work item's home, if it is confined. */
+  home?: string;
   /** What was used before this is not ours to count. */
   since: number;
 }

@@ -56,17 +56,10 @@ test('no payload breaks the reader, and no conversation id can pass for a flag',
     prompt: fc.jsonValue(),
   });
   fc.assert(
-    fc.property(
-      fc.oneof(
-        fc.string(),
-        fc.json(),
-        payload.map((value) => JSON.stringify(value)),
-      ),
-      (text) => {
-        const record = parseHookRecord(text, 1);
-        expect((record && applyHookRecord(undefined, record).conversationId) ?? 'none').toMatch(/^[A-Za-z\d][\w.-]*$/);
-      },
-    ),
+    fc.property(fc.oneof(fc.jsonValue(), payload), (value) => {
+      const record = parseHookRecord(value, 1);
+      expect((record && applyHookRecord(undefined, record).conversationId) ?? 'none').toMatch(/^[A-Za-z\d][\w.-]*$/);
+    }),
     { seed: 1, numRuns: 500 },
   );
 });
@@ -74,8 +67,8 @@ test('no payload breaks the reader, and no conversation id can pass for a flag',
 test('a record that is read late adds its receipt, but reopens no turn', () => {
   const prompt = frame('ref', 'a'.repeat(12), 'message', '');
   const records = [
-    parseHookRecord('{"hook_event_name":"Stop"}', 2),
-    parseHookRecord(JSON.stringify({ hook_event_name: 'UserPromptSubmit', prompt }), 1),
+    parseHookRecord({ hook_event_name: 'Stop' }, 2),
+    parseHookRecord({ hook_event_name: 'UserPromptSubmit', prompt }, 1),
   ];
   expect(records.reduce(applyHookRecord, undefined)).toMatchObject({ turn: 'ended', receipts: ['a'.repeat(12)] });
 });

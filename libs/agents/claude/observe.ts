@@ -1,7 +1,8 @@
-import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
+import { AgentFolder } from '../../sandbox/agent-files.ts';
 import { betweenTurns, readInputBox } from '../input-box.ts';
+import { parseJsonLine } from '../transcript.ts';
 import type { Evidence, Observation } from '../types.ts';
 
 const statusFileSchema = z.object({
@@ -14,6 +15,7 @@ type StatusFile = z.infer<typeof statusFileSchema>;
 
 /** By now a healthy start has given every signal that it is going to. */
 const SIGNALS_DUE_MS = 10_000;
+const STATUS_FILE_BYTES = 16_384;
 
 const NO_STATUS_FILE =
   'Claude Code keeps no status file that we can read, so after an interrupted turn messages wait for its idle notification';
@@ -25,7 +27,7 @@ const NO_HOOKS =
 /** Hooks say nothing after Esc or "No", the status file is internal, and only the screen shows a draft. All three must agree. */
 export async function observeClaude(folder: string, evidence: Evidence): Promise<Observation> {
   const { signals } = evidence;
-  const file = await findStatusFile(join(folder, 'sessions'), evidence);
+  const file = findStatusFile(folder, evidence);
   const isOverdue = Date.now() - (file?.startedAt ?? evidence.startedAt) > SIGNALS_DUE_MS;
   if (!signals && evidence.isAdopted) return observeWithoutHooks(file, evidence);
   if (!signals) return { state: 'starting', degraded: file && isOverdue ? NO_HOOKS : undefined };
@@ -47,19 +49,20 @@ async function observeWithoutHooks(file: StatusFile | undefined, evidence: Evide
   return { ...betweenTurns(readInputBox(await evidence.screen(), evidence.pane.cursor, '❯')), degraded: ADOPTED };
 }
 
-/** Named after Claude Code's pid, which is the pane's unless a wrapper started it. */
-async function findStatusFile(folder: string, { pane, signals, startedAt }: Evidence): Promise<StatusFile | undefined> {
-  const read = async (name: string): Promise<StatusFile | undefined> => {
-    try {
-      const file = statusFileSchema.parse(JSON.parse(await readFile(join(folder, name), 'utf8')));
-      // A killed run leaves its file behind.
-      return file.startedAt >= startedAt ? file : undefined;
-    } catch {
-      return undefined;
-    }
+/** Named after Claude Code's pid, which is the pane's unless a wrapper or a sandbox started it. */
+function findStatusFile(ownFolder: string, { home, pane, signals, startedAt }: Evidence): StatusFile | undefined {
+  const folder = join(home ? join(home, '.claude') : ownFolder, 'sessions');
+  const files = new AgentFolder(home ?? folder);
+  const read = (name: string): StatusFile | undefined => {
+    const [json] = parseJsonLine(String(files.readPart(join(folder, name), 0, STATUS_FILE_BYTES)));
+    const file = statusFileSchema.safeParse(json).data;
+    // A killed run leaves its file behind.
+    return file && file.startedAt >= startedAt ? file : undefined;
   };
-  const byPid = await read(`${pane.pid}.json`);
-  if (byPid || !signals) return byPid;
-  const all = await Promise.all((await readdir(folder).catch(() => [])).map(read));
-  return all.find((file) => file?.sessionId === signals.conversationId);
+  const byPid = home ? undefined : read(`${pane.pid}.json`);
+  if (byPid || (!signals && !home)) return byPid;
+  return files
+    .list(folder)
+    .map(read)
+    .find((file) => file && (!signals || file.sessionId === signals.conversationId));
 }

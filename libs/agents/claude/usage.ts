@@ -1,10 +1,13 @@
-import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { addUsage, NO_USAGE, type Usage, usageSince } from '../../domain/usage.ts';
+import { AgentFolder } from '../../sandbox/agent-files.ts';
 import { STATUS_FILE } from '../hooks/script.ts';
-import { parseJsonLine, readNewRecords } from '../transcript.ts';
+import { readNewRecords, transcriptFolder } from '../transcript.ts';
 import type { Metering } from '../types.ts';
+
+/** Each has a cursor in the stored meter. */
+const MOST_TRANSCRIPTS = 2000;
 
 const tokens = z.number().min(0).catch(0);
 
@@ -14,7 +17,7 @@ const recordSchema = z.discriminatedUnion('type', [
     type: z.literal('assistant'),
     timestamp: z.string(),
     message: z.object({
-      id: z.string(),
+      id: z.string().max(200),
       usage: z.object({
         input_tokens: tokens,
         output_tokens: tokens,
@@ -31,7 +34,7 @@ const statusSchema = z.object({ transcript_path: z.string(), cost: z.object({ to
  * Tokens come from the transcripts, subagents' included. Cost is a running total, given live to the status line and
  * saved in the transcript at a clean exit. A resumed run goes on from the saved figure, whatever came after it.
  */
-export async function readClaudeUsage({ meter, epoch, runFolder, since }: Metering): Promise<Usage> {
+export async function readClaudeUsage({ meter, epoch, runFolder, home, since }: Metering): Promise<Usage> {
   let usage = NO_USAGE;
   const raiseCostTo = (total: number): void => {
     // A conversation that we took over has spent money that was not spent on our watch.
@@ -40,15 +43,13 @@ export async function readClaudeUsage({ meter, epoch, runFolder, since }: Meteri
     meter.cost = Math.max(meter.cost, total);
   };
 
-  const subagents = join(meter.transcript.replace(/\.jsonl$/, ''), 'subagents');
-  const names = await readdir(subagents, { recursive: true }).catch(() => []);
-  for (const path of [
-    meter.transcript,
-    ...names.filter((name) => name.endsWith('.jsonl')).map((name) => join(subagents, name)),
-  ]) {
+  const folder = transcriptFolder(home, meter.transcript);
+  const subagents = folder.filesUnder(join(meter.transcript.replace(/\.jsonl$/, ''), 'subagents'));
+  for (const path of [meter.transcript, ...subagents.filter((name) => name.endsWith('.jsonl'))]) {
+    if (!meter.files[path] && Object.keys(meter.files).length >= MOST_TRANSCRIPTS) continue;
     meter.files[path] ??= { offset: 0, last: NO_USAGE };
     const cursor = meter.files[path];
-    for await (const line of readNewRecords(path, cursor, /"usage"|"cost-state"/)) {
+    for await (const line of readNewRecords(folder, path, cursor, /"usage"|"cost-state"/)) {
       const record = recordSchema.safeParse(line).data;
       if (record?.type === 'cost-state') {
         raiseCostTo(record.totalCostUSD);
@@ -69,9 +70,7 @@ export async function readClaudeUsage({ meter, epoch, runFolder, since }: Meteri
   }
 
   if (meter.epoch !== epoch) Object.assign(meter, { epoch, cost: meter.savedCost });
-  const status = statusSchema.safeParse(
-    parseJsonLine(await readFile(join(runFolder, STATUS_FILE), 'utf8').catch(() => ''))[0],
-  ).data;
+  const status = statusSchema.safeParse(new AgentFolder(runFolder).readJson(STATUS_FILE)).data;
   // The status line may speak before the transcript is flushed; it is read again then.
   if (status?.transcript_path === meter.transcript && meter.files[meter.transcript]?.lastId)
     raiseCostTo(status.cost.total_cost_usd);

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { errorKindSchema } from '../hooks/records.ts';
 import { betweenTurns, readInputBox } from '../input-box.ts';
-import { readLastRecords } from '../transcript.ts';
+import { readLastRecords, transcriptFolder } from '../transcript.ts';
 import type { Evidence, Observation } from '../types.ts';
 
 const turnEventSchema = z.object({
@@ -21,7 +21,8 @@ const NO_HOOKS =
   "Codex's hooks do not run, so no message can be confirmed and all are held; attach and trust them with /hooks";
 
 /** No hook fires when a turn fails, so the transcript is asked too. Codex draws its input box before it is ready. */
-export async function observeCodex({ signals, pane, screen, startedAt, isAdopted }: Evidence): Promise<Observation> {
+export async function observeCodex(evidence: Evidence): Promise<Observation> {
+  const { signals, home, pane, screen, startedAt, isAdopted } = evidence;
   const box = readInputBox(await screen(), pane.cursor, '›');
   const isAsking = pane.title.includes('Action Required');
   // Its hooks, if it has any, are silent until the next prompt.
@@ -35,7 +36,8 @@ export async function observeCodex({ signals, pane, screen, startedAt, isAdopted
   }
   if (isAsking) return { state: 'dialog' };
 
-  const lastEvent = (await readLastRecords(signals.transcript, 65_536))
+  const { transcript } = signals;
+  const lastEvent = (transcript ? readLastRecords(transcriptFolder(home, transcript), transcript, 65_536) : [])
     .map((record) => turnEventSchema.safeParse(record).data)
     .find(Boolean);
   const end =

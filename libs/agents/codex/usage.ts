@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { addUsage, NO_USAGE, type Usage, usageSince } from '../../domain/usage.ts';
-import { readNewRecords } from '../transcript.ts';
+import { readNewRecords, transcriptFolder } from '../transcript.ts';
 import type { Metering } from '../types.ts';
 
 const tokens = z.number().min(0).catch(0);
@@ -21,11 +21,12 @@ const recordSchema = z.object({
 });
 
 /** The transcript holds running totals, which go on across a resume. Codex reports no cost. */
-export async function readCodexUsage({ meter, since }: Metering): Promise<Usage> {
+export async function readCodexUsage({ meter, home, since }: Metering): Promise<Usage> {
   let usage = NO_USAGE;
   const cursor = meter.files[meter.transcript] ?? { offset: 0, last: NO_USAGE };
   meter.files[meter.transcript] = cursor;
-  for await (const line of readNewRecords(meter.transcript, cursor, /"token_count"/)) {
+  const folder = transcriptFolder(home, meter.transcript);
+  for await (const line of readNewRecords(folder, meter.transcript, cursor, /"token_count"/)) {
     const record = recordSchema.safeParse(line).data;
     if (!record) continue;
     const total = record.payload.info.total_token_usage;

@@ -1,7 +1,7 @@
-import { readdir, readFile, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
 import type { Signals } from '../../domain/session-state.ts';
+import { AgentFolder } from '../../sandbox/agent-files.ts';
 import { messageIdsIn } from '../../text/marker.ts';
 import type { HookNews } from '../types.ts';
 import { SPOOL_FOLDER } from './script.ts';
@@ -13,6 +13,8 @@ export const errorKindSchema = z
   .catch('unknown');
 
 const optionalText = z.string().optional().catch(undefined);
+/** It is stored. */
+const optionalPath = z.string().max(4096).optional().catch(undefined);
 
 const payloadSchema = z.object({
   hook_event_name: z.string(),
@@ -21,7 +23,7 @@ const payloadSchema = z.object({
     .regex(/^[A-Za-z\d][\w.-]{0,127}$/)
     .optional()
     .catch(undefined),
-  transcript_path: optionalText,
+  transcript_path: optionalPath,
   agent_id: optionalText,
   source: optionalText,
   prompt: optionalText,
@@ -34,13 +36,12 @@ const payloadSchema = z.object({
 type HookRecord = z.infer<typeof payloadSchema> & { at: number };
 
 const REMEMBERED_RECEIPTS = 10;
+/** What is beyond this waits for the next pass. */
+const MOST_BYTES_A_PASS = 32 * 2 ** 20;
 
-export function parseHookRecord(text: string, at: number): HookRecord | undefined {
-  try {
-    return { ...payloadSchema.parse(JSON.parse(text)), at };
-  } catch {
-    return undefined;
-  }
+export function parseHookRecord(payload: unknown, at: number): HookRecord | undefined {
+  const { data } = payloadSchema.safeParse(payload);
+  return data && { ...data, at };
 }
 
 /** A record that is older than the last one applied can still add a receipt, but does not turn the clock back. */
@@ -87,13 +88,21 @@ function withRecord(before: Signals | undefined, record: HookRecord): Signals {
 
 /** Applies the records that wait in a run's spool, oldest first. */
 export async function readHooks(runFolder: string, before: Signals | undefined): Promise<HookNews> {
-  const folder = join(runFolder, SPOOL_FOLDER);
-  const names = await readdir(folder).catch(() => []);
-  const paths = names.filter((name) => name.endsWith('.json')).map((name) => join(folder, name));
+  const run = new AgentFolder(runFolder);
+  const waiting = run
+    .list(SPOOL_FOLDER)
+    .filter((name) => name.endsWith('.json'))
+    .map((name) => join(SPOOL_FOLDER, name))
+    .map((path) => ({ path, stats: run.stat(path) }))
+    // A time to come would make every later record look old.
+    .map(({ path, stats }) => ({ path, size: stats?.size ?? 0, at: Math.min(stats?.mtimeMs ?? 0, Date.now() + 1) }))
+    .sort((first, second) => first.at - second.at);
   const files: { path: string; at: number; record: HookRecord | undefined }[] = [];
-  for (const path of paths) {
-    const [{ mtimeMs: at }, text] = await Promise.all([stat(path), readFile(path, 'utf8')]);
-    files.push({ path, at, record: parseHookRecord(text, at) });
+  let room = MOST_BYTES_A_PASS;
+  for (const { path, size, at } of waiting) {
+    if (room <= 0) break;
+    room -= size;
+    files.push({ path, at, record: parseHookRecord(run.readJson(path), at) });
   }
   // File times are coarse. Within one tick, a turn is likelier to end than to begin.
   const isEnd = ({ record }: (typeof files)[number]): number =>
@@ -103,7 +112,7 @@ export async function readHooks(runFolder: string, before: Signals | undefined):
     signals: files.flatMap(({ record }) => record ?? []).reduce(applyHookRecord, before),
     // Oldest first, so that what a crash leaves is the latest news, and harmless to read again.
     async discard(): Promise<void> {
-      for (const { path } of files) await rm(path, { force: true });
+      for (const { path } of files) run.remove(path);
     },
   };
 }

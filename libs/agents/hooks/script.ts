@@ -1,6 +1,6 @@
-import { existsSync } from 'node:fs';
-import { mkdir, rename, rm, rmdir, writeFile } from 'node:fs/promises';
+import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { AgentFolder } from '../../sandbox/agent-files.ts';
 import { shellWord } from '../../text/escape.ts';
 import type { Mailbox } from '../types.ts';
 
@@ -39,24 +39,23 @@ export async function installHookScript(runFolder: string): Promise<(event: stri
 
 /** Mail is a file that the agent's next hook hands to the model. */
 export function mailbox(runFolder: string, batchId: string): Mailbox {
-  const folder = join(runFolder, MAIL_FOLDER, batchId);
+  const run = new AgentFolder(runFolder);
+  const folder = join(MAIL_FOLDER, batchId);
   const queued = join(folder, 'queued');
   return {
-    async open(): Promise<void> {
-      await mkdir(folder, { recursive: true });
-    },
+    open: async () => run.makeFolder(folder, 'replace'),
     async post(text: string): Promise<void> {
       const output = { hookSpecificOutput: { hookEventName: 'PostToolUse', additionalContext: text } };
-      await writeFile(`${folder}.draft`, JSON.stringify(output), { mode: 0o600 });
-      await rename(`${folder}.draft`, queued);
+      run.write(`${folder}.draft`, JSON.stringify(output));
+      run.move(`${folder}.draft`, queued);
     },
     // Checked in the order in which the hook renames, so a rename cannot hide the file.
-    state: () => (['queued', 'taken', 'read'] as const).find((name) => existsSync(join(folder, name))) ?? 'none',
+    state: () => (['queued', 'taken', 'read'] as const).find((name) => run.entry(join(folder, name))) ?? 'none',
     async withdraw(): Promise<'withdrawn' | 'too-late'> {
-      await rm(queued, { force: true });
-      await rmdir(folder).catch(() => {});
-      return existsSync(folder) ? 'too-late' : 'withdrawn';
+      run.remove(queued);
+      run.removeIfEmpty(folder);
+      return run.entry(folder)?.isDirectory() ? 'too-late' : 'withdrawn';
     },
-    remove: () => rm(folder, { recursive: true, force: true }),
+    remove: async () => run.remove(folder),
   };
 }

@@ -1,6 +1,6 @@
-import { readdirSync, statSync } from 'node:fs';
 import { join, posix } from 'node:path';
-import { readConfigText } from '../../config/yaml/read-config-text.ts';
+import { AgentFolder } from '../../sandbox/agent-files.ts';
+import { decodeText } from '../../text/decode.ts';
 import { filesOf, GRAPH } from '../graph.ts';
 import { GRAPH_STATE_FILE } from '../mirror/mirrors.ts';
 import type { SpecFolder } from './evaluate.ts';
@@ -11,23 +11,14 @@ const KNOWN_FILES = new Set([GRAPH_STATE_FILE, ...GRAPH.nodes.flatMap(({ checks 
 export function readSpecFolder(root: string, specDir: string, id: string): SpecFolder {
   const path = posix.join(specDir, id);
   const files = new Map<string, string | Error>();
-  for (const name of namesIn(join(root, path)).filter((candidate) => KNOWN_FILES.has(candidate))) {
+  const checkout = new AgentFolder(root);
+  for (const name of checkout.names(path).filter((candidate) => KNOWN_FILES.has(candidate))) {
     try {
-      const file = join(root, path, name);
-      // Reading a pipe or a device may never end, and the runner reads for every session.
-      files.set(name, statSync(file).isFile() ? readConfigText(file) : new Error('it is not a plain file'));
+      const bytes = checkout.read(join(path, name));
+      if (bytes) files.set(name, decodeText(bytes));
     } catch (error) {
       files.set(name, error as Error);
     }
   }
   return { path, files };
-}
-
-export function namesIn(folder: string): string[] {
-  try {
-    return readdirSync(folder);
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'ENOENT') return [];
-    throw error;
-  }
 }

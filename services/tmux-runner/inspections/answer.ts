@@ -1,6 +1,4 @@
-import { lstat, mkdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import writeFileAtomic from 'write-file-atomic';
 import type { ProcessNews } from '../../../libs/domain/inbox/process-events.ts';
 import type { Inspection, InspectionResult, ProcessTask, RunnerTask } from '../../../libs/domain/lookup.ts';
 import type { Walked } from '../../../libs/domain/process/state.ts';
@@ -18,10 +16,10 @@ import {
 import { excusedNodes } from '../../../libs/process/state.ts';
 import { putAnswer } from '../../../libs/queue/ask.ts';
 import { DONE, type Verdict, type Work } from '../../../libs/queue/consume.ts';
+import { AgentFolder } from '../../../libs/sandbox/agent-files.ts';
 import type { Transaction } from '../../../libs/store/transaction.ts';
 import { decodeText } from '../../../libs/text/decode.ts';
 import { errorText } from '../../../libs/text/error-text.ts';
-import { unlessMissing } from '../checkout/directories.ts';
 import { createGit } from '../checkout/git.ts';
 import type { Runner } from '../runner.ts';
 import { capturePane, listPanes } from '../tmux/panes.ts';
@@ -112,23 +110,16 @@ async function listChangedPaths(
   }
 }
 
-/** A repository can hold links that lead anywhere, so none is followed. */
 async function writeMirrors(root: string, { state, policy, phase }: Walked): Promise<void> {
-  let folder = root;
-  for (const name of [...policy.specDir.split('/'), state.id].filter(Boolean)) {
-    folder = join(folder, name);
-    const found = await unlessMissing(lstat(folder));
-    if (!found) await mkdir(folder);
-    else if (name === '..' || !found.isDirectory()) throw new Error(`${folder} is not a folder inside the checkout`);
-  }
-  await rewrite(join(folder, EXECUTION_LOG_FILE), (log) => withPhase(log, phase));
-  await rewrite(join(folder, GRAPH_STATE_FILE), () => graphStateText(state));
-}
-
-async function rewrite(file: string, change: (text: string | undefined) => string): Promise<void> {
-  const found = await unlessMissing(lstat(file));
-  if (found && !found.isFile()) throw new Error(`${file} is not a plain file`);
-  const before = found && decodeText(await readFile(file));
-  const after = change(before);
-  if (after !== before) await writeFileAtomic(file, after);
+  const checkout = new AgentFolder(root);
+  const folder = join(policy.specDir, state.id);
+  checkout.makeFolder(folder);
+  const rewrite = (name: string, change: (text: string | undefined) => string): void => {
+    const bytes = checkout.read(join(folder, name));
+    const before = bytes && decodeText(bytes);
+    const after = change(before);
+    if (after !== before) checkout.write(join(folder, name), after, 0o666);
+  };
+  rewrite(EXECUTION_LOG_FILE, (log) => withPhase(log, phase));
+  rewrite(GRAPH_STATE_FILE, () => graphStateText(state));
 }

@@ -1,9 +1,10 @@
 import { existsSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { type CheckResult, checkWorkItem } from '../../../../libs/process/gate/check-work-item.ts';
-import { namesIn, readSpecFolder } from '../../../../libs/process/gate/read-spec-folder.ts';
+import { readSpecFolder } from '../../../../libs/process/gate/read-spec-folder.ts';
 import { findScenarios } from '../../../../libs/process/scenarios/find-scenarios.ts';
 import { findRepoRoot, type RepoConfig, readRepoConfig } from '../../../../libs/repo-config/repo-config.ts';
+import { AgentFolder } from '../../../../libs/sandbox/agent-files.ts';
 import { CliError } from '../../cli-error.ts';
 import { printJson, printTable } from '../../output/print.ts';
 
@@ -43,7 +44,9 @@ export function check(id: string | undefined, { repo, all, recompute, failOn, fo
   const { specDir } = config.settings.workflow;
   const hasFolder = (name: string): boolean => isFolder(join(root, specDir, name));
   const ids =
-    id === undefined ? namesIn(join(root, specDir)).filter((name) => !name.startsWith('.') && hasFolder(name)) : [id];
+    id === undefined
+      ? new AgentFolder(root).names(specDir).filter((name) => !name.startsWith('.') && hasFolder(name))
+      : [id];
   const results = ids
     .sort((a, b) => a.localeCompare(b, 'en', { numeric: true }))
     .map((name) => checkWorkItem(name, readSpecFolder(root, specDir, name), recompute ? 'recomputed' : 'stored'));
