@@ -7,7 +7,8 @@ import { type Actor, type Ref, workItemId } from './work-item.ts';
 export function isAuthorized(actor: Actor | undefined, authorizedUsers: readonly string[]): actor is Actor {
   if (!actor) return false;
   const login = actor.login.toLowerCase();
-  return login !== 'ghost' && (authorizedUsers.includes(login) || authorizedUsers.includes(`id:${actor.id}`));
+  const names = [login, `id:${actor.id}`, ...(actor.aliases ?? []).map((alias) => alias.toLowerCase())];
+  return login !== 'ghost' && names.some((name) => authorizedUsers.includes(name));
 }
 
 // The dispatcher decides with these. Ingest asks them too, but only to spend no request on what will be dropped.

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { giveUpSchema } from './message.ts';
+import { giveUpSchema, threadEntrySchema } from './message.ts';
 import { walkedSchema } from './process/state.ts';
 import { spendingSchema } from './usage.ts';
 import { placeSchema, workItemSchema } from './work-item.ts';
@@ -44,6 +44,8 @@ const ciFeedbackSchema = z.object({
   /** A pass does not reset it, or a flaky check could go on for ever. */
   rounds: z.number().int(),
   conflict: z.boolean().optional(),
+  /** The messages that are still true, each with the ids of what it reports. */
+  standing: z.array(z.object({ messageId: z.string(), about: z.array(z.string()) })).optional(),
   escalatedAt: z.number().optional(),
 });
 export type CiFeedback = z.infer<typeof ciFeedbackSchema>;
@@ -60,6 +62,8 @@ const wantedSessionSchema = z.object({
   told: z.array(z.string()),
   /** Its briefing is stored, so the runner may spawn. */
   briefed: z.boolean().optional(),
+  /** Until then: the review that began the session, and its parts after the start, which the briefing ends with. */
+  startReview: z.object({ id: z.string(), rest: z.array(threadEntrySchema) }).optional(),
   lastEventAt: z.number().optional(),
   /** While paused, messages with a higher ordinal are held. */
   heldAfter: z.number().int().optional(),
@@ -72,6 +76,8 @@ const wantedSessionSchema = z.object({
   adopt: adoptionSchema.optional(),
   /** Ids of waiting messages that an operator has discarded. */
   dropped: z.array(z.string()).optional(),
+  /** Ids of messages about checks that fail no longer. One that still waits is discarded. */
+  outdated: z.array(z.string()).optional(),
   /** A backoff that began before this is over. */
   releasedAt: z.number().optional(),
   /** Paused by a budget, so a resume grants another allowance. */

@@ -40,7 +40,13 @@ export const workItemSchema = placeSchema.extend({
 });
 export type WorkItem = z.infer<typeof workItemSchema>;
 
-export const actorSchema = z.object({ id: z.string(), login: z.string(), isBot: z.boolean() });
+export const actorSchema = z.object({
+  id: z.string(),
+  login: z.string(),
+  isBot: z.boolean(),
+  /** The other logins that the platform shows this bot under. */
+  aliases: z.array(z.string()).optional(),
+});
 export type Actor = z.infer<typeof actorSchema>;
 
 /** Names one comment, without anything that it says. */

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { CommentEvent, Happening, LabelEvent, StateEvent } from '../domain/inbox/ticket-events.ts';
+import type { Actor } from '../domain/work-item.ts';
 import type { Change, Remark } from './tracker.ts';
 
 // Fields that the platforms' objects have in common.
@@ -24,9 +25,16 @@ export const loginSchema = z.string().regex(/^[\w.[\] -]{1,100}$/);
 
 /** A remark on the ticket of a happening. Its time stands in for one that the remark lacks. */
 export function commentEvent({ item, ticket, origin, at }: Omit<Happening, 'actor'>, remark: Remark): CommentEvent {
-  const { kind, id, nodeId, url = item.url, author, createdAt, body, reviewId, reviewState, path, line } = remark;
+  const { kind, id, nodeId, url = item.url, author, createdAt, updatedAt: _, ...said } = remark;
   const happening = { item, ticket, origin, actor: author, at: createdAt || at };
-  return { ...happening, type: 'comment', comment: { kind, id, nodeId, url }, body, reviewId, reviewState, path, line };
+  return { ...happening, ...said, type: 'comment', comment: { kind, id, nodeId, url } };
+}
+
+/** One bot may sign a review with one login and its inline comments with another, so each part is given all of them. */
+export function withAllLogins(author: Actor | undefined, others: readonly (Actor | undefined)[]): Actor | undefined {
+  if (!author?.isBot) return author;
+  const logins = others.flatMap((other) => (other?.id === author.id ? [other.login, ...(other.aliases ?? [])] : []));
+  return { ...author, aliases: [...new Set(logins)].filter((login) => login !== author.login) };
 }
 
 /** None for a change that means nothing to a session. The action in its origin is the one that a webhook would have. */

@@ -29,6 +29,28 @@ const happeningSchema = z.object({
   claims: z.object({ named: z.array(refSchema), read: z.array(foundTicketSchema) }).optional(),
 });
 
+const sideSchema = z.enum(['old', 'new']);
+
+/** Where an inline comment's range begins, and which version of the file its lines count in. */
+const spotSchema = z.object({
+  side: sideSchema,
+  startLine: z.number().optional(),
+  startSide: sideSchema.optional(),
+  commit: z.string().optional(),
+  isOutdated: z.boolean().optional(),
+});
+export type Spot = z.infer<typeof spotSchema>;
+
+/** An earlier comment in a reply's thread. */
+const quotedSchema = z.object({
+  nodeId: z.string(),
+  author: actorSchema.optional(),
+  body: z.string(),
+  /** Whoever replied may have read other words. */
+  isEditedSince: z.boolean(),
+});
+export type Quoted = z.infer<typeof quotedSchema>;
+
 export const commentEventSchema = happeningSchema.extend({
   type: z.literal('comment'),
   comment: commentLinkSchema,
@@ -37,6 +59,9 @@ export const commentEventSchema = happeningSchema.extend({
   reviewState: z.string().optional(),
   path: z.string().optional(),
   line: z.number().optional(),
+  spot: spotSchema.optional(),
+  /** Only a reply has this. It is empty when what came before could not be read. */
+  repliesTo: z.array(quotedSchema).optional(),
 });
 
 export const labelEventSchema = happeningSchema.extend({
@@ -65,6 +90,10 @@ const failedCheckSchema = z.object({
   name: z.string(),
   url: z.string().optional(),
   details: z.string().optional(),
+  /** What became of it, such as `Cancelled`. Absent: it failed. */
+  verdict: z.string().optional(),
+  /** It stops the merge without finding fault with the code, so it costs no round. */
+  isObstacle: z.boolean().optional(),
 });
 export type FailedCheck = z.infer<typeof failedCheckSchema>;
 
@@ -72,12 +101,17 @@ export type FailedCheck = z.infer<typeof failedCheckSchema>;
 const checksEventSchema = happeningSchema.extend({
   type: z.literal('checks'),
   sha: z.string(),
+  /** Those that are new. */
   failures: z.array(failedCheckSchema),
+  /** The ids of all that fail now, told or not. Absent when the checks were not read. */
+  failing: z.array(z.string()).optional(),
   merge: z.enum(['clean', 'conflict', 'unknown']),
 });
 export type ChecksEvent = z.infer<typeof checksEventSchema>;
 
-const threadCommentSchema = commentEventSchema.pick({ reviewState: true, path: true, line: true }).extend({
+const reviewFields = { reviewState: true, path: true, line: true, spot: true, repliesTo: true } as const;
+
+const threadCommentSchema = commentEventSchema.pick(reviewFields).extend({
   kind: commentLinkSchema.shape.kind.default('issue-comment'),
   /** The linked pull request that it was written on. */
   pull: placeSchema.optional(),

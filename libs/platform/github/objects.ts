@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Spot } from '../../domain/inbox/ticket-events.ts';
 import type { Actor, Code, CommentLink, Repository } from '../../domain/work-item.ts';
 import type { SeenPull } from '../code-host.ts';
 import { idSchema, loginSchema, nameSchema, textSchema, timeSchema } from '../objects.ts';
@@ -7,12 +8,29 @@ import { github, normalHost, PUBLIC_HOST } from './platform.ts';
 
 // GitHub's objects, cut down to the fields that we use. Webhooks and REST answers share them.
 
+/** Copilot signs its reviews with its App's name, and the comments in them as `Copilot`. */
+const DISPLAY_NAMES: Record<string, string> = { 'copilot-pull-request-reviewer[bot]': 'Copilot' };
+
 export const userSchema = z
-  .object({ id: idSchema, login: loginSchema, type: z.string().optional() })
+  .object({ id: idSchema, login: loginSchema, type: z.string().optional(), html_url: z.string().nullish() })
   .nullish()
-  .transform((user): Actor | undefined =>
-    user ? { id: user.id, login: user.login, isBot: user.type === 'Bot' } : undefined,
-  );
+  .transform((user): Actor | undefined => {
+    if (!user) return undefined;
+    const { id, login, type, html_url } = user;
+    if (type !== 'Bot') return { id, login, isBot: false };
+    const app = /\/apps\/([\w-]+)$/.exec(html_url ?? '')?.[1];
+    const aliases = [app && `${app}[bot]`, DISPLAY_NAMES[login]].flatMap((name) =>
+      name && name !== login ? name : [],
+    );
+    return { id, login, isBot: true, ...(aliases.length > 0 && { aliases }) };
+  });
+
+/** The API's description lets a label be its bare name, or have none. */
+const labelNameSchema = z.union([z.string(), z.object({ name: z.string().nullish() }).transform(({ name }) => name)]);
+const sideSchema = z
+  .enum(['LEFT', 'RIGHT'])
+  .transform((side): Spot['side'] => (side === 'LEFT' ? 'old' : 'new'))
+  .nullish();
 
 export const repositorySchema = z.object({
   id: idSchema,
@@ -24,6 +42,7 @@ export const repositorySchema = z.object({
   default_branch: z.string().optional(),
   open_issues_count: z.number().optional(),
   has_issues: z.boolean().optional(),
+  has_pull_requests: z.boolean().optional(),
 });
 export type GitHubRepository = z.infer<typeof repositorySchema>;
 
@@ -36,7 +55,7 @@ export const issueSchema = z.object({
   repository_url: z.string().optional(),
   state: z.string().optional(),
   user: userSchema,
-  labels: z.array(z.object({ name: z.string() })).default([]),
+  labels: z.array(labelNameSchema.nullable()).nullish(),
   updated_at: timeSchema.nullish(),
   created_at: timeSchema.nullish(),
   comments: z.number().optional(),
@@ -44,6 +63,8 @@ export const issueSchema = z.object({
   pull_request: z.object({}).nullish(),
   merged: z.boolean().nullish(),
   mergeable: z.boolean().nullish(),
+  mergeable_state: z.string().nullish(),
+  base: z.object({ ref: z.string() }).optional(),
   head: z
     .object({ ref: z.string(), sha: z.string().optional(), repo: z.object({ id: idSchema }).nullish() })
     .optional(),
@@ -65,6 +86,14 @@ export const commentSchema = z.object({
   path: z.string().optional(),
   line: z.number().nullish(),
   original_line: z.number().nullish(),
+  start_line: z.number().nullish(),
+  original_start_line: z.number().nullish(),
+  side: sideSchema,
+  start_side: sideSchema,
+  commit_id: z.string().nullish(),
+  original_commit_id: z.string().nullish(),
+  subject_type: z.string().nullish(),
+  in_reply_to_id: idSchema.nullish(),
 });
 type Comment = z.infer<typeof commentSchema>;
 
@@ -73,7 +102,7 @@ export const issueEventSchema = z.object({
   event: z.string(),
   actor: userSchema,
   created_at: timeSchema,
-  label: z.object({ name: z.string() }).nullish(),
+  label: labelNameSchema.nullish(),
   rename: z.object({ from: z.string() }).nullish(),
   issue: issueSchema.nullish(),
 });
@@ -108,7 +137,7 @@ export function toSeen(
     ticket: {
       body: issue.body,
       author: issue.user?.login,
-      labels: issue.labels.map(({ name }) => name),
+      labels: issue.labels?.flatMap((name) => name ?? []) ?? [],
       open: issue.state !== 'closed',
     },
     author: issue.user,
@@ -134,8 +163,20 @@ export function toRemark(kind: CommentLink['kind'], comment: Comment): Remark {
     reviewId: kind === 'review' ? comment.id : (comment.pull_request_review_id ?? undefined),
     reviewState: comment.state?.toLowerCase(),
     path: comment.path,
-    line: comment.line ?? comment.original_line ?? undefined,
+    ...linesOf(comment),
+    repliesTo: comment.in_reply_to_id ? [] : undefined,
   };
+}
+
+/** `line` is null once those lines have changed. A comment on a whole file may still claim line 1. */
+function linesOf(comment: Comment): Pick<Remark, 'line' | 'spot'> {
+  const isOutdated = !comment.line;
+  const [line, startLine, commit] = isOutdated
+    ? [comment.original_line, comment.original_start_line, comment.original_commit_id]
+    : [comment.line, comment.start_line, comment.commit_id];
+  if (!line || comment.subject_type === 'file') return {};
+  const start = startLine ? { startLine, startSide: comment.start_side ?? undefined } : {};
+  return { line, spot: { side: comment.side ?? 'new', ...start, commit: commit ?? undefined, isOutdated } };
 }
 
 export function toChanges({
@@ -147,7 +188,7 @@ export function toChanges({
   rename,
 }: z.infer<typeof issueEventSchema>): Change[] {
   if (label && (event === 'labeled' || event === 'unlabeled'))
-    return [{ id, at, actor, type: 'label', label: label.name, present: event === 'labeled' }];
+    return [{ id, at, actor, type: 'label', label, present: event === 'labeled' }];
   if (event === 'closed' || event === 'merged' || event === 'reopened')
     return [{ id, at, actor, type: 'state', change: event }];
   return rename ? [{ id, at, actor, type: 'title', from: rename.from }] : [];

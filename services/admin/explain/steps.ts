@@ -43,6 +43,7 @@ const REASONS: Record<string, DropReason> = {
     remedy: 'Start the work item again. The agent then reads the thread so far in its first prompt.',
   },
   'dropped-by-operator': { why: 'an operator dropped it', remedy: POST_AGAIN },
+  'ci-outdated': { why: 'the checks that it reported fail no longer' },
   'label-missing': { why: 'the ticket lacks the opt-in label', remedy: 'Add the label, then post the start again.' },
   'item-closed': { why: 'the ticket is closed', remedy: 'Reopen the ticket, then post the start again.' },
   'spawn-policy': { why: 'routing.spawnOnUnmatched is "never"', remedy: 'Change that setting, then start again.' },

@@ -8,6 +8,8 @@ import type { Decision } from './decision.ts';
 import { send } from './send.ts';
 
 const REMEMBERED_RUNS = 500;
+const REMEMBERED_MESSAGES = 50;
+const CONFLICT = 'conflict';
 
 /** Each failed run and each new conflict is worth one turn. Anything else wakes nobody. */
 export function onChecks(decision: Decision, event: ChecksEvent): void {
@@ -17,30 +19,59 @@ export function onChecks(decision: Decision, event: ChecksEvent): void {
   const pull_request = formatRef(event.item);
   const feedback = session.ci?.[pullId] ?? { reported: [], rounds: 0 };
   session.ci = { ...session.ci, [pullId]: feedback };
-  const tell = (heading: string, raw: string): void => {
+  withdrawOutdated(decision, session, feedback, event);
+  const tell = (heading: string, raw: string, about: string[]): void => {
     const { text, removed } = cleanText(raw);
     if (removed.length > 0) decision.log('routing.text_removed', { removed });
     const { origin, at: writtenAt } = event;
-    send(decision, session, { kind: 'ci', heading, text, place: placeOf(event.item), origin, writtenAt });
+    const { id } = send(decision, session, {
+      kind: 'ci',
+      heading,
+      text,
+      place: placeOf(event.item),
+      origin,
+      writtenAt,
+    });
+    feedback.standing = [...(feedback.standing ?? []), { messageId: id, about }].slice(-REMEMBERED_MESSAGES);
   };
 
   if (event.merge === 'conflict' && !feedback.conflict) {
     decision.log('ci.conflict', { pull_request });
-    tell(`Merge conflict in ${pull_request}`, `${event.item.url} conflicts with its base branch and cannot be merged.`);
+    const text = `${event.item.url} conflicts with its base branch and cannot be merged.`;
+    tell(`Merge conflict in ${pull_request}`, text, [CONFLICT]);
   }
   if (event.merge !== 'unknown') feedback.conflict = event.merge === 'conflict';
 
   const failures = event.failures.filter(({ id }) => !feedback.reported.includes(id));
   if (failures.length === 0) return;
-  feedback.reported = [...feedback.reported, ...failures.map(({ id }) => id)].slice(-REMEMBERED_RUNS);
-  if (feedback.rounds >= decision.settings.ci.maxRounds) {
+  const ids = failures.map(({ id }) => id);
+  feedback.reported = [...feedback.reported, ...ids].slice(-REMEMBERED_RUNS);
+  const isRound = failures.some(({ isObstacle }) => !isObstacle);
+  if (isRound && feedback.rounds >= decision.settings.ci.maxRounds) {
     askPerson(decision, event, feedback);
     return;
   }
-  feedback.rounds += 1;
+  if (isRound) feedback.rounds += 1;
   const checks = failures.map(({ name }) => cleanText(name).text);
   decision.log('ci.failed', { pull_request, checks, round: feedback.rounds });
-  tell(`Failed checks on ${pull_request} at ${event.sha.slice(0, 7)}`, failures.map(describe).join('\n\n'));
+  const heading = `${isRound ? 'Failed checks on' : 'Checks hold up'} ${pull_request} at ${event.sha.slice(0, 7)}`;
+  tell(heading, failures.map(describe).join('\n\n'), ids);
+}
+
+/** A message may wait for hours behind a pause or a long turn, while a push or a re-run mends what it reports. */
+function withdrawOutdated(
+  decision: Decision,
+  session: WantedSession,
+  feedback: CiFeedback,
+  { failing, merge }: ChecksEvent,
+): void {
+  const isTrue = (id: string): boolean => (id === CONFLICT ? merge !== 'clean' : (failing?.includes(id) ?? true));
+  const outdated = feedback.standing?.filter(({ about }) => !about.some(isTrue)) ?? [];
+  if (outdated.length === 0) return;
+  feedback.standing = feedback.standing?.filter((each) => !outdated.includes(each));
+  const ids = outdated.map(({ messageId }) => messageId);
+  session.outdated = [...(session.outdated ?? []), ...ids].slice(-REMEMBERED_MESSAGES);
+  decision.reconcile();
 }
 
 /** A person's word after we asked for one buys the agent its rounds again. */
@@ -66,6 +97,6 @@ function askPerson(decision: Decision, { item }: ChecksEvent, feedback: CiFeedba
   decision.alert('awaiting-input');
 }
 
-function describe({ name, url, details }: FailedCheck): string {
-  return [`Failed: ${name}`, url, details].filter(Boolean).join('\n');
+function describe({ name, url, details, verdict = 'Failed' }: FailedCheck): string {
+  return [`${verdict}: ${name}`, url, details].filter(Boolean).join('\n');
 }

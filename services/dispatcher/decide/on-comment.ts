@@ -10,10 +10,10 @@ import { readComment } from '../../../libs/text/read-comment.ts';
 import { applyCommand } from './apply-command.ts';
 import type { Decision } from './decision.ts';
 import { renewCiRounds } from './on-checks.ts';
-import { commentHeading, isVerdict } from './on-thread.ts';
 import { orderingId, startsByItself } from './ordering.ts';
 import { onSaid } from './process/on-said.ts';
 import { notePullBeforeStart } from './pulls.ts';
+import { commentHeading, isVerdict, withQuotes } from './remarks.ts';
 import { refusesForBacklog, send } from './send.ts';
 import { beginSession } from './session-changes.ts';
 
@@ -53,7 +53,8 @@ export function onComment(decision: Decision, event: CommentEvent): void {
   const { text, removed, commands, mentioned, hasOtherText } = readComment(event.body, keywordsFor(decision, actor));
   if (removed.length > 0) decision.log('routing.text_removed', { removed, actor: actor.login });
   const heading = commentHeading({ ...event, kind: event.comment.kind }, actor.login);
-  const said = { nodeId: event.comment.nodeId, heading, text, writtenAt: event.at };
+  const whole = withQuotes(text, event.repliesTo, decision.settings);
+  const said = { nodeId: event.comment.nodeId, heading, text: whole, writtenAt: event.at };
   // These two change nothing about the session, so they go with any command.
   const [keyword, secondCommand] = commands.filter((each) => each !== 'execute' && each !== 'contribute');
   const command = keyword === 'do' ? 'start' : keyword;
@@ -121,6 +122,10 @@ function forward(decision: Decision, event: CommentEvent, { heading, text }: Thr
     record.refusedBeforeStart = [...record.refusedBeforeStart, comment.nodeId].slice(-REMEMBERED_REFUSALS);
     decision.log('dispatch.dropped', { reason: 'awaiting-start' });
   } else if (session.told.includes(comment.nodeId)) {
+    decision.log('dispatch.dropped', { reason: 'already-briefed' });
+  } else if (event.reviewId && session.startReview?.id === event.reviewId) {
+    session.told.push(comment.nodeId);
+    session.startReview.rest.push({ nodeId: comment.nodeId, heading, text, writtenAt });
     decision.log('dispatch.dropped', { reason: 'already-briefed' });
   } else if (!refusesForBacklog(decision, session, event.item)) {
     if (!session.briefed && !isEarlier(session.requestedAt, writtenAt)) session.told.push(comment.nodeId);

@@ -31,7 +31,7 @@ export function onHistory(decision: Decision, { events, from, isSource }: Histor
 }
 
 function commandIn({ settings: { authorizedUsers, control } }: Decision, event: TicketEvent): string | undefined {
-  if (event.type !== 'comment' || event.reviewId || !control.enabled) return undefined;
+  if (event.type !== 'comment' || !control.enabled) return undefined;
   if (!isAuthorized(event.actor, authorizedUsers) || event.actor.isBot) return undefined;
   const { start, stop, pause, resume, cleanup, do: once } = control.keywords;
   const [command, another] = readComment(event.body, { start, stop, pause, resume, cleanup, do: once }).commands;

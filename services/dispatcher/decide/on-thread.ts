@@ -2,12 +2,12 @@ import { isAuthorized, isEarlier } from '../../../libs/domain/hearing.ts';
 import type { ThreadComment, ThreadEvent } from '../../../libs/domain/inbox/ticket-events.ts';
 import type { ThreadEntry } from '../../../libs/domain/message.ts';
 import { formatRef } from '../../../libs/platform/refs.ts';
-import { cleanText } from '../../../libs/text/clean-text.ts';
 import { isSelfAuthored } from '../../../libs/text/marker.ts';
 import { visibleText } from '../../../libs/text/visible-text.ts';
 import type { Decision } from './decision.ts';
 import { orderingId, precedes } from './ordering.ts';
 import { processBriefing } from './process/on-harness-config.ts';
+import { commentHeading, isVerdict, withQuotes } from './remarks.ts';
 
 /** Past this, the oldest comments are left out, and the briefing says so. */
 const THREAD_LIMIT_CHARACTERS = 200_000;
@@ -32,18 +32,22 @@ export function onThread(decision: Decision, { start, comments, error }: ThreadE
   // These were written after the start, but overtook it on the way here.
   const overtakers = untold.filter((each) => !isBeforeStart(each) && record.refusedBeforeStart.includes(each.nodeId));
 
+  const kept = newestThatFit(earlier);
+  const shown = new Set(kept.map(({ nodeId }) => nodeId));
   const toEntry = (comment: ThreadComment): ThreadEntry => {
     const { text, removed } = visibleText(comment.body);
     const login = comment.author?.login ?? 'a deleted account';
     if (removed.length > 0) decision.log('routing.text_removed', { removed, actor: login, comment_id: comment.nodeId });
     const where = comment.pull ? `, in the pull request ${formatRef(comment.pull)}` : '';
     const heading = `${commentHeading(comment, login)}${where}${isTrusted(comment) ? '' : ' (not an authorized user)'}`;
-    return { nodeId: comment.nodeId, heading, text, writtenAt: comment.createdAt };
+    const quoted = comment.repliesTo?.filter(({ nodeId }) => !shown.has(nodeId));
+    const { nodeId, createdAt: writtenAt } = comment;
+    return { nodeId, heading, text: withQuotes(text, quoted, decision.settings), writtenAt };
   };
-  const kept = newestThatFit(earlier);
   const thread = [
     ...kept.map(toEntry),
     ...start.briefing.thread,
+    ...(session.startReview?.rest ?? []),
     ...overtakers.map(toEntry),
     ...processBriefing(decision),
   ];
@@ -57,6 +61,7 @@ export function onThread(decision: Decision, { start, comments, error }: ThreadE
   }
   gap = [start.briefing.gap, gap].filter(Boolean).join(' ') || undefined;
   session.briefed = true;
+  session.startReview = undefined;
   session.told = thread.flatMap(({ nodeId }) => nodeId ?? []);
   record.refusedBeforeStart = [];
   decision.effects.push({ type: 'briefing', briefing: { ...start.briefing, thread, gap } });
@@ -74,19 +79,4 @@ function newestThatFit(comments: ThreadComment[]): ThreadComment[] {
     return room < 0;
   });
   return comments.slice(lastTooOld + 1);
-}
-
-type Remark = Pick<ThreadComment, 'kind' | 'reviewState' | 'path' | 'line'>;
-
-export function commentHeading({ kind, reviewState, path, line }: Remark, login: string): string {
-  if (kind === 'issue-comment') return `Comment by ${login}`;
-  if (kind === 'review') return `Review by ${login} (${(reviewState ?? 'commented').replaceAll('_', ' ')})`;
-  // A file's name is chosen by whoever opened the pull request.
-  const file = JSON.stringify(cleanText(path ?? '').text);
-  return `Review comment by ${login} on ${file}${line === undefined ? '' : `, line ${line}`}`;
-}
-
-/** A review that says something even with no text. */
-export function isVerdict({ reviewState }: Pick<Remark, 'reviewState'>): boolean {
-  return reviewState === 'approved' || reviewState === 'changes_requested';
 }

@@ -17,6 +17,7 @@ const UNAPPROVED_TEXT =
 /** What asks for a session: a comment, a label, an operator. */
 export interface Trigger extends Happening {
   comment?: CommentLink;
+  reviewId?: string;
 }
 
 /** A message with no text that asks only for a running agent. */
@@ -49,6 +50,7 @@ export function openSession(decision: Decision, trigger: Trigger, said?: ThreadE
     createdAt: circumstances.now,
     requestedAt: trigger.at,
     told: said?.nodeId ? [said.nodeId] : [],
+    startReview: trigger.reviewId ? { id: trigger.reviewId, rest: [] } : undefined,
   };
   record.generation += 1;
   record.session = session;
@@ -107,6 +109,7 @@ export function closeSession(decision: Decision, session: WantedSession, closing
   session.status = 'closed';
   session.heldAfter = undefined;
   session.told = [];
+  session.startReview = undefined;
   session.askedAt = undefined;
   // The runner tells one closing from the next by its time.
   session.closing = { ...closing, at: Math.max(decision.circumstances.now, (session.closing?.at ?? 0) + 1) };

@@ -4,6 +4,7 @@ import type { ProcessLookup } from '../../../libs/domain/lookup.ts';
 import { type Place, type Repository, workItemId } from '../../../libs/domain/work-item.ts';
 import type { Platforms } from '../../../libs/platform/connect.ts';
 import { failureOf } from '../../../libs/platform/errors.ts';
+import { withAllLogins } from '../../../libs/platform/objects.ts';
 import { formatRef } from '../../../libs/platform/refs.ts';
 import { HARNESS_CONFIG_PATH } from '../../../libs/repo-config/schema.ts';
 import { decodeText } from '../../../libs/text/decode.ts';
@@ -42,12 +43,16 @@ async function readReviews(platforms: Platforms, pull: Place): Promise<ThreadCom
   if (!pulls) return [];
   const reviews = await pulls.listReviews(pull);
   const inline = await pulls.listInlineComments(pull);
-  return reviews.flatMap((review) => [
-    review,
-    ...inline
-      .filter(({ reviewId }) => reviewId === review.id)
-      .map((comment) => ({ ...comment, createdAt: review.createdAt })),
-  ]);
+  const authors = [...reviews, ...inline].map(({ author }) => author);
+  return [
+    ...reviews.flatMap((review) => [
+      review,
+      ...inline
+        .filter(({ reviewId }) => reviewId === review.id)
+        .map((comment) => ({ ...comment, createdAt: review.createdAt })),
+    ]),
+    ...inline.filter(({ reviewId }) => reviewId === undefined),
+  ].map((remark) => ({ ...remark, author: withAllLogins(remark.author, authors) }));
 }
 
 export async function askForProcess(platforms: Platforms, question: ProcessLookup): Promise<ProcessNews> {

@@ -70,8 +70,9 @@ export function deliverable(situation: Situation): readonly Message[] {
 export function whyWithdrawn(
   { wanted, settings }: Situation,
   { id, author }: Message,
-): 'dropped-by-operator' | 'unauthorized-actor' | undefined {
+): 'dropped-by-operator' | 'ci-outdated' | 'unauthorized-actor' | undefined {
   if (wanted.dropped?.includes(id)) return 'dropped-by-operator';
+  if (wanted.outdated?.includes(id)) return 'ci-outdated';
   return author && !isAuthorized(author, settings.authorizedUsers) ? 'unauthorized-actor' : undefined;
 }
 
