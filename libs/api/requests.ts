@@ -9,7 +9,26 @@ const comment = z.boolean().default(true).describe('Say so on the ticket.');
 export const controlRequestSchema = z.object({ ref: z.string(), verb: controlCommandSchema, comment, actor });
 export type ControlRequest = z.infer<typeof controlRequestSchema>;
 
-export const replyRequestSchema = z.object({ ref: z.string(), text: z.string(), comment, actor });
+/** How long the same words, after a request that got no answer, count as that request again. */
+export const RESEND_WINDOW_MS = 15 * 60_000;
+
+export const requestIdSchema = z
+  .string()
+  .min(1)
+  .max(200)
+  .optional()
+  .describe('Any text. The same request with the same id is carried out once, however often it is sent in a day.');
+
+export const replyRequestSchema = z.object({
+  ref: z.string(),
+  text: z.string(),
+  comment: z
+    .boolean()
+    .optional()
+    .describe('True posts the words on the ticket, and false nothing. Unset: only that an operator replied.'),
+  requestId: requestIdSchema,
+  actor,
+});
 export type ReplyRequest = z.infer<typeof replyRequestSchema>;
 
 export const closeRequestSchema = z.object({ ref: z.string(), keepTmux: z.boolean().nullish(), actor });

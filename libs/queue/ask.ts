@@ -7,6 +7,9 @@ import type { Transaction } from '../store/transaction.ts';
 import type { Lane } from './lane.ts';
 
 const ANSWER_LIFETIME_SECONDS = 300;
+/** Begins the id of a request that its sender may repeat. It is remembered, with its answers, for a day. */
+export const REPEATABLE = 'once-';
+const REPEATABLE_LIFETIME_SECONDS = 86_400;
 
 interface Expectation<Answer> {
   answer: z.ZodType<Answer>;
@@ -16,6 +19,8 @@ interface Expectation<Answer> {
 interface Question<Payload, Answer> extends Expectation<Answer> {
   lane: Lane<Payload>;
   key: string;
+  /** Begins with `REPEATABLE`. A second request with this id is not queued, and gets the first one's answer. */
+  requestId?: string;
   payload(requestId: string): NoInfer<Payload>;
 }
 
@@ -24,9 +29,20 @@ export async function ask<Payload, Answer>(
   store: Store,
   question: Question<Payload, Answer>,
 ): Promise<Answer | undefined> {
-  const requestId = randomUUID();
-  await store.write((transaction) => question.lane.append(transaction, question.key, question.payload(requestId)));
+  const { requestId = randomUUID() } = question;
+  await store.write((transaction) => {
+    if (question.requestId) {
+      const asked = keys.asked(requestId);
+      transaction.expect('HGET', asked, 'at', undefined);
+      transaction.add('HSET', asked, 'at', Date.now()).add('EXPIRE', asked, REPEATABLE_LIFETIME_SECONDS);
+    }
+    question.lane.append(transaction, question.key, question.payload(requestId));
+  });
   return awaitAnswer(store, requestId, question);
+}
+
+export async function wasAsked({ redis }: Store, requestId: string): Promise<boolean> {
+  return (await redis.exists(keys.asked(requestId))) > 0;
 }
 
 /** Waits for an answer that an earlier one has promised. */
@@ -46,5 +62,6 @@ export async function awaitAnswer<Answer>(
 
 /** Answers a request in the same transaction as the work that it asked for. */
 export function putAnswer(transaction: Transaction, requestId: string, answer: unknown): void {
-  transaction.add('SET', keys.reply(requestId), JSON.stringify(answer), 'EX', ANSWER_LIFETIME_SECONDS);
+  const lifetime = requestId.startsWith(REPEATABLE) ? REPEATABLE_LIFETIME_SECONDS : ANSWER_LIFETIME_SECONDS;
+  transaction.add('SET', keys.reply(requestId), JSON.stringify(answer), 'EX', lifetime);
 }

@@ -26,6 +26,8 @@ const setAsideSchema = z.object({
   ref: z.string().optional(),
   comment: commentLinkSchema.optional(),
   author: z.string().optional(),
+  /** Where its author has been told that it is kept. */
+  toldAt: placeSchema.optional(),
 });
 /** A queued entry that could not be read or decided. */
 export type SetAside = z.infer<typeof setAsideSchema>;
@@ -62,13 +64,13 @@ export function setAside(
   const { item, place = item, actor, author = actor, comment, body = '' } = payload ?? {};
   const ref = place && formatRef(place);
   const about = { lane: lane.name, runner: lane.runner, key, ref, comment, author: author?.login };
-  setAsideTable(store).put(transaction, id, { ...about, stored: entry.stored, at: Date.now(), error });
+  // Telling of one of our own comments could go on for ever.
+  const isHeard = place && !isSelfAuthored(body) && isAuthorized(author, settingsFor(config(), place).authorizedUsers);
+  const toldAt = isHeard ? place : undefined;
+  setAsideTable(store).put(transaction, id, { ...about, toldAt, stored: entry.stored, at: Date.now(), error });
   const fields = { ...traceFields({ comment }), work_item: ref, entry_id: id, error, will_retry: false };
   audit.within(transaction, auditEvent('dispatch.error', fields));
-
-  // Telling of one of our own comments could go on for ever.
-  if (!ref || !place || !comment || replayOf || isSelfAuthored(body)) return;
-  if (!isAuthorized(author, settingsFor(config(), place).authorizedUsers)) return;
+  if (!ref || !isHeard || !comment || replayOf) return;
   lanes.notices.append(transaction, workItemId(place), { ref, place, content: { kind: 'set-aside', comment, id } });
 }
 
@@ -104,7 +106,7 @@ export async function replaySetAside(
 }
 
 export async function dropSetAside(
-  { store, audit }: ServiceContext,
+  { store, lanes, audit }: ServiceContext,
   id: string,
   actor: string,
 ): Promise<'dropped' | 'not-found'> {
@@ -115,6 +117,14 @@ export async function dropSetAside(
     table.remove(transaction, id);
     const fields = { ...traceFields(found), work_item: found.ref, message_id: id, actor };
     audit.within(transaction, auditEvent('delivery.drop_requested', fields));
+    const { ref, comment, toldAt: place } = found;
+    if (!ref || !comment || !place) return;
+    const body = `An operator dropped [this comment](${comment.url}), so it was not delivered to the agent and is no longer kept.`;
+    lanes.notices.append(transaction, workItemId(place), {
+      ref,
+      place,
+      content: { kind: 'report', topic: 'dropped', body },
+    });
   });
   return 'dropped';
 }

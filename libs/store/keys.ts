@@ -67,6 +67,8 @@ export const keys = {
   index: (table: string, name: string): string => `${table}:${name}`,
   /** List: the latest delivered messages, from which a lost conversation is retold. */
   history: (itemId: string): string => key(`history:${itemId}`),
+  /** Hash that expires: a request that may be sent twice has been queued. */
+  asked: (requestId: string): string => key(`asked:${requestId}`),
   reply: (requestId: string): string => key(`reply:${requestId}`),
   laneList: (lane: string, id: string): string => key(`lane:${lane}:${id}`),
   lanePending: (queue: string): string => key(`pending:${queue}`),

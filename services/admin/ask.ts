@@ -32,12 +32,13 @@ const REFUSALS: Record<string, string> = {
 export async function askDispatcher(
   { store, lanes }: ServiceContext,
   itemId: string,
-  request: { action: OperatorAction; actor: string; found?: FoundTicket },
+  { requestId, ...request }: { action: OperatorAction; actor: string; found?: FoundTicket; requestId?: string },
 ): Promise<OperatorResult> {
   const event = { ...request, type: 'operator', actor: plainName(request.actor), at: Date.now() } as const;
   const result = await ask(store, {
     lane: lanes.inbox,
     key: itemId,
+    requestId,
     payload: (requestId) => ({ ...event, requestId }),
     answer: operatorResultSchema,
     waitMs: ANSWER_WAIT_MS,

@@ -11,7 +11,7 @@ import { configLookupOf } from './commands/options.ts';
 
 type Query = Record<string, string | number | readonly string[] | undefined>;
 
-interface Parser<Answer> {
+export interface Parser<Answer> {
   parse(answer: unknown): Answer;
 }
 
@@ -19,6 +19,12 @@ export interface ApiClient {
   get<Answer>(path: string, query: Query, schema: Parser<Answer>): Promise<Answer>;
   post<Answer>(path: string, body: unknown, schema: Parser<Answer>): Promise<Answer>;
 }
+
+/** The request may have been carried out, or may yet be. */
+export class UnansweredError extends CliError {}
+
+/** Nothing was sent. */
+export class UnreachableError extends CliError {}
 
 const TIMEOUT_MS = 120_000;
 const WHY_UNPROVEN =
@@ -50,12 +56,6 @@ export function adminClient(installation: Installation, timeoutMs?: number): Api
 
 // node:http rather than fetch, which takes longer to load than a whole command takes to run.
 export function apiClient(baseUrl: string, token: string | undefined, timeoutMs: number = TIMEOUT_MS): ApiClient {
-  const unreachable = (error: unknown): CliError =>
-    new CliError(
-      2,
-      `cannot reach the admin API at ${baseUrl} (${errorText(error)}). Run \`the-loop start\`, or name the right config with --config.`,
-    );
-
   async function call<Answer>(method: string, url: URL, body: unknown, schema: Parser<Answer>): Promise<Answer> {
     const signal = AbortSignal.timeout(timeoutMs);
     const headers = {
@@ -63,16 +63,19 @@ export function apiClient(baseUrl: string, token: string | undefined, timeoutMs:
       ...(body !== undefined && { 'content-type': 'application/json' }),
     };
     const socket = await connectToAdmin(url, hashToken(token ?? ''), signal).catch((error: unknown) => {
-      throw error instanceof UnprovenServerError
-        ? new CliError(2, `${error.message}. ${WHY_UNPROVEN}`)
-        : unreachable(error);
+      throw new UnreachableError(
+        2,
+        error instanceof UnprovenServerError
+          ? `${error.message}. ${WHY_UNPROVEN}`
+          : `cannot reach the admin API at ${baseUrl} (${errorText(error)}). Run \`the-loop start\`, or name the right config with --config.`,
+      );
     });
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       request(url, { method, headers, createConnection: () => socket }, resolve)
         .on('error', reject)
         .end(JSON.stringify(body));
     }).catch((error: unknown) => {
-      throw unreachable(error);
+      throw new UnansweredError(2, `the admin API at ${baseUrl} did not answer (${errorText(error)})`);
     });
     const { statusCode = 0 } = response;
     const answer: unknown = await text(response)
@@ -80,7 +83,8 @@ export function apiClient(baseUrl: string, token: string | undefined, timeoutMs:
       .catch(() => undefined);
     if (statusCode < 300 && answer !== undefined) return schema.parse(answer);
     const detail = detailOf(answer) ?? `${baseUrl} answered ${statusCode}; is that the-loop?`;
-    throw new CliError([400, 401, 422, 503].includes(statusCode) ? 2 : 1, detail);
+    const Failure = statusCode >= 503 || !detailOf(answer) ? UnansweredError : CliError;
+    throw new Failure([400, 401, 422, 503].includes(statusCode) ? 2 : 1, detail);
   }
 
   return {

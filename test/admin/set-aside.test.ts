@@ -107,6 +107,9 @@ test('Bull Board replays one, which is set aside again without a second notice, 
   await stack.logged('delivery.drop_requested', { comment_id: comment.nodeId, actor: 'bull-board' });
   expect(await run('explain', comment.url)).toMatch(/no longer kept.*Post it again/s);
 
+  await until('the word that it was dropped', () =>
+    issue.posted().some(({ body }) => body.includes(`dropped [this comment](${comment.url})`)),
+  );
   // Notices are posted in order, so a second one would have come before this.
   expect((await stack.api('/sessions/comment', { ref: issue.ref, body: 'Done.' })).body.outcome).toBe('posted');
   expect(noticesOf(issue)).toHaveLength(1);

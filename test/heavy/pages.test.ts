@@ -56,11 +56,27 @@ test('a session appears by itself, and a half-typed reply outlasts updates and a
   await issue.comment('It only happens with a discount code.');
   await see('#screen', 'discount code');
   await page.keyboard.type('at the end.');
+  await page.getByLabel('Note it on the ticket').uncheck();
   await page.reload();
   await press('#reply', 'Send');
   await stack.received(issue.ref, 'Round once, at the end.');
   await until('an empty box', async () => (await page.inputValue('#reply-text')) === '');
   await see('#timeline', /deliver/i);
+
+  await page.getByLabel('Note it on the ticket').check();
+  await page.getByLabel('with its words').check();
+  await page.getByLabel('Reply to the agent').fill('For all to read.');
+  // The first answer is lost on its way back.
+  await page.route('**/sessions/reply', (route) => route.fetch().then(() => route.fulfill({ body: '' })), { times: 1 });
+  await press('#reply', 'Send');
+  await stack.received(issue.ref, 'For all to read.');
+  await page.reload();
+  await press('#reply', 'Send');
+  await see('#toast', 'not sent twice');
+  expect(await page.getByLabel('with its words').isChecked()).toBe(false);
+  const replies = () => issue.posted().filter(({ body }) => body.includes('replied'));
+  await until('the words', () => replies().length > 0);
+  expect(replies()).toMatchObject([{ body: expect.stringContaining('> For all to read.') }]);
 });
 
 test('a paused work item needs a person, and both pages say why its message waits', async () => {

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { messageTraceSchema } from '../message.ts';
 import { adoptionSchema, controlCommandSchema, controlSchema } from '../record.ts';
 import { usageSchema } from '../usage.ts';
 import { placeSchema } from '../work-item.ts';
@@ -9,7 +10,8 @@ const actionSchema = z.discriminatedUnion('verb', [
   z.object({ verb: z.literal('control'), command: controlCommandSchema, comment: z.boolean() }),
   /** Ends the session but keeps its checkout. */
   z.object({ verb: z.literal('close'), keepTmux: z.boolean().optional() }),
-  z.object({ verb: z.literal('reply'), text: z.string(), comment: z.boolean() }),
+  /** With `comment`, the ticket is told that an operator replied. */
+  z.object({ verb: z.literal('reply'), text: z.string(), comment: z.boolean(), withWords: z.boolean().optional() }),
   /** An agent's question. */
   z.object({ verb: z.literal('ask'), question: z.string() }),
   /** Only an operator may take a pull request from another open session, or one agent could take another's reviews. */
@@ -19,8 +21,12 @@ const actionSchema = z.discriminatedUnion('verb', [
   z.object({ verb: z.literal('retry'), messageIds: z.array(z.string()) }),
   /** Lets the waiting messages up to this one past a pause or a backoff. Nothing gets past a dialog. */
   z.object({ verb: z.literal('release'), ordinal: z.number().int() }),
-  /** Discards waiting or given-up messages. */
-  z.object({ verb: z.literal('drop'), messageIds: z.array(z.string()) }),
+  /** Discards waiting or given-up messages. `waiting` says whom to tell. */
+  z.object({
+    verb: z.literal('drop'),
+    messageIds: z.array(z.string()),
+    waiting: z.array(messageTraceSchema).optional(),
+  }),
   /** Resumes a hibernated agent for a person who wants to attach. */
   z.object({ verb: z.literal('wake') }),
   /** With no `runner`, to the least loaded. `strandsWork`: unsaved work would stay behind, and nobody has forced it. */

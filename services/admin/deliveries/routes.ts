@@ -8,7 +8,7 @@ import {
   succeeded,
 } from '../../../libs/api/requests.ts';
 import type { OperatorAction } from '../../../libs/domain/inbox/operator-events.ts';
-import { HOLD_EXPLANATIONS, type HoldReason } from '../../../libs/domain/message.ts';
+import { HOLD_EXPLANATIONS, type HoldReason, traceOf } from '../../../libs/domain/message.ts';
 import { dropSetAside, replaySetAside } from '../../../libs/queue/set-aside.ts';
 import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { type Api, ApiError, reads, refQuery, takes } from '../api.ts';
@@ -97,9 +97,12 @@ async function act(
   actor: string,
 ): Promise<ActionOutcome> {
   const through = waiting.slice(0, waiting.findLastIndex(({ id }) => messageIds.includes(id)) + 1);
-  const action: OperatorAction =
-    verb === 'release' ? { verb, ordinal: through.at(-1)?.ordinal ?? 0 } : { verb, messageIds };
-  const result = await askDispatcher(context, itemId, { action, actor });
+  const actions = {
+    release: { verb: 'release', ordinal: through.at(-1)?.ordinal ?? 0 },
+    retry: { verb: 'retry', messageIds },
+    drop: { verb: 'drop', messageIds, waiting: through.filter(({ id }) => messageIds.includes(id)).map(traceOf) },
+  } satisfies Record<Verb, OperatorAction>;
+  const result = await askDispatcher(context, itemId, { action: actions[verb], actor });
   if (result.effect === 'rejected' || result.effect === 'noop') return wordRefusal(ref, result.reason);
 
   const affected = verb === 'release' ? through.map(({ id }) => id) : messageIds;

@@ -6,6 +6,7 @@ import { HOLD_EXPLANATIONS } from '../../../libs/domain/message.ts';
 import { hasOpenSession } from '../../../libs/domain/record.ts';
 import { type Ref, workItemId } from '../../../libs/domain/work-item.ts';
 import { formatRef, parseRef } from '../../../libs/platform/refs.ts';
+import { wasAsked } from '../../../libs/queue/ask.ts';
 import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { errorText } from '../../../libs/text/error-text.ts';
 import { ApiError } from '../api.ts';
@@ -71,12 +72,15 @@ async function reportDone(
   context: ServiceContext,
   itemId: string,
   named: Ref,
-  { effect, followUp }: OperatorResult,
+  { effect, reason, followUp }: OperatorResult,
 ): Promise<ActionOutcome> {
   const ref = formatRef(named);
+  const report = followUp ? await awaitClose(context, itemId, followUp) : undefined;
+  const foundNothing = report?.tmux === 'absent' && report.checkout === 'absent' && report.dropped === 0;
+  const isIdle = effect === 'cleaned' && reason === 'already-closed' && foundNothing;
   return combined(
-    succeeded(`${ref}: ${DONE[effect] ?? effect}`),
-    followUp && wordClose(ref, await awaitClose(context, itemId, followUp), settingsFor(context.config(), named)),
+    succeeded(`${ref}: ${isIdle ? NOTHING.cleanup : (DONE[effect] ?? effect)}`),
+    followUp && wordClose(ref, report, settingsFor(context.config(), named)),
   );
 }
 
@@ -84,14 +88,21 @@ async function reportDone(
 const LONGEST_REPLY = 60_000;
 
 /** A reply takes its place in the queue like a comment, so a pause holds it. */
-export async function reply(context: ServiceContext, request: ReplyRequest): Promise<ActionOutcome> {
-  const { text, comment, actor } = request;
+export async function reply(
+  context: ServiceContext,
+  request: ReplyRequest & { requestId: string },
+): Promise<ActionOutcome> {
+  const { text, comment, actor, requestId } = request;
   if (!text.trim()) throw new ApiError(400, 'the reply is empty');
   if (text.length > LONGEST_REPLY) throw new ApiError(400, `the reply is over ${LONGEST_REPLY} characters; split it`);
   const { itemId, ref } = await findWorkItem(context, request.ref);
-  const { effect, reason } = await askDispatcher(context, itemId, { action: { verb: 'reply', text, comment }, actor });
+  const isRepeat = await wasAsked(context.store, requestId);
+  const action = { verb: 'reply', text, comment: comment !== false, withWords: comment } as const;
+  const { effect, reason } = await askDispatcher(context, itemId, { action, actor, requestId });
   if (reason === 'empty') throw new ApiError(400, 'the reply has no visible text');
   if (effect !== 'queued') throw new ApiError(404, `${ref} has no open session; \`the-loop sessions start\` makes one`);
+  if (isRepeat)
+    return succeeded(`${ref}: reply queued by the earlier try, whose answer was lost; it is not sent twice`);
   return succeeded(`${ref}: reply queued${reason === 'paused' ? '; it waits until the work item is resumed' : ''}`);
 }
 

@@ -10,6 +10,7 @@ import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { type Api, ApiError, forAgents, reads, refQuery, takes } from '../api.ts';
 import { askRunner } from '../ask.ts';
 import type { Caller } from '../authenticate.ts';
+import { requestIdOf } from '../request-id.ts';
 import { findWorkItem } from '../work-items/find.ts';
 import { closeSession, controlSession, reply, wakeSession } from './control.ts';
 import { readSession, readSessions, type SessionFacts, sessionOf } from './facts.ts';
@@ -53,8 +54,8 @@ export function sessionRoutes(api: Api, context: ServiceContext): void {
   api.post('/sessions/control', takes('Start, stop, pause, resume or clean up', controlRequestSchema), ({ body }) =>
     controlSession(context, body),
   );
-  api.post('/sessions/reply', takes('Send the agent a message', replyRequestSchema), ({ body }) =>
-    reply(context, body),
+  api.post('/sessions/reply', takes('Send the agent a message', replyRequestSchema), ({ body }, response) =>
+    reply(context, { ...body, requestId: requestIdOf(response, body) }),
   );
   api.post('/sessions/close', takes('Close, keeping the checkout', closeRequestSchema), ({ body }) =>
     closeSession(context, body),

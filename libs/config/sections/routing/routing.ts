@@ -54,6 +54,15 @@ const routingKeys = z.strictObject({
     .describe('Report a working agent that shows no sign of life for this long.'),
   promptTemplate: filePath.optional().describe('Template file for messages. Unset: the built-in one.'),
   spawnPromptTemplate: filePath.optional().describe('Template file for the first prompt. Unset: the built-in one.'),
+  linkRepositories: z
+    .array(
+      z
+        .string()
+        .trim()
+        .regex(/^[\w.*-]+\/[\w.*-]+$/, 'must be OWNER/REPO, in which * stands for any text.'),
+    )
+    .prefault([])
+    .describe('Besides its own, the repositories whose pull requests an agent may link: `owner/repo` or `owner/*`.'),
   control: controlSchema,
   ci: ciSchema,
   interaction: section('How the agent talks to people.', {

@@ -3,6 +3,7 @@ import { commentOutcomeSchema } from '../../../../libs/api/requests.ts';
 import { connectApi } from '../../api-client.ts';
 import { CliError } from '../../cli-error.ts';
 import { readText } from '../../input.ts';
+import { postOnce } from '../../post-once.ts';
 
 type Options = Partial<Record<'workItem' | 'pullRequest' | 'body' | 'bodyFile' | 'question' | 'questionFile', string>>;
 
@@ -11,7 +12,7 @@ export async function postComment(text: string | undefined, options: Options, co
     throw new CliError(2, 'give the comment once: put it in quotes after --body');
   const body = await readText('body', text ?? options.body, options.bodyFile);
   const request = { ref: options.workItem, pullRequest: options.pullRequest, body };
-  const { url } = await connectApi(command).post('/sessions/comment', request, commentOutcomeSchema);
+  const { url } = await postOnce(connectApi(command), '/sessions/comment', request, commentOutcomeSchema);
   console.log(url ?? 'The comment is not on the ticket yet. It is queued and will be posted; do not send it again.');
 }
 
@@ -20,7 +21,7 @@ export async function askQuestion(text: string | undefined, options: Options, co
     throw new CliError(2, 'give the question once: put it in quotes after --question');
   const question = await readText('question', text ?? options.question, options.questionFile);
   const request = { ref: options.workItem, question };
-  const { url } = await connectApi(command).post('/sessions/ask', request, commentOutcomeSchema);
+  const { url } = await postOnce(connectApi(command), '/sessions/ask', request, commentOutcomeSchema);
   console.log(url ?? 'The question is not on the ticket yet. It is queued and will be posted; do not ask it again.');
   console.log('The work item is awaiting input. The answer will arrive as a message.');
 }

@@ -14,13 +14,17 @@ export function control(
   const { record } = decision;
   // The operator is acting now, even if the platform's clock is ahead of ours.
   const at = Math.max(event.at, record.control?.at ?? 0, record.state?.at ?? 0, record.label?.at ?? 0);
+  const [last, wasOpen] = [record.control, decision.openSession !== undefined];
   const result = applyCommand(
     decision,
     { command, source: 'cli', actor: event.actor, at },
     triggerOf(decision, { ...event, at }),
   );
   if (result.effect === 'rejected') return result;
-  if (comment)
+  const changedNothing =
+    result.effect === 'noop' || result.effect === 'running' || (result.effect === 'cleaned' && !wasOpen);
+  const isRepeat = changedNothing && last?.source === 'cli' && last.command === command;
+  if (comment && !isRepeat)
     decision.notify({
       kind: 'operator-command',
       keyword: decision.settings.control.keywords[command] || command,
@@ -33,7 +37,7 @@ export function control(
     return { ...result, messageIds };
   }
   closing.requestId = followUpOf(event);
-  return { ...result, followUp: closing.requestId };
+  return { ...result, reason: wasOpen ? undefined : 'already-closed', followUp: closing.requestId };
 }
 
 export function close(decision: Decision, event: OperatorEvent, { keepTmux }: ActionOf<'close'>): OperatorResult {

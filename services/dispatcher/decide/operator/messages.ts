@@ -5,6 +5,9 @@ import { cleanText } from '../../../../libs/text/clean-text.ts';
 import type { Decision } from '../decision.ts';
 import { send, sendAgain } from '../send.ts';
 import { followUpOf, originOf } from './control.ts';
+import { tellDroppedByOperator, UNNOTED, wasDropped } from './undelivered.ts';
+
+const REPLIED = 'An operator replied to the agent from the host.';
 
 export function reply(decision: Decision, event: OperatorEvent, action: ActionOf<'reply'>): OperatorResult {
   const { openSession: session, record } = decision;
@@ -19,11 +22,16 @@ export function reply(decision: Decision, event: OperatorEvent, action: ActionOf
     heading,
     text,
     place: placeOf(record.item),
-    origin: originOf(event),
+    origin: { ...originOf(event), action: action.comment ? undefined : UNNOTED },
     writtenAt,
   });
   decision.log('session.reply_sent', { actor, message_id: id });
-  if (action.comment) decision.notify({ kind: 'operator-reply', actor, text });
+  if (action.comment)
+    decision.notify(
+      action.withWords
+        ? { kind: 'operator-reply', actor, text }
+        : { kind: 'report', topic: 'operator-reply', body: REPLIED },
+    );
   return { effect: 'queued', reason: session.status === 'paused' ? 'paused' : undefined, messageIds: [id] };
 }
 
@@ -67,7 +75,8 @@ export function release(
 }
 
 /** Only the runner takes from the outbox, so a waiting message is marked for it to discard. */
-export function drop(decision: Decision, { actor }: OperatorEvent, { messageIds }: ActionOf<'drop'>): OperatorResult {
+export function drop(decision: Decision, { actor }: OperatorEvent, action: ActionOf<'drop'>): OperatorResult {
+  const { messageIds } = action;
   const { openSession: session, record } = decision;
   const givenUp = record.givenUp.filter(({ message }) => messageIds.includes(message.id));
   record.givenUp = record.givenUp.filter((giveUp) => !givenUp.includes(giveUp));
@@ -75,6 +84,8 @@ export function drop(decision: Decision, { actor }: OperatorEvent, { messageIds 
     decision.log('dispatch.dropped', { ...traceFields(message), reason: 'dropped-by-operator' });
   const waiting = messageIds.filter((id) => !givenUp.some(({ message }) => message.id === id));
   if (session && waiting.length > 0) {
+    const untold = action.waiting?.filter(({ id }) => waiting.includes(id) && !wasDropped(decision, id));
+    tellDroppedByOperator(decision, untold ?? []);
     // A mark that is forgotten while its message waits would let that message through.
     const room = REMEMBERED_DROPS + (decision.circumstances.backlog ?? 0);
     session.dropped = [...(session.dropped ?? []), ...waiting].slice(-room);

@@ -26,6 +26,10 @@ export function installApi(app: FastifyInstance, context: RouteContext, token: s
 
   graphqlRoute(app, context);
   app.get('/user', async () => profileJson(context.world, TOKEN_USER));
+  app.get<{ Params: { login: string } }>('/users/:login', async ({ params: { login } }) => {
+    if (sameName(login, 'no-such-user')) throw new ApiError(404, 'Not Found');
+    return profileJson(context.world, login);
+  });
   for (const prefix of ['/repos/:owner/:name', '/repositories/:repoId']) {
     app.register(async (scope) => repositoryRoutes(scope, context), { prefix });
   }
