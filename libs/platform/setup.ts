@@ -1,5 +1,5 @@
 import type { Config } from '../config/schema.ts';
-import type { Finding } from '../domain/finding.ts';
+import { type Finding, warned } from '../domain/finding.ts';
 
 /** What `doctor` and `init` need of a platform. They run while no service does, so it asks the platform itself. */
 export interface PlatformSetup {
@@ -33,9 +33,33 @@ export interface FoundToken {
 
 /** What is thrown here is worded for the operator. */
 export interface Account {
-  owner(): Promise<{ outcome: 'known'; login: string } | { outcome: 'refused'; by: string }>;
+  owner(): Promise<({ outcome: 'known' } & Person) | { outcome: 'refused'; by: string }>;
+  /** Undefined when nobody has that login. */
+  findPerson(login: string): Promise<Person | undefined>;
   findLabel(repository: string, label: string): Promise<'present' | 'missing'>;
   createLabel(repository: string, label: string): Promise<void>;
+}
+
+export interface Person {
+  login: string;
+  id: number;
+}
+
+/** What to tell an operator whose token belongs to someone who is obeyed. `people` are those of its platform. */
+export function sharedAccount(
+  { login, id }: Person,
+  people: readonly string[],
+): { problem: string; fix: string } | undefined {
+  if (!people.includes(login.toLowerCase()) && !people.includes(`id:${id}`)) return undefined;
+  return {
+    problem: `the-loop posts as ${login}, who is also obeyed, so what an agent posts with that login can pass for their request`,
+    fix: 'give the-loop the token of a separate account that is not in routing.authorizedUsers',
+  };
+}
+
+export function checkAccount(check: string, owner: Person, people: readonly string[]): Finding[] {
+  const shared = sharedAccount(owner, people);
+  return shared ? [warned(check, shared.problem, shared.fix)] : [];
 }
 
 export interface WatchedRepository {

@@ -47,9 +47,12 @@ describe.skipIf(!giteaProgram() && process.env.CI !== 'true')('an installation f
     await gitea.createRepo('team/app');
     await gitea.api('POST', '/orgs/team/labels', { body: { name: LABEL, color: '#336699' } });
     const host = await giteaHost(['acme/bare', 'acme/gone', 'team/app']);
-    expect((await doctor(host)).failures).toEqual(
+    host.stack.configure({ routing: { authorizedUsers: [`gitea:${gitea.bot}`] } });
+    const { failures, warnings } = await doctor(host);
+    expect(failures).toEqual(
       matching(/^label gitea:acme\/bare: .*acme\/bare\/labels/, /^access gitea:acme\/gone: .*404.*check the name/),
     );
+    expect(warnings).toContainEqual(expect.stringMatching(/^gitea account: .*separate account/));
   });
 
   test('each missing or wrong setting is named', async () => {

@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import type { Config } from '../../config/schema.ts';
 import { giteaToken } from '../../config/secrets.ts';
+import { peopleOn } from '../../config/settings.ts';
 import { type Finding, failed, passed, warned } from '../../domain/finding.ts';
 import { errorText } from '../../text/error-text.ts';
 import { ifThere, statusOf } from '../errors.ts';
-import { type PlatformSetup, polledRepositories, type WatchedRepository } from '../setup.ts';
+import { checkAccount, type PlatformSetup, polledRepositories, type WatchedRepository } from '../setup.ts';
 import { type GiteaApi, giteaApi } from './api.ts';
 
 const TOKEN_FIX =
@@ -24,15 +25,15 @@ async function examine(config: Config, env: NodeJS.ProcessEnv): Promise<Finding[
   const site = await checkSite(api, baseUrl);
   if (!giteaToken(env)) return [site, failed('gitea token', 'there is no Gitea token', TOKEN_FIX)];
   if (site.status === 'failed') return [site];
-  const token = await checkToken(api, baseUrl);
-  if (token.status === 'failed') return [site, token];
+  const token = await checkToken(api, config);
+  if (token[0]?.status === 'failed') return [site, ...token];
 
   const polled = polledRepositories(config, 'gitea');
   if (polled.length === 0) {
     const fix = 'list it under polling.sources, with `provider: gitea`';
-    return [site, token, warned('gitea repository', 'none is known, so access and label were not checked', fix)];
+    return [site, ...token, warned('gitea repository', 'none is known, so access and label were not checked', fix)];
   }
-  return [site, token, ...(await Promise.all(polled.map((each) => checkRepository(api, baseUrl, each)))).flat()];
+  return [site, ...token, ...(await Promise.all(polled.map((each) => checkRepository(api, baseUrl, each)))).flat()];
 }
 
 async function checkSite(api: GiteaApi, baseUrl: string): Promise<Finding> {
@@ -46,13 +47,14 @@ async function checkSite(api: GiteaApi, baseUrl: string): Promise<Finding> {
   }
 }
 
-async function checkToken(api: GiteaApi, baseUrl: string): Promise<Finding> {
+async function checkToken(api: GiteaApi, config: Config): Promise<Finding[]> {
   try {
-    const { login } = await api.get('/user', z.object({ login: z.string() }));
-    return passed('gitea token', `${baseUrl} knows it as ${login}`);
+    const owner = await api.get('/user', z.object({ login: z.string(), id: z.number() }));
+    const known = passed('gitea token', `${config.integrations.gitea.baseUrl} knows it as ${owner.login}`);
+    return [known, ...checkAccount('gitea account', owner, peopleOn(config, 'gitea'))];
   } catch (thrown) {
     // A token that may not read its own user can still see the repositories.
-    return (statusOf(thrown) === 403 ? warned : failed)('gitea token', errorText(thrown), TOKEN_FIX);
+    return [(statusOf(thrown) === 403 ? warned : failed)('gitea token', errorText(thrown), TOKEN_FIX)];
   }
 }
 

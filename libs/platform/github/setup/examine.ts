@@ -5,10 +5,11 @@ import { createAppAuth } from '@octokit/auth-app';
 import type { Octokit } from '@octokit/rest';
 import type { Config } from '../../../config/schema.ts';
 import { githubToken } from '../../../config/secrets.ts';
+import { peopleOn } from '../../../config/settings.ts';
 import { type Finding, failed, passed, warned } from '../../../domain/finding.ts';
 import { runProgram } from '../../../machine/programs.ts';
 import { errorText } from '../../../text/error-text.ts';
-import { polledRepositories, type WatchedRepository } from '../../setup.ts';
+import { checkAccount, type Person, polledRepositories, type WatchedRepository } from '../../setup.ts';
 import { readAppKey } from '../app.ts';
 import { connect, findLabel, labelFix, ownerAndRepo, repositoryOfRemote, statusOf } from './access.ts';
 
@@ -18,22 +19,24 @@ type Reach = (repository: string) => Promise<Octokit>;
 interface SignIn {
   finding: Finding;
   reach?: Reach;
+  owner?: Person;
 }
 
 export async function examine(config: Config, env: NodeJS.ProcessEnv): Promise<Finding[]> {
   const { id: appId } = config.integrations.github.app;
-  const { finding: accepted, reach } = await (appId === undefined
+  const { finding, reach, owner } = await (appId === undefined
     ? signInWithToken(config, env)
     : signInAsApp(config, env, appId));
-  if (!reach) return [accepted];
+  const accepted = [finding, ...(owner ? checkAccount('account', owner, peopleOn(config, 'github')) : [])];
+  if (!reach) return accepted;
 
   const watched = await watchedRepositories(config);
   if (watched.length === 0) {
     const fix = 'list it under polling.sources, or run this in a clone of it';
-    return [accepted, warned('repository', 'none is known, so access, push and label were not checked', fix)];
+    return [...accepted, warned('repository', 'none is known, so access, push and label were not checked', fix)];
   }
   const checks = watched.map((each) => checkRepository(config, reach, each));
-  return [accepted, ...(await Promise.all(checks)).flat()];
+  return [...accepted, ...(await Promise.all(checks)).flat()];
 }
 
 async function signInWithToken(config: Config, env: NodeJS.ProcessEnv): Promise<SignIn> {
@@ -44,8 +47,8 @@ async function signInWithToken(config: Config, env: NodeJS.ProcessEnv): Promise<
   const github = connect(config, token);
   const reach = async (): Promise<Octokit> => github;
   try {
-    const { login } = (await github.users.getAuthenticated()).data;
-    return { finding: passed('token', `${baseUrl} knows it as ${login}`), reach };
+    const { login, id } = (await github.users.getAuthenticated()).data;
+    return { finding: passed('token', `${baseUrl} knows it as ${login}`), reach, owner: { login, id } };
   } catch (thrown) {
     // An App's token belongs to no user, and may still see the repositories.
     if (statusOf(thrown) === 403)

@@ -47,9 +47,19 @@ function account(config: Config, token: string): Account {
   return {
     async owner() {
       try {
-        return { outcome: 'known', login: (await github.users.getAuthenticated()).data.login };
+        const { login, id } = (await github.users.getAuthenticated()).data;
+        return { outcome: 'known', login, id };
       } catch (thrown) {
         if (statusOf(thrown) === 401) return { outcome: 'refused', by: config.integrations.github.api.baseUrl };
+        throw thrown;
+      }
+    },
+    async findPerson(username) {
+      try {
+        const { login, id } = (await github.users.getByUsername({ username })).data;
+        return { login, id };
+      } catch (thrown) {
+        if (statusOf(thrown) === 404) return undefined;
         throw thrown;
       }
     },
