@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { ServiceContext } from '../runtime/service.ts';
 import { keys } from '../store/keys.ts';
 import type { Store } from '../store/store.ts';
-import { Table } from '../store/table.ts';
+import { ScratchTable, type Table } from '../store/table.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { AGAIN, type Drainer, type DrainResult, drainLane } from './drain-lane.ts';
 import type { Entry, Lane } from './lane.ts';
@@ -137,5 +137,5 @@ export async function listStuck<Payload>(store: Store, lane: Lane<Payload>): Pro
 }
 
 export function triesTable({ redis }: Store): Table<Tries> {
-  return new Table(redis, keys.tries, triesSchema);
+  return new ScratchTable(redis, keys.tries, triesSchema);
 }

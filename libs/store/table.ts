@@ -11,6 +11,26 @@ export interface Versioned<Value> {
   version: Version;
 }
 
+/** A stored value does not parse. It is never taken for an absent one by whoever asks for it alone. */
+export class UnreadableValue extends Error {
+  constructor(
+    readonly id: string,
+    readonly stored: string,
+  ) {
+    super(
+      `what is stored of ${id} cannot be read; \`the-loop status\` names it, and \`the-loop sessions reset\` mends it`,
+    );
+  }
+}
+
+/** For `catch`, where a work item whose record is damaged must not hold up the others. */
+export function ifUnreadable<Fallback>(fallback: Fallback): (error: unknown) => Fallback {
+  return (error) => {
+    if (error instanceof UnreadableValue) return fallback;
+    throw error;
+  };
+}
+
 /** A Redis hash of plain strings. */
 export class Directory {
   readonly #redis: Redis;
@@ -77,7 +97,7 @@ export class Directory {
   }
 }
 
-/** A Redis hash of JSON values, checked on the way out. Each index is the set of ids whose values pass its test. */
+/** A Redis hash of JSON values, checked on the way out. Each index is the set of ids whose values pass its test. Listings leave out what cannot be read. */
 export class Table<Value, Index extends string = never> {
   readonly #redis: Redis;
   readonly #texts: Directory;
@@ -95,25 +115,31 @@ export class Table<Value, Index extends string = never> {
 
   async get(id: string): Promise<Value | undefined> {
     const stored = await this.#texts.get(id);
-    return stored === undefined ? undefined : this.#parse(stored);
+    return stored === undefined ? undefined : this.#parse(id, stored);
   }
 
   /** For a value that will be written only if nobody else has changed it. */
   async getVersioned(id: string): Promise<Versioned<Value> | undefined> {
     const stored = await this.#texts.get(id);
-    return stored === undefined ? undefined : this.#versioned(stored);
+    return stored === undefined ? undefined : this.#versioned(id, stored);
   }
 
   async getMany(ids: readonly string[]): Promise<Map<string, Value>> {
-    return mapValues(await this.#texts.getMany(ids), (stored) => this.#parse(stored));
+    return mapValues(await this.#texts.getMany(ids), (id, stored) => this.#parse(id, stored));
   }
 
   async all(): Promise<Map<string, Value>> {
-    return mapValues(await this.#texts.all(), (stored) => this.#parse(stored));
+    return mapValues(await this.#texts.all(), (id, stored) => this.#parse(id, stored));
   }
 
   async allVersioned(): Promise<Map<string, Versioned<Value>>> {
-    return mapValues(await this.#texts.all(), (stored) => this.#versioned(stored));
+    return mapValues(await this.#texts.all(), (id, stored) => this.#versioned(id, stored));
+  }
+
+  async unreadableIds(): Promise<string[]> {
+    const texts = await this.#texts.all();
+    const readable = mapValues(texts, (id, stored) => this.#parse(id, stored));
+    return [...texts.keys()].filter((id) => !readable.has(id));
   }
 
   async where(index: Index): Promise<Map<string, Value>> {
@@ -147,15 +173,45 @@ export class Table<Value, Index extends string = never> {
     transaction.expect('HGET', this.key, id, version);
   }
 
-  #parse(stored: string): Value {
-    return this.#schema.parse(JSON.parse(stored));
+  #parse(id: string, stored: string): Value {
+    try {
+      return this.#schema.parse(JSON.parse(stored));
+    } catch {
+      throw new UnreadableValue(id, stored);
+    }
   }
 
-  #versioned(stored: string): Versioned<Value> {
-    return { value: this.#parse(stored), version: versionOf(stored) };
+  #versioned(id: string, stored: string): Versioned<Value> {
+    return { value: this.#parse(id, stored), version: versionOf(stored) };
   }
 }
 
-function mapValues<Value>(texts: Map<string, string>, read: (stored: string) => Value): Map<string, Value> {
-  return new Map([...texts].map(([id, stored]) => [id, read(stored)]));
+/** A table of bookkeeping that can be begun afresh, so a value that cannot be read is removed. */
+export class ScratchTable<Value> extends Table<Value> {
+  readonly #redis: Redis;
+
+  constructor(redis: Redis, key: string, schema: z.ZodType<Value>) {
+    super(redis, key, schema);
+    this.#redis = redis;
+  }
+
+  override async get(id: string): Promise<Value | undefined> {
+    return (await this.getVersioned(id))?.value;
+  }
+
+  override async getVersioned(id: string): Promise<Versioned<Value> | undefined> {
+    const found = await super.getVersioned(id).catch(ifUnreadable(null));
+    if (found === null) await this.#redis.hdel(this.key, id);
+    return found ?? undefined;
+  }
+}
+
+function mapValues<Value>(texts: Map<string, string>, read: (id: string, stored: string) => Value): Map<string, Value> {
+  const values = new Map<string, Value>();
+  for (const [id, stored] of texts) {
+    try {
+      values.set(id, read(id, stored));
+    } catch {}
+  }
+  return values;
 }

@@ -8,6 +8,7 @@ import { ensureAdminToken } from '../../libs/runtime/admin-token.ts';
 import { listen } from '../../libs/runtime/listen.ts';
 import type { RunningService, Service, ServiceContext } from '../../libs/runtime/service.ts';
 import { VERSION } from '../../libs/runtime/version.ts';
+import { UnreadableValue } from '../../libs/store/table.ts';
 import { authenticate, tokenRoutes } from './authenticate.ts';
 import { consoleRoutes } from './console/routes.ts';
 import { deliveryRoutes } from './deliveries/routes.ts';
@@ -57,6 +58,7 @@ async function createApp(context: ServiceContext): Promise<FastifyInstance> {
     if (error.validation) return reply.code(422).send({ detail });
     if (error instanceof InvalidRefError || error instanceof InvalidFilterError)
       return reply.code(400).send({ detail });
+    if (error instanceof UnreadableValue) return reply.code(409).send({ detail });
     if (error.statusCode && error.statusCode !== 500) return reply.code(error.statusCode).send({ detail });
     if (!context.store.isConnected()) return reply.code(503).send({ detail: 'Redis is away' });
     context.log.error({ err: error }, 'request failed');

@@ -2,6 +2,7 @@ import { consumeOnce } from '../../libs/queue/consume.ts';
 import { drainLane } from '../../libs/queue/drain-lane.ts';
 import type { RunningService, Service, ServiceContext } from '../../libs/runtime/service.ts';
 import { announceVersion, CHORES_KEY, doChores } from './chores.ts';
+import { despiteDamage } from './damage.ts';
 import { inboxConsumer } from './inbox.ts';
 
 export const dispatcherService: Service = {
@@ -14,7 +15,7 @@ export const dispatcherService: Service = {
       context.log.warn({ err: error }, 'given-up messages were not re-armed; the next start tries again'),
     );
     context.lanes.inbox.waker.wake(CHORES_KEY);
-    const inbox = inboxConsumer(context);
+    const inbox = despiteDamage(context, inboxConsumer(context));
     return drainLane(context, context.lanes.inbox, {
       concurrency: 16,
       drain: (key) => (key === CHORES_KEY ? doChores(context) : consumeOnce(context, inbox, key)),

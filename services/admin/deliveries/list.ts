@@ -53,10 +53,9 @@ export async function listDeliveries(context: ServiceContext, ref?: string): Pro
 }
 
 async function viewSetAside({ records }: Store, entries: [string, SetAside][]): Promise<DeliveryView[]> {
-  // A record that cannot be read must not hide what it made fail.
-  const known = await records.getMany(entries.map(([, { key }]) => key)).catch(() => undefined);
+  const known = await records.getMany(entries.map(([, { key }]) => key));
   return entries.map(([id, { lane, key, ref, comment, author, stored, error, at }]) => {
-    const item = known?.get(key)?.item;
+    const item = known.get(key)?.item;
     return {
       id,
       workItem: ref ?? (item ? formatRef(item) : ''),

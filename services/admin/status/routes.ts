@@ -13,11 +13,13 @@ import {
 } from '../../../libs/event-log/read-events.ts';
 import { formatRef, parseRef } from '../../../libs/platform/refs.ts';
 import { setAsideTable } from '../../../libs/queue/set-aside.ts';
+import { fullDisks } from '../../../libs/runtime/disk.ts';
 import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { VERSION } from '../../../libs/runtime/version.ts';
 import { readConfigWarnings } from '../../../libs/store/config-warnings.ts';
+import { listDamaged } from '../../../libs/store/damage.ts';
 import { listRunners } from '../../../libs/store/runners.ts';
-import type { Store } from '../../../libs/store/store.ts';
+import { ifUnreadable } from '../../../libs/store/table.ts';
 import { type Api, counted, reads } from '../api.ts';
 import { readStates } from '../sessions/facts.ts';
 import { knownItem } from '../work-items/find.ts';
@@ -36,7 +38,7 @@ export function statusRoutes(api: Api, context: ServiceContext): void {
   });
   api.get('/status', reads('Tell which services run', statusSchema), async () => {
     const heartbeats = [...(await store.heartbeats.all()).values()];
-    return summarizeStatus(config(), heartbeats, await readWarnings(store), await listRunners(store));
+    return summarizeStatus(config(), heartbeats, await readWarnings(context), await listRunners(store));
   });
   api.get('/attention', reads('List what needs a person', attentionSchema.array()), () => listAttention(context));
   api.get('/usage', reads('Sum up tokens, turns and reported cost', usageReportSchema, usageQuerySchema), ({ query }) =>
@@ -57,12 +59,15 @@ export function statusRoutes(api: Api, context: ServiceContext): void {
   );
 }
 
-async function readWarnings(store: Store): Promise<string[]> {
+async function readWarnings({ store, config }: ServiceContext): Promise<string[]> {
   const warnings = [...(await readConfigWarnings(store)), ...(await store.durabilityProblems())];
   for (const [itemId, { degraded }] of await readStates(store, await store.records.ids('open'))) {
-    const known = degraded && (await knownItem(store, itemId));
+    const known = degraded && (await knownItem(store, itemId).catch(ifUnreadable(undefined)));
     if (known) warnings.push(`${known.ref}: ${degraded}`);
   }
+  for (const ref of (await listDamaged(store)).map(({ named }) => formatRef(named)))
+    warnings.push(`${ref}: its stored record cannot be read; \`the-loop sessions reset ${ref}\` mends it`);
+  warnings.push(...fullDisks(config()));
   const setAside = await setAsideTable(store).size();
   if (setAside > 0)
     warnings.push(`${counted(setAside, 'message')} set aside after an error; see \`the-loop deliveries list\``);

@@ -6,6 +6,8 @@ import type { Ref } from '../../../libs/domain/work-item.ts';
 import { auditEvent, type FieldsOf } from '../../../libs/event-log/audit-event.ts';
 import { formatRef, parseRef, refKey } from '../../../libs/platform/refs.ts';
 import type { ServiceContext } from '../../../libs/runtime/service.ts';
+import { listDamaged } from '../../../libs/store/damage.ts';
+import { ifUnreadable } from '../../../libs/store/table.ts';
 import { errorText } from '../../../libs/text/error-text.ts';
 import { ApiError, byRef, counted } from '../api.ts';
 import { askDispatcher } from '../ask.ts';
@@ -19,6 +21,8 @@ interface Target {
   named: Ref;
   ref: string;
   known?: Identity & { record: WorkItemRecord };
+  /** Its record cannot be read. */
+  damaged?: Identity;
 }
 
 type ItemReset = ActionOutcome & { hadState: boolean };
@@ -52,9 +56,12 @@ export async function reset(context: ServiceContext, request: ResetRequest): Pro
 }
 
 async function everyTarget({ store }: ServiceContext): Promise<Target[]> {
-  return [...(await store.records.all())]
+  const records = await store.records.all();
+  const damaged = (await listDamaged(store)).filter(({ itemId }) => !records.has(itemId));
+  return [...records]
     .filter(([, record]) => resettablePieces(record).length > 0)
-    .map(([itemId, record]) => ({ named: record.item, ref: formatRef(record.item), known: { itemId, record } }))
+    .map(([itemId, record]): Target => ({ named: record.item, ref: formatRef(record.item), known: { itemId, record } }))
+    .concat(damaged.map(({ itemId, named }) => ({ named, ref: formatRef(named), damaged: { itemId } })))
     .sort(byRef);
 }
 
@@ -62,8 +69,15 @@ async function everyTarget({ store }: ServiceContext): Promise<Target[]> {
 async function namedTargets({ store, config }: ServiceContext, texts: string[]): Promise<Target[]> {
   const targets = new Map<string, Target>();
   for (const named of texts.map((text) => parseRef(text, config()))) {
-    const known = await knownItem(store, await store.itemIdOf(named));
-    targets.set(known?.itemId ?? refKey(named), { named, ref: known?.ref ?? formatRef(named), known });
+    const itemId = await store.itemIdOf(named);
+    const known = await knownItem(store, itemId).catch(ifUnreadable(null));
+    const damaged = itemId && known === null ? { itemId } : undefined;
+    targets.set(itemId ?? refKey(named), {
+      named,
+      ref: known?.ref ?? formatRef(named),
+      known: known ?? undefined,
+      damaged,
+    });
   }
   return [...targets.values()];
 }
@@ -84,10 +98,14 @@ function nothingToReset(ref: string): ItemReset {
 }
 
 /** A work item with no record gets a tombstone too, since a start may be in flight or an import may follow. */
-async function resetItem(context: ServiceContext, { named, ref, known }: Target, actor: string): Promise<ItemReset> {
+async function resetItem(
+  context: ServiceContext,
+  { named, ref, known, damaged }: Target,
+  actor: string,
+): Promise<ItemReset> {
   const log = (fields: FieldsOf<'session.reset'>): Promise<void> =>
     logReset(context, { work_item: ref, actor, ...fields });
-  const { itemId, record, found } = known ?? (await identify(context, named)) ?? {};
+  const { itemId, record, found } = known ?? damaged ?? (await identify(context, named)) ?? {};
   const result =
     itemId === undefined
       ? undefined
@@ -122,7 +140,12 @@ async function resetItem(context: ServiceContext, { named, ref, known }: Target,
 }
 
 /** What a reset would do. It changes and logs nothing. */
-async function previewReset(context: ServiceContext, { ref, known }: Target): Promise<ItemReset> {
+async function previewReset(context: ServiceContext, { ref, known, damaged }: Target): Promise<ItemReset> {
+  if (damaged)
+    return {
+      ...succeeded(`${ref}: would replace its record, which cannot be read, and end any session`),
+      hadState: true,
+    };
   const pieces = known ? resettablePieces(known.record) : [];
   if (!known || pieces.length === 0) return nothingToReset(ref);
   const { itemId, record } = known;
