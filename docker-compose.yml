@@ -76,6 +76,12 @@ services:
       - sh
       - -c
       - |
+        for file in /data/appendonlydir/*.incr.aof; do
+          [ "$$(tail -c 1 "$$file" 2>/dev/null | od -An -tx1)" = ' 00' ] || continue
+          copy=/data/torn-$$(date +%s)-$${file##*/}
+          cp "$$file" "$$copy" && sync "$$copy" && LC_ALL=C sed -i '$$ s/\x00*$$//' "$$file" &&
+            echo "$$file ended in zeros, as after a power cut. They were removed, and $$copy is the file as it was"
+        done
         exec redis-server - <<END
         requirepass "$$REDISCLI_AUTH"
         dir /data

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { closeSync, lstatSync, openSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { connect, createServer, type Socket } from 'node:net';
+import { devNull } from 'node:os';
 import { dirname } from 'node:path';
 import { lock } from 'proper-lockfile';
 import { z } from 'zod';
@@ -80,8 +81,7 @@ export type Intake = 'as-configured' | 'off';
 
 export async function launchDaemon({ config, file }: LoadedConfig, intake: Intake): Promise<StartReport> {
   const { daemonLog } = statePaths(config.state.root);
-  makePrivateFolder(dirname(daemonLog));
-  const log = openSync(daemonLog, 'a', 0o600);
+  const log = openLog(daemonLog);
   const args = [process.argv[1] as string, ...(file ? ['--config', file] : []), 'start', '--foreground'];
   if (intake === 'off') args.push('--no-intake');
   const daemon = spawn(process.execPath, args, { detached: true, cwd: '/', stdio: ['ignore', log, log, 'ipc'] });
@@ -96,6 +96,17 @@ export async function launchDaemon({ config, file }: LoadedConfig, intake: Intak
   if (daemon.connected) daemon.disconnect();
   daemon.unref();
   return report;
+}
+
+/** Deliveries do not need the log, so a full disk under it must not keep them from starting. */
+function openLog(file: string): number {
+  try {
+    makePrivateFolder(dirname(file));
+    return openSync(file, 'a', 0o600);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'ENOSPC') throw error;
+    return openSync(devNull, 'a');
+  }
 }
 
 /** Undefined when nothing listens there. */

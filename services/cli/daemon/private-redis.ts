@@ -9,17 +9,22 @@ import { findProgram } from '../../../libs/machine/programs.ts';
 import type { Installation } from '../../../libs/runtime/installation.ts';
 import { ensureSecretFile, readSecretFile } from '../../../libs/runtime/secret-file.ts';
 import { makePrivateFolder, statePaths } from '../../../libs/runtime/state-paths.ts';
+import { cutTornEnd, endsInZero, examineData } from './append-only-file.ts';
 import { openSocket } from './control-socket.ts';
 
 export const NO_REDIS_PROGRAM = 'neither redis-server nor valkey-server is on PATH';
 const REVIVE_PAUSE_MS = 1000;
 const SHUTDOWN_WAIT_MS = 30_000;
 
+export interface PrivateRedis {
+  /** What had to be mended. */
+  notes: string[];
+  stop(): Promise<void>;
+}
+
 /** Keeps a Redis running on a Unix socket under the state root. One that outlived a killed daemon is reused. */
-export async function supervisePrivateRedis(
-  config: Config,
-  onError: (error: unknown) => void,
-): Promise<{ stop(): Promise<void> }> {
+export async function supervisePrivateRedis(config: Config, onError: (error: unknown) => void): Promise<PrivateRedis> {
+  const notes: string[] = [];
   let isStopping = false;
   let reviving: Promise<void> = Promise.resolve();
 
@@ -33,7 +38,7 @@ export async function supervisePrivateRedis(
   async function revive(): Promise<void> {
     while (!isStopping) {
       try {
-        return watch(await ensureRunning(config));
+        return watch(await ensureRunning(config, notes));
       } catch (error) {
         onError(error);
         await sleep(REVIVE_PAUSE_MS);
@@ -41,8 +46,9 @@ export async function supervisePrivateRedis(
     }
   }
 
-  watch(await ensureRunning(config));
+  watch(await ensureRunning(config, notes));
   return {
+    notes,
     async stop(): Promise<void> {
       isStopping = true;
       await reviving;
@@ -59,17 +65,41 @@ export async function stopPrivateRedis({ state }: Installation): Promise<void> {
   await new Promise((resolve) => socket.once('close', resolve).setTimeout(SHUTDOWN_WAIT_MS, () => socket.destroy()));
 }
 
-async function ensureRunning(config: Config): Promise<Socket> {
+async function ensureRunning(config: Config, notes: string[]): Promise<Socket> {
   const paths = statePaths(config.state.root);
   let server: ChildProcess | undefined;
-  for (;;) {
+  for (; ; await sleep(10)) {
     const socket = await openSocket(paths.redisSocket);
-    if (socket) return socket;
-    server ??= await launch(writeRedisConfig(config));
-    if (server.exitCode !== null || server.signalCode)
-      throw new Error(`the private Redis exited at once; see ${paths.redisLog}`);
-    await sleep(10);
+    if (socket) {
+      if (await hasLoaded(socket, ensureSecretFile(paths.redisPassword))) return socket;
+      socket.destroy();
+      continue;
+    }
+    const hasExited = server !== undefined && (server.exitCode !== null || server.signalCode !== null);
+    if (server && !hasExited) continue;
+    const program = findRedisProgram();
+    if (!program) throw new Error(`${NO_REDIS_PROGRAM}; install one, or set redis.url`);
+    if (hasExited || endsInZero(paths.redisData)) {
+      const data = await examineData(paths.redisData, program);
+      if (data.state === 'damaged') throw new Error(`${data.problem}: ${data.fix}`);
+      if (data.state === 'torn') notes.push(await cutTornEnd(data, paths.backups));
+      else if (hasExited) throw new Error(`the private Redis exited at once; see ${paths.redisLog}`);
+    }
+    server = await launch(program, writeRedisConfig(config));
   }
+}
+
+/** Redis listens before it has read its data, and exits if it cannot. One that is merely slow to answer counts as up. */
+function hasLoaded(socket: Socket, password: string): Promise<boolean> {
+  return new Promise((resolve) => {
+    let answers = '';
+    socket.on('data', (bytes) => {
+      answers += bytes;
+      if (answers.split('\r\n').length > 2) resolve(!answers.includes('-LOADING'));
+    });
+    socket.once('close', () => resolve(false)).write(`AUTH ${password}\r\nPING\r\n`);
+    setTimeout(() => resolve(true), SHUTDOWN_WAIT_MS).unref();
+  });
 }
 
 /** In a file, so that the password is in no process's arguments. */
@@ -86,6 +116,8 @@ function writeRedisConfig(config: Config): string {
     logfile: paths.redisLog,
     appendonly: 'yes',
     appendfsync: 'always',
+    // Otherwise Redis cuts the file wherever it stops making sense, and keeps no copy.
+    'aof-load-truncated': 'no',
     'maxmemory-policy': 'noeviction',
     save: '',
     // Its housekeeping, ten times a second by default, is half of its idle CPU.
@@ -97,9 +129,7 @@ function writeRedisConfig(config: Config): string {
   return file;
 }
 
-async function launch(configFile: string): Promise<ChildProcess> {
-  const program = findRedisProgram();
-  if (!program) throw new Error(`${NO_REDIS_PROGRAM}; install one, or set redis.url`);
+async function launch(program: string, configFile: string): Promise<ChildProcess> {
   // Detached, so that Ctrl-C reaches only the daemon, which stops Redis last.
   const server = spawn(program, [configFile], { detached: true, stdio: 'ignore', env: { PATH: process.env.PATH } });
   await once(server, 'spawn');

@@ -14,7 +14,7 @@ import { tmuxRunnerService } from '../../tmux-runner/service.ts';
 import { readConfig } from '../read-config.ts';
 import type { Intake, StartReport } from './control-socket.ts';
 import { serveControlSocket } from './control-socket.ts';
-import { supervisePrivateRedis } from './private-redis.ts';
+import { type PrivateRedis, supervisePrivateRedis } from './private-redis.ts';
 
 /** Hosts every service in this process until a signal or `the-loop stop`. */
 export async function runDaemon(command: Command, intake: Intake): Promise<never> {
@@ -36,14 +36,14 @@ export async function runDaemon(command: Command, intake: Intake): Promise<never
     ingestService,
   ];
   let hosted: RunningServices | undefined;
-  let redis: { stop(): Promise<void> } | undefined;
+  let redis: PrivateRedis | undefined;
   let requestStop = (): void => {};
   const stopRequested = new Promise<void>((resolve) => {
     requestStop = resolve;
   });
   for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, requestStop);
   const status = async (): Promise<Status> =>
-    summarizeStatus(config, (await hosted?.health()) ?? [], hosted?.notes ?? []);
+    summarizeStatus(config, (await hosted?.health()) ?? [], [...(redis?.notes ?? []), ...(hosted?.notes ?? [])]);
 
   try {
     if ((await serveControlSocket(config, { status, stop: requestStop })) === 'taken') {
@@ -52,6 +52,7 @@ export async function runDaemon(command: Command, intake: Intake): Promise<never
       return process.exit(1);
     }
     if (!config.redis.url) redis = await supervisePrivateRedis(config, (error) => log.error(errorText(error)));
+    for (const note of redis?.notes ?? []) log.warn(note);
     hosted = await runServices(services, { loaded, env, log });
   } catch (error) {
     log.fatal(errorText(error));

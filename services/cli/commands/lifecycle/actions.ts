@@ -4,6 +4,8 @@ import { z } from 'zod';
 import { type Status, statusSchema, summarizeStatus } from '../../../../libs/api/status.ts';
 import type { LoadedConfig } from '../../../../libs/config/load-config.ts';
 import { metricsToken, readAdminToken, tokenOfEnvironment } from '../../../../libs/runtime/admin-token.ts';
+import { fullDisks } from '../../../../libs/runtime/disk.ts';
+import type { Installation } from '../../../../libs/runtime/installation.ts';
 import { statePaths } from '../../../../libs/runtime/state-paths.ts';
 import { withStoredSecrets } from '../../../../libs/runtime/stored-secrets.ts';
 import { errorText } from '../../../../libs/text/error-text.ts';
@@ -13,12 +15,21 @@ import { askDaemon, launchDaemon } from '../../daemon/control-socket.ts';
 import { stopPrivateRedis } from '../../daemon/private-redis.ts';
 import { printJson, printTable } from '../../output/print.ts';
 import { readConfig } from '../../read-config.ts';
+import { refuseBesideCompose } from '../setup/compose/stack.ts';
 import { configGaps, webhooksWithoutSecret } from './config-gaps.ts';
 
 const RECOVERY_WAIT_MS = 10_000;
 
 export async function start(command: Command): Promise<void> {
   const loaded = readConfig(command);
+  await refuseBesideCompose(loaded, 'up -d --wait');
+  await startDaemon(loaded).catch((error: unknown) => {
+    const disks = fullDisks(loaded.config);
+    throw disks.length > 0 ? new CliError(1, [...disks, errorText(error)].join('; ')) : error;
+  });
+}
+
+async function startDaemon(loaded: LoadedConfig): Promise<void> {
   const { config } = loaded;
   let status = await askDaemon(config, 'status');
   let word = 'already-running';
@@ -29,12 +40,13 @@ export async function start(command: Command): Promise<void> {
     if (report.outcome === 'ready') word = 'started';
   }
   status = await untilHealthy(loaded);
-  printStatus(status, word);
+  printStatus(withDisks(status, config), word);
   for (const { problem, fix } of configGaps(config)) console.error(`note: ${problem}; ${fix}`);
   process.exitCode = status.ok ? 0 : 1;
 }
 
 export async function restart(command: Command): Promise<void> {
+  await refuseBesideCompose(readConfig(command), 'restart');
   // Checked first, so that a shell without the secret does not take a working daemon down.
   requireWebhookSecret(readConfig(command));
   await stop(command);
@@ -66,14 +78,20 @@ const API_TIMEOUT_MS = 8000;
 export async function showStatus({ format }: { format: string }, command: Command): Promise<void> {
   const installation = await findInstallation(command);
   // The API sees every service wherever it runs. The daemon can still answer when Redis or the API cannot.
-  const status = await adminClient(installation, API_TIMEOUT_MS)
+  const answer = await adminClient(installation, API_TIMEOUT_MS)
     .get('/status', {}, statusSchema)
     .catch(
       async (error: unknown) => (await askDaemon(installation, 'status')) ?? nothingRuns(command, [errorText(error)]),
     );
+  const status = withDisks(answer, installation);
   if (format === 'json') printJson(status);
   else printStatus(status, 'running');
   process.exitCode = status.ok ? 0 : 1;
+}
+
+/** A full disk may be the very reason that no service can tell of it. */
+function withDisks(status: Status, installation: Installation): Status {
+  return { ...status, warnings: [...new Set([...status.warnings, ...fullDisks(installation)])] };
 }
 
 function printStatus({ services, warnings }: Status, wordForRunning: string): void {
@@ -85,6 +103,7 @@ function printStatus({ services, warnings }: Status, wordForRunning: string): vo
 
 export async function stop(command: Command): Promise<void> {
   const installation = await findInstallation(command);
+  await refuseBesideCompose({ config: installation }, 'stop');
   const { services } = (await askDaemon(installation, 'stop')) ?? nothingRuns(command, []);
   // A daemon that was killed leaves its Redis running.
   await stopPrivateRedis(installation);

@@ -15,6 +15,7 @@ import { CliError } from '../../cli-error.ts';
 import { askDaemon, openSocket } from '../../daemon/control-socket.ts';
 import { supervisePrivateRedis } from '../../daemon/private-redis.ts';
 import { readConfig } from '../../read-config.ts';
+import { refuseBesideCompose } from '../setup/compose/stack.ts';
 
 const TURN_WAIT_MS = 120_000;
 
@@ -22,6 +23,7 @@ export async function pollOnce({ replayStarts }: { replayStarts?: boolean }, com
   const loaded = readConfig(command);
   const { config } = loaded;
   if (!config.routing.enabled) throw new CliError(2, 'routing.enabled is false, so nothing is polled');
+  await refuseBesideCompose(loaded, 'exec ingest the-loop poll --once');
   const socket = config.redis.url ? undefined : await openSocket(statePaths(config.state.root).redisSocket);
   socket?.destroy();
   const ownRedis = config.redis.url || socket ? undefined : await supervisePrivateRedis(config, () => {});

@@ -20,7 +20,8 @@ import { configPathOf } from '../../options.ts';
 import { type Answers, finishSetup, gatherAnswers, type InitOptions } from '../answers.ts';
 import { startHostTmux, tmuxUnit } from './host-tmux.ts';
 import { agentMounts, isInside, mountedFolders, pollerFolder } from './layout.ts';
-import { readEnvFile, readUsableConfig, updateEnvFile, writeComposeConfig } from './write-files.ts';
+import { noteComposeStack, readEnvFile } from './stack.ts';
+import { readUsableConfig, updateEnvFile, writeComposeConfig } from './write-files.ts';
 
 /** Makes `docker compose up` work in this folder. Run again, it keeps the config and the secrets and renews the rest. */
 export async function initCompose(command: Command): Promise<void> {
@@ -70,6 +71,7 @@ export async function initCompose(command: Command): Promise<void> {
   });
   // Where the CLI looks for them, which the containers cannot write.
   writeSecretFile(paths.adminToken, adminToken);
+  noteComposeStack(config, envFile);
   leavePointer({ config, file }, process.env);
   console.log(`wrote ${envFile}`);
 

@@ -1,7 +1,6 @@
 import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:net';
-import { parseEnv } from 'node:util';
 import writeFileAtomic from 'write-file-atomic';
 import { ConfigError } from '../../../../../libs/config/config-error.ts';
 import { loadConfig } from '../../../../../libs/config/load-config.ts';
@@ -46,10 +45,6 @@ export async function readUsableConfig(file: string): Promise<Config> {
 }
 
 const HEADING = '# Written by `the-loop init --compose`, which keeps the secrets and any lines that you add.\n';
-
-export function readEnvFile(path: string): NodeJS.Dict<string> {
-  return existsSync(path) ? (parseEnv(readFileSync(path, 'utf8')) as NodeJS.Dict<string>) : {};
-}
 
 /** Sets these variables for Compose, and leaves every other line as it is. */
 export async function updateEnvFile(path: string, variables: Record<string, string | number>): Promise<void> {
