@@ -15,14 +15,19 @@ export interface SeenPull extends SeenTicket {
   sha?: string;
   /** `pending` while the code host works it out. */
   merge: 'clean' | 'conflict' | 'pending' | 'unknown';
+  /** The branch that it would be merged into. */
+  base?: string;
+  /** That branch's rules stop the merge: it lacks the branch's latest commits, or something else that they require. */
+  hold?: 'behind' | 'blocked';
 }
 
-/** A check run or a commit status. */
+/** A check run, a commit status, or something else in CI that can stop a merge. */
 export interface Check extends FailedCheck {
   result: 'pending' | 'failed' | 'passed';
-  endedAt: number;
+  /** When it ended, or since when it has been pending. */
+  at: number;
   /** The end of the step that failed. */
-  readLog?(lines: number): Promise<string | undefined>;
+  readLog?(lines: number): Promise<string>;
 }
 
 export interface PullRequests {
@@ -35,7 +40,8 @@ export interface PullRequests {
   listInlineComments(pull: Place): Promise<Remark[]>;
   /** A review's parts, the summary first unless the caller has it. Undefined while it is still a draft. */
   readReview(pull: Place, reviewId: string, hasSummary: boolean): Promise<Remark[] | undefined>;
-  readChecks(repository: Repository, sha: string): Promise<Check[]>;
+  /** How its head stands now. What a later run has replaced is left out. */
+  readChecks(pull: SeenPull): Promise<Check[]>;
   /** Old names included. Undefined when there are more than the code host lists. */
   listChangedFiles(pull: Place): Promise<string[] | undefined>;
 }

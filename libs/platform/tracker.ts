@@ -2,6 +2,7 @@ import type { FoundTicket, StateEvent, ThreadComment, TicketEvent } from '../dom
 import type { ChecksRequest } from '../domain/lookup.ts';
 import type { LabelChange } from '../domain/process/state.ts';
 import type { Actor, Code, CommentLink, Origin, Place, Ref, RepositoryName } from '../domain/work-item.ts';
+import type { Failure } from './errors.ts';
 
 /** No request takes longer, so an act that began this long ago is over. */
 export const REQUEST_TIMEOUT_MS = 10_000;
@@ -51,6 +52,17 @@ export interface WebhookProtocol {
   translate(payload: Record<string, unknown>, origin: Origin, now: number): Translation;
 }
 
+export type Listing = 'tickets' | 'changes' | 'comments' | 'pulls' | 'inline';
+
+export interface Gap {
+  listing: Listing;
+  failure: Failure;
+  /** Where its news begin. */
+  since: number;
+  /** The remarks' node ids, or the changes' ids, that are later than that and yet no news. */
+  known?: string[];
+}
+
 /** What has happened in a repository since a bookmark. Anything may be listed again. */
 export interface News {
   /** For the next poll. It is stored as JSON. */
@@ -66,6 +78,8 @@ export interface News {
   pulls: { changed: SeenTicket[]; since: number };
   /** No listing announces a deletion, so this says whether one is possible. */
   mayHaveLostTickets: boolean;
+  /** The listings that failed. The bookmark has not moved for them, so a later poll has what they held. */
+  gaps: Gap[];
 }
 
 /** One look at one repository. */

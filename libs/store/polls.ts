@@ -22,6 +22,8 @@ const pollStateSchema = z.object({
   gone: z.array(z.number()).default([]),
   /** Something has changed since the watched items were last counted. */
   isRollCallOwed: z.boolean().default(false),
+  /** Something that the first poll has to read could not be read yet. */
+  isCatchUpOwed: z.boolean().optional(),
   texts: z.array(z.object({ number: z.number(), body: z.string(), at: z.number() })).default([]),
 });
 export type PollState = z.infer<typeof pollStateSchema>;

@@ -2,7 +2,7 @@ import { settingsFor } from '../../libs/config/settings.ts';
 import { isAuthorized, isByAuthorizedUser, mayAskForStart, needsStartCommand } from '../../libs/domain/hearing.ts';
 import type { FoundTicket, TicketEvent } from '../../libs/domain/inbox/ticket-events.ts';
 import type { Connected } from '../../libs/platform/connect.ts';
-import { ifThere } from '../../libs/platform/errors.ts';
+import { ifAllowed } from '../../libs/platform/errors.ts';
 import { platformOf } from '../../libs/platform/registry.ts';
 
 /**
@@ -22,7 +22,8 @@ export async function asApproved(
 
   const tracker = platforms.tracker(item);
   const description = await tracker.readDescription?.(item, event.at);
-  const changes = await ifThere(tracker.readChanges(item));
+  // Without them, the briefing says that the title may have been edited.
+  const changes = await ifAllowed(tracker.readChanges(item));
   // Nobody has read an edit that shares its second with their start.
   const [title = item.title] =
     changes?.flatMap((each) => (each.type === 'title' && each.at >= event.at ? each.from : [])) ?? [];

@@ -18,7 +18,9 @@ const translated = (event, payload) =>
 
 test.each(EXAMPLES)('example %# is translated and decided: $event $payload.action', ({ event: name, payload }) => {
   const { outcome, event } = translated(name, payload);
-  const hasFailed = ['failure', 'startup_failure'].includes(payload[name]?.conclusion ?? payload.state);
+  const hasFailed = ['failure', 'startup_failure', 'action_required'].includes(
+    payload[name]?.conclusion ?? payload.state,
+  );
   const hasMoved = name === 'pull_request' && ['synchronize', 'edited'].includes(payload.action);
   const otherwise = hasFailed || hasMoved ? 'checks' : 'ignored';
   expect(outcome).toBe(ACTED_ON[name]?.includes(payload.action) ? 'event' : otherwise);

@@ -6,7 +6,7 @@ import { workItemId } from '../../libs/domain/work-item.ts';
 import { github as platform } from '../../libs/platform/github/platform.ts';
 import { consumeOnce } from '../../libs/queue/consume.ts';
 import { keys } from '../../libs/store/keys.ts';
-import { pollStates, withLease } from '../../libs/store/polls.ts';
+import { withLease } from '../../libs/store/polls.ts';
 import { inboxConsumer } from '../../services/dispatcher/inbox.ts';
 import { runCycle } from '../../services/ingest/poller/run-cycle.ts';
 import { LABEL, started } from '../dispatcher/scene.ts';
@@ -58,13 +58,11 @@ test('1,000 idle watched issues cost six requests a cycle, all answered 304', as
 });
 
 test('a week of comments over several pages is caught up in order, after a later page has failed', async () => {
-  const { store, github, repo, poll, inbox } = await setUp();
+  const { github, repo, poll, inbox } = await setUp();
   const weekAgo = Date.now() - 7 * DAY_MS;
   const issue = repo.openIssue({ at: weekAgo - DAY_MS });
   await issue.comment('before the first poll', { at: weekAgo });
   await poll();
-  const cursors = async () => (await pollStates(store).get('acme/site')).bookmark;
-  const before = await cursors();
   const bodies = Array.from({ length: 250 }, (_, index) => `note ${index}`);
   for (const [index, body] of bodies.entries()) await issue.comment(body, { at: weekAgo + (index + 1) * 2_400_000 });
   await issue.close();
@@ -73,10 +71,10 @@ test('a week of comments over several pages is caught up in order, after a later
   const asked = github.requests.length;
   const failing = poll();
   await expect.poll(() => github.requests.slice(asked).at(-1)?.path, { timeout: 30_000 }).toMatch(/issues\/comments$/);
-  github.fail({ path: /issues\/comments$/, status: 502 });
+  github.fail({ path: /\/comments$/, status: 502, times: 3 });
   release();
   expect((await failing).errors).toEqual([expect.stringContaining('502')]);
-  expect([await cursors(), await inbox(issue)]).toEqual([before, []]);
+  expect(await inbox(issue)).toEqual([]);
 
   await poll();
   expect((await inbox(issue)).map(({ body, change }) => body ?? change)).toEqual([...bodies, 'closed']);

@@ -3,7 +3,8 @@ import { isSameLabel } from '../../domain/hearing.ts';
 import type { Place } from '../../domain/work-item.ts';
 import type { ServiceContext } from '../../runtime/service.ts';
 import type { CodeHost } from '../code-host.ts';
-import { unlessMissing } from '../errors.ts';
+import { ifThere } from '../errors.ts';
+import { entryReader } from '../http.ts';
 import type { Tracker } from '../tracker.ts';
 import { type GiteaApi, giteaApi } from './api.ts';
 import {
@@ -25,8 +26,8 @@ import { giteaWebhook } from './webhook.ts';
 const LARGEST_FILE_BYTES = 1024 * 1024;
 const LABEL_COLOR = '#ededed';
 
-export function connectGitea({ config, env }: ServiceContext): { tracker: Tracker; codeHost: CodeHost } {
-  const api = giteaApi(config(), env);
+export function connectGitea({ config, env, audit }: ServiceContext): { tracker: Tracker; codeHost: CodeHost } {
+  const api = giteaApi(config(), env, entryReader({ audit }));
   const host = gitea.hostIn(config());
   return { tracker: giteaTracker(api, host), codeHost: giteaCodeHost(api, host) };
 }
@@ -47,7 +48,7 @@ function giteaTracker(api: GiteaApi, host: string): Tracker {
     },
 
     // One ticket's comments come whole, whatever page is asked for.
-    readComments: async (place) => (await api.get(`${issuePath(place)}/comments`, commentSchema.array())).map(toRemark),
+    readComments: async (place) => (await api.list(`${issuePath(place)}/comments`, commentSchema)).map(toRemark),
     readChanges: async (place) =>
       (await api.all(`${issuePath(place)}/timeline`, timelineEntrySchema)).flatMap(toChanges),
     post: async (place, body) => (await api.post(`${issuePath(place)}/comments`, { body }, commentSchema)).html_url,
@@ -75,7 +76,9 @@ function giteaCodeHost(api: GiteaApi, host: string): CodeHost {
   return {
     git: { tokenHost: host, token: async () => api.token(), pullRef: (number) => `refs/pull/${number}/head` },
     async readFile(repository, path) {
-      const answer = await unlessMissing(api.fetch('GET', `${pathOf(repository)}/raw/${path}`));
+      const answer = await ifThere(
+        api.fetch('GET', `${pathOf(repository)}/raw/${path}`, undefined, LARGEST_FILE_BYTES),
+      );
       if (!answer) return 'absent';
       return answer.bytes.length < LARGEST_FILE_BYTES ? answer.bytes : 'not-a-small-file';
     },

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { isSince } from '../../domain/hearing.ts';
 import type { RepositoryName } from '../../domain/work-item.ts';
-import { ifThere, unlessMissing } from '../errors.ts';
-import { type News, OVERLAP_MS, type RepositoryPoll, type SeenTicket } from '../tracker.ts';
+import { failureOf, ifThere, stopsEverything } from '../errors.ts';
+import { type Listing, type News, OVERLAP_MS, type RepositoryPoll, type SeenTicket } from '../tracker.ts';
 import { type GiteaApi, PAGE_SIZE, readAnswer } from './api.ts';
 import {
   commentSchema,
@@ -38,18 +38,30 @@ export async function pollRepository(
     const last = bookmarkSchema.optional().parse(stored);
     const floor = last?.repoId === code.repoId ? last.since : Math.min(from, startedAt);
     const since = new Date(floor).toISOString();
-    // The repository itself answers, so a listing that is missing is a feature that it has turned off.
-    const comments = (await unlessMissing(api.all(`${path}/issues/comments`, commentSchema, { since }))) ?? [];
-    const tickets = (await unlessMissing(list({ state: 'all', since }))) ?? [];
+    const gaps: News['gaps'] = [];
+    async function read<Entry>(listing: Listing, reading: Promise<Entry[]>): Promise<Entry[]> {
+      try {
+        // The repository itself answers, so a listing that is missing is a feature that it has turned off.
+        return (await ifThere(reading)) ?? [];
+      } catch (thrown) {
+        const failure = failureOf(thrown);
+        if (stopsEverything(failure)) throw thrown;
+        gaps.push({ listing, since: floor, failure });
+        return [];
+      }
+    }
+    const comments = await read('comments', api.all(`${path}/issues/comments`, commentSchema, { since }));
+    const tickets = await read('tickets', list({ state: 'all', since }));
     const changes: News['changes'] = [];
     for (const ticket of tickets) {
-      const timeline = await unlessMissing(
+      const timeline = await read(
+        'changes',
         api.all(`${path}/issues/${ticket.item.number}/timeline`, timelineEntrySchema, { since }),
       );
-      changes.push(...(timeline ?? []).flatMap(toChanges).map((change) => ({ ticket, change })));
+      changes.push(...timeline.flatMap(toChanges).map((change) => ({ ticket, change })));
     }
     return {
-      bookmark: { repoId: code.repoId, since: Math.max(floor, startedAt - OVERLAP_MS) },
+      bookmark: { repoId: code.repoId, since: gaps.length > 0 ? floor : Math.max(floor, startedAt - OVERLAP_MS) },
       tickets,
       openedSince: floor,
       changes,
@@ -59,6 +71,7 @@ export async function pollRepository(
         .map((comment) => ({ number: Number(/(\d+)#/.exec(comment.html_url)?.[1]), remark: toRemark(comment) })),
       pulls: { changed: [], since: floor },
       mayHaveLostTickets: true,
+      gaps,
     };
   }
 

@@ -49,7 +49,8 @@ export class App {
   readonly #context: ServiceContext;
   readonly #appId: number;
   readonly #github: Octokit;
-  readonly #byOwner = new Map<string, number>();
+  /** Not by owner: a repository that has been transferred still answers to its old name, with its new owner's. */
+  readonly #byName = new Map<string, number>();
   /** GitHub's links to further pages name a repository by its id alone. */
   readonly #byRepositoryId = new Map<string, number>();
   #signer: { privateKey: string; auth: Auth } | undefined;
@@ -66,6 +67,8 @@ export class App {
   }
 
   async tokenFor(repository: Name): Promise<string> {
+    // We never learn that git was refused, so this cannot wait for that to find that the repository has moved.
+    this.#byName.delete(nameKey(repository));
     const [installation] = await this.#installations(repository);
     return this.#token(installation);
   }
@@ -81,7 +84,9 @@ export class App {
     const [, owner, repo] = /^\/repos\/([^/]+)\/([^/?]+)/.exec(path) ?? [];
     const named = owner && repo ? { owner, repo } : variablesSchema.safeParse(variables).data;
     let refusal: unknown;
-    for (const installation of known === undefined ? await this.#installations(named) : [known]) {
+    const isRemembered = named !== undefined && this.#byName.has(nameKey(named));
+    const installations = new Set(known === undefined ? await this.#installations(named) : [known]);
+    for (const installation of installations) {
       if (repositoryId) this.#byRepositoryId.set(repositoryId, installation);
       try {
         return await send(await this.#token(installation)).catch(async (error: unknown) => {
@@ -91,8 +96,12 @@ export class App {
         });
       } catch (error) {
         if (statusOf(error) !== 304) this.#byRepositoryId.delete(repositoryId);
-        if (statusOf(error) !== 404) throw error;
+        if (statusOf(error) !== 404 && statusOf(error) !== 403) throw error;
         refusal = error;
+        if (!isRemembered || installations.size > 1) continue;
+        // It may have passed to another owner since.
+        this.#byName.delete(nameKey(named));
+        for (const current of await this.#installations(named)) installations.add(current);
       }
     }
     throw refusal;
@@ -115,7 +124,7 @@ export class App {
       (error: unknown) => {
         if (statusOf(error) !== 404) throw error;
         // An App that is installed again gets a new id.
-        this.#byOwner.clear();
+        this.#byName.clear();
         throw credentialsError(
           `the GitHub App has no installation ${installationId}; install it, and check integrations.github.app.installationId`,
         );
@@ -135,7 +144,7 @@ export class App {
   }
 
   async #installationOn({ owner, repo }: Name): Promise<number> {
-    const known = this.#byOwner.get(owner.toLowerCase());
+    const known = this.#byName.get(nameKey({ owner, repo }));
     if (known !== undefined) return known;
     const { data } = await this.#github.apps.getRepoInstallation({ owner, repo }).catch((error: unknown) => {
       if (statusOf(error) !== 404) throw error;
@@ -145,7 +154,11 @@ export class App {
         `the GitHub App is not installed on ${owner}/${repo}, or there is no such repository`,
       );
     });
-    this.#byOwner.set(owner.toLowerCase(), data.id);
+    this.#byName.set(nameKey({ owner, repo }), data.id);
     return data.id;
   }
+}
+
+function nameKey({ owner, repo }: Name): string {
+  return `${owner}/${repo}`.toLowerCase();
 }

@@ -2,12 +2,15 @@ import type { Octokit } from '@octokit/rest';
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { githubToken } from '../../config/secrets.ts';
-import type { Ref, RepositoryName } from '../../domain/work-item.ts';
+import type { RepositoryName } from '../../domain/work-item.ts';
 import type { ServiceContext } from '../../runtime/service.ts';
 import { credentialsError, failureOf, PlatformError, statusOf } from '../errors.ts';
+import { type EntryReader, entryReader, readReply } from '../http.ts';
 import { App } from './app.ts';
 import { bareClient } from './bare-client.ts';
 import { withinLimits } from './limits.ts';
+import { watchPermissions } from './permissions.ts';
+import { github } from './platform.ts';
 
 export const PAGE_SIZE = 100;
 /** For what is read again and again: an unchanged answer is a 304, which spends no quota. */
@@ -22,6 +25,7 @@ export class GitHubClient {
   readonly octokit: Octokit;
   readonly #context: ServiceContext;
   readonly #app: App | undefined;
+  readonly #readEntries: EntryReader;
   /** By address, as JSON. GitHub confirms each use, so an entry is never out of date. */
   readonly #kept = new LRUCache<string, string>({
     maxSize: MOST_KEPT_CHARACTERS,
@@ -32,15 +36,26 @@ export class GitHubClient {
     const { api, app } = context.config().integrations.github;
     this.#context = context;
     this.#app = app.id === undefined ? undefined : new App(context, app.id);
+    this.#readEntries = entryReader(context);
     this.octokit = bareClient(context.config());
+    const noteOutcome = watchPermissions(context);
     this.octokit.hook.wrap('request', (request, options) => {
       const path = this.octokit.request.endpoint.parse(options).url.replace(api.baseUrl, '');
       const send = (token: string | undefined): Promise<Answer> => {
         if (token) options.headers.authorization = `token ${token}`;
-        return withinLimits(context, () => request(options));
+        return withinLimits(context, () => request(options), options.url.endsWith('/graphql') ? 'graphql' : 'rest');
       };
-      const signed = (): Promise<Answer> =>
-        this.#app ? this.#app.send(path, options.variables, send) : this.#sendWithToken(options.method, send);
+      const signed = async (): Promise<Answer> => {
+        try {
+          const answer = await (this.#app?.send(path, options.variables, send) ??
+            this.#sendWithToken(options.method, send));
+          await noteOutcome(options.method, path);
+          return answer;
+        } catch (thrown) {
+          await noteOutcome(options.method, path, failureOf(thrown));
+          throw thrown;
+        }
+      };
       return options.headers['cache-control'] ? this.#revalidate(path, options.headers, signed) : signed();
     });
   }
@@ -49,42 +64,40 @@ export class GitHubClient {
     return this.#app ? this.#app.tokenFor(repository) : githubToken(this.#context.config(), this.#context.env);
   }
 
+  hasCredentials(): boolean {
+    return Boolean(this.#app ?? githubToken(this.#context.config(), this.#context.env));
+  }
+
   get({ owner, repo }: Name, path: string, parameters: object = {}): Promise<Answer> {
     return this.octokit.request(`GET /repos/{owner}/{repo}${path}`, { owner, repo, ...parameters });
   }
 
   async one<Value>(name: Name, path: string, schema: z.ZodType<Value>, parameters: object = {}): Promise<Value> {
-    return schema.parse((await this.get(name, path, parameters)).data);
+    return readReply(github.title, schema, (await this.get(name, path, parameters)).data);
   }
 
-  /** Every page. `field` names the list in an answer that wraps it. */
-  all<Value>(
-    { owner, repo }: Name,
+  /** Every page. Octokit's own paging takes a 409, or an empty reply, for an empty list. */
+  async all<Value>(
+    name: Name,
     path: string,
     schema: z.ZodType<Value>,
-    parameters: object = {},
+    parameters: { headers?: Record<string, string>; [name: string]: unknown } = {},
     field = '',
   ): Promise<Value[]> {
-    return this.octokit.paginate<unknown, Value>(
-      { method: 'GET', url: `/repos/{owner}/{repo}${path}`, owner, repo, per_page: PAGE_SIZE, ...parameters },
-      ({ data }) => schema.array().parse(Array.isArray(data) ? data : z.looseObject({}).parse(data)[field]),
-    );
+    const values: Value[] = [];
+    let answer = await this.get(name, path, { per_page: PAGE_SIZE, ...parameters });
+    for (;;) {
+      values.push(...this.entriesOf(answer, schema, field));
+      const url = nextPage(answer);
+      if (!url) return values;
+      answer = await this.octokit.request({ method: 'GET', url, headers: { ...parameters.headers } });
+    }
   }
 
-  /** Asks about one issue or pull request. Undefined from a server that has no GraphQL, or does not know the fields. */
-  async graphql<Value>(
-    query: string,
-    { owner, repo, number }: Ref,
-    schema: z.ZodType<Value>,
-  ): Promise<Value | undefined> {
-    const answer = await this.octokit.graphql(query, { owner, repo, number }).catch((thrown: unknown) => {
-      // GraphQL answers 200 with errors, and with whatever data it could read.
-      const partial = z.object({ errors: z.array(z.unknown()), data: z.unknown().optional() }).safeParse(thrown);
-      if (partial.success) return partial.data.data;
-      if (statusOf(thrown) === 501 || failureOf(thrown).kind === 'permanent') return undefined;
-      throw thrown;
-    });
-    return schema.safeParse(answer).data;
+  /** Of one page. `field` names the list in an answer that wraps it. */
+  entriesOf<Value>({ url, data }: Answer, schema: z.ZodType<Value>, field = ''): Value[] {
+    const entries = readReply(github.title, z.array(z.unknown()), field ? Object(data)[field] : data);
+    return this.#readEntries(new URL(url).pathname, schema, entries);
   }
 
   async #sendWithToken(method: string, send: (token: string | undefined) => Promise<Answer>): Promise<Answer> {
@@ -112,12 +125,12 @@ export class GitHubClient {
       throw thrown;
     });
     // A full last page can gain a successor and keep its ETag.
-    const isFull = Array.isArray(answer.data) && answer.data.length === PAGE_SIZE && !hasNextPage(answer);
+    const isFull = Array.isArray(answer.data) && answer.data.length === PAGE_SIZE && !nextPage(answer);
     this.#kept.set(path, answer.headers.etag && !isFull ? JSON.stringify(answer) : undefined);
     return answer;
   }
 }
 
-export function hasNextPage({ headers }: Answer): boolean {
-  return headers.link?.includes('rel="next"') ?? false;
+export function nextPage({ headers }: Answer): string | undefined {
+  return /<([^<>]+)>;\s*rel="next"/.exec(headers.link ?? '')?.[1];
 }

@@ -2,11 +2,13 @@ import { z } from 'zod';
 import type { Config } from '../../config/schema.ts';
 import type { Place } from '../../domain/work-item.ts';
 import type { CodeHost, PullRequests } from '../code-host.ts';
-import { ifThere, unlessMissing } from '../errors.ts';
+import { ifThere } from '../errors.ts';
 import type { Remark } from '../tracker.ts';
-import { readChecks } from './checks.ts';
+import { readCommitChecks } from './checks.ts';
 import { type GitHubClient, REVALIDATED } from './client.ts';
-import { commentSchema, issueSchema, toRemark, toSeen } from './objects.ts';
+import { askGraphql } from './graphql.ts';
+import { readObstacles } from './merge-obstacles.ts';
+import { commentSchema, issueSchema, toInlineRemarks, toRemark, toSeen } from './objects.ts';
 
 /** GitHub lists no more of a pull request's files than this. */
 const LISTED_FILES = 3000;
@@ -20,11 +22,13 @@ const CLOSING_QUERY = `query($owner: String!, $repo: String!, $number: Int!) {
 const closingIssueSchema = z.object({ number: z.number(), repository: z.object({ nameWithOwner: z.string() }) });
 const closingSchema = z.object({
   repository: z.object({
-    pullRequest: z.object({ closingIssuesReferences: z.object({ nodes: z.array(closingIssueSchema.nullable()) }) }),
+    pullRequest: z.object({
+      closingIssuesReferences: z.object({ nodes: z.array(closingIssueSchema.nullable()).nullable() }).nullable(),
+    }),
   }),
 });
 const fileSchema = z.object({ type: z.literal('file'), encoding: z.literal('base64'), content: z.string() });
-const changedFileSchema = z.object({ filename: z.string(), previous_filename: z.string().optional() });
+const changedFileSchema = z.object({ filename: z.string(), previous_filename: z.string().nullish() });
 
 export function githubCodeHost(client: GitHubClient, { integrations }: Config): CodeHost {
   return {
@@ -34,7 +38,7 @@ export function githubCodeHost(client: GitHubClient, { integrations }: Config): 
       pullRef: (number) => `refs/pull/${number}/head`,
     },
     async readFile(repository, path) {
-      const answer = await unlessMissing(client.get(repository, `/contents/${path}`));
+      const answer = await ifThere(client.get(repository, `/contents/${path}`));
       if (!answer) return 'absent';
       const file = fileSchema.safeParse(answer.data).data;
       return file ? Buffer.from(file.content, 'base64') : 'not-a-small-file';
@@ -44,10 +48,8 @@ export function githubCodeHost(client: GitHubClient, { integrations }: Config): 
 }
 
 function pullRequests(client: GitHubClient): PullRequests {
-  const listInline = async (pull: Place, path: string): Promise<Remark[]> =>
-    (await client.all(pull, `/pulls/${pull.number}${path}`, commentSchema)).map((each) =>
-      toRemark('review-comment', each),
-    );
+  const listInlineComments = async (pull: Place): Promise<Remark[]> =>
+    toInlineRemarks(await client.all(pull, `/pulls/${pull.number}/comments`, commentSchema, REVALIDATED));
 
   return {
     read: async (pull) => toSeen(pull, await client.one(pull, `/pulls/${pull.number}`, issueSchema, REVALIDATED)),
@@ -55,12 +57,17 @@ function pullRequests(client: GitHubClient): PullRequests {
       (await client.all(code, '/pulls', issueSchema, { state: 'open', ...REVALIDATED })).map((pull) =>
         toSeen(code, pull),
       ),
-    readChecks: (repository, sha) => readChecks(client, repository, sha),
-    listInlineComments: (pull) => listInline(pull, '/comments'),
+    listInlineComments,
+
+    async readChecks(pull) {
+      const checks = pull.sha ? await readCommitChecks(client, pull.item, pull.sha) : [];
+      const hasPassed = checks.every(({ result }) => result === 'passed');
+      return hasPassed ? [...checks, ...(await readObstacles(client, pull, checks))] : checks;
+    },
 
     async readClosingIssues(pull) {
-      const answer = await client.graphql(CLOSING_QUERY, pull, closingSchema);
-      return (answer?.repository.pullRequest.closingIssuesReferences.nodes ?? []).flatMap((node) => {
+      const answer = await askGraphql(client, CLOSING_QUERY, pull, closingSchema);
+      return (answer?.repository.pullRequest.closingIssuesReferences?.nodes ?? []).flatMap((node) => {
         const [owner, repo] = node?.repository.nameWithOwner.split('/') ?? [];
         return node && owner && repo
           ? [{ provider: pull.provider, host: pull.host, owner, repo, number: node.number }]
@@ -74,17 +81,20 @@ function pullRequests(client: GitHubClient): PullRequests {
     },
 
     async readReview(pull, reviewId, hasSummary) {
-      const path = `/reviews/${reviewId}`;
       const review = hasSummary
         ? undefined
-        : await ifThere(client.one(pull, `/pulls/${pull.number}${path}`, commentSchema));
+        : await ifThere(client.one(pull, `/pulls/${pull.number}/reviews/${reviewId}`, commentSchema));
       const summary = review ? [toRemark('review', review)] : [];
       if (summary[0]?.reviewState === 'pending') return undefined;
-      return [...summary, ...((await ifThere(listInline(pull, `${path}/comments`))) ?? [])];
+      // The review's own listing of its comments has no lines, and not what they reply to.
+      const inline = (await ifThere(listInlineComments(pull))) ?? [];
+      return [...summary, ...inline.filter((comment) => comment.reviewId === reviewId)];
     },
 
     async listChangedFiles(pull) {
-      const files = await client.all(pull, `/pulls/${pull.number}/files`, changedFileSchema);
+      // No entry may be passed over: a gate depends on the whole list.
+      const listed = await client.all(pull, `/pulls/${pull.number}/files`, z.unknown());
+      const files = changedFileSchema.array().parse(listed);
       if (files.length >= LISTED_FILES) return undefined;
       return files.flatMap(({ filename, previous_filename }) => [filename, previous_filename ?? filename]);
     },

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import type { RepositoryName } from '../../domain/work-item.ts';
-import { statusOf } from '../errors.ts';
+import { type Failure, failureOf, stopsEverything } from '../errors.ts';
 import { OVERLAP_MS } from '../tracker.ts';
-import { type GitHubClient, hasNextPage, PAGE_SIZE } from './client.ts';
-import { commentSchema, type Issue, issueEventSchema, issueSchema } from './objects.ts';
+import { type GitHubClient, nextPage, PAGE_SIZE } from './client.ts';
+import { commentSchema, type GitHubRepository, type Issue, issueEventSchema, issueSchema } from './objects.ts';
 
 export const cursorSchema = z.object({
   etag: z.string().optional(),
@@ -11,6 +11,8 @@ export const cursorSchema = z.object({
   at: z.number(),
   /** The entries in the overlap before `at` that have been dealt with. */
   known: z.array(z.string()),
+  /** Set until the listing has been read once: where its news begin. */
+  from: z.number().optional(),
 });
 type Cursor = z.infer<typeof cursorSchema>;
 
@@ -30,6 +32,8 @@ interface Reading<Entry> {
   /** Anything from before this was dealt with by an earlier reading. */
   floor: number;
   cursor: Cursor;
+  /** The listing could not be read, and the cursor is where it was. */
+  failure?: Failure;
 }
 
 const LATEST_FIRST = { sort: 'updated', direction: 'desc' };
@@ -39,7 +43,8 @@ const listedCommentSchema = commentSchema
   .transform((comment) => ({
     ...comment,
     number: Number((comment.issue_url ?? comment.pull_request_url)?.split('/').at(-1)),
-  }));
+  }))
+  .refine(({ number }) => number > 0, { path: ['issue_url'] });
 
 function commentFeed(path: string): Feed<z.infer<typeof listedCommentSchema>> {
   return {
@@ -57,7 +62,7 @@ function ticketFeed(path: string): Feed<Issue> {
     parameters: { ...LATEST_FIRST, state: 'all' },
     schema: issueSchema,
     timeOf: (issue) => issue.updated_at ?? 0,
-    keyOf: (issue) => `${issue.number}@${issue.updated_at}@${issue.head?.sha ?? ''}`,
+    keyOf: (issue) => `${issue.number}@${issue.updated_at}@${issue.head?.sha ?? issue.comments}`,
   };
 }
 
@@ -77,11 +82,36 @@ export const feeds = {
   pulls: ticketFeed('/pulls'),
 };
 
+/** A listing that fails costs the others nothing. */
+export async function readFeed<Entry>(
+  client: GitHubClient,
+  repository: GitHubRepository,
+  feed: Feed<Entry>,
+  stored: Cursor | undefined,
+  newsFrom: number | undefined,
+): Promise<Reading<Entry>> {
+  const last = stored?.from === undefined ? stored : undefined;
+  const from = stored?.from ?? newsFrom;
+  try {
+    return await readPages(client, { owner: repository.owner.login, repo: repository.name }, feed, last, from);
+  } catch (thrown) {
+    const failure = failureOf(thrown);
+    if (stopsEverything(failure)) throw thrown;
+    const cursor = stored ?? { at: 0, known: [], from: from ?? Date.now() };
+    const reading = { news: [], floor: cursor.from ?? cursor.at - OVERLAP_MS, cursor };
+    const isTurnedOff = feed.path.startsWith('/issues')
+      ? repository.has_issues === false
+      : !repository.has_pull_requests;
+    const isNoNews = failure.status === 304 || (isTurnedOff && (failure.status === 404 || failure.status === 410));
+    return isNoNews ? reading : { ...reading, failure };
+  }
+}
+
 /**
  * The first page's address never changes, so its ETag holds from one cycle to the next. And since an update
  * moves an entry to the front, a listing that changes while we page repeats entries instead of skipping them.
  */
-export async function readFeed<Entry>(
+async function readPages<Entry>(
   client: GitHubClient,
   name: Pick<RepositoryName, 'owner' | 'repo'>,
   { path, parameters, schema, timeOf, keyOf }: Feed<Entry>,
@@ -93,24 +123,14 @@ export async function readFeed<Entry>(
   let at = last?.at ?? 0;
   for (let page = 1; ; page++) {
     const headers = page === 1 && last?.etag ? { 'if-none-match': last.etag } : {};
-    const answer = await client
-      .get(name, path, { ...parameters, per_page: PAGE_SIZE, page, headers })
-      .catch((thrown) => {
-        // The repository itself answers, so a listing that is missing is a feature that it lacks.
-        if (page === 1 && [304, 404, 410].includes(statusOf(thrown) ?? 0)) return statusOf(thrown);
-        throw thrown;
-      });
-    if (typeof answer !== 'object') {
-      const cursor = last ?? { at: Date.now(), known: [] };
-      return { news: [], floor: cursor.at - OVERLAP_MS, cursor };
-    }
+    const answer = await client.get(name, path, { ...parameters, per_page: PAGE_SIZE, page, headers });
     if (page === 1) etag = answer.headers.etag;
-    const listed = schema.array().parse(answer.data);
+    const listed = client.entriesOf(answer, schema);
     for (const entry of listed) entries.set(keyOf(entry), entry);
     at = Math.max(at, ...listed.map(timeOf));
     const oldest = listed.at(-1);
     const needed = last ? last.at - OVERLAP_MS : Math.min(from, at - OVERLAP_MS);
-    if (!oldest || !hasNextPage(answer) || timeOf(oldest) < needed) break;
+    if (!nextPage(answer) || (oldest && timeOf(oldest) < needed)) break;
   }
   const since = (time: number): Entry[] => [...entries.values()].filter((entry) => timeOf(entry) >= time);
   const floor = last ? last.at - OVERLAP_MS : from;

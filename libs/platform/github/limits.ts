@@ -25,15 +25,20 @@ type LimitHeaders = z.infer<typeof headersSchema>;
 const refusalSchema = z.object({ response: z.object({ status: z.number(), headers: headersSchema }) });
 const graphqlErrorsSchema = z.object({ errors: z.array(z.object({ type: z.string().optional() })) });
 
-/** Sends a request unless all are paused, and pauses all if its answer asks for that. Throws only `PlatformError`s. */
+/** GraphQL has a quota of its own, and so a pause of its own. */
+const GRAPHQL_PAUSE = `${github.name}-graphql`;
+
+/** Sends a request unless it is paused, and pauses others if its answer asks for that. Throws only `PlatformError`s. */
 export async function withinLimits<Response extends { headers: unknown; data: unknown }>(
   context: ServiceContext,
   send: () => Response | Promise<Response>,
+  api: 'rest' | 'graphql' = 'rest',
 ): Promise<Response> {
-  const until = await context.store.rateLimits.pausedUntil(github.name).catch(() => undefined);
-  if (until !== undefined) {
+  for (const name of api === 'graphql' ? [github.name, GRAPHQL_PAUSE] : [github.name]) {
+    const until = await context.store.rateLimits.pausedUntil(name).catch(() => undefined);
+    if (until === undefined) continue;
     const error = `GitHub's rate limit pauses requests until ${new Date(until).toISOString()}`;
-    throw new PlatformError({ kind: 'rate-limited', error, until });
+    throw new PlatformError({ kind: 'rate-limited', error, until, isPartial: name === GRAPHQL_PAUSE });
   }
 
   let response: Response;
@@ -42,18 +47,18 @@ export async function withinLimits<Response extends { headers: unknown; data: un
   } catch (thrown) {
     const { status, headers = {} } = refusalSchema.safeParse(thrown).data?.response ?? {};
     const failed = requestError(github.title, status, errorText(thrown));
-    await noteQuota(context, headers);
+    if (api === 'rest') await noteQuota(context, headers);
     // Only its message tells a secondary limit without headers from a missing permission.
     const isLimit = namedEnd(headers) !== undefined || /rate limit|abuse detection/i.test(errorText(thrown));
-    throw status === 429 || (status === 403 && isLimit)
-      ? await pause(context, namedEnd(headers), failed.message)
-      : failed;
+    if (status !== 429 && !(status === 403 && isLimit)) throw failed;
+    const isOwnQuota = api === 'graphql' && headers['x-ratelimit-remaining'] === 0;
+    throw await pause(context, namedEnd(headers), failed.message, isOwnQuota ? GRAPHQL_PAUSE : github.name);
   }
   const headers = headersSchema.parse(response.headers);
-  await noteQuota(context, headers);
-  // GraphQL reports its limit inside a 200.
-  if (graphqlErrorsSchema.safeParse(response.data).data?.errors.some(({ type }) => type === 'RATE_LIMITED'))
-    throw await pause(context, namedEnd(headers), "GitHub's GraphQL rate limit is used up");
+  if (api === 'rest') await noteQuota(context, headers);
+  // GraphQL reports its limit inside a 200, as RATE_LIMIT or RATE_LIMITED.
+  else if (graphqlErrorsSchema.safeParse(response.data).data?.errors.some(({ type }) => type?.startsWith('RATE_LIMIT')))
+    throw await pause(context, namedEnd(headers), "GitHub's GraphQL rate limit is used up", GRAPHQL_PAUSE);
   return response;
 }
 
@@ -64,10 +69,15 @@ function namedEnd(headers: LimitHeaders): number | undefined {
   return remaining === 0 && reset ? Math.max(reset * 1000, Date.now() + 1000) : undefined;
 }
 
-async function pause({ store, audit }: ServiceContext, end: number | undefined, error: string): Promise<PlatformError> {
-  const { until, isNew } = await store.rateLimits.pause(github.name, end);
+async function pause(
+  { store, audit }: ServiceContext,
+  end: number | undefined,
+  error: string,
+  name = github.name,
+): Promise<PlatformError> {
+  const { until, isNew } = await store.rateLimits.pause(name, end);
   if (isNew) await audit.alone(auditEvent('github.rate_limited', { until: new Date(until).toISOString(), error }));
-  return new PlatformError({ kind: 'rate-limited', error, until });
+  return new PlatformError({ kind: 'rate-limited', error, until, isPartial: name === GRAPHQL_PAUSE });
 }
 
 async function noteQuota(context: ServiceContext, headers: LimitHeaders): Promise<void> {

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Spot } from '../../domain/inbox/ticket-events.ts';
-import type { Actor, Code, CommentLink, Repository } from '../../domain/work-item.ts';
+import type { Actor, Code, CommentLink, Repository, RepositoryName } from '../../domain/work-item.ts';
 import type { SeenPull } from '../code-host.ts';
 import { idSchema, loginSchema, nameSchema, textSchema, timeSchema } from '../objects.ts';
 import type { Change, Remark } from '../tracker.ts';
@@ -118,12 +118,22 @@ export function toCode(repository: GitHubRepository, issue?: Issue): Code {
   return { ...toRepository(repository, issue), cloneUrl, sshUrl, defaultBranch };
 }
 
+type Address = Pick<RepositoryName, 'owner' | 'repo'> & { number: number };
+
+/** Where an issue is now, unless that is where it was asked for. GitHub redirects after a transfer or a rename. */
+export function homeOf(issue: Pick<Issue, 'number' | 'repository_url'>, asked: Address): Address | undefined {
+  const [, owner = asked.owner, repo = asked.repo] =
+    /\/repos\/([\w.-]+)\/([\w.-]+)$/.exec(issue.repository_url ?? '') ?? [];
+  const isSameName = `${owner}/${repo}`.toLowerCase() === `${asked.owner}/${asked.repo}`.toLowerCase();
+  return isSameName && issue.number === asked.number ? undefined : { owner, repo, number: issue.number };
+}
+
 export function toSeen(
   { provider, host, repoId, owner, repo, cloneUrl, sshUrl, defaultBranch }: Code,
   issue: Issue,
 ): SeenPull {
   const repository = { provider, host, repoId, owner, repo };
-  const { number, head, mergeable } = issue;
+  const { number, head, mergeable, mergeable_state: state } = issue;
   return {
     item: {
       ...repository,
@@ -146,6 +156,8 @@ export function toSeen(
     closedAt: issue.closed_at ?? undefined,
     commentCount: issue.comments,
     sha: head?.sha,
+    base: issue.base?.ref,
+    hold: state === 'behind' || state === 'blocked' ? state : undefined,
     merge: mergeable === undefined ? 'unknown' : mergeable === null ? 'pending' : mergeable ? 'clean' : 'conflict',
   };
 }
@@ -166,6 +178,26 @@ export function toRemark(kind: CommentLink['kind'], comment: Comment): Remark {
     ...linesOf(comment),
     repliesTo: comment.in_reply_to_id ? [] : undefined,
   };
+}
+
+/** A reply is given its thread's first comment, and so many of those just before it. */
+const QUOTED_REPLIES = 4;
+
+/** Takes all of a pull request's inline comments, oldest first. GitHub names a thread's first as every reply's parent. */
+export function toInlineRemarks(comments: Comment[]): Remark[] {
+  const threads = new Map<string, Comment[]>();
+  return comments.map((comment) => {
+    const root = comment.in_reply_to_id ?? comment.id;
+    const thread = threads.get(root) ?? [];
+    const earlier = thread.filter((_each, index) => index === 0 || index >= thread.length - QUOTED_REPLIES);
+    threads.set(root, [...earlier, comment]);
+    const remark = toRemark('review-comment', comment);
+    const repliesTo = earlier.map(({ node_id: nodeId, user: author, body, created_at, updated_at }) => {
+      const isEditedSince = updated_at !== created_at && (updated_at ?? 0) >= remark.createdAt;
+      return { nodeId, author, body, isEditedSince };
+    });
+    return remark.repliesTo ? { ...remark, repliesTo } : remark;
+  });
 }
 
 /** `line` is null once those lines have changed. A comment on a whole file may still claim line 1. */

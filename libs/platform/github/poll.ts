@@ -2,11 +2,13 @@ import { z } from 'zod';
 import { isSince } from '../../domain/hearing.ts';
 import type { CommentLink, RepositoryName } from '../../domain/work-item.ts';
 import { ifThere, statusOf } from '../errors.ts';
-import type { Absence, News, RepositoryPoll, SeenTicket } from '../tracker.ts';
+import { readReply } from '../http.ts';
+import type { Absence, Listing, News, RepositoryPoll, SeenTicket } from '../tracker.ts';
 import { type GitHubClient, PAGE_SIZE } from './client.ts';
 import { cursorSchema, feeds, readFeed } from './feeds.ts';
 import {
   type GitHubRepository,
+  homeOf,
   type Issue,
   issueSchema,
   repositorySchema,
@@ -15,6 +17,7 @@ import {
   toRemark,
   toSeen,
 } from './objects.ts';
+import { github } from './platform.ts';
 
 const bookmarkSchema = z.object({ repository: repositorySchema, cursors: z.record(z.string(), cursorSchema) });
 type Bookmark = z.infer<typeof bookmarkSchema>;
@@ -32,13 +35,21 @@ export async function pollRepository(
   const seen = (issue: Issue): SeenTicket => toSeen(toCode(repository, issue), issue);
 
   async function readNews(from: number | undefined): Promise<News> {
-    const events = await readFeed(client, name, feeds.events, last?.events, from);
-    const comments = await readFeed(client, name, feeds.comments, last?.comments, from);
-    const inline = await readFeed(client, name, feeds.inline, last?.inline, from);
-    const issues = await readFeed(client, name, feeds.issues, last?.issues, from);
-    const pulls = await readFeed(client, name, feeds.pulls, last?.pulls, from);
+    const events = await readFeed(client, repository, feeds.events, last?.events, from);
+    const comments = await readFeed(client, repository, feeds.comments, last?.comments, from);
+    const inline = await readFeed(client, repository, feeds.inline, last?.inline, from);
+    const issues = await readFeed(client, repository, feeds.issues, last?.issues, from);
+    const pulls = await readFeed(client, repository, feeds.pulls, last?.pulls, from);
     const readings = Object.entries({ events, comments, inline, issues, pulls });
     const cursors = Object.fromEntries(readings.map(([feed, { cursor }]) => [feed, cursor]));
+    const gaps = Object.entries({ tickets: issues, changes: events, comments, pulls, inline }).flatMap(
+      ([listing, { failure, floor, cursor }]) =>
+        failure ? { listing: listing as Listing, since: floor, known: cursor.known, failure } : [],
+    );
+    // A transferred issue's events stay listed here, with its new number. A rename during this poll looks alike.
+    const isHere = (issue: Issue, here: GitHubRepository): boolean => isAt(issue, here, issue.number);
+    const hasStrays = events.news.some(({ issue }) => issue && !isHere(issue, repository));
+    const current = hasStrays ? await client.one(name, '', repositorySchema) : repository;
     // An edit brings an old comment back into the listing.
     const remarks = (kind: CommentLink['kind'], { news, floor }: typeof comments): News['remarks'] =>
       news.flatMap((each) =>
@@ -50,13 +61,16 @@ export async function pollRepository(
       tickets: [...issues.news, ...pulls.news].map(seen),
       openedSince: issues.floor,
       changes: events.news.flatMap(({ issue, ...event }) =>
-        issue ? toChanges(event).map((change) => ({ ticket: seen(issue), change })) : [],
+        issue && (isHere(issue, repository) || isHere(issue, current))
+          ? toChanges(event).map((change) => ({ ticket: seen(issue), change }))
+          : [],
       ),
       remarks: [...remarks('issue-comment', comments), ...remarks('review-comment', inline)],
       pulls: { changed: pulls.news.map(seen), since: pulls.floor },
       // A deletion changes the repository's count of open issues.
       mayHaveLostTickets:
         last !== undefined && (etag !== last.repository?.etag || issues.cursor.etag !== last.issues?.etag),
+      gaps,
     };
   }
 
@@ -98,7 +112,7 @@ async function readRepository(
   const etag = last?.cursors.repository?.etag;
   try {
     const { data, headers } = await client.get(name, '', { headers: etag ? { 'if-none-match': etag } : {} });
-    return { repository: repositorySchema.parse(data), etag: headers.etag };
+    return { repository: readReply(github.title, repositorySchema, data), etag: headers.etag };
   } catch (thrown) {
     if (last && statusOf(thrown) === 304) return { repository: last.repository, etag };
     throw thrown;
@@ -107,6 +121,5 @@ async function readRepository(
 
 /** A transferred issue redirects to its new home, where it is another work item. */
 function isAt(issue: Issue, { owner, name }: GitHubRepository, number: number): boolean {
-  const isHere = issue.repository_url?.toLowerCase().endsWith(`/${owner.login}/${name}`.toLowerCase()) ?? true;
-  return isHere && issue.number === number;
+  return !homeOf(issue, { owner: owner.login, repo: name, number });
 }

@@ -2,14 +2,17 @@ import { z } from 'zod';
 import { isSameLabel } from '../../domain/hearing.ts';
 import type { ServiceContext } from '../../runtime/service.ts';
 import type { CodeHost } from '../code-host.ts';
-import { PlatformError, unlessMissing } from '../errors.ts';
+import { ifThere, PlatformError } from '../errors.ts';
+import { readReply } from '../http.ts';
 import { timeSchema } from '../objects.ts';
 import type { Tracker } from '../tracker.ts';
 import { GitHubClient } from './client.ts';
 import { githubCodeHost } from './code-host.ts';
+import { askGraphql } from './graphql.ts';
 import { reserve } from './limits.ts';
 import {
   commentSchema,
+  homeOf,
   issueEventSchema,
   issueSchema,
   repositorySchema,
@@ -18,6 +21,7 @@ import {
   toRemark,
   toSeen,
 } from './objects.ts';
+import { github } from './platform.ts';
 import { pollRepository } from './poll.ts';
 import { githubWebhook } from './webhook.ts';
 
@@ -48,13 +52,15 @@ function githubTracker(client: GitHubClient, context: ServiceContext): Tracker {
     reserve: (rank) => reserve(context, rank),
 
     async findTicket(ref) {
-      const repository = await client.one(ref, '', repositorySchema);
       let issue = await client.one(ref, `/issues/${ref.number}`, issueSchema);
-      if (issue.pull_request) issue = await client.one(ref, `/pulls/${ref.number}`, issueSchema);
+      const home = homeOf(issue, ref) ?? ref;
+      const repository = await client.one(home, '', repositorySchema);
+      if (issue.pull_request) issue = await client.one(home, `/pulls/${home.number}`, issueSchema);
       const code = toCode(repository, issue);
       if (code.host !== ref.host)
         throw new PlatformError({
           kind: 'permanent',
+          status: 404,
           error: 'it is not on the GitHub of integrations.github.api.baseUrl',
         });
       return toSeen(code, issue);
@@ -70,7 +76,8 @@ function githubTracker(client: GitHubClient, context: ServiceContext): Tracker {
       (await client.all(place, `/issues/${place.number}/events`, issueEventSchema)).flatMap(toChanges),
 
     async readDescription(place, at) {
-      const history = (await client.graphql(HISTORY_QUERY, place, historyAnswerSchema))?.repository.issueOrPullRequest;
+      const history = (await askGraphql(client, HISTORY_QUERY, place, historyAnswerSchema))?.repository
+        .issueOrPullRequest;
       if (!history) return undefined;
       if (history.lastEditedAt === null || history.lastEditedAt < at) return { outcome: 'unchanged' };
       const newestFirst = history.userContentEdits?.nodes ?? [];
@@ -81,8 +88,10 @@ function githubTracker(client: GitHubClient, context: ServiceContext): Tracker {
       return !revision || revision.deletedAt ? { outcome: 'lost' } : { outcome: 'earlier', text: revision.diff ?? '' };
     },
 
-    post: async ({ owner, repo, number }, body) =>
-      (await issues.createComment({ owner, repo, issue_number: number, body })).data.html_url,
+    async post({ owner, repo, number }, body) {
+      const { data } = await issues.createComment({ owner, repo, issue_number: number, body });
+      return readReply(github.title, z.object({ html_url: z.string() }), data).html_url;
+    },
 
     async react({ owner, repo, number }, comment, content) {
       // A review takes no reaction.
@@ -100,9 +109,10 @@ function githubTracker(client: GitHubClient, context: ServiceContext): Tracker {
 
     async changeLabels({ place: { owner, repo, number }, add, remove }) {
       const issue = { owner, repo, issue_number: number };
-      const { data: present } = await issues.addLabels({ ...issue, labels: [add] });
+      const { data } = await issues.addLabels({ ...issue, labels: [add] });
+      const present = readReply(github.title, z.array(z.object({ name: z.string() })), data);
       for (const { name } of present.filter((label) => remove.some((each) => isSameLabel(each, label.name)))) {
-        await unlessMissing(issues.removeLabel({ ...issue, name }));
+        await ifThere(issues.removeLabel({ ...issue, name }));
       }
     },
   };

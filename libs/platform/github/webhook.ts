@@ -4,7 +4,7 @@ import type { ChecksRequest } from '../../domain/lookup.ts';
 import type { CommentLink, Origin } from '../../domain/work-item.ts';
 import { commentEvent } from '../objects.ts';
 import type { Translation, WebhookProtocol } from '../tracker.ts';
-import { isFailure } from './checks.ts';
+import { isFailure } from './conclusions.ts';
 import {
   commentSchema,
   issueSchema,
@@ -33,9 +33,9 @@ const changePayloadSchema = z.object({
   repository: repositorySchema,
   issue: issueSchema,
   sender: userSchema,
-  label: z.object({ name: z.string() }).optional(),
+  label: z.object({ name: z.string() }).nullish(),
 });
-const runSchema = z.object({ head_sha: z.string(), conclusion: z.string().nullish() });
+const runSchema = z.object({ head_sha: z.string(), status: z.string().nullish(), conclusion: z.string().nullish() });
 const statusSchema = z.object({ sha: z.string(), state: z.string() });
 
 export const githubWebhook: WebhookProtocol = {
@@ -78,15 +78,15 @@ function translate(payload: Payload, origin: Origin, now: number): Translation {
     case 'check_suite':
     case 'workflow_run': {
       // By commit, since a run's list of pull requests leaves out those from forks.
-      const { head_sha: sha, conclusion } = runSchema.parse(payload[origin.event]);
-      return isFailure(conclusion) ? checks({ sha }) : IGNORED_ACTION;
+      const { head_sha: sha, status, conclusion } = runSchema.parse(payload[origin.event]);
+      return isFailure(conclusion) || status === 'waiting' ? checks({ sha }) : IGNORED_ACTION;
     }
     case 'status': {
       const { sha, state } = statusSchema.parse(payload);
       return isFailure(state) ? checks({ sha }) : IGNORED_ACTION;
     }
     case 'pull_request':
-      if (origin.action === 'synchronize' || origin.action === 'edited')
+      if (['synchronize', 'edited', 'dequeued'].includes(origin.action ?? ''))
         return checks(z.object({ number: z.number().int() }).parse(payload.pull_request));
       return change({ ...payload, issue: payload.pull_request }, origin, now);
     default:

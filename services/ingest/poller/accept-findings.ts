@@ -40,8 +40,8 @@ export async function acceptFindings(survey: Survey, texts: PollState['texts']):
     return isGone ? event : { ...event, ...(await asApproved(context, event, event, seenBefore)) };
   }
 
-  for (const history of survey.histories) {
-    if (!(await isAskedFor(history))) continue;
+  async function acceptHistory(history: HistoryEvent): Promise<void> {
+    if (!(await isAskedFor(history))) return;
     const first = history.events.findIndex(
       (event) => mayAskForStart(event, settings) && isSince(event.at, history.from),
     );
@@ -60,17 +60,22 @@ export async function acceptFindings(survey: Survey, texts: PollState['texts']):
   /** The pull request of the latest comment, which may still be on its way to an inbox. */
   let underWay: string | undefined;
   let isRoutingStuck = false;
-  for (const found of inOrder(survey.events)) {
-    if ((await isRepeat(found)) || !(await isAskedFor(found))) continue;
+  async function acceptEvent(found: TicketEvent): Promise<void> {
+    if ((await isRepeat(found)) || !(await isAskedFor(found))) return;
     const { item, origin } = found;
     const event = await approved(found);
     if (isHeard(found, settings) && underWay && !isRoutingStuck && underWay !== workItemId(item)) {
       isRoutingStuck = (await untilRouted(context, [underWay], ROUTING_PATIENCE_MS)) === 'stuck';
       underWay = undefined;
     }
-    if ((await accept(context, event, auditEvent('poll.received', { action: origin.action }))) !== 'accepted') continue;
+    if ((await accept(context, event, auditEvent('poll.received', { action: origin.action }))) !== 'accepted') return;
     fresh.add(repeatKeys(event)[0]);
     if (isHeard(found, settings) && item.kind === 'pull' && found.type === 'comment') underWay = workItemId(item);
+  }
+
+  for (const found of [...survey.histories, ...inOrder(survey.events)]) {
+    const take = (): Promise<void> => (found.type === 'history' ? acceptHistory(found) : acceptEvent(found));
+    if (!survey.isHeld(found)) await survey.attempt(take, found.item.number, 'everything');
   }
   return fresh.size;
 }

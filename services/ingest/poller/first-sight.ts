@@ -3,12 +3,17 @@ import { isHeard, isSameLabel, isSince, mayAskForStart, needsStartCommand } from
 import { hasOpenSession, type WorkItemRecord } from '../../../libs/domain/record.ts';
 import { workItemId } from '../../../libs/domain/work-item.ts';
 import { ifThere } from '../../../libs/platform/errors.ts';
+import type { SeenTicket } from '../../../libs/platform/tracker.ts';
 import { findSession } from '../../../libs/store/links.ts';
 import { issueHints } from '../pulls/issue-hints.ts';
 import { changeFound, happening, inOrder, remarkFound, type Survey, stateFound } from './survey.ts';
 
 /** Finds what was written for a session before we watched its repository. What it has had is known as seen. */
-export async function catchUp(survey: Survey, number: number, { session, control }: WorkItemRecord): Promise<void> {
+export async function catchUp(survey: Survey, number: number, record: WorkItemRecord): Promise<void> {
+  await survey.attempt(() => readMissed(survey, number, record), number, 'everything');
+}
+
+async function readMissed(survey: Survey, number: number, { session, control }: WorkItemRecord): Promise<void> {
   const ticket = await survey.ticket(number);
   if (!ticket || !session) return;
   const since = session.requestedAt;
@@ -54,16 +59,21 @@ export async function findHistories(survey: Survey, from: number): Promise<void>
     if (!ticket.ticket.labels.some((name) => isSameLabel(name, settings.autoExecuteLabel))) continue;
     if (hasOpenSession(await context.store.records.get(workItemId(item)))) continue;
     if (!tickets.has(item.number)) tickets.set(item.number, ticket);
-    if (!isSource && !isSince(ticket.updatedAt, from)) continue;
-
-    const changes = needsStartCommand(settings) ? [] : ((await ifThere(survey.tracker.readChanges(item))) ?? []);
-    const written = inOrder([
-      ...changes.flatMap((change) => (change.type === 'label' && change.present ? changeFound(ticket, change) : [])),
-      ...(await survey.readComments(ticket)).map((remark) => remarkFound(ticket, remark)),
-    ]).filter((event) => isHeard(event, settings));
-    const first = written.find((event) => mayAskForStart(event, settings));
-    if (!first) continue;
-    const events = inOrder([...written, ...(await survey.readReviews(ticket, first.at))]);
-    survey.histories.push({ ...happening(ticket, `history-${item.number}`), type: 'history', events, from, isSource });
+    if (isSource || isSince(ticket.updatedAt, from))
+      await survey.attempt(() => readHistory(survey, ticket, from), item.number, 'everything');
   }
+}
+
+async function readHistory(survey: Survey, ticket: SeenTicket, from: number): Promise<void> {
+  const { item } = ticket;
+  const settings = settingsFor(survey.context.config(), survey.target);
+  const changes = needsStartCommand(settings) ? [] : ((await ifThere(survey.tracker.readChanges(item))) ?? []);
+  const events = inOrder([
+    ...changes.flatMap((change) => (change.type === 'label' && change.present ? changeFound(ticket, change) : [])),
+    ...(await survey.readComments(ticket)).map((remark) => remarkFound(ticket, remark)),
+    ...(await survey.readReviews(ticket, 0)),
+  ]).filter((event) => isHeard(event, settings));
+  if (!events.some((event) => mayAskForStart(event, settings))) return;
+  const isSource = survey.target.sources.length > 0;
+  survey.histories.push({ ...happening(ticket, `history-${item.number}`), type: 'history', events, from, isSource });
 }

@@ -1,20 +1,22 @@
 import { settingsFor } from '../../../libs/config/settings.ts';
-import { isByAuthorizedUser, isSince } from '../../../libs/domain/hearing.ts';
+import { isByAuthorizedUser } from '../../../libs/domain/hearing.ts';
 import type { Connected } from '../../../libs/platform/connect.ts';
-import { ifThere } from '../../../libs/platform/errors.ts';
-import { type News, OVERLAP_MS } from '../../../libs/platform/tracker.ts';
+import { type Failure, ifThere } from '../../../libs/platform/errors.ts';
+import { OVERLAP_MS } from '../../../libs/platform/tracker.ts';
 import { findSession } from '../../../libs/store/links.ts';
 import { type Lease, type PollState, pollStates } from '../../../libs/store/polls.ts';
 import { requestChecks } from '../pulls/inspect-checks.ts';
 import { issueHints } from '../pulls/issue-hints.ts';
 import { acceptFindings } from './accept-findings.ts';
 import { catchUp, catchUpPulls, findHistories } from './first-sight.ts';
-import { changeFound, remarkFound, Survey, stateFound } from './survey.ts';
+import { Survey } from './survey.ts';
+import { takeNews } from './take-news.ts';
 import type { Target } from './targets.ts';
 
 // Strangers write these, so their room in Redis is fixed.
 const MOST_TEXTS = 100;
 const MOST_CHARACTERS = 200_000;
+const NEVER = Number.MAX_SAFE_INTEGER;
 
 interface Assignment {
   name: string;
@@ -26,13 +28,13 @@ interface Assignment {
 }
 
 /**
- * Reads everything, then accepts it in order, then moves the bookmark. A failure at any point leaves that where
- * it was, and what is read twice is known as seen. Returns the number of new events.
+ * Reads everything, then accepts it in order, then moves the bookmark. What could not be read is asked for again by
+ * the next poll, and what is read twice is known as seen. Returns the number of new events, and the first failure.
  */
 export async function pollRepository(
   context: Connected,
   { name, target, lease, startsFrom, newsFrom }: Assignment,
-): Promise<number> {
+): Promise<{ accepted: number; failure?: Failure }> {
   const states = pollStates(context.store);
   const now = Date.now();
   const stored = await states.get(name);
@@ -45,22 +47,27 @@ export async function pollRepository(
   const firstSeenAt = last?.firstSeenAt ?? Math.min(newsFrom ?? now, now);
   const survey = new Survey(context, target, poll, new Set(last?.gone));
 
-  const news = await poll.readNews(newsFrom);
+  const news = await poll.readNews(last ? firstSeenAt : newsFrom);
   await takeNews(survey, news, firstSeenAt);
   const imported: string[] = [];
-  for (const { number, record } of target.watched) {
-    const run = `${number}/${record.generation}`;
-    if (record.session?.adopt) imported.push(run);
-    if (!last || (record.session?.adopt && !last.caughtUp.includes(run))) await catchUp(survey, number, record);
-  }
-  if (!last) await catchUpPulls(survey);
-  if (!last || startsFrom < last.startsFrom) await findHistories(survey, startsFrom);
+  const isFirstSight = !last || last.isCatchUpOwed === true;
+  const caughtUp = await survey.attempt(async () => {
+    for (const { number, record } of target.watched) {
+      const run = `${number}/${record.generation}`;
+      if (record.session?.adopt) imported.push(run);
+      if (isFirstSight || (record.session?.adopt && !last.caughtUp.includes(run)))
+        await catchUp(survey, number, record);
+    }
+    if (isFirstSight) await catchUpPulls(survey);
+  });
+  const isHistoryDue = !last || startsFrom < last.startsFrom;
+  const areStartsRead = !isHistoryDue || (await survey.attempt(() => findHistories(survey, startsFrom))) === 'read';
 
   const isSweepDue = !last || now - last.sweptAt >= context.config().polling.sweepSeconds * 1000;
-  if (isSweepDue && target.watched.length > 0)
-    await sweepPulls(survey, Math.max((last?.sweptAt ?? now) - OVERLAP_MS, firstSeenAt));
+  const sweptFrom = Math.max((last?.sweptAt ?? now) - OVERLAP_MS, firstSeenAt);
+  if (isSweepDue && target.watched.length > 0) await survey.attempt(() => sweepPulls(survey, sweptFrom));
   const isRollCallOwed = last?.isRollCallOwed || news.mayHaveLostTickets;
-  if (isRollCallOwed && isSweepDue) await callRoll(survey);
+  const isRollCalled = isRollCallOwed && isSweepDue && (await survey.attempt(() => callRoll(survey))) === 'read';
   const accepted = await acceptFindings(survey, last?.texts ?? []);
 
   const transaction = lease.transaction();
@@ -70,36 +77,21 @@ export async function pollRepository(
   }
   states.put(transaction, name, {
     repoId,
-    bookmark: news.bookmark,
+    bookmark: survey.hasHeld ? last?.bookmark : news.bookmark,
     firstSeenAt,
     sweptAt: isSweepDue ? now : last.sweptAt,
-    startsFrom: Math.min(startsFrom, last?.startsFrom ?? startsFrom),
+    startsFrom: Math.min(
+      areStartsRead && !survey.histories.some((each) => survey.isHeld(each)) ? startsFrom : NEVER,
+      last?.startsFrom ?? NEVER,
+    ),
     caughtUp: imported,
     gone: [...survey.gone].filter((number) => target.watched.some((each) => each.number === number)),
-    isRollCallOwed: isRollCallOwed && !isSweepDue,
+    isRollCallOwed: isRollCallOwed && !isRollCalled,
+    isCatchUpOwed: caughtUp === 'failed',
     texts: rememberTexts(survey, last?.texts ?? []),
   });
   await transaction.commit();
-  return accepted;
-}
-
-async function takeNews(survey: Survey, news: News, firstSeenAt: number): Promise<void> {
-  const { tickets, events } = survey;
-  for (const ticket of news.tickets) tickets.set(ticket.item.number, ticket);
-  for (const ticket of tickets.values()) {
-    if (ticket && isSince(ticket.createdAt, Math.max(news.openedSince, firstSeenAt)))
-      events.push(stateFound(ticket, 'opened', ticket.createdAt, ticket.author));
-  }
-  for (const { ticket, change } of news.changes)
-    events.push(...changeFound(tickets.get(ticket.item.number) ?? ticket, change));
-  for (const { number, remark } of news.remarks) {
-    const ticket = await survey.ticket(number);
-    if (ticket) events.push(remarkFound(ticket, remark));
-  }
-  for (const pull of news.pulls.changed) {
-    events.push(...(await survey.readReviews(pull, Math.max(news.pulls.since, firstSeenAt))));
-    if (pull.ticket.open) survey.pullsToCheck.add(pull.item.number);
-  }
+  return { accepted, failure: survey.failures[0] };
 }
 
 /** A re-run check, a conflict with a moved base, and perhaps a bare approval change nothing that the news list. */
@@ -107,7 +99,7 @@ async function sweepPulls(survey: Survey, since: number): Promise<void> {
   for (const pull of await survey.listOpenPulls()) {
     if (!(await findSession(survey.context.store, pull.item, issueHints(pull)))) continue;
     survey.pullsToCheck.add(pull.item.number);
-    survey.events.push(...(await survey.readReviews(pull, since)));
+    await survey.attempt(async () => survey.events.push(...(await survey.readReviews(pull, since))));
   }
 }
 
@@ -121,7 +113,7 @@ async function callRoll(survey: Survey): Promise<void> {
   const open = isListingCheaper ? await ifThere(poll.listOpen()) : [];
   if (!open) return;
   const listed = new Set(open.map(({ item }) => item.number));
-  for (const number of numbers) if (!listed.has(number)) await survey.ticket(number);
+  for (const number of numbers) if (!listed.has(number)) await survey.attempt(() => survey.ticket(number));
 }
 
 /** Outsiders' descriptions, newest first. A server that keeps no edit history has no other record of what a start approved. */

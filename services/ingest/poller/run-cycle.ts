@@ -56,19 +56,24 @@ export async function runCycle(context: Connected, lease: Lease, cycle: Cycle): 
     // What came before a loss of data may have been acted on. Platforms' times are whole seconds.
     const newsFrom =
       listedAt && Math.ceil(Math.max(listedAt, beginning.kind === 'fresh' ? 0 : beginning.at) / 1000) * 1000;
-    try {
-      report.events += await pollRepository(context, { name, target, lease, startsFrom, newsFrom });
-      report.repositories++;
+    const { accepted, failure } = await pollRepository(context, { name, target, lease, startsFrom, newsFrom }).then(
+      (polled) => {
+        report.repositories++;
+        return polled;
+      },
+      (thrown: unknown) => ({ accepted: 0, failure: failureOf(thrown) }),
+    );
+    report.events += accepted;
+    if (!failure) {
       if (status.troubles[name])
         audit.within(transaction, auditEvent('poll.recovered', { source: 'poll', repository: name }));
       delete status.troubles[name];
-    } catch (thrown) {
-      const failure = failureOf(thrown);
-      if (failure.kind === 'rate-limited') {
-        status.limitedUntil = failure.until;
-        report.errors.push(`${platform.title}'s rate limit holds until ${new Date(failure.until).toISOString()}`);
-        break;
-      }
+    } else if (failure.kind === 'rate-limited') {
+      report.errors.push(`${platform.title}'s rate limit holds until ${new Date(failure.until).toISOString()}`);
+      if (failure.isPartial) continue;
+      status.limitedUntil = failure.until;
+      break;
+    } else {
       const advice = failure.kind === 'permanent' ? '; check its name, and that the token may read it' : '';
       const text = `cannot poll ${name}: ${failure.error}${advice}`;
       const kind = failure.kind === 'permanent' ? String(failure.status) : failure.kind;

@@ -10,7 +10,7 @@ import { type Actor, type CommentLink, workItemId } from '../../../libs/domain/w
 import { auditEvent } from '../../../libs/event-log/audit-event.ts';
 import type { PullRequests } from '../../../libs/platform/code-host.ts';
 import type { Connected } from '../../../libs/platform/connect.ts';
-import { ifThere } from '../../../libs/platform/errors.ts';
+import { type Failure, failureOf, ifThere, stopsEverything } from '../../../libs/platform/errors.ts';
 import { changeEvents, commentEvent } from '../../../libs/platform/objects.ts';
 import { formatRef } from '../../../libs/platform/refs.ts';
 import type { Change, Remark, RepositoryPoll, SeenTicket, Tracker } from '../../../libs/platform/tracker.ts';
@@ -23,6 +23,9 @@ const WEBHOOK_NAMES: Record<CommentLink['kind'], [event: string, action: string]
   'review-comment': ['pull_request_review_comment', 'created'],
 };
 
+/** What of a ticket must wait for something that could not be read. A close would end the session that it is for. */
+type Hold = 'everything' | 'close';
+
 /** One poll of one repository, in the making. */
 export class Survey {
   readonly tracker: Tracker;
@@ -34,6 +37,9 @@ export class Survey {
   readonly pullsToCheck = new Set<number>();
   /** The tickets read so far. Undefined for one that is gone. */
   readonly tickets = new Map<number, SeenTicket | undefined>();
+  /** What could not be read. A later poll asks again. */
+  readonly failures: Failure[] = [];
+  readonly #held = new Map<number, Hold>();
 
   constructor(
     readonly context: Connected,
@@ -44,6 +50,35 @@ export class Survey {
   ) {
     this.tracker = context.platforms.tracker(target);
     this.pulls = context.platforms.codeHost(poll.code).pulls;
+  }
+
+  /** Reads one part. If that fails the others go on, but for what it holds up of its own ticket. Parts may nest. */
+  async attempt(read: () => Promise<unknown>, ticket?: number, hold: Hold = 'close'): Promise<'read' | 'failed'> {
+    const failedBefore = this.failures.length;
+    try {
+      await read();
+      return this.failures.length === failedBefore ? 'read' : 'failed';
+    } catch (thrown) {
+      const failure = failureOf(thrown);
+      if (stopsEverything(failure)) throw thrown;
+      this.failures.push(failure);
+      if (ticket !== undefined && this.#held.get(ticket) !== 'everything') this.#held.set(ticket, hold);
+      return 'failed';
+    }
+  }
+
+  holds(ticket: number): Hold | undefined {
+    return this.#held.get(ticket);
+  }
+
+  isHeld(event: TicketEvent | HistoryEvent): boolean {
+    const hold = this.holds(event.item.number);
+    return hold === 'everything' || (hold === 'close' && event.type === 'state' && !event.change.endsWith('opened'));
+  }
+
+  /** Some ticket's news have not all been accepted, so they must be listed again. */
+  get hasHeld(): boolean {
+    return this.#held.size > 0;
   }
 
   /** One that is gone is reported and passed over, so that it holds up no other. If that is certain, its session closes. */
@@ -74,8 +109,8 @@ export class Survey {
     return undefined;
   }
 
-  async readComments(ticket: SeenTicket): Promise<Remark[]> {
-    return ticket.commentCount === 0 ? [] : ((await ifThere(this.tracker.readComments(ticket.item))) ?? []);
+  async readComments(ticket: SeenTicket, since?: number): Promise<Remark[]> {
+    return ticket.commentCount === 0 ? [] : ((await ifThere(this.tracker.readComments(ticket.item, since))) ?? []);
   }
 
   /** Their inline comments are fetched when they are routed. */

@@ -46,7 +46,10 @@ export async function readIssues(
   const others = record ? [] : believedIssues(event, named, settings).filter((issue) => isSameOwner(issue, pull));
   for (const ref of new Map([...(first ? [first.item] : []), ...others].map((each) => [refKey(each), each])).values()) {
     const found = await ifThere(context.platforms.tracker(ref).findTicket(ref));
-    if (found && (record || (found.item.kind === 'issue' && found.ticket.open)))
+    // A redirect may have led to another ticket, even another owner's.
+    const isKnown = found && first && workItemId(found.item) === workItemId(first.item);
+    const isOpenIssue = found?.item.kind === 'issue' && found.ticket.open;
+    if (found && (record ? isKnown : isOpenIssue && (isKnown || isSameOwner(found.item, pull))))
       return [await asApproved(context, found, event)];
     if (found) continue;
     const fields = { ...traceFields(event), work_item: formatRef(pull), issue: formatRef(ref), reason: 'not-found' };

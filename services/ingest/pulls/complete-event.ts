@@ -6,7 +6,7 @@ import { placeOf } from '../../../libs/domain/work-item.ts';
 import { auditEvent, traceFields } from '../../../libs/event-log/audit-event.ts';
 import type { Connected } from '../../../libs/platform/connect.ts';
 import { failureOf, ifThere } from '../../../libs/platform/errors.ts';
-import { commentEvent } from '../../../libs/platform/objects.ts';
+import { commentEvent, withAllLogins } from '../../../libs/platform/objects.ts';
 import { formatRef } from '../../../libs/platform/refs.ts';
 import { platformOf } from '../../../libs/platform/registry.ts';
 import { backoffMs, type Consumer, DONE, type Verdict, type Work } from '../../../libs/queue/consume.ts';
@@ -32,8 +32,9 @@ export function pullEventsConsumer(context: Connected): Consumer<TicketEvent> {
         return DONE;
       } catch (thrown) {
         const verdict = tryLater(context, work, formatRef(event.item), thrown);
-        const isOverdue = Date.now() - head.at >= settingsFor(context.config(), event.item).waitNoticeSeconds * 1000;
-        if (verdict.outcome !== 'retry' || !isOverdue || event.type !== 'comment' || earlier?.told) return verdict;
+        if (event.type !== 'comment' || earlier?.told) return verdict;
+        const tellAt = head.at + settingsFor(context.config(), event.item).waitNoticeSeconds * 1000;
+        if (Date.now() < tellAt) return { ...verdict, at: Math.min(verdict.at, tellAt) };
         context.lanes.notices.append(transaction, key, waitNotice(event));
         return { ...verdict, told: true };
       }
@@ -91,9 +92,14 @@ async function unroutedParts(
   );
   if (!listed) return [];
   const at = listed.findIndex(({ comment }) => comment.nodeId === event.comment.nodeId);
-  const parts = at >= 0 ? listed.with(at, event) : isSummary ? [event, ...listed] : [...listed, event];
+  // The event has the words as they were first written, and the listing has the thread.
+  const own = { ...event, repliesTo: listed[at]?.repliesTo ?? event.repliesTo };
+  const parts = at >= 0 ? listed.with(at, own) : isSummary ? [own, ...listed] : [...listed, own];
   const routed = await readSeen(store, parts.map(keyOf));
-  return parts.filter((part) => !routed.has(keyOf(part)));
+  const authors = [...parts, ...listed].map(({ actor }) => actor);
+  return parts
+    .filter((part) => !routed.has(keyOf(part)))
+    .map((part) => ({ ...part, actor: withAllLogins(part.actor, authors) }));
 }
 
 /** Keeps an entry until the platform answers: a guess could send a comment to the wrong agent. */
@@ -102,9 +108,9 @@ export function tryLater(
   { attempt, transaction }: Work<unknown>,
   ref: string | undefined,
   thrown: unknown,
-): Verdict {
+): Extract<Verdict, { outcome: 'retry' }> {
   const failure = failureOf(thrown);
-  if (failure.kind === 'rate-limited') return { outcome: 'wait', until: failure.until };
+  if (failure.kind === 'rate-limited') return { outcome: 'retry', at: failure.until, isFree: true };
   const { error } = failure;
   if (attempt === 1)
     audit.within(transaction, auditEvent('poll.item_error', { work_item: ref, error, will_retry: true }));

@@ -2,8 +2,9 @@ import { settingsFor } from '../../../libs/config/settings.ts';
 import type { ChecksEvent, FailedCheck } from '../../../libs/domain/inbox/ticket-events.ts';
 import type { ChecksRequest } from '../../../libs/domain/lookup.ts';
 import { type Place, repositoryKey, workItemId } from '../../../libs/domain/work-item.ts';
+import type { Check, PullRequests, SeenPull } from '../../../libs/platform/code-host.ts';
 import type { Connected } from '../../../libs/platform/connect.ts';
-import { ifThere } from '../../../libs/platform/errors.ts';
+import { failureOf, ifThere } from '../../../libs/platform/errors.ts';
 import { formatRef } from '../../../libs/platform/refs.ts';
 import { type Consumer, DONE, type Verdict } from '../../../libs/queue/consume.ts';
 import type { Entry } from '../../../libs/queue/lane.ts';
@@ -16,6 +17,8 @@ import { tryLater } from './complete-event.ts';
 const WARM_UP_MS = 120_000;
 /** Checks that are pending for longer are left to the sweep. */
 const LONGEST_WATCH_MS = 6 * 3600_000;
+/** Longer than a hosted job may run. */
+const STUCK_MS = 7 * 3600_000;
 const SETTLING_PAUSE_MS = 5000;
 const MOST_LOGS = 5;
 
@@ -53,7 +56,7 @@ export function checksConsumer(context: Connected): Consumer<ChecksRequest> {
           thrown,
         );
         // The others go, or requests would pile up for as long as the code host fails.
-        return verdict.outcome === 'wait' ? { outcome: 'done', taken, againAt: verdict.until } : { ...verdict, taken };
+        return verdict.isFree ? { outcome: 'done', taken, againAt: verdict.at } : { ...verdict, taken };
       }
     },
   };
@@ -77,34 +80,67 @@ async function inspect(
   const happening = { item, ticket, origin, actor: pull.author, at: now };
   const reading = await readNamedIssues(context, happening);
   const { record } = reading;
-  const checks = record && ci.enabled ? await pulls.readChecks(place, sha) : [];
+  const isWatched = record !== undefined && ci.enabled;
+  const checks = isWatched ? await readChecks(pulls, pull) : [];
   const told = record?.session?.ci?.[workItemId(item)];
   const failed = checks.filter(({ id, result }) => result === 'failed' && !told?.reported.includes(id));
   const isPending = checks.some(({ result }) => result === 'pending');
-  const settlesAt = Math.min(...failed.map(({ endedAt }) => endedAt)) + ci.settleSeconds * 1000;
+  const settlesAt = Math.min(...failed.map(({ at }) => at)) + ci.settleSeconds * 1000;
   const isSettling = failed.length > 0 && isPending && now < settlesAt;
 
-  const failures: FailedCheck[] = [];
-  for (const { id, name, url, details, readLog } of isSettling ? [] : failed) {
-    // A failure is still worth telling when its log has expired or cannot be fetched.
-    const log = failures.length < MOST_LOGS ? await readLog?.(ci.logLines).catch(() => undefined) : undefined;
-    failures.push({ id, name, url, details: log ?? details });
+  const failures = await withLogs(isSettling ? [] : failed, ci.logLines);
+  if (!isSettling && failed.some(({ readLog }) => readLog)) {
+    // Logs take long enough for a push or a re-run to come between.
+    const stillFailing = failingIn(await readChecks(pulls, await pulls.read(place)));
+    if (failures.some(({ id }) => !stillFailing.includes(id))) return now + SETTLING_PAUSE_MS;
   }
   const event: ChecksEvent = {
     ...happening,
     type: 'checks',
     sha,
     failures,
+    failing: isWatched ? failingIn(checks) : undefined,
     merge: pull.merge === 'pending' ? 'unknown' : pull.merge,
   };
   if (record || reading.named.length > 0) await handOver(context, transaction, [event], reading);
 
-  if (!record || !ci.enabled) return undefined;
+  if (!isWatched) return undefined;
   const nextPoll = now + polling.intervalSeconds * 1000;
   if (isSettling) return Math.min(settlesAt, nextPoll, now + SETTLING_PAUSE_MS);
   const isMergeOpen = pull.merge === 'pending' && now - requestedAt < WARM_UP_MS;
   const isFirstLook = now - requestedAt < polling.intervalSeconds * 1000;
   const mayGetChecks = checks.length === 0 && isFirstLook && now - pull.updatedAt < WARM_UP_MS;
   const isUnfinished = (isPending || mayGetChecks) && now - requestedAt < LONGEST_WATCH_MS;
-  return isMergeOpen || (polling.enabled && isUnfinished) ? nextPoll : undefined;
+  // No webhook makes us look when a re-run passes, and the message about its failure may still be waiting then.
+  const backlog =
+    told?.standing?.length && record.session
+      ? await context.lanes.outbox(record.session.runner).length(workItemId(record.item))
+      : 0;
+  const mayBeOutdated = (failures.length > 0 || backlog > 0) && now - requestedAt < LONGEST_WATCH_MS;
+  return isMergeOpen || mayBeOutdated || (polling.enabled && isUnfinished) ? nextPoll : undefined;
+}
+
+/** An obstacle is known by its name, so that it is told once for a pull request and not at every push. */
+async function readChecks(pulls: PullRequests, pull: SeenPull): Promise<Check[]> {
+  const stuck = { result: 'failed', verdict: 'Never finished', isObstacle: true, readLog: undefined } as const;
+  return (await pulls.readChecks(pull))
+    .map((check) => (check.result === 'pending' && Date.now() - check.at > STUCK_MS ? { ...check, ...stuck } : check))
+    .map((check) => (check.isObstacle ? { ...check, id: `${check.verdict}: ${check.name}` } : check));
+}
+
+function failingIn(checks: Check[]): string[] {
+  return checks.flatMap(({ id, result }) => (result === 'failed' ? id : []));
+}
+
+/** Plain failures come first, and so get the logs. */
+async function withLogs(failed: Check[], lines: number): Promise<FailedCheck[]> {
+  const failures: FailedCheck[] = [];
+  const inOrder = failed.toSorted((a, b) => Number(Boolean(a.verdict)) - Number(Boolean(b.verdict)));
+  for (const { id, name, url, details, verdict, isObstacle, readLog } of inOrder) {
+    // A failure is still worth telling when its log has expired or cannot be fetched.
+    const reading = failures.length < MOST_LOGS ? readLog?.(lines) : undefined;
+    const log = await reading?.catch((thrown) => `(Its log could not be read: ${failureOf(thrown).error})`);
+    failures.push({ id, name, url, verdict, isObstacle, details: [details, log].filter(Boolean).join('\n') });
+  }
+  return failures;
 }

@@ -1,0 +1,56 @@
+import { z } from 'zod';
+import type { Check, SeenPull } from '../code-host.ts';
+import { ifAllowed } from '../errors.ts';
+import { listQueueRuns } from './actions.ts';
+import { workflowChecks } from './checks.ts';
+import { type GitHubClient, REVALIDATED } from './client.ts';
+
+/** A required check that has not shown up by then is not on its way. */
+const REPORTING_MS = 600_000;
+
+const branchSchema = z.object({
+  protection: z
+    .object({ required_status_checks: z.object({ contexts: z.array(z.string()).nullish() }).nullish() })
+    .nullish(),
+});
+const ruleSchema = z.object({
+  parameters: z.object({ required_status_checks: z.array(z.object({ context: z.string() })).optional() }).nullish(),
+});
+
+/** What keeps a pull request from merging although every check on its head has passed. */
+export async function readObstacles(client: GitHubClient, pull: SeenPull, passed: Check[]): Promise<Check[]> {
+  const { item, base, hold, updatedAt } = pull;
+  const obstacle = (verdict: string, name: string, details: string): Check => ({
+    ...{ id: name, verdict, name, details },
+    ...{ result: 'failed', isObstacle: true, at: updatedAt },
+  });
+  const lastWordAt = Math.max(0, ...passed.map(({ at }) => at));
+  const obstacles: Check[] = [];
+  if (base && hold === 'behind')
+    obstacles.push(obstacle('Out of date', base, 'Checks must pass on a branch that has all of this one in it.'));
+  if (base && hold === 'blocked' && Date.now() - (lastWordAt || updatedAt) > REPORTING_MS) {
+    const details = "It is required, but nothing has run it. A workflow's filters or `[skip ci]` may have left it out.";
+    for (const name of await readRequired(client, pull, base))
+      if (!passed.some((check) => check.name === name)) obstacles.push(obstacle('Not reported', name, details));
+  }
+  // A queue takes only what has passed, so an earlier turn there was another commit's. It cancels runs as it reorders.
+  for (const run of passed.length > 0 ? await listQueueRuns(client, item) : []) {
+    if (run.created_at < lastWordAt || run.conclusion === 'success') continue;
+    const failed = (await workflowChecks(client, item, run)).filter(
+      ({ result, verdict }) => result === 'failed' && verdict !== 'Cancelled',
+    );
+    obstacles.push(...failed.map((check) => ({ ...check, name: `${check.name} (in the merge queue)` })));
+  }
+  return obstacles;
+}
+
+/** By branch protection and by rulesets. */
+async function readRequired(client: GitHubClient, { item }: SeenPull, branch: string): Promise<Set<string>> {
+  const parameters = { branch, ...REVALIDATED };
+  const protectedBranch = await ifAllowed(client.one(item, '/branches/{branch}', branchSchema, parameters));
+  const rules = (await ifAllowed(client.all(item, '/rules/branches/{branch}', ruleSchema, parameters))) ?? [];
+  return new Set([
+    ...(protectedBranch?.protection?.required_status_checks?.contexts ?? []),
+    ...rules.flatMap((rule) => rule.parameters?.required_status_checks ?? []).map(({ context }) => context),
+  ]);
+}
