@@ -11,6 +11,7 @@ demo: programs build
 
 # `the-loop init --compose` for a host with only Docker and tmux: the image lends its Node. Flags go in ARGS.
 compose-init:
+	@sh .ci/install-programs.sh bubblewrap socat || true
 	@mkdir -p .cache/command
 	docker build --tag the-loop-init-$$(id -u) .
 	@docker run --rm --network none --user "$$(id -u):$$(id -g)" --volume "$(CURDIR)/.cache/command:$(CURDIR)/.cache/command" \
@@ -39,7 +40,7 @@ test-tmux: programs dependencies
 
 # Needs a Docker engine.
 test-compose: dependencies
-	@sh .ci/install-programs.sh git tmux docker
+	@sh .ci/install-programs.sh git tmux bubblewrap socat docker
 	npx vitest run --config test/compose/vitest.config.ts
 
 # Installs a tarball and the last commit, as users do, and upgrades from the last release. Needs the npm registry.
@@ -64,3 +65,4 @@ dependencies:
 
 programs:
 	@sh .ci/install-programs.sh node git tmux redis
+	@sh .ci/install-programs.sh bubblewrap socat || true

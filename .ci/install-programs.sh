@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: install-programs.sh [node] [make] [git] [tmux] [redis] [chromium] [openssl] [docker]
+# Usage: install-programs.sh [node] [make] [git] [tmux] [redis] [bubblewrap] [socat] [chromium] [openssl] [docker]
 # Installs those that are missing, with apt or Homebrew. Names what it cannot install, and never asks for a password.
 set -eu
 
@@ -18,6 +18,9 @@ is_usable() {
     tmux) has tmux && at_least "$(tmux -V)" 3 2 ;;
     redis) has redis-server || has valkey-server || { has docker && docker info >/dev/null 2>&1; } ;;
     chromium) [ -x "${CHROMIUM_PATH:-}" ] || has chromium || has chromium-browser || has google-chrome || [ -d '/Applications/Google Chrome.app' ] ;;
+    # Only Linux has a sandbox.
+    bubblewrap) [ "$(uname)" != Linux ] || has bwrap ;;
+    socat) [ "$(uname)" != Linux ] || has socat ;;
     docker) docker info >/dev/null 2>&1 && docker compose version >/dev/null 2>&1 ;;
     *) has "$1" ;;
   esac
@@ -29,6 +32,7 @@ describe() {
     tmux) echo "tmux 3.2 or later (found: $(tmux -V 2>/dev/null || echo none)): sudo apt-get install tmux, or brew install tmux" ;;
     redis) echo "redis-server, valkey-server or a running Docker: sudo apt-get install redis-server, or brew install redis" ;;
     chromium) echo "Chromium or Chrome, to test the status page: sudo apt-get install chromium, or brew install google-chrome" ;;
+    bubblewrap | socat) echo "$1, to confine agents: sudo apt-get install $1" ;;
     docker) echo "a Docker engine that answers \`docker info\`, with Compose: https://docs.docker.com/engine/install/" ;;
     *) echo "$1: sudo apt-get install $1, or brew install $1" ;;
   esac

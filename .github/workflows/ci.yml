@@ -34,4 +34,6 @@ jobs:
       # For Gitea.
       - if: matrix.target == 'test'
         uses: mamba-org/setup-micromamba@v2
+      # The profile that docs/sandbox.md gives for Ubuntu 24.04.
+      - run: sudo apparmor_parser -r docs/bwrap.apparmor
       - run: make ${{ matrix.target }}

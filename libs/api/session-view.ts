@@ -21,6 +21,8 @@ export const sessionViewSchema = z.object({
   harnessSessionId: z.string(),
   cwd: z.string(),
   tmuxTarget: z.string(),
+  /** A path, or a name as for `tmux -L`. */
+  tmuxSocket: z.string(),
   attachCommand: z.string().nullable(),
   runner: z.string(),
   status: sessionStatusSchema,

@@ -51,3 +51,8 @@ export function secretVariableNames(config: Config): string[] {
     ]),
   ];
 }
+
+/** Files with secrets that the config names. They may lie anywhere. */
+export function secretFiles({ integrations }: Config): string[] {
+  return [integrations.github.app.privateKeyFile].flatMap((file) => file || []);
+}

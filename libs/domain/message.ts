@@ -74,6 +74,7 @@ export const holdReasonSchema = z.enum([
   'admission',
   'capacity',
   'stalled',
+  'no-sandbox',
 ]);
 export type HoldReason = z.infer<typeof holdReasonSchema>;
 
@@ -92,6 +93,7 @@ export const HOLD_EXPLANATIONS: Record<HoldReason, string> = {
   'runner-away': 'the runner that hosts this session is not running',
   admission: 'room for its agent is being made',
   capacity: 'the host is running as many agents as it may, so this one is queued',
+  'no-sandbox': 'no agent starts without its sandbox, and that cannot start on the host',
   stalled: 'the agent is in a turn, but has shown no sign of life for a long time',
 };
 

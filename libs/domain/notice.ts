@@ -22,6 +22,8 @@ export type Refusal = z.infer<typeof refusalSchema>;
 export const cutShortSchema = z.discriminatedUnion('by', [
   z.object({ by: z.literal('error'), error: z.string(), terminal: terminalSchema.optional() }),
   z.object({ by: z.literal('death') }),
+  /** An agent without hooks has ended. `comments` are the last that were pasted to it; other messages have no link. */
+  z.object({ by: z.literal('exit'), comments: z.array(commentLinkSchema) }),
 ]);
 
 /** No notice repeats a comment. Text in one is the agent's, the operator's or our own. */
@@ -41,7 +43,12 @@ const noticeContentSchema = z.discriminatedUnion('kind', [
     label: z.string(),
     startKeyword: z.string(),
   }),
-  z.object({ kind: z.literal('waiting'), reason: holdReasonSchema, terminal: terminalSchema.optional() }),
+  z.object({
+    kind: z.literal('waiting'),
+    reason: holdReasonSchema,
+    detail: z.string().optional(),
+    terminal: terminalSchema.optional(),
+  }),
   z.object({ kind: z.literal('undelivered'), comments: z.array(commentLinkSchema) }),
   z.object({ kind: z.literal('set-aside'), comment: commentLinkSchema, id: z.string() }),
   z.object({ kind: z.literal('cut-short'), cause: cutShortSchema }),
@@ -97,4 +104,10 @@ export function socketFlags(socket: string | undefined): string[] {
 
 export function attachCommand({ tmuxName, socket }: Terminal): string {
   return ['tmux', ...socketFlags(socket).map(shellWord), 'attach', '-t', tmuxName].join(' ');
+}
+
+/** The same for a ticket, which gets no path of the host. */
+export function publicAttachCommand(terminal: Terminal): string {
+  if (!terminal.socket?.includes('/')) return attachCommand(terminal);
+  return `tmux -S "$(the-loop sessions socket)" attach -t ${terminal.tmuxName}`;
 }

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { type Checkout, checkoutSchema } from './checkout.ts';
 import { holdReasonSchema } from './message.ts';
 import { meterSchema } from './usage.ts';
+import { commentLinkSchema } from './work-item.ts';
 
 /** What an agent's hooks have said so far. */
 const signalsSchema = z.object({
@@ -41,6 +42,8 @@ const agentSchema = z.object({
   /** Set when its program lacks a signal that we rely on. */
   degraded: z.string().optional(),
   tokenHash: z.string().optional(),
+  /** The comments last pasted to it, when it gives no receipts. Absent until something has been. */
+  unconfirmed: z.array(commentLinkSchema).optional(),
   signals: signalsSchema.optional(),
 });
 export type Agent = z.infer<typeof agentSchema>;
@@ -73,6 +76,8 @@ export type Doing = z.infer<typeof doingSchema>;
 const homeSchema = z.object({
   slug: z.string().optional(),
   tmuxName: z.string().optional(),
+  /** The tmux server that has that name. */
+  socket: z.string().optional(),
   cwd: z.string().optional(),
   checkout: checkoutSchema.optional(),
 });
@@ -107,6 +112,8 @@ const deliverySchema = z.object({
   hold: z.object({ reason: holdReasonSchema, since: z.number(), told: z.boolean() }).optional(),
   /** The ticket has been told that it is queued for a slot. */
   toldQueued: z.boolean().optional(),
+  /** Its agent was last ended only to be resumed in the sandbox. */
+  isToConfine: z.boolean().optional(),
 });
 export type Delivery = z.infer<typeof deliverySchema>;
 
@@ -175,6 +182,7 @@ export interface SessionSummary extends Pick<Delivery, 'failure' | 'hold'> {
   runner: string;
   activity: Activity;
   tmuxName?: string;
+  socket?: string;
   cwd?: string;
   checkout?: Checkout;
   conversationId?: string;
@@ -190,7 +198,7 @@ export function summaryOf(state: SessionState): SessionSummary {
   const { generation, runner, home, conversation } = state;
   return {
     ...{ generation, runner, activity: activityOf(state), batch: batchOf(state), isStalled: isStalled(state) },
-    ...{ tmuxName: home.tmuxName, cwd: home.cwd, checkout: home.checkout },
+    ...{ tmuxName: home.tmuxName, socket: home.socket, cwd: home.cwd, checkout: home.checkout },
     ...{ conversationId: conversation.id, turnError: conversation.turnError },
     ...(state.phase === 'closed'
       ? { closedFor: state.closedFor }

@@ -13,7 +13,9 @@ export const slotSchema = z.object({
   /** Why it was passed over. */
   blockedBy: z.enum(['capacity', 'usage-limit']).optional(),
   /** Its agent has outlived its session. If the slot is recalled, the agent is to be ended. */
-  leftover: z.object({ ref: z.string(), tmuxName: z.string(), epoch: z.string() }).optional(),
+  leftover: z
+    .object({ ref: z.string(), tmuxName: z.string(), epoch: z.string(), socket: z.string().optional() })
+    .optional(),
 });
 export type Slot = z.infer<typeof slotSchema>;
 

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { lstatSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import type { Config } from '../config/schema.ts';
 import { DEFAULT_PLATFORM } from '../platform/registry.ts';
 
 // The kernel's limit is 104 bytes on macOS and 108 on Linux.
@@ -33,6 +34,20 @@ export function statePaths(root: string): typeof UNDER_ROOT & { redisSocket: str
   const digest = createHash('sha256').update(root).digest('hex').slice(0, 16);
   const sockets = fits ? paths.run : `/tmp/the-loop-${process.getuid?.()}-${digest}`;
   return { ...paths, redisSocket: join(sockets, 'redis.sock'), daemonSocket: join(sockets, 'daemon.sock') };
+}
+
+/** The server on which agents are started. Our own has a name, not a path, so that a ticket may show it. */
+export function tmuxSocket({ routing, state }: Config): string {
+  return routing.tmux.socket ?? `the-loop-${createHash('sha256').update(state.root).digest('hex').slice(0, 8)}`;
+}
+
+/** The server of a session's pane. One that names none was made by an earlier release, or by the Python tool. */
+export function tmuxSocketOf(
+  config: Config,
+  session: { tmuxName?: string; socket?: string; activity?: string },
+): string {
+  if (!session.tmuxName || session.activity === 'hibernated') return tmuxSocket(config);
+  return session.socket ?? config.routing.tmux.socket ?? 'default';
 }
 
 /** Makes a folder that only we can enter and that git ignores, as the state root may sit in a repository. */

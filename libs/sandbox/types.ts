@@ -40,9 +40,12 @@ export const wrappedSchema = z.object({
 });
 export type Wrapped = z.infer<typeof wrappedSchema>;
 
+export const problemSchema = z.object({ reason: z.string(), fix: z.string() });
+export type Problem = z.infer<typeof problemSchema>;
+
 export interface Sandbox {
   /** Gives the command that runs `argv` under the policy. Throws the problem, if there is one. */
   wrap(argv: readonly string[], policy: Policy): Promise<Wrapped>;
-  /** What keeps it from starting on this machine, with the remedy. */
-  problem(): Promise<string | undefined>;
+  /** What keeps it from starting on this machine. */
+  problem(): Promise<Problem | undefined>;
 }

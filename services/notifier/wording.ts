@@ -1,9 +1,10 @@
 import { type FailureCause, HOLD_EXPLANATIONS } from '../../libs/domain/message.ts';
 import type { Notice, NoticeOf, Refusal, Terminal } from '../../libs/domain/notice.ts';
-import { attachCommand } from '../../libs/domain/notice.ts';
+import { publicAttachCommand } from '../../libs/domain/notice.ts';
 
 const QUOTED_CHARACTERS = 20_000;
 const LISTED_COMMENTS = 50;
+const HOST_PATH = /(?<![\w.])\/[^\s:;'"]+/g;
 
 export function noticeText({ ref, content }: Notice): string {
   switch (content.kind) {
@@ -45,26 +46,32 @@ function announcement(ref: string, { harness, terminal }: NoticeOf<'attach'>): s
     `To join it, or only to watch, on ${where}:`,
     '',
     '```sh',
-    attachCommand(terminal),
+    publicAttachCommand(terminal),
     `the-loop sessions attach --work-item '${ref}' --read-only`,
     '```',
   ].join('\n');
 }
 
-function waiting(ref: string, { reason, terminal }: NoticeOf<'waiting'>): string {
+function waiting(ref: string, { reason, detail, terminal }: NoticeOf<'waiting'>): string {
   const told = `Work on \`${ref}\` is waiting, because ${HOLD_EXPLANATIONS[reason]}. Messages are held, and will be delivered in order.`;
   if (reason === 'paused') return `${told} The resume command releases them.`;
+  // `the-loop doctor` has the paths.
+  if (detail) return `${told}\n\nFor the operator: ${detail.replace(HOST_PATH, '…')}. \`the-loop doctor\` checks it.`;
   return told + howToLook(terminal);
 }
 
 function cutShort(ref: string, { cause }: NoticeOf<'cut-short'>): string {
+  if (cause.by === 'exit') {
+    const links = cause.comments.map(({ url }) => `\n- ${url}`).join('');
+    return `The agent for \`${ref}\` has ended. It does not confirm what it reads, so the last messages that it was sent may be unread. Post again any that it has not acted on, and it is resumed.${links && `\n${links}`}`;
+  }
   if (cause.by === 'death')
     return `The agent for \`${ref}\` ended in the middle of a turn, so its work may be unfinished. Ask it here to carry on, and it is resumed.`;
   return `The agent for \`${ref}\` has the messages, but its turn stopped at an error from the model (\`${cause.error}\`). Once that is mended, ask it here to carry on.${howToLook(cause.terminal)}`;
 }
 
 function howToLook(terminal: Terminal | undefined): string {
-  return terminal ? `\n\nTo look, on the host:\n\n\`\`\`sh\n${attachCommand(terminal)}\n\`\`\`` : '';
+  return terminal ? `\n\nTo look, on the host:\n\n\`\`\`sh\n${publicAttachCommand(terminal)}\n\`\`\`` : '';
 }
 
 function undelivered(ref: string, { comments }: NoticeOf<'undelivered'>): string {

@@ -7,13 +7,14 @@ import type { SessionState } from '../../libs/domain/session-state.ts';
 import type { ServiceContext } from '../../libs/runtime/service.ts';
 import type { Checkouts } from './checkout/checkouts.ts';
 import type { MachineAccess } from './machine/access.ts';
-import type { Watcher } from './tmux/watcher.ts';
+import type { Server, Servers } from './tmux/servers.ts';
 
-export interface Runner extends ServiceContext, MachineAccess {
+/** In a pass, `tmux` and `watcher` are those of the session's server. */
+export interface Runner extends ServiceContext, MachineAccess, Server {
   name: string;
   /** Undefined when checkouts are off. */
   checkouts: Checkouts | undefined;
-  watcher: Watcher;
+  servers: Servers;
   driverFor: DriverFor;
 }
 

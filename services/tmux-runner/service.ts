@@ -18,8 +18,9 @@ import { type Checkouts, createCheckouts } from './checkout/checkouts.ts';
 import { answerInspection } from './inspections/answer.ts';
 import { openMountedMachine, openOwnMachine } from './machine/access.ts';
 import type { Runner } from './runner.ts';
+import { sandboxProblem } from './session/confine.ts';
 import { drainSession } from './session/drain.ts';
-import { Watcher } from './tmux/watcher.ts';
+import { Servers } from './tmux/servers.ts';
 
 /** Wide, so that clones and setup commands, which have a limit of their own, hold up no delivery. */
 const CONCURRENT_SESSIONS = 1000;
@@ -36,9 +37,9 @@ export const tmuxRunnerService: Service = {
       openMachine(config, context.env, context.configFile),
       loadDrivers(),
     ]);
-    const watcher = new Watcher(access.tmux, context.config, (itemId) => outbox.waker.wake(itemId));
+    const servers = new Servers(access, context.config, (itemId) => outbox.waker.wake(itemId));
     const checkouts = openCheckouts(context, access.machine);
-    const runner: Runner = { ...context, ...access, name, watcher, checkouts, driverFor };
+    const runner: Runner = { ...context, ...access, ...servers.at(access.socket), name, servers, checkouts, driverFor };
 
     const drainer = drainLane(context, outbox, {
       concurrency: CONCURRENT_SESSIONS,
@@ -53,11 +54,11 @@ export const tmuxRunnerService: Service = {
 
     const adoption = adoptStrays(runner);
     return {
-      problem: access.problem,
+      problem: async () => (await access.problem()) ?? sandboxProblem({ runner, settings: context.config().routing }),
       async stop(): Promise<void> {
         adoption.stop();
         await Promise.all([drainer.stop(), inspector.stop()]);
-        watcher.stop();
+        servers.close();
         access.close();
       },
     };

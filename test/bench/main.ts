@@ -9,6 +9,7 @@ import { connectWorker } from '../../libs/store/connect.ts';
 import { keys } from '../../libs/store/keys.ts';
 import { createStack } from '../support/stack.ts';
 import { until } from '../support/until.ts';
+import { compareConfinement } from './confinement.ts';
 import { median, now, percentile, printFigure } from './figures.ts';
 import { cpuSeconds, daemonProcesses, residentMiB } from './footprint.ts';
 import { writeLargeLog } from './large-log.ts';
@@ -67,6 +68,8 @@ async function medianBurst(total: number, rounds: number) {
 }
 
 const parts = {
+  sandbox: compareConfinement,
+
   async idle() {
     await haveSessions(50);
     await until('the announcements', () => stack.events('session.announced').length === 50, 120_000);

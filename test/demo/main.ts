@@ -1,5 +1,6 @@
 import { createInterface } from 'node:readline';
 import { agentHarness } from '../support/agent/agent-log.ts';
+import { CAN_CONFINE, WITHOUT_SANDBOX } from '../support/sandbox.ts';
 import { createStack } from '../support/stack.ts';
 import { heading, say } from './narrate.ts';
 import { takeComments } from './take-comments.ts';
@@ -20,7 +21,8 @@ const interrupted = new Promise<never>((_, reject) => {
 interrupted.catch(() => {});
 
 heading('the-loop demo');
-say('Real: the-loop, Redis, tmux and git, all private to this run.');
+say(`Real: the-loop, Redis, tmux${CAN_CONFINE ? ', git and the sandbox' : ' and git'}, all private to this run.`);
+if (!CAN_CONFINE) say(`Left out: the sandbox. ${WITHOUT_SANDBOX}.`);
 say('Stand-ins: GitHub is a local server, and the agent is a small script with no model.');
 
 const stack = await createStack({

@@ -10,6 +10,7 @@ const agent = (changes = {}) => ({
   mode: 'fresh',
   startedAt: 0,
   briefed: true,
+  isConfined: true,
   ...changes,
 });
 const state = (phase, changes = {}) => ({

@@ -24,7 +24,15 @@ export const wanted = (changes = {}) => ({
 
 export const situation = (changes = {}) => ({
   ...{ now: NOW, newId: 'new', itemId: ITEM_ID, record: { item, generation: 1 }, wanted: wanted(), settings },
-  ...{ waiting: [], slot: undefined, runner: 'here', mayStartServer: true, maxRetries: 3, abilities: HOOKED },
+  ...{
+    waiting: [],
+    slot: undefined,
+    runner: 'here',
+    socket: 'agents',
+    mayStartServer: true,
+    maxRetries: 3,
+    abilities: HOOKED,
+  },
   ...changes,
 });
 

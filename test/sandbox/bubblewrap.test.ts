@@ -1,4 +1,5 @@
 import {
+  chmodSync,
   existsSync,
   mkdirSync,
   mkdtempSync,
@@ -15,10 +16,12 @@ import { resolvePaths } from '../../libs/config/paths.ts';
 import { configSchema } from '../../libs/config/schema.ts';
 import { localMachine } from '../../libs/machine/machine.ts';
 import { bubblewrap } from '../../libs/sandbox/bubblewrap/bubblewrap.ts';
-import { missingRequirement } from '../../libs/sandbox/bubblewrap/problems.ts';
+import { missingRequirement } from '../../libs/sandbox/bubblewrap/requirements.ts';
 import { seccompFilter } from '../../libs/sandbox/bubblewrap/seccomp.ts';
+import { Toolchain } from '../../libs/sandbox/bubblewrap/toolchain.ts';
 import { confinedMachine, NOTHING } from '../../libs/sandbox/policy.ts';
 import { CAN_CONFINE } from '../support/sandbox.ts';
+import { until } from '../support/until.ts';
 
 /** An operator's machine in a folder. Each of `files` is a text, or a link if it begins with `->`. */
 function host(files: Record<string, string>, { path = [] as string[], env: extra = {} } = {}) {
@@ -150,12 +153,13 @@ describe.runIf(CAN_CONFINE)('in the sandbox', () => {
     expect([stdout, existsSync(at('work/a/b/secret/key')), existsSync(at('work/a/b/new'))]).toEqual(['', true, true]);
   });
 
-  test("the system's private files are closed, also to root", async () => {
-    const { sh } = host({});
-    const { stdout } = await sh(
-      'find /etc -type f ! -perm -o=r -size +0; test -s /etc/shadow && echo shadow; grep CapEff /proc/self/status',
-    );
-    expect(stdout).toMatch(/^CapEff:\s+0+$/);
+  test("the system's private settings are hidden, and even root has no capability", async () => {
+    const { at, sh } = host({ 'etc/open': '', 'etc/app/key': '', 'etc/closed/any': '' });
+    chmodSync(at('etc/app/key'), 0o640);
+    chmodSync(at('etc/closed'), 0o750);
+    const { secrets } = new Toolchain({}, [at('home')]).addMachine([at('etc')]);
+    expect(secrets.toSorted()).toEqual([at('etc/app/key'), at('etc/closed')]);
+    expect((await sh('grep CapEff /proc/self/status')).stdout).toMatch(/^CapEff:\s+0+$/);
   });
 
   test('only allowed variables are there, and none is in an argument or in process 1', async () => {
@@ -183,17 +187,23 @@ describe.runIf(CAN_CONFINE)('in the sandbox', () => {
       { 'bin/bwrap': '#!/bin/sh\necho "bwrap: setting up uid map: Permission denied" >&2; exit 1' },
       { path: ['bin'] },
     );
-    expect(await sandbox.problem()).toMatch(/uid map: Permission denied; .*routing\.sandbox\.enabled/);
+    expect(await sandbox.problem()).toEqual({
+      reason: expect.stringContaining('uid map: Permission denied'),
+      fix: expect.stringContaining('routing.sandbox.enabled'),
+    });
     await expect(sh('touch ran')).rejects.toThrow('the sandbox cannot start');
     expect(existsSync(at('work/ran'))).toBe(false);
     rmSync(at('bin/bwrap'));
-    expect(await sandbox.problem()).toBeUndefined();
+    await until('the sandbox to start', async () => !(await sandbox.problem()));
   });
 });
 
 test('what a machine lacks is named, with the remedy', () => {
-  expect(missingRequirement({}, { platform: 'darwin', arch: 'arm64' })).toMatch(/macOS; run the runner on Linux/);
-  expect(missingRequirement({}, { platform: 'linux', arch: 'x64' })).toContain('apt-get install bubblewrap socat');
+  expect(missingRequirement({}, { platform: 'darwin', arch: 'arm64' })).toEqual({
+    reason: 'it needs Linux, and this is macOS',
+    fix: expect.stringContaining('run the runner on Linux'),
+  });
+  expect(missingRequirement({}, { platform: 'linux', arch: 'x64' }).fix).toContain('apt-get install bubblewrap socat');
 });
 
 test.each([

@@ -10,7 +10,20 @@ import { findProgram } from '../../libs/machine/programs.ts';
 import { createOrigin } from '../support/git.ts';
 import { createStack } from '../support/stack.ts';
 
-const TOOLS = ['git', 'tmux', 'sh', 'env', 'ps', 'cat', 'redis-server', 'valkey-server'];
+const TOOLS = [
+  'git',
+  'tmux',
+  'sh',
+  'env',
+  'ps',
+  'cat',
+  'redis-server',
+  'valkey-server',
+  'bwrap',
+  'socat',
+  'setsid',
+  'sleep',
+];
 
 /** A host with no config and no exported secret. Its PATH has no real agent, and a `gh` that is signed in. */
 export async function newHost({ agents = ['claude'] } = {}) {

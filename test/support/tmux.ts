@@ -6,9 +6,9 @@ import { until } from './until.ts';
 const NO_SERVER = /no server running|error connecting to|server exited|no current target|no sessions/;
 
 /** A tmux server on a socket in `dir`. It starts with its first session, whoever makes that. */
-export function privateTmux(dir: string) {
+export function privateTmux(dir: string, name = 'tmux.sock') {
   mkdirSync(dir, { recursive: true });
-  const socket = resolve(dir, 'tmux.sock');
+  const socket = resolve(dir, name);
   const viewers: string[] = [];
 
   return {

@@ -3,11 +3,12 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { afterAll, expect, test } from 'vitest';
+import { forLineMode } from '../../services/tmux-runner/delivery/send.ts';
 import { blockReader } from '../../services/tmux-runner/tmux/control-client.ts';
 import { listPanes } from '../../services/tmux-runner/tmux/panes.ts';
 import { paste } from '../../services/tmux-runner/tmux/paste.ts';
 import { newSession } from '../../services/tmux-runner/tmux/sessions.ts';
-import { connectTmux, quote } from '../../services/tmux-runner/tmux/tmux.ts';
+import { connectTmux } from '../../services/tmux-runner/tmux/tmux.ts';
 import { privateTmux } from '../support/tmux.ts';
 import { until } from '../support/until.ts';
 
@@ -83,23 +84,24 @@ test('a successor, a dead pane and a missing session are each named, and leave n
   expect(await server.buffers()).toEqual([]);
 });
 
-test('any text passes through the command parser unchanged', async () => {
+test('any text is pasted unchanged', async () => {
   const syntax = fc.constantFrom(...'"\'\\$~#{};%\n\r\t -\x1b\x7f', '#{pane_id}', '%if', '\\;', '$HOME', '\\101');
   const text = fc
     .array(fc.oneof(syntax, fc.string({ unit: 'binary' })), { minLength: 1 })
     .map((parts) => parts.join('').replaceAll('\0', '') || '-');
-  const file = join(dir, 'buffer');
+  const { pane, typed } = await recorder('texts');
+  let [seq, sent] = [0, ''];
   await fc.assert(
     fc.asyncProperty(text, async (value) => {
-      const result = await tmux.run(
-        `if-shell -F 1 { set-buffer -b b -- ${quote(value)} ; save-buffer -b b ${file} ; delete-buffer -b b }`,
-        { startServer: true },
-      );
-      expect(result.outcome).toBe('ok');
-      expect(readFileSync(file, 'utf8')).toBe(value);
+      const target = { sessionName: 'texts', pane, requireStillCursor: false, batch: { id: `b${++seq}`, seq } };
+      expect(await paste(tmux, target, [value], true)).toEqual({ outcome: 'pasted' });
+      // tmux pastes a line feed as a carriage return.
+      sent += `${value.replaceAll('\n', '\r')}\r`;
     }),
     { seed: 1, numRuns: 300 },
   );
+  await until('the last paste', () => typed().length >= sent.length);
+  expect(typed()).toBe(sent);
 });
 
 test('control output is read the same however it is cut, and a pane cannot end a block', () => {
@@ -117,4 +119,11 @@ test('control output is read the same however it is cut, and a pane cannot end a
     }),
     { seed: 1 },
   );
+});
+
+test("in line mode no line exceeds the kernel's limit, which is 1,024 bytes on macOS", () => {
+  const text = ['x'.repeat(1030), '😀'.repeat(700), 'short'].join('\n');
+  const lines = forLineMode(text, 1000).split('\n');
+  expect(lines.filter((line) => Buffer.byteLength(line) > 1000)).toEqual([]);
+  expect(lines.join('')).toBe(text.replaceAll('\n', ''));
 });

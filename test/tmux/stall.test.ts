@@ -33,7 +33,7 @@ test('no control client queues at a stalled server, which would crash it when it
   const before = controlClients();
   process.kill(pid, 'SIGSTOP');
   try {
-    const silence = { outcome: 'unknown', error: 'tmux did not answer within 1 s' };
+    const silence = { outcome: 'unknown', error: 'tmux did not answer within 1 s', isSilence: true };
     expect(await askForPid()).toEqual(silence);
     expect(await Promise.all([askForPid(), restarted.run('list-sessions')])).toEqual([silence, silence]);
     expect(controlClients()).toBe(before);

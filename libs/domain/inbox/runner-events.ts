@@ -13,6 +13,7 @@ const outcomeSchema = z.discriminatedUnion('kind', [
   z.object({
     kind: z.literal('waited-long'),
     reason: holdReasonSchema,
+    detail: z.string().optional(),
     place: placeSchema.optional(),
     terminal: terminalSchema.optional(),
   }),

@@ -1,20 +1,24 @@
+import { createHash } from 'node:crypto';
 import { existsSync, statSync } from 'node:fs';
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import writeFileAtomic from 'write-file-atomic';
 import { homeOf } from '../../config/paths.ts';
 import type { Config } from '../../config/schema.ts';
-import { secretVariableNames } from '../../config/secrets.ts';
+import { secretFiles, secretVariableNames } from '../../config/secrets.ts';
 import { describeFailure, localMachine } from '../../machine/machine.ts';
 import { findProgram } from '../../machine/programs.ts';
 import { makePrivateFolder, statePaths } from '../../runtime/state-paths.ts';
 import { NOTHING } from '../policy.ts';
-import type { Policy, Sandbox, Wrapped } from '../types.ts';
+import { untilItWorks, wordProblem } from '../problem.ts';
+import type { Policy, Problem, Sandbox, Wrapped } from '../types.ts';
 import enter from './enter.sh?raw';
 import { allowedVariables, CERTIFICATE_VARIABLES, exportScript, gitSettings } from './environment.ts';
 import launch from './launch.sh?raw';
 import { mountArguments, type Surroundings } from './mounts.ts';
-import { cannotStart, missingRequirement } from './problems.ts';
+import { cannotStart, missingRequirement } from './requirements.ts';
 import { seccompFilter } from './seccomp.ts';
 import { pathFolders, Toolchain } from './toolchain.ts';
 import { follow } from './trail.ts';
@@ -23,6 +27,7 @@ import { follow } from './trail.ts';
 const BUNDLE = fileURLToPath(new URL('.', import.meta.url));
 const GIT_SETTINGS = '/run/the-loop/gitconfig';
 const PASSING_HOME = '/run/the-loop/home';
+const FILTER = seccompFilter();
 const TRIAL_MS = 30_000;
 
 /** A script is an argument, which every process listing shows. */
@@ -31,7 +36,6 @@ const bare = (script: string): string => script.replace(/^ *#.*\n/gm, '');
 /** Confines commands on the machine that this process runs on. `env` is the operator's. */
 export function bubblewrap(config: Config, configFile: string | undefined, env: NodeJS.ProcessEnv): Sandbox {
   const paths = statePaths(config.state.root);
-  const filter = join(paths.run, 'seccomp-filter');
   const home = follow(homeOf(env))?.real ?? homeOf(env);
   const around: Surroundings = {
     homes: [home, '/root', '/home'],
@@ -41,7 +45,6 @@ export function bubblewrap(config: Config, configFile: string | undefined, env: 
   const newToolchain = (): Toolchain =>
     new Toolchain(env, [home, ...around.secrets.flatMap((path) => follow(path)?.real ?? [])]);
   let survey: { stamp: string; toolchain: Toolchain; git: Promise<string> } | undefined;
-  let trial: Promise<string | undefined> | undefined;
 
   /** Takes some tens of milliseconds, so it is repeated only when something has been installed or set. */
   function surveyMachine(): NonNullable<typeof survey> {
@@ -53,7 +56,7 @@ export function bubblewrap(config: Config, configFile: string | undefined, env: 
     return survey;
   }
 
-  async function build(argv: readonly string[], policy: Policy): Promise<Wrapped> {
+  async function build(argv: readonly string[], policy: Policy, filter: string): Promise<Wrapped> {
     const { toolchain, git } = surveyMachine();
     const [bwrap = 'bwrap', socat = 'socat'] = ['bwrap', 'socat'].map((name) => findProgram(name, env));
     const programs = newToolchain();
@@ -68,7 +71,6 @@ export function bubblewrap(config: Config, configFile: string | undefined, env: 
     };
     variables.PATH = `${paths.bin}:${variables.PATH ?? '/usr/bin:/bin'}`;
     const reads = [...policy.reads, ...CERTIFICATE_VARIABLES.flatMap((name) => env[name] || [])];
-    if (!existsSync(filter)) await writeFilter();
     const { socket = '', port, forwards = [] } = policy.gateway ?? {};
     return {
       argv: [
@@ -84,48 +86,52 @@ export function bubblewrap(config: Config, configFile: string | undefined, env: 
     };
   }
 
-  async function writeFilter(): Promise<void> {
-    makePrivateFolder(paths.run);
-    await writeFileAtomic(filter, seccompFilter(), { fsync: false });
-  }
-
-  async function tryOut(): Promise<string | undefined> {
+  /** It leaves nothing behind, since `doctor` only looks. */
+  async function tryOut(): Promise<Problem | undefined> {
     const missing = missingRequirement(env);
     if (missing) return missing;
-    await writeFilter();
-    const policy = { ...NOTHING, cwd: '/usr', isReadOnly: true };
-    const result = await localMachine(env).run({ ...(await build(['true'], policy)), timeoutMs: TRIAL_MS });
-    if (result.outcome === 'exited' && result.code === 0) return undefined;
-    return cannotStart(describeFailure('bwrap', result, { timeoutMs: TRIAL_MS }));
+    const folder = await mkdtemp(join(tmpdir(), 'the-loop-'));
+    try {
+      await writeFile(join(folder, 'filter'), FILTER);
+      const command = await build(
+        ['/bin/sh', '-c', ':'],
+        { ...NOTHING, cwd: '/usr', isReadOnly: true },
+        join(folder, 'filter'),
+      );
+      const result = await localMachine(env).run({ ...command, timeoutMs: TRIAL_MS });
+      if (result.outcome === 'exited' && result.code === 0) return undefined;
+      return cannotStart(describeFailure('bwrap', result, { timeoutMs: TRIAL_MS }));
+    } finally {
+      await rm(folder, { recursive: true });
+    }
   }
 
-  /** Only success is remembered, so a remedy needs no restart. */
-  async function problem(): Promise<string | undefined> {
-    trial ??= tryOut().catch((error: Error) => cannotStart(error.message));
-    const found = await trial;
-    if (found) trial = undefined;
-    return found;
-  }
-
+  // Named after its content, so that another release writes its own.
+  const filter = join(paths.run, `seccomp-${createHash('sha256').update(FILTER).digest('hex').slice(0, 12)}`);
+  const problem = untilItWorks(() => tryOut().catch((error: Error) => cannotStart(error.message)));
   return {
     problem,
     async wrap(argv, policy): Promise<Wrapped> {
       const found = await problem();
-      if (found) throw new Error(found);
-      return build(argv, policy);
+      if (found) throw new Error(wordProblem(found));
+      if (!existsSync(filter)) {
+        makePrivateFolder(paths.run);
+        await writeFileAtomic(filter, FILTER);
+      }
+      return build(argv, policy, filter);
     },
   };
 }
 
 function secretPaths(config: Config, configFile: string | undefined, env: NodeJS.ProcessEnv): string[] {
-  const { state, routing, eventLog, integrations, redis } = config;
+  const { state, routing, eventLog, redis } = config;
   const { socket = '' } = routing.tmux;
   const tmuxFolders = ['/tmp', env.TMUX_TMPDIR].map((folder) => folder && join(folder, `tmux-${process.getuid?.()}`));
   return [
     ...[state.root, dirname(statePaths(state.root).redisSocket), eventLog.path, routing.workspace.root],
     // A folder stays hidden when an editor replaces the file in it.
     configFile?.replace(/(?<=\/\.the-loop)\/[^/]+$/, ''),
-    ...[configFile, integrations.github.app.privateKeyFile],
+    ...[configFile, ...secretFiles(config)],
     ...[socket.includes('/') ? socket : undefined, ...tmuxFolders],
     /^(?:\w*unix:(?:\/\/)?)?(\/[^?]+)/.exec(redis.url ?? '')?.[1],
   ].flatMap((path) => path || []);

@@ -52,9 +52,9 @@ export class Toolchain {
     private readonly guarded: readonly [home: string, ...others: string[]],
   ) {}
 
-  addMachine(): this {
+  addMachine(systemSettings: readonly string[] = SYSTEM_SETTINGS): this {
     const [home] = this.guarded;
-    for (const folder of SYSTEM_SETTINGS) this.#hidePrivateSettings(folder);
+    for (const folder of systemSettings) this.#hidePrivateSettings(folder);
     for (const folder of pathFolders(this.env)) this.#addProgramFolder(folder, []);
     for (const { variable, folder, shows } of MANAGERS) {
       const root = this.env[variable] || join(home, folder);

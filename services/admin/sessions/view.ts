@@ -6,6 +6,7 @@ import { attachCommand } from '../../../libs/domain/notice.ts';
 import { NO_USAGE } from '../../../libs/domain/usage.ts';
 import { formatRef } from '../../../libs/platform/refs.ts';
 import { platformOf } from '../../../libs/platform/registry.ts';
+import { tmuxSocketOf } from '../../../libs/runtime/state-paths.ts';
 import { cleanText } from '../../../libs/text/clean-text.ts';
 import { isoTime } from '../api.ts';
 import { OVER_BUDGET } from '../deliveries/list.ts';
@@ -22,8 +23,9 @@ export function activityOf({ wanted, state }: SessionFacts): SessionView['state'
 export function viewSession(facts: SessionFacts, config: Config): SessionView {
   const { ref, record, wanted, state, waiting } = facts;
   const { item, control, process } = record;
-  const { tmux, graph } = settingsFor(config, item);
+  const { graph } = settingsFor(config, item);
   const tmuxName = state?.tmuxName;
+  const socket = tmuxSocketOf(config, state ?? {});
   return {
     ref,
     workItem: { ref, provider: item.provider, owner: item.owner, repo: item.repo, number: item.number },
@@ -33,7 +35,8 @@ export function viewSession(facts: SessionFacts, config: Config): SessionView {
     harnessSessionId: state?.conversationId ?? state?.agent?.conversationId ?? '',
     cwd: state?.cwd ?? '',
     tmuxTarget: tmuxName ?? '',
-    attachCommand: tmuxName ? attachCommand({ tmuxName, socket: tmux.socket, runner: wanted.runner }) : null,
+    tmuxSocket: socket,
+    attachCommand: tmuxName ? attachCommand({ tmuxName, socket, runner: wanted.runner }) : null,
     runner: wanted.runner,
     status: statusOf(facts),
     state: activityOf(facts),

@@ -46,7 +46,10 @@ export function onOutcome(decision: Decision, { generation, outcome }: RunnerEve
       return;
     case 'waited-long':
       if (session)
-        decision.notify({ kind: 'waiting', reason: outcome.reason, terminal: outcome.terminal }, outcome.place);
+        decision.notify(
+          { kind: 'waiting', reason: outcome.reason, detail: outcome.detail, terminal: outcome.terminal },
+          outcome.place,
+        );
       return;
     case 'cut-short':
       if (session) decision.notify(outcome);

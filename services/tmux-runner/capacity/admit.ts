@@ -7,11 +7,13 @@ import type { Slot } from '../../../libs/domain/slot.ts';
 import { leftoverId } from '../../../libs/domain/slot.ts';
 import { auditEvent } from '../../../libs/event-log/audit-event.ts';
 import { AGAIN, type DrainResult } from '../../../libs/queue/drain-lane.ts';
+import { tmuxSocketOf } from '../../../libs/runtime/state-paths.ts';
 import { listRunners } from '../../../libs/store/runners.ts';
 import type { Runner } from '../runner.ts';
 import { listAllPanes } from '../tmux/panes.ts';
 import { probeAgent } from '../tmux/probe.ts';
 import { clearSession, endAgent } from '../tmux/sessions.ts';
+import type { Tmux } from '../tmux/tmux.ts';
 import { planAdmission } from './plan-admission.ts';
 
 /** Other runners free a repository's room, leftover agents exit and config edits raise caps, without waking us. */
@@ -19,6 +21,8 @@ const RECHECK_MS = 2000;
 /** A limited agent that has not tried again for this long, being paused, holds nobody up any more. */
 const LIMIT_MEMORY_MS = 3_600_000;
 const REMEMBERED_TURNS = 1000;
+
+type Leftover = NonNullable<Slot['leftover']>;
 
 const served: string[] = [];
 
@@ -95,15 +99,20 @@ function longestIdleFirst(holders: Map<string, SessionState>): string[] {
 
 /** Ends this runner's recalled leftovers, and frees the slots of those that are gone. Returns how many it freed. */
 async function freeLeftovers(runner: Runner, own: readonly Slot[]): Promise<number> {
-  const { store, tmux, environment } = runner;
+  const { store, environment } = runner;
   const leftovers = own.flatMap(({ leftover }) => leftover ?? []);
   if (leftovers.length === 0) return 0;
-  for (const { leftover, status } of own) if (leftover && status === 'recalled') await end(runner, leftover);
+  for (const { leftover, status } of own)
+    if (leftover && status === 'recalled') await end({ ...runner, tmux: serverOf(runner, leftover) }, leftover);
 
-  const listing = await listAllPanes(tmux);
-  if (listing.outcome === 'unknown') return 0;
-  const live = listing.outcome === 'listed' ? listing.panes.filter(({ dead }) => !dead) : [];
-  const gone = leftovers.filter(({ epoch }) => !live.some((pane) => pane.epoch === epoch));
+  const gone: Leftover[] = [];
+  for (const tmux of new Set(leftovers.map((leftover) => serverOf(runner, leftover)))) {
+    const listing = await listAllPanes(tmux);
+    if (listing.outcome === 'unknown') continue;
+    const live = listing.outcome === 'listed' ? listing.panes.filter(({ dead }) => !dead) : [];
+    const there = leftovers.filter((leftover) => serverOf(runner, leftover) === tmux);
+    gone.push(...there.filter(({ epoch }) => !live.some((pane) => pane.epoch === epoch)));
+  }
   for (const { epoch } of gone) {
     await rm(environment.runFolder(epoch), { recursive: true, force: true });
     await store.write((transaction) => store.slots.remove(transaction, leftoverId(epoch)));
@@ -111,7 +120,11 @@ async function freeLeftovers(runner: Runner, own: readonly Slot[]): Promise<numb
   return gone.length;
 }
 
-async function end(runner: Runner, { ref, tmuxName, epoch }: NonNullable<Slot['leftover']>): Promise<void> {
+function serverOf({ servers, config }: Runner, leftover: Leftover): Tmux {
+  return servers.at(tmuxSocketOf(config(), leftover)).tmux;
+}
+
+async function end(runner: Runner, { ref, tmuxName, epoch }: Leftover): Promise<void> {
   const found = await probeAgent(runner, tmuxName, epoch);
   if (!('pane' in found) || found.pane.epoch !== epoch) return;
   if (!found.pane.dead) {

@@ -21,6 +21,7 @@ const INTERACTION: Record<Settings['interaction']['mode'], string> = {
 const NOTES = {
   messages: 'This session was restarted. Carry on with the work item.',
   wake: 'A person is attaching to this terminal. There is nothing new: do nothing, and wait for them.',
+  confined: 'This session was resumed in a sandbox. There is nothing new: do nothing, and wait for the next message.',
   continue: 'Your last turn stopped at a usage limit. Carry on from where you were.',
 };
 
@@ -47,7 +48,8 @@ export async function renderBatch(pass: Pass, { id, size, purpose }: Batch): Pro
   if (purpose === 'briefing') return wrap(id, 'briefing', await briefingText(pass, templates.briefing, id, members[0]));
   // A start only asks for a running agent, so it has nothing to say to one.
   const spoken = members.filter(({ kind }) => kind !== 'start');
-  if (spoken.length === 0) return wrap(id, 'note', NOTES[purpose]);
+  const isConfining = purpose === 'wake' && 'delivery' in pass.state && pass.state.delivery.isToConfine;
+  if (spoken.length === 0) return wrap(id, 'note', NOTES[isConfining ? 'confined' : purpose]);
   return spoken
     .map((message) => wrap(message.id, 'message', messageText(pass, templates.message, message)))
     .join('\n\n');

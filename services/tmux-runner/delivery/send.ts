@@ -8,8 +8,8 @@ import type { Pane } from '../tmux/panes.ts';
 import { type PasteResult, type PasteTarget, paste, pressEnter } from '../tmux/paste.ts';
 import { renderBatch } from './render.ts';
 
-/** In line mode the kernel cuts a line at 4,095 bytes, and a character takes up to four. */
-const LONG_LINE = /(.{1000})(?=.)/gu;
+/** In line mode Linux cuts a line at 4,095 bytes, and macOS at 1,024. */
+const LINE_BYTES = process.platform === 'linux' ? 4000 : 1000;
 
 export async function pasteBatch(pass: Pass, action: Action<'paste'>): Promise<PasteResult> {
   let text: string;
@@ -37,10 +37,12 @@ export async function readsLines(machine: Machine, pane: Pane): Promise<boolean>
 }
 
 /** Our header no longer shields the lines behind it, so none of them may look like a command. */
-function forLineMode(text: string): string {
+export function forLineMode(text: string, lineBytes: number = LINE_BYTES): string {
+  // A character takes up to four bytes.
+  const piece = new RegExp(`(.{${lineBytes / 4}})(?=.)`, 'gsu');
   const lines = text
     .split('\n')
-    .map((line) => (Buffer.byteLength(line) > 4000 ? line.replace(LONG_LINE, '$1\n') : line));
+    .map((line) => (Buffer.byteLength(line) > lineBytes ? line.replace(piece, '$1\n') : line));
   return lines.join('\n').replace(/^([^\S\n]*)([!/])/gm, '$1\\$2');
 }
 

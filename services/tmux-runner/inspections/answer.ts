@@ -16,6 +16,7 @@ import {
 import { excusedNodes } from '../../../libs/process/state.ts';
 import { putAnswer } from '../../../libs/queue/ask.ts';
 import { DONE, type Verdict, type Work } from '../../../libs/queue/consume.ts';
+import { tmuxSocketOf } from '../../../libs/runtime/state-paths.ts';
 import { AgentFolder } from '../../../libs/sandbox/agent-files.ts';
 import type { Transaction } from '../../../libs/store/transaction.ts';
 import { decodeText } from '../../../libs/text/decode.ts';
@@ -41,11 +42,12 @@ export async function answerInspection(runner: Runner, { head, transaction }: Wo
 }
 
 async function inspect(
-  { store, tmux, checkouts }: Runner,
+  { store, servers, config, checkouts }: Runner,
   { kind, itemId }: Inspection,
 ): Promise<string[] | undefined> {
   const home = (await store.sessions.get(itemId))?.home;
   if (kind === 'unsaved-work') return home?.checkout && checkouts?.unsavedWork(home.checkout);
+  const { tmux } = servers.at(tmuxSocketOf(config(), home ?? {}));
   const listing = home?.tmuxName ? await listPanes(tmux, home.tmuxName) : undefined;
   const pane =
     listing?.outcome === 'listed' ? listing.panes.find(({ owner, epoch }) => owner === itemId && epoch) : undefined;

@@ -4,6 +4,7 @@ import type { Doing, ReachableState, RunningState } from '../../../libs/domain/s
 import { cleanText } from '../../../libs/text/clean-text.ts';
 import type { Pane } from '../tmux/panes.ts';
 import { abandonBatch, acknowledgeIfArrived, readTraces } from './batch.ts';
+import { confinementNote } from './confinement.ts';
 import { deliver } from './deliver.ts';
 import { agentFields, type Draft, deliverable, enter, log, releaseRun, report, terminalOf } from './draft.ts';
 import { askForAdmission, restOrDeliver } from './slots.ts';
@@ -30,7 +31,8 @@ export function afterLook(draft: Draft, state: ReachableState, sight: Sight): Ne
   if (!live) return onGone(draft, state, sight);
   readTraces(draft, sight.traces);
   const { agent, batch } = state;
-  agent.degraded = agent.readsLines ? LINE_MODE_NOTE : live.observation.degraded;
+  const notes = [confinementNote(draft, agent, live), agent.readsLines ? LINE_MODE_NOTE : live.observation.degraded];
+  agent.degraded = notes.filter(Boolean).join('; ') || undefined;
   if (state.phase === 'running') return attend(draft, state, live);
 
   state.phase = 'launched';
@@ -128,12 +130,13 @@ function onGone(draft: Draft, state: ReachableState, { found, traces, screen }: 
 }
 
 function onDied(draft: Draft, state: ReachableState, reason: string): Next {
-  const { signals, restedAfter } = state.agent;
+  const { signals, restedAfter, unconfirmed } = state.agent;
   log(draft, 'session.died', { ...agentFields(state), reason });
   report(draft, { kind: 'died' });
   if (signals?.turnError) noteTurnError(draft, state, signals.turnError);
   const wasInTurn = (signals?.turn === 'running' || signals?.turn === 'dialog') && signals.at !== restedAfter;
   if (wasInTurn && isLeftWaiting(draft, state)) report(draft, { kind: 'cut-short', cause: { by: 'death' } });
+  if (unconfirmed) report(draft, { kind: 'cut-short', cause: { by: 'exit', comments: unconfirmed } });
   // Counted, or a message that kills its agent would respawn it for ever.
   if (state.batch) fail(draft, 'delivery', 'the agent ended before it confirmed the message');
   abandonBatch(draft);

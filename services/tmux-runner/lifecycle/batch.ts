@@ -15,6 +15,7 @@ import type { Situation, Traces } from './step.ts';
 /** A longer message still goes in whole, alone. */
 const BATCH_LIMIT_CHARACTERS = 100_000;
 const FRAME_CHARACTERS = 500;
+const UNCONFIRMED_COMMENTS = 20;
 
 /** A batch under the next number. `begin` makes it the one in flight. */
 export function newBatch({ state, newId }: Draft, purpose: Batch['purpose'], via: Batch['via'], size: number): Batch {
@@ -92,6 +93,11 @@ export function acknowledge(draft: AnyDraft, state: ReachableState, batch: Batch
   const told = messages.filter(({ kind }) => kind !== 'start');
   const isTurn = batch.purpose === 'briefing' || told.length > 0;
   if (messages.length > 0) report(draft, { kind: 'delivered', messages: messages.map(traceOf), isTurn });
+  // A paste lies in the terminal until it is read, and nothing tells us when that is.
+  if (batch.via === 'paste' && isTurn && !givesReceipts(draft, agent)) {
+    const comments = messages.flatMap(({ comment }) => comment ?? []);
+    agent.unconfirmed = [...(agent.unconfirmed ?? []), ...comments].slice(-UNCONFIRMED_COMMENTS);
+  }
   if (state.phase === 'running') state.deliveredAt = draft.now;
   if (isTurn || batch.via === 'argv') Object.assign(conversation, { turnError: undefined, toldTurnError: undefined });
   const entries = told.map(({ heading, text, writtenAt }) => ({ heading, text, writtenAt }));

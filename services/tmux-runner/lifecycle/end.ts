@@ -105,6 +105,8 @@ function finishClose(draft: AnyDraft, closing: Closing, cleared: Observed<'clear
   releaseRun(draft);
   giveUpSlot(draft);
   if (ours?.state === 'live' && ending !== 'ended') leaveRunning(draft, ours.pane.epoch, 'granted');
+  else if (closing.reason === 'expired' || draft.state.generation <= (draft.record.resetGeneration ?? -1))
+    draft.writes.push({ kind: 'remove-home' });
   draft.state = { ...lastingOf(draft.state), phase: 'closed', closedFor: closing.at };
   draft.writes.push({ kind: 'forget-history' });
   report(draft, { kind: 'closed', closingAt: closing.at, leftNothing: summary.tmux !== 'kept' && !home.checkout });
@@ -147,7 +149,7 @@ export function hibernate(draft: Draft, agent: Agent, observed: Observed | undef
       readTraces(draft, observed.result.traces);
       log(draft, 'session.hibernated', agentFields(draft.state));
       releaseRun(draft);
-      giveUpSlot(draft);
+      if (!draft.state.delivery.isToConfine) giveUpSlot(draft);
       enter(draft, { phase: 'hibernated' });
       return 'reread';
     default:
@@ -193,6 +195,7 @@ function leave(draft: AnyDraft, observed: Observed | undefined): Next {
         const unsaved = removal.outcome === 'kept' ? removal.unsaved : [`it could not be removed: ${removal.error}`];
         log(draft, 'workspace.kept', { checkout: checkout?.path, unsaved });
       }
+      draft.writes.push({ kind: 'remove-home' });
       passState(draft);
       return 'done';
     }

@@ -2,6 +2,7 @@ import type { RunningState } from '../../../libs/domain/session-state.ts';
 import { ADMISSION_KEY, leftoverId, type Slot } from '../../../libs/domain/slot.ts';
 import { repositoryKey } from '../../../libs/domain/work-item.ts';
 import { formatRef } from '../../../libs/platform/refs.ts';
+import { isToBeConfined } from './confinement.ts';
 import { deliver } from './deliver.ts';
 import { type AnyDraft, type Draft, deliverable, enter } from './draft.ts';
 import type { Live, Next } from './step.ts';
@@ -66,15 +67,18 @@ export function settleSlot(draft: AnyDraft): void {
 
 /** An agent that outlives its session still takes room. `recalled` has its runner end it as soon as it can. */
 export function leaveRunning(draft: AnyDraft, epoch: string, status: 'granted' | 'recalled'): void {
-  const { tmuxName } = draft.state.home;
-  if (tmuxName && epoch) putSlot(draft, status, { ref: formatRef(draft.record.item), tmuxName, epoch });
+  const { tmuxName, socket } = draft.state.home;
+  if (tmuxName && epoch) putSlot(draft, status, { ref: formatRef(draft.record.item), tmuxName, epoch, socket });
 }
 
 /** An agent with nothing to do offers its room, and hibernates when that is needed or its time has come. */
 export function restOrDeliver(draft: Draft, state: RunningState, live: Live): Next {
   const { now, settings } = draft;
   const { doing } = state;
-  const since = restingSince(draft, state, live);
+  const idleSince = betweenTurnsSince(draft, state, live);
+  if (idleSince !== undefined && isToBeConfined(draft, state.agent, live)) return endToConfine(draft, state, idleSince);
+  const isResting = idleSince !== undefined && deliverable(draft).length === 0;
+  const since = isResting ? Math.max(idleSince, draft.wanted.awakeUntil ?? 0) : undefined;
   const flushMs = draft.abilities?.hasHooks ? TRANSCRIPT_FLUSH_MS : 0;
   // Without hooks, only a long silence shows that it is not working, so it is never asked to leave early.
   const mayLeaveFrom = since !== undefined && flushMs ? since + flushMs : Number.POSITIVE_INFINITY;
@@ -91,6 +95,7 @@ export function restOrDeliver(draft: Draft, state: RunningState, live: Live): Ne
   const next = rest(draft);
   const dueAt = since + Math.max(settings.hibernateAfterSeconds * 1000, flushMs);
   if (now >= dueAt || (isRecalled && offered !== undefined)) {
+    state.delivery.isToConfine = undefined;
     enter(draft, { phase: 'hibernating', agent: state.agent, restingSince: offered });
     return 'reread';
   }
@@ -98,14 +103,27 @@ export function restOrDeliver(draft: Draft, state: RunningState, live: Live): Ne
   return { againAt: Math.min(againAt, dueAt, now < mayLeaveFrom ? mayLeaveFrom : dueAt) };
 }
 
+/** It goes before any waiting message, which the resumed agent gets. */
+function endToConfine(draft: Draft, { agent, delivery }: RunningState, idleSince: number): Next {
+  const flushedAt = idleSince + TRANSCRIPT_FLUSH_MS;
+  if (draft.now < flushedAt) return { againAt: flushedAt };
+  delivery.isToConfine = true;
+  enter(draft, { phase: 'hibernating', agent });
+  return 'reread';
+}
+
 /** Undefined while ending the agent could lose something or surprise someone. */
-function restingSince(draft: Draft, state: RunningState, { pane, paneCount, observation }: Live): number | undefined {
-  const { abilities, wanted, settings } = draft;
+function betweenTurnsSince(
+  draft: Draft,
+  state: RunningState,
+  { pane, paneCount, observation }: Live,
+): number | undefined {
+  const { abilities, settings } = draft;
   const { agent, doing } = state;
   const canResume = abilities?.canResume && settings.tmux.resumeOnRespawn && agent.briefed && state.conversation.id;
   const isBusy = observation.state !== 'idle' || doing.name !== 'idle' || agent.signals?.hasBackgroundWork;
-  const isNeeded = state.batch || deliverable(draft).length > 0 || pane.attached > 0 || paneCount > 1;
+  const isNeeded = state.batch || pane.attached > 0 || paneCount > 1;
   if (!canResume || isBusy || isNeeded) return undefined;
   const lastSign = abilities.hasHooks ? (agent.signals?.at ?? 0) : pane.activeAt + ACTIVITY_RESOLUTION_MS;
-  return Math.max(lastSign, doing.since, state.deliveredAt ?? 0, wanted.awakeUntil ?? 0);
+  return Math.max(lastSign, doing.since, state.deliveredAt ?? 0);
 }

@@ -32,11 +32,15 @@ export function spawn(draft: Draft, observed: Observed | undefined): Next {
 }
 
 /** Deals with whatever holds the session's name. */
-function onName(draft: Draft, { result: { slug, tmuxName, occupant } }: Observed<'claim-name'>): Next {
+function onName(draft: Draft, { result }: Observed<'claim-name'>): Next {
+  const { slug, tmuxName, occupant, sandboxProblem } = result;
   Object.assign(draft.state.home, { slug, tmuxName });
   if (occupant.state === 'unknown') return fail(draft, 'spawn', occupant.error);
-  if (occupant.state === 'absent')
-    return occupant.hasServer || draft.mayStartServer ? onNameFree(draft, tmuxName) : hold(draft, 'tmux-away');
+  if (occupant.state === 'absent' && changeServer(draft)) return 'reread';
+  if (occupant.state === 'absent' && !occupant.hasServer && !draft.mayStartServer) return hold(draft, 'tmux-away');
+  if (occupant.state !== 'live' && sandboxProblem && needsAgent(draft))
+    return hold(draft, 'no-sandbox', sandboxProblem);
+  if (occupant.state === 'absent') return onNameFree(draft, tmuxName);
   const { pane, panes } = occupant;
   if (occupant.state === 'dead') {
     // A shell or another pane may hold a person's work.
@@ -52,6 +56,13 @@ function onName(draft: Draft, { result: { slug, tmuxName, occupant } }: Observed
   return fail(draft, 'occupied', `the tmux session ${tmuxName} is running, but the-loop did not start it; ${remedy}`);
 }
 
+/** For a session that has nothing left on its tmux server. False if that is the one on which agents are started. */
+function changeServer({ state: { home }, socket }: Draft): boolean {
+  const isElsewhere = (home.socket ?? socket) !== socket;
+  home.socket = socket;
+  return isElsewhere;
+}
+
 /** Takes over a live agent of this work item, instead of spawning over it. */
 function adopt(draft: Draft, tmuxName: string, pane: Pane): Next {
   const { conversation, delivery } = draft.state;
@@ -59,6 +70,7 @@ function adopt(draft: Draft, tmuxName: string, pane: Pane): Next {
     ...{ tmuxName, epoch: pane.epoch, mode: 'adopted', startedAt: 0 },
     briefed: conversation.id !== undefined || draft.wanted.adopt !== undefined,
     tokenHash: pane.tokenHash || undefined,
+    isConfined: pane.isConfined || undefined,
     conversationId: conversation.id ?? (pane.conversationId || undefined),
   };
   if (agent.tokenHash) draft.writes.push({ kind: 'grant-token', tokenHash: agent.tokenHash });
@@ -72,7 +84,7 @@ function adopt(draft: Draft, tmuxName: string, pane: Pane): Next {
 }
 
 function onFreed(draft: Draft, { tmuxName, pane, result: { after, error: cause } }: Observed<'free-name'>): Next {
-  if (after.state === 'absent') return onNameFree(draft, tmuxName);
+  if (after.state === 'absent') return changeServer(draft) ? 'reread' : onNameFree(draft, tmuxName);
   if (after.state === 'unknown') return fail(draft, 'spawn', after.error);
   if (after.pane.pid !== pane.pid) return 'reread';
   const error = `the dead tmux session ${tmuxName} could not be removed${cause ? `: ${cause}` : ''}`;

@@ -30,13 +30,15 @@ export interface Situation {
   /** Random, for a batch or run that the step begins. */
   newId: string;
   itemId: string;
-  record: Pick<WorkItemRecord, 'item' | 'generation'>;
+  record: Pick<WorkItemRecord, 'item' | 'generation' | 'resetGeneration'>;
   wanted: WantedSession;
   /** The head of the outbox. */
   waiting: readonly Message[];
   slot: Slot | undefined;
   /** The runner that takes the step. */
   runner: string;
+  /** The tmux server on which it starts agents. */
+  socket: string;
   mayStartServer: boolean;
   settings: Settings;
   maxRetries: number;
@@ -61,6 +63,8 @@ export interface Live {
   observation: Observation;
   /** When its transcript last grew. Read only while it works. */
   transcriptAt?: number;
+  /** Why an agent outside the sandbox could not be resumed inside. */
+  confinementProblem?: string;
   mail?: MailState;
 }
 
@@ -77,7 +81,7 @@ interface Actions {
   /** Finds the session's pane, and reads the agent's traces. `observe` also asks the driver what it is doing. */
   find: [unknown, Sight];
   observe: [{ agent: Agent }, Sight];
-  'claim-name': [unknown, { slug: string; tmuxName: string; occupant: Probe }];
+  'claim-name': [unknown, { slug: string; tmuxName: string; occupant: Probe; sandboxProblem?: string }];
   'free-name': [{ tmuxName: string; pane: Pane; by: 'kill' | 'rename' }, { after: Probe; error?: string }];
   'mark-pane': [{ tmuxName: string; pane: Pane; epoch: string }, TmuxResult];
   /** A clone can take minutes, so the result says whether a stop has come meanwhile. */
@@ -131,6 +135,8 @@ export type Write =
   | { kind: 'reply'; requestId: string; report: CloseReport }
   | { kind: 'remember'; entries: ThreadEntry[] }
   | { kind: 'forget-history' }
+  /** The agent's HOME goes, with its conversations. */
+  | { kind: 'remove-home' }
   /** A `wanted` one never replaces a slot that has been granted meanwhile. */
   | { kind: 'put-slot'; id: string; slot: Slot }
   | { kind: 'remove-slot'; id: string }

@@ -23,6 +23,7 @@ const POLL_MS: Partial<Record<HoldReason, number>> = {
   'usage-limit': 1000,
   'tmux-away': 1000,
   stalled: 1000,
+  'no-sandbox': 1000,
 };
 /** A long wait is polled less often, but at least this often. */
 const SLOWEST_POLL_MS = 3000;
@@ -35,8 +36,8 @@ const ROUTINE_PATIENCE_MS = 10_000;
 /** These are news even to people who have been told of another wait. */
 const NEEDS_A_PERSON: readonly HoldReason[] = ['dialog', 'usage-limit', 'stalled'];
 
-/** Waits, at no cost in attempts. A long wait is told on the ticket once. */
-export function hold(draft: Draft, cause: HoldReason): Next {
+/** Waits, at no cost in attempts. A long wait is told on the ticket once, with `detail`. */
+export function hold(draft: Draft, cause: HoldReason, detail?: string): Next {
   const { state, now } = draft;
   const { delivery } = state;
   const agent = agentOf(state);
@@ -54,16 +55,23 @@ export function hold(draft: Draft, cause: HoldReason): Next {
   if (!held.told && now >= tellAt) {
     held.told = true;
     if (reason === 'capacity') delivery.toldQueued = true;
-    report(draft, { kind: 'waited-long', reason, place: head?.place, terminal: agent && terminalOf(draft, agent) });
+    report(draft, {
+      kind: 'waited-long',
+      reason,
+      detail,
+      place: head?.place,
+      terminal: agent && terminalOf(draft, agent),
+    });
   }
 
   if (reason === 'retry') return { againAt: delivery.failure?.retryAt ?? now };
-  const poll = agent || reason === 'tmux-away' ? POLL_MS[reason] : undefined;
+  const poll = agent || reason === 'tmux-away' || reason === 'no-sandbox' ? POLL_MS[reason] : undefined;
   if (poll) return { againAt: now + Math.min(Math.max(poll, (now - held.since) / 10), SLOWEST_POLL_MS) };
   return held.told || !Number.isFinite(tellAt) ? 'done' : { againAt: tellAt };
 }
 
 function isNews(before: HoldReason, reason: HoldReason, state: OpenState): boolean {
+  if (before === 'no-sandbox' || reason === 'no-sandbox') return true;
   if (before === 'paused' || before === 'retry' || (reason === 'capacity' && !state.delivery.toldQueued)) return true;
   if (before === 'capacity' || before === 'admission') return reason !== 'capacity' && reason !== 'admission';
   // A try to get past a usage limit passes through other waits, and is still the same wait.
@@ -75,7 +83,7 @@ function isNews(before: HoldReason, reason: HoldReason, state: OpenState): boole
 function patienceMs({ settings, state, wanted }: Draft, reason: HoldReason): number {
   // A failure ends in a delivery or a give-up, and a budget has a notice of its own.
   if (reason === 'retry' || (reason === 'paused' && wanted.isOverBudget)) return Number.POSITIVE_INFINITY;
-  if (reason === 'usage-limit' || reason === 'stalled') return 0;
+  if (reason === 'usage-limit' || reason === 'stalled' || reason === 'no-sandbox') return 0;
   if (reason === 'capacity' && !state.delivery.toldQueued) return 0;
   return Math.max(settings.waitNoticeSeconds * 1000, ROUTINE.includes(reason) ? ROUTINE_PATIENCE_MS : 0);
 }

@@ -6,13 +6,14 @@ import { ConfigError } from '../../../libs/config/config-error.ts';
 import type { Config } from '../../../libs/config/schema.ts';
 import { hostPaths } from '../../../libs/machine/host-paths.ts';
 import { describeFailure, localMachine } from '../../../libs/machine/machine.ts';
-import { statePaths } from '../../../libs/runtime/state-paths.ts';
+import { statePaths, tmuxSocket } from '../../../libs/runtime/state-paths.ts';
 import { orUnconfined, type SandboxFor, sandboxFor } from '../../../libs/sandbox/sandbox.ts';
 import { unconfined } from '../../../libs/sandbox/unconfined.ts';
 import { shellWord } from '../../../libs/text/escape.ts';
 import { digest } from '../checkout/workspace.ts';
+import type { TmuxResult } from '../tmux/control-client.ts';
 import type { Reach } from '../tmux/probe.ts';
-import { connectTmux } from '../tmux/tmux.ts';
+import { connectTmux, type Tmux } from '../tmux/tmux.ts';
 import { type AgentEnvironment, prepareAgentEnvironment, withheldVariables } from './environment.ts';
 import { sandboxOnHost } from './host-sandbox.ts';
 import { publishCommand } from './publish-command.ts';
@@ -26,6 +27,10 @@ export interface TrustRequest {
 
 /** The runner's ways of reaching the machine where agents run. */
 export interface MachineAccess extends Reach {
+  /** The server that `tmux` reaches, on which agents are started. */
+  socket: string;
+  /** For another server, which is never started. */
+  connectTo(socket: string): Tmux;
   /** False when the tmux server is someone else's to start, so that its absence is waited out. */
   mayStartServer: boolean;
   environment: AgentEnvironment;
@@ -46,18 +51,45 @@ export async function openOwnMachine(
   const environment = prepareAgentEnvironment(config, env);
   await installCommand(statePaths(config.state.root).bin);
   const machine = localMachine(environment.inherited);
-  const { binary, socket, commandTimeoutSeconds } = config.routing.tmux;
+  const { binary, commandTimeoutSeconds } = config.routing.tmux;
+  const socket = tmuxSocket(config);
   const timeoutMs = commandTimeoutSeconds * 1000;
-  const tmux = connectTmux({ binary, socket, mayStartServer: true, timeoutMs, env: environment.inherited });
+  const client = { binary, timeoutMs, env: environment.inherited };
+  const { tmux, silence } = listenForSilence(connectTmux({ ...client, socket, mayStartServer: true }));
   const version = await machine.run({ argv: [binary, '-V'], timeoutMs });
   return {
-    ...{ tmux, machine, environment, mayStartServer: true },
+    ...{ tmux, socket, machine, environment, mayStartServer: true },
+    connectTo: (other) => connectTmux({ ...client, socket: other, mayStartServer: false }),
     sandboxFor: sandboxFor(config, configFile, env, environment.inherited),
     trust: async (driver, { directories, cwd }) => driver.trust?.(directories, cwd),
     problem: async () =>
-      version.outcome === 'not-started' ? `cannot run ${binary}; install tmux 3.2 or later, then restart` : undefined,
+      version.outcome === 'not-started' ? `cannot run ${binary}; install tmux 3.2 or later, then restart` : silence(),
     close: () => tmux.close(),
   };
+}
+
+/** A heartbeat must not wait for a frozen server, so `silence` goes by the last answer, and asks for the next. */
+function listenForSilence({ run, close }: Tmux): { tmux: Tmux; silence(): string | undefined } {
+  let last: TmuxResult | undefined;
+  let isAsking = false;
+  const tmux: Tmux = {
+    close,
+    async run(...command) {
+      last = await run(...command);
+      return last;
+    },
+  };
+  function silence(): string | undefined {
+    if (last?.outcome !== 'no-server' && !isAsking) {
+      isAsking = true;
+      void tmux.run('list-sessions -F ""').finally(() => {
+        isAsking = false;
+      });
+    }
+    if (last?.outcome !== 'unknown' || !last.isSilence) return undefined;
+    return `${last.error}, so messages wait; continue the agents' server with \`kill -CONT\`, or end it`;
+  }
+  return { tmux, silence };
 }
 
 /** Gives agents this very `the-loop`, whether or not it is installed on their PATH. */
@@ -84,14 +116,16 @@ export async function openMountedMachine(
   const environment = prepareAgentEnvironment(config, env);
   await publishCommand(bin);
   const command = join(bin, 'the-loop');
-  const tmux = connectTmux({
-    binary: paths.tmuxClient,
-    socket,
-    mayStartServer: false,
-    timeoutMs: commandTimeoutSeconds * 1000,
-    // With no PATH from us, the server uses its own.
-    env: { LANG: 'C.UTF-8' },
-  });
+  const connectTo = (server: string): Tmux =>
+    connectTmux({
+      binary: paths.tmuxClient,
+      socket: server,
+      mayStartServer: false,
+      timeoutMs: commandTimeoutSeconds * 1000,
+      // With no PATH from us, the server uses its own.
+      env: { LANG: 'C.UTF-8' },
+    });
+  const tmux = connectTo(socket);
   const machine = machineThroughTmux({
     tmux,
     command: [command],
@@ -110,7 +144,7 @@ export async function openMountedMachine(
   }
 
   return {
-    ...{ tmux, machine, environment, trust, mayStartServer: false },
+    ...{ tmux, socket, connectTo, machine, environment, trust, mayStartServer: false },
     // A container's variables would be of no use outside it, so an unconfined agent has the tmux server's.
     sandboxFor: orUnconfined(sandboxOnHost(machine, command, configFile), unconfined(config, env, {})),
     async problem(): Promise<string | undefined> {

@@ -24,7 +24,8 @@ const NOT_INHERITED = [
 ];
 
 export function withheldVariables(config: Config): string[] {
-  return [...secretVariableNames(config), ...platformTokenNames(config), ...NOT_INHERITED];
+  const tokens = platformTokenNames(config).filter((name) => !config.routing.passEnv.includes(name));
+  return [...secretVariableNames(config), ...tokens, ...NOT_INHERITED];
 }
 
 export function prepareAgentEnvironment(config: Config, env: NodeJS.ProcessEnv): AgentEnvironment {

@@ -1,46 +1,46 @@
 import { z } from 'zod';
 import { describeFailure, type Machine } from '../../../libs/machine/machine.ts';
 import { NOTHING } from '../../../libs/sandbox/policy.ts';
-import { policySchema, type Sandbox, type Wrapped, wrappedSchema } from '../../../libs/sandbox/types.ts';
-import { errorText } from '../../../libs/text/error-text.ts';
+import { untilItWorks, wordProblem } from '../../../libs/sandbox/problem.ts';
+import { type Policy, policySchema, problemSchema, type Sandbox, wrappedSchema } from '../../../libs/sandbox/types.ts';
 
 /** It may hold secrets, so it is no argument. */
 const REQUEST_VARIABLE = 'THE_LOOP_SANDBOX_REQUEST';
 const TIMEOUT_MS = 60_000;
 
 const requestSchema = z.object({ program: z.string(), policy: policySchema });
-const answerSchema = z.union([wrappedSchema, z.object({ error: z.string() })]);
+const answerSchema = z.union([wrappedSchema, problemSchema]);
+type Answer = z.infer<typeof answerSchema>;
 
 /** What is mounted depends on the host's files and environment, which a container cannot see. */
 export function sandboxOnHost(machine: Machine, command: string, configFile: string | undefined): Sandbox {
-  const wrap: Sandbox['wrap'] = async ([program = '', ...args], policy) => {
+  async function ask(program: string, policy: Policy): Promise<Answer> {
     const result = await machine.run({
       argv: [command, 'on-host', 'wrap'],
-      // A variable holds less than a command line does, so the arguments stay here.
       env: { THE_LOOP_CLI_CONFIG: configFile ?? '', [REQUEST_VARIABLE]: JSON.stringify({ program, policy }) },
       timeoutMs: TIMEOUT_MS,
     });
-    if (result.outcome !== 'exited' || result.code !== 0)
-      throw new Error(describeFailure('the sandbox on the host', result, { timeoutMs: TIMEOUT_MS }));
-    const answer = answerSchema.parse(JSON.parse(result.stdout));
-    if ('error' in answer) throw new Error(answer.error);
-    return { argv: [...answer.argv, ...args], env: answer.env };
-  };
-  let hasWorked = false;
+    if (result.outcome === 'exited' && result.code === 0) return answerSchema.parse(JSON.parse(result.stdout));
+    const reason = describeFailure("the-loop's command on the host", result, { timeoutMs: TIMEOUT_MS });
+    return { reason, fix: 'run `the-loop doctor` on the host' };
+  }
+
   return {
-    wrap,
-    async problem(): Promise<string | undefined> {
-      const problem = hasWorked
-        ? undefined
-        : await wrap(['true'], { ...NOTHING, cwd: '/usr' }).then(() => undefined, errorText);
-      hasWorked = !problem;
-      return problem;
+    problem: untilItWorks(async () => {
+      const answer = await ask('true', { ...NOTHING, cwd: '/usr' });
+      return 'reason' in answer ? answer : undefined;
+    }),
+    // A variable holds less than a command line does, so the arguments stay here.
+    async wrap([program = '', ...args], policy) {
+      const answer = await ask(program, policy);
+      if ('reason' in answer) throw new Error(wordProblem(answer));
+      return { argv: [...answer.argv, ...args], env: answer.env };
     },
   };
 }
 
 /** The host's end. */
-export function answerOnHost(sandbox: Sandbox, env: NodeJS.ProcessEnv): Promise<Wrapped | { error: string }> {
+export async function answerOnHost(sandbox: Sandbox, env: NodeJS.ProcessEnv): Promise<Answer> {
   const { program, policy } = requestSchema.parse(JSON.parse(env[REQUEST_VARIABLE] ?? ''));
-  return sandbox.wrap([program], policy).catch((error) => ({ error: errorText(error) }));
+  return (await sandbox.problem()) ?? sandbox.wrap([program], policy);
 }

@@ -5,13 +5,18 @@ import type { Action, ActionKind, Observed, ResultOf } from '../lifecycle/step.t
 import type { Pass } from '../runner.ts';
 import { probe } from '../tmux/probe.ts';
 import { clearSession, closeOnExit, endAgent, killSession, markPane, setSessionAside } from '../tmux/sessions.ts';
+import { sandboxProblem } from './confine.ts';
 import { claimName, prepareFolder, prepareRun, startAgent } from './launch.ts';
 import { find, observe, readTraces } from './look.ts';
 
 const ACTIONS: { [Kind in ActionKind]: (pass: Pass, action: Action<Kind>) => Promise<ResultOf<Kind>> } = {
   find,
-  observe,
-  'claim-name': claimName,
+  async observe(pass, action) {
+    const sight = await observe(pass, action);
+    if (sight.live && !action.agent.isConfined) sight.live.confinementProblem = await sandboxProblem(pass);
+    return sight;
+  },
+  'claim-name': async (pass) => ({ ...(await claimName(pass)), sandboxProblem: await sandboxProblem(pass) }),
   async 'free-name'({ runner }, { tmuxName, pane, by }) {
     const freed = await (by === 'kill' ? killSession(runner.tmux, pane) : setSessionAside(runner.tmux, pane, tmuxName));
     return { after: await probe(runner, tmuxName), error: 'error' in freed ? freed.error : undefined };

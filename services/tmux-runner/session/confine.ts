@@ -3,6 +3,8 @@ import { mkdir } from 'node:fs/promises';
 import { isAbsolute } from 'node:path';
 import type { Machine } from '../../../libs/machine/machine.ts';
 import { confinedMachine, policyFor } from '../../../libs/sandbox/policy.ts';
+import { wordProblem } from '../../../libs/sandbox/problem.ts';
+import type { SandboxFor } from '../../../libs/sandbox/sandbox.ts';
 import type { Grant, Wrapped } from '../../../libs/sandbox/types.ts';
 import type { Pass, Runner } from '../runner.ts';
 
@@ -13,6 +15,18 @@ const REMOVAL_TIMEOUT_MS = 600_000;
 
 export function homeOf({ runner, itemId }: Whose): string {
   return runner.environment.home(itemId);
+}
+
+/** What keeps its sandbox from starting, with the remedy. */
+export async function sandboxProblem({
+  runner,
+  settings,
+}: {
+  runner: Runner;
+  settings: Parameters<SandboxFor>[0];
+}): Promise<string | undefined> {
+  const problem = await runner.sandboxFor(settings).problem();
+  return problem && wordProblem(problem);
 }
 
 /** For short commands on a folder that an agent can write. They have no network, and an empty home. */

@@ -1,8 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { settingsFor } from '../../../libs/config/settings.ts';
-import { agentOf, type SessionState } from '../../../libs/domain/session-state.ts';
+import { agentOf, type SessionState, summaryOf } from '../../../libs/domain/session-state.ts';
 import type { Slot } from '../../../libs/domain/slot.ts';
 import { AGAIN, type DrainResult } from '../../../libs/queue/drain-lane.ts';
+import { tmuxSocketOf } from '../../../libs/runtime/state-paths.ts';
 import type { Versioned } from '../../../libs/store/table.ts';
 import { freshState } from '../lifecycle/end.ts';
 import { nextStep } from '../lifecycle/next-step.ts';
@@ -30,7 +31,7 @@ export async function drainSession(runner: Runner, itemId: string): Promise<Drai
     ]);
     const wanted = record?.session;
     if (!record || !wanted || (!stored && wanted.runner !== name)) {
-      runner.watcher.forget(itemId);
+      runner.servers.forget(itemId);
       if (!wanted && stored) await forgetSession(runner, itemId, stored);
       return 'done';
     }
@@ -40,10 +41,22 @@ export async function drainSession(runner: Runner, itemId: string): Promise<Drai
       continue;
     }
     const state = stored?.value ?? freshState(record.generation, wanted);
+    const socket = tmuxSocketOf(config, summaryOf(state));
+    state.home.socket = socket;
     const settings = settingsFor(config, record.item);
     const driver = runner.driverFor(settings, state.harness, runner.environment.inherited);
     const waiting = entries.map(({ payload }) => payload);
-    const pass: Pass = { runner, itemId, record, wanted, settings, driver, state, waiting, tidyUps: [] };
+    const pass: Pass = {
+      runner: { ...runner, ...runner.servers.at(socket) },
+      itemId,
+      record,
+      wanted,
+      settings,
+      driver,
+      state,
+      waiting,
+      tidyUps: [],
+    };
     const next = await takeSteps(pass, new Ledger(pass, entries, stored?.version, slot?.version), slot?.value);
     if (next !== 'reread') return next;
   }
@@ -63,7 +76,7 @@ async function takeSteps(pass: Pass, ledger: Ledger, slotAtStart: Slot | undefin
       observed = await carryOut(pass, next);
       continue;
     }
-    if (!agentOf(pass.state) || pass.state.runner !== runner.name) runner.watcher.forget(itemId);
+    if (!agentOf(pass.state) || pass.state.runner !== runner.name) runner.servers.forget(itemId);
     for (const tidyUp of pass.tidyUps) await tidyUp();
     return next;
   }
@@ -73,6 +86,7 @@ function situationOf({ runner, itemId, record, wanted, settings, driver, waiting
   return {
     ...{ now: Date.now(), newId: randomBytes(6).toString('hex'), itemId, record, wanted, waiting, slot, settings },
     ...{ runner: runner.name, mayStartServer: runner.mayStartServer, maxRetries: runner.config().polling.maxRetries },
+    socket: runner.socket,
     abilities: driver && {
       hasHooks: driver.readHooks !== undefined,
       takesMail: driver.mailbox !== undefined,

@@ -90,9 +90,9 @@ export async function prepareRun(
 
 export function startAgent({ runner, itemId }: Pass, action: Action<'create-session'>): Promise<Creation> {
   const { agent, batch, command } = action;
-  const { tmuxName: name, epoch, tokenHash = '' } = agent;
+  const { tmuxName: name, epoch, tokenHash = '', isConfined } = agent;
   const fence = batch.via === 'argv' ? { seq: batch.seq, batch: batch.id } : { seq: batch.seq - 1, batch: '' };
-  return createSession(runner, { ...command, name, marks: { owner: itemId, epoch, tokenHash, ...fence } });
+  return createSession(runner, { ...command, name, marks: { owner: itemId, epoch, tokenHash, isConfined, ...fence } });
 }
 
 async function trustDirectories(pass: Pass, cwd: string): Promise<ResultOf<'prepare-run'>['trust']> {

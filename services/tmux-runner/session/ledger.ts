@@ -5,6 +5,7 @@ import { addToHistory, clearHistory } from '../../../libs/store/sessions.ts';
 import type { Transaction, Version } from '../../../libs/store/transaction.ts';
 import type { Write } from '../lifecycle/step.ts';
 import type { Pass } from '../runner.ts';
+import { removeHome } from './confine.ts';
 
 const HISTORY_LENGTH = 50;
 
@@ -38,6 +39,8 @@ export class Ledger {
         return addToHistory(transaction, itemId, write.entries.slice(-HISTORY_LENGTH), HISTORY_LENGTH);
       case 'forget-history':
         return clearHistory(transaction, itemId);
+      case 'remove-home':
+        return tidyUps.push(() => removeHome(runner, itemId));
       case 'put-slot':
         if (write.slot.status === 'wanted') store.slots.expect(transaction, write.id, this.slotVersion);
         return store.slots.put(transaction, write.id, write.slot);

@@ -7,7 +7,7 @@ export type TmuxResult =
   | { outcome: 'refused'; error: string }
   | { outcome: 'no-server' }
   /** No answer. The commands may or may not have run. */
-  | { outcome: 'unknown'; error: string };
+  | { outcome: 'unknown'; error: string; isSilence?: true };
 
 export interface ClientOptions {
   binary: string;
@@ -136,7 +136,7 @@ export class ControlClient {
   #expect(name: string): Promise<TmuxResult> {
     return new Promise((resolve) => {
       const error = `tmux did not answer within ${this.#timeoutMs / 1000} s`;
-      const timer = setTimeout(() => this.#end({ outcome: 'unknown', error }), this.#timeoutMs);
+      const timer = setTimeout(() => this.#end({ outcome: 'unknown', error, isSilence: true }), this.#timeoutMs);
       const settle = (result: TmuxResult): void => {
         clearTimeout(timer);
         resolve(result);

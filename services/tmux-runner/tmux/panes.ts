@@ -23,6 +23,7 @@ export interface Pane {
   enters: number;
   tokenHash: string;
   conversationId: string;
+  isConfined: boolean;
   command: string;
   title: string;
 }
@@ -33,7 +34,7 @@ export type Listing =
 const FIELDS = [
   ...['pane_id', 'pane_dead', 'pane_dead_status', 'pane_dead_signal', 'pane_pid', 'pane_tty'],
   ...['session_attached', 'cursor_x', 'cursor_y', 'window_activity'],
-  ...['@owner', '@epoch', '@seq', '@batch', '@enters', '@token', '@conversation'],
+  ...['@owner', '@epoch', '@seq', '@batch', '@enters', '@token', '@conversation', '@confined'],
   ...['pane_current_command', 'pane_title'],
 ];
 const FORMAT = quote(`pane|${FIELDS.map((field) => `#{${field}}`).join('|')}`);
@@ -87,6 +88,7 @@ function readPane(line: string): Pane {
     enters: number('@enters'),
     tokenHash: text('@token'),
     conversationId: text('@conversation'),
+    isConfined: text('@confined') === '1',
     command: text('pane_current_command'),
     title: values.slice(FIELDS.indexOf('pane_title')).join('|'),
   };

@@ -60,7 +60,10 @@ interface Input {
 async function guarded(tmux: Tmux, target: PasteTarget, fence: string, input: Input): Promise<PasteResult> {
   const { pane, sessionName, batch } = target;
   const to = `-t ${quote(pane.id)}`;
-  const buffer = `the-loop-${randomUUID()}`;
+  const pastes = input.pastes.map((each) => ({ ...each, buffer: `the-loop-${randomUUID()}` }));
+  // Outside the braces: tmux 3.2 prints what is between them and reads it again, which changes some texts.
+  const loads = pastes.map(({ buffer, text }) => `set-buffer -b ${buffer} -- ${quote(text)}`);
+  const deletions = pastes.map(({ buffer }) => `delete-buffer -b ${buffer}`);
   const condition = allOf(
     // A paste into a dead pane crashes a 3.3a server.
     equals('pane_dead', 0),
@@ -73,18 +76,14 @@ async function guarded(tmux: Tmux, target: PasteTarget, fence: string, input: In
   const commands = [
     // In copy mode tmux would drop the brackets.
     `copy-mode -q ${to}`,
-    ...input.pastes.flatMap(({ text, bracketed }) => [
-      `set-buffer -b ${buffer} -- ${quote(text)}`,
-      `paste-buffer ${bracketed ? '-p ' : ''}-d -b ${buffer} ${to}`,
-    ]),
+    ...pastes.map(({ buffer, bracketed }) => `paste-buffer ${bracketed ? '-p ' : ''}-d -b ${buffer} ${to}`),
     ...Object.entries(input.marks).map(([name, value]) => `set-option -p ${to} ${name} ${quote(String(value))}`),
     `list-panes ${to} -F pasted`,
   ];
-  const result = await tmux.run(
-    `if-shell -F ${to} ${quote(condition)} { ${commands.join(' ; ')} } ; ${listPanesCommand(sessionName)}`,
-  );
+  const choice = `if-shell -F ${to} ${quote(condition)} { ${commands.join(' ; ')} } { ${deletions.join(' ; ')} }`;
+  const result = await tmux.run([...loads, choice, listPanesCommand(sessionName)].join(' ; '));
   if (result.outcome === 'ok' && result.lines.includes('pasted')) return { outcome: 'pasted' };
-  if (result.outcome === 'refused') await tmux.run(`delete-buffer -b ${buffer}`);
+  if (result.outcome === 'refused') await Promise.all(deletions.map((deletion) => tmux.run(deletion)));
 
   const listing = readListing(result);
   if (listing.outcome === 'unknown') return { outcome: 'failed', error: listing.error };

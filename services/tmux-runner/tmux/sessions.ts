@@ -18,6 +18,7 @@ interface Marks {
   seq: number;
   batch: string;
   tokenHash: string;
+  isConfined?: boolean;
 }
 
 interface NewSession {
@@ -27,11 +28,20 @@ interface NewSession {
   env: Readonly<Record<string, string>>;
 }
 
-function markCommands(target: string, { owner, epoch, seq, batch, tokenHash }: Marks): string[] {
-  const onPane = { '@epoch': epoch, '@seq': seq, '@batch': batch, '@enters': 1, '@token': tokenHash };
+function markCommands(target: string, { owner, epoch, seq, batch, tokenHash, isConfined }: Marks): string[] {
+  const onPane = {
+    '@epoch': epoch,
+    '@seq': seq,
+    '@batch': batch,
+    '@enters': 1,
+    '@token': tokenHash,
+    '@confined': isConfined ? 1 : 0,
+  };
   return [
     `set-option -t ${target} @owner ${quote(owner)}`,
+    // With either of these on in the user's tmux.conf, agents would end when our client leaves.
     `set-option -t ${target} destroy-unattached off`,
+    'set-option -s exit-unattached off',
     `set-option -w -t ${target} remain-on-exit on`,
     ...Object.entries(onPane).map(([name, value]) => `set-option -p -t ${target} ${name} ${quote(String(value))}`),
   ];

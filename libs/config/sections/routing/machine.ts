@@ -12,7 +12,9 @@ import {
 export const tmuxSchema = section('The tmux server and its sessions.', {
   socket: filePath
     .optional()
-    .describe("A socket path, or a name without a slash as for `tmux -L`. Unset: the user's default server."),
+    .describe(
+      "A socket path, or a name without a slash as for `tmux -L`. Unset: a server of this installation's own. `default`: the user's default server.",
+    ),
   binary: program.default('tmux').describe('The tmux program.'),
   commandTimeoutSeconds: periodSeconds.default(10).describe('Time limit for one tmux command.'),
   keepSessionOnClose: z.boolean().default(true).describe('Leave a closed session in tmux for reading.'),

@@ -1,8 +1,10 @@
 import { spawnSync } from 'node:child_process';
+import { join } from 'node:path';
 import type { Command } from 'commander';
 import { actionOutcomeSchema } from '../../../../libs/api/requests.ts';
 import { sessionViewSchema } from '../../../../libs/api/session-view.ts';
 import { socketFlags } from '../../../../libs/domain/notice.ts';
+import { tmuxSocket } from '../../../../libs/runtime/state-paths.ts';
 import { connectApi } from '../../api-client.ts';
 import { CliError } from '../../cli-error.ts';
 import { localUser, readText } from '../../input.ts';
@@ -44,9 +46,12 @@ export async function attach(ref: string, readOnly: boolean, command: Command): 
     await act(command, '/sessions/wake', { ref: session.ref });
     if (process.exitCode) return;
   }
-  const { routing, runner } = readConfig(command).config;
-  const { socket, binary } = routing.tmux;
-  const server = socketFlags(socket);
+  const { config } = readConfig(command);
+  const { routing, runner } = config;
+  const { binary } = routing.tmux;
+  const server = socketFlags(
+    session.runner === runner.name && session.state !== 'hibernated' ? session.tmuxSocket : tmuxSocket(config),
+  );
   const target = ['-t', `=${session.tmuxTarget}`];
   // With TMUX set, tmux refuses to nest, and takes the surrounding server for the default one.
   const env = { ...process.env, TMUX: undefined };
@@ -66,4 +71,11 @@ export async function attach(ref: string, readOnly: boolean, command: Command): 
   const mode = readOnly || session.status !== 'active' ? ['-r'] : [];
   const { status } = spawnSync(binary, [...server, 'attach-session', ...mode, ...target], { env, stdio: 'inherit' });
   process.exitCode = status === 0 ? 0 : 1;
+}
+
+export function printSocket(command: Command): void {
+  const socket = tmuxSocket(readConfig(command).config);
+  console.log(
+    socket.includes('/') ? socket : join(process.env.TMUX_TMPDIR || '/tmp', `tmux-${process.getuid?.()}`, socket),
+  );
 }

@@ -45,6 +45,9 @@ export function addSessionsCommands(program: Command): void {
     .action(async (_, { readOnly = false }, command) =>
       (await import('./act.ts')).attach(requiredRef(command), readOnly, command),
     );
+  verb('socket', "print the path of the agents' tmux server, for `tmux -S`").action(async (_, command) =>
+    (await import('./act.ts')).printSocket(command),
+  );
   posting(itemVerb('reply', 'send the agent a message'))
     .option('--text <text>', 'the message')
     .option('--text-file <path>', 'a file that holds it, or - for standard input')

@@ -3,7 +3,7 @@ import { execa } from 'execa';
 import writeFileAtomic from 'write-file-atomic';
 import { AGENT_VARIABLES } from '../../../../../libs/agents/registry.ts';
 import type { Config } from '../../../../../libs/config/schema.ts';
-import { secretVariableNames } from '../../../../../libs/config/secrets.ts';
+import { platformTokenNames, secretVariableNames } from '../../../../../libs/config/secrets.ts';
 import carryProgram from '../../../../../libs/machine/carry-program.sh?raw';
 import { hostPaths } from '../../../../../libs/machine/host-paths.ts';
 import { shellWord } from '../../../../../libs/text/escape.ts';
@@ -13,11 +13,12 @@ import startTmux from './start-tmux.sh?raw';
 /** Writes the script that starts the host's tmux server, which needs no Node, and runs it. */
 export async function startHostTmux(config: Config, socket: string): Promise<void> {
   const paths = hostPaths(config.state.root);
+  const tokens = platformTokenNames(config).filter((name) => !config.routing.passEnv.includes(name));
   const settings = {
     tmux: config.routing.tmux.binary,
     socket,
     client: dirname(paths.tmuxClient),
-    withheld: [...secretVariableNames(config), ...AGENT_VARIABLES].join(' '),
+    withheld: [...secretVariableNames(config), ...tokens, ...AGENT_VARIABLES].join(' '),
   };
   const script = [
     '#!/bin/sh\n# Written by `the-loop init --compose`.\nset -eu',

@@ -22,6 +22,7 @@ import { printJson, printTable } from '../../../output/print.ts';
 import { readConfig } from '../../../read-config.ts';
 import { configGaps, webhooksWithoutSecret } from '../../lifecycle/config-gaps.ts';
 import { checkAgents } from './check-agents.ts';
+import { checkSandbox, checkTmux } from './check-machine.ts';
 
 /** Only looks, and needs no service to be running. */
 export async function doctor({ format }: { format: string }, command: Command): Promise<void> {
@@ -53,6 +54,7 @@ async function examine(command: Command): Promise<Finding[]> {
   const others = [
     checkRedis(config),
     checkTmux(config),
+    checkSandbox(loaded),
     checkGit(config),
     checkAgents(config),
     ...platformsInUse(config).map(async (platform) => (await loadSetup(platform)).examine(config, env)),
@@ -98,16 +100,6 @@ async function checkServer(url: string): Promise<Finding[]> {
   } finally {
     redis.disconnect();
   }
-}
-
-async function checkTmux({ routing }: Config): Promise<Finding[]> {
-  const fix = 'install tmux 3.2 or later, or name it in routing.tmux.binary';
-  const { output, error } = await runProgram(routing.tmux.binary, ['-V']);
-  if (output === undefined) return [failed('tmux', error, fix)];
-  // A build from source may have no number.
-  const [, major = Infinity, minor = 0] = /^tmux (?:next-)?(\d+)\.(\d+)/.exec(output) ?? [];
-  const isTooOld = Number(major) < 3 || (Number(major) === 3 && Number(minor) < 2);
-  return [isTooOld ? failed('tmux', `${output} is too old`, fix) : passed('tmux', output)];
 }
 
 async function checkGit({ routing }: Config): Promise<Finding[]> {

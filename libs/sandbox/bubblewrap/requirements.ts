@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { findProgram } from '../../machine/programs.ts';
+import type { Problem } from '../types.ts';
 import { ARCHITECTURES } from './seccomp.ts';
 
 const TURN_OFF = "set routing.sandbox.enabled to false, which gives agents all of this user's access";
@@ -10,7 +11,7 @@ const LIMITS = [
   {
     setting: 'kernel.apparmor_restrict_unprivileged_userns',
     refusing: '1',
-    fix: 'AppArmor limits user namespaces, as on Ubuntu 24.04: give bwrap the profile in docs/deployment.md',
+    fix: 'AppArmor limits user namespaces, as on Ubuntu 24.04: give bwrap the profile in docs/sandbox.md',
   },
   {
     setting: 'kernel.unprivileged_userns_clone',
@@ -20,16 +21,16 @@ const LIMITS = [
   { setting: 'user.max_user_namespaces', refusing: '0', fix: 'run `sudo sysctl user.max_user_namespaces=15000`' },
 ];
 const USUAL_FIX =
-  'allow unprivileged user namespaces (on Ubuntu 24.04, with the AppArmor profile in docs/deployment.md; in a container, in its security options)';
+  'allow unprivileged user namespaces (on Ubuntu 24.04, with the AppArmor profile in docs/sandbox.md; in a container, in its security options)';
 
-function told(reason: string, fix: string): string {
-  return `the sandbox cannot start: ${reason}; ${fix}, or ${TURN_OFF}`;
+function told(reason: string, fix: string): Problem {
+  return { reason, fix: `${fix}, or ${TURN_OFF}` };
 }
 
 export function missingRequirement(
   env: NodeJS.ProcessEnv,
   { platform, arch }: Pick<NodeJS.Process, 'platform' | 'arch'> = process,
-): string | undefined {
+): Problem | undefined {
   if (platform !== 'linux') {
     const system = platform === 'darwin' ? 'macOS' : platform;
     return told(`it needs Linux, and this is ${system}`, 'run the runner on Linux, such as in a virtual machine');
@@ -41,7 +42,7 @@ export function missingRequirement(
   return told(`PATH has no ${programs.join(' and no ')}`, `run \`sudo apt-get install ${packages.join(' ')}\``);
 }
 
-export function cannotStart(failure: string): string {
+export function cannotStart(failure: string): Problem {
   const limit = LIMITS.find(({ setting, refusing }) => {
     const file = `/proc/sys/${setting.replaceAll('.', '/')}`;
     return existsSync(file) && readFileSync(file, 'utf8').trim() === refusing;
