@@ -8,6 +8,7 @@ import { newSecret } from '../../libs/runtime/secret-file.ts';
 import type { ServiceContext } from '../../libs/runtime/service.ts';
 import { itemIdOfToken } from '../../libs/store/sessions.ts';
 import { type Api, ApiError } from './api.ts';
+import { peerUser } from './peer-user.ts';
 
 export type Caller = { role: 'operator' } | { role: 'agent'; itemId: string };
 
@@ -27,7 +28,7 @@ export async function authenticate(context: ServiceContext, request: FastifyRequ
   const token = /^Bearer +(\S.*)$/i.exec(request.headers.authorization ?? '')?.[1];
   const adminToken = ensureAdminToken(await context.settledConfig(), context.env);
   if (!token) {
-    if (!isSignIn(request.cookies[cookieName(request)] ?? '', adminToken, Date.now()))
+    if (!isSignIn(request.cookies[cookieName(request)] ?? '', await signInKey(request, adminToken), Date.now()))
       throw new ApiError(401, 'send the admin token as "Authorization: Bearer <token>"');
     refuseCrossSite(request);
   }
@@ -63,17 +64,23 @@ function cookieName({ headers }: FastifyRequest): string {
   return `the-loop-${/:(\d+)$/.exec(headers.host ?? '')?.[1] ?? 'session'}`;
 }
 
-/** While we are down, an open tab sends its cookie to whoever has taken our port. So no sign-in outlives this process. */
 const THIS_RUN = newSecret();
 
-/** Signed with the admin token: it needs no Redis, and ends when the token is rotated. */
-export function signInValue(adminToken: string, expiresAt: number = Date.now() + LIFETIME_SECONDS * 1000): string {
-  return `${expiresAt}.${createHmac('sha256', adminToken).update(`${THIS_RUN} until ${expiresAt}`).digest('base64url')}`;
+/**
+ * A browser sends its cookie to every port of a host, and to whoever has taken ours while we are down. So a sign-in is
+ * good only for the Unix user who made it, and ends with this process or a rotation of the token.
+ */
+export async function signInKey({ socket }: FastifyRequest, adminToken: string): Promise<string> {
+  return `${THIS_RUN} ${await peerUser(socket)} ${adminToken}`;
 }
 
-export function isSignIn(value: string, adminToken: string, now: number): boolean {
+export function signInValue(key: string, expiresAt: number = Date.now() + LIFETIME_SECONDS * 1000): string {
+  return `${expiresAt}.${createHmac('sha256', key).update(`browser until ${expiresAt}`).digest('base64url')}`;
+}
+
+export function isSignIn(value: string, key: string, now: number): boolean {
   const expiresAt = Number.parseInt(value, 10);
-  return expiresAt > now && isSameSecret(value, signInValue(adminToken, expiresAt));
+  return expiresAt > now && isSameSecret(value, signInValue(key, expiresAt));
 }
 
 /** With no value, it signs the browser out. */

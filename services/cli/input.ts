@@ -10,6 +10,8 @@ export async function readText(flag: string, inline: string | undefined, file: s
   if (inline !== undefined && file !== undefined) throw new CliError(2, `give --${flag} or --${flag}-file, not both`);
   if (inline === undefined && file === undefined && process.stdin.isTTY)
     throw new CliError(2, `give --${flag} or --${flag}-file`);
+  // Every user of the host can read a process's arguments, and this one may wait long for its answer.
+  if (inline !== undefined) process.title = 'the-loop';
   const text = inline ?? decodeText(await readBytes(file ?? '-'));
   if (!text.trim()) throw new CliError(2, `the ${flag} is empty`);
   return text;

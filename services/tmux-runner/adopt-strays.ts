@@ -6,6 +6,7 @@ import { workItemId } from '../../libs/domain/work-item.ts';
 import { parseRef, refKey } from '../../libs/platform/refs.ts';
 import { ask } from '../../libs/queue/ask.ts';
 import { statePaths } from '../../libs/runtime/state-paths.ts';
+import { ifUnreadable } from '../../libs/store/table.ts';
 import type { Runner } from './runner.ts';
 import { listAllPanes, type Pane } from './tmux/panes.ts';
 import { quote } from './tmux/tmux.ts';
@@ -50,10 +51,10 @@ async function findStrays({ config, tmux, store }: Runner): Promise<Pane[]> {
   const listing = epochs.length > 0 ? await listAllPanes(tmux) : undefined;
   if (listing?.outcome !== 'listed') return [];
   const live = listing.panes.filter(({ dead, owner, epoch }) => !dead && owner && epochs.includes(epoch));
-  const records = await Promise.all(live.map(({ owner }) => store.records.get(owner)));
+  const records = await Promise.all(live.map(({ owner }) => store.records.get(owner).catch(ifUnreadable(null))));
   return live.filter((_pane, index) => {
     const record = records[index];
-    return !record?.session && !record?.control && record?.resetAt === undefined;
+    return record !== null && !record?.session && !record?.control && record?.resetAt === undefined;
   });
 }
 
@@ -97,6 +98,7 @@ async function adopt(
         adopt: { tmuxName, cwd, conversationId },
       },
       pulls: [],
+      wasForgotten: true,
     },
   });
   await importing.commit();

@@ -1,5 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { execa } from 'execa';
 import fc from 'fast-check';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { isSignIn, signInValue } from '../../services/admin/authenticate.ts';
@@ -39,6 +40,18 @@ test('a browser gets the form, and a script gets the reason', async () => {
   expect(await form.text()).toContain('name="next" type="hidden" value="/queues"');
   expect((await (await call('/queues')).json()).detail).toContain('Bearer');
 });
+
+test.runIf(process.platform === 'linux' && process.getuid() === 0)(
+  "a cookie that reached another Unix user's web server does not work for that user",
+  async () => {
+    const script =
+      'fetch(process.argv[1], { headers: { cookie: process.argv[2] } }).then(({ status }) => console.log(status))';
+    const args = [`${stack.adminUrl}/api/v1/sessions`, await signIn()];
+    const statusAs = async (uid) =>
+      (await execa(process.execPath, ['-e', `process.setuid(${uid}); ${script}`, ...args])).stdout;
+    expect(await Promise.all([statusAs(0), statusAs(65_534)])).toEqual(['200', '401']);
+  },
+);
 
 test('a wrong token sets no cookie, and what was sent comes back as text', async () => {
   const answer = await submit({ token: 'wrong', next: '/"><b>' });

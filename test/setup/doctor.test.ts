@@ -15,7 +15,7 @@ test('a sound host passes every check with the services down, and is left as it 
   const { exitCode, checks, failures } = await doctor(host);
   expect([exitCode, failures]).toEqual([0, []]);
   expect(checks.map(({ check }) => check)).toEqual([
-    ...['config', 'redis', 'tmux', 'git', 'agent claude', 'token', 'account'],
+    ...['config', 'redis', 'tmux', 'sandbox', 'git', 'agent claude', 'token', 'account'],
     ...['access acme/site', 'push acme/site', 'label acme/site'],
   ]);
   expect(checks.find(({ check }) => check === 'account')).toMatchObject({

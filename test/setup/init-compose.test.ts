@@ -4,7 +4,10 @@ import { parseEnv } from 'node:util';
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
+import { outcomeOf } from '../admin/operator-cli.ts';
 import { freePort } from '../support/free-port.ts';
+import { startRedis } from '../support/redis.ts';
+import { SERVICES } from '../support/service-processes.ts';
 import { createStack, WEBHOOK_SECRET } from '../support/stack.ts';
 
 // The set-up step alone, which needs no Docker. test/compose runs the containers.
@@ -66,4 +69,27 @@ onLinux(
 onLinux('a setting that the containers could not follow is named', async () => {
   const { setUp } = await inClone({ integrations: { github: { api: { tokenEnv: ['OTHER'] } } } });
   expect(await setUp()).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('add GH_TOKEN to') });
+});
+
+onLinux("on the host, doctor goes by .env and the stack's own Redis, and start and stop point to Compose", async () => {
+  const { stack, setUp } = await inClone({});
+  expect((await setUp()).exitCode).toBe(0);
+  const env = { GH_TOKEN: undefined, THE_LOOP_GH_WEBHOOK_SECRET: undefined, THE_LOOP_ADMIN_TOKEN: undefined };
+  async function doctor() {
+    const { checks } = JSON.parse((await stack.cli(['doctor', '--format', 'json'], { env })).stdout);
+    const concerned = checks.filter(({ check }) => ['config', 'token', 'redis', 'compose'].includes(check));
+    return concerned.map(({ check, status }) => `${check} ${status}`);
+  }
+  expect(await doctor()).toEqual(['config ok', 'compose warning', 'token ok']);
+
+  // The same programs as in the containers, with the same variables.
+  const redis = await startRedis();
+  onTestFinished(() => redis.stop());
+  const { THE_LOOP_ADMIN_TOKEN } = parseEnv(readFileSync(join(stack.dir, '.env'), 'utf8'));
+  await Promise.all(
+    SERVICES.map((name) => stack.services.start(name, { THE_LOOP_REDIS_URL: redis.url, THE_LOOP_ADMIN_TOKEN })),
+  );
+  expect(await doctor()).toEqual(['config ok', 'compose ok', 'redis ok', 'token ok']);
+  for (const command of ['start', 'stop', 'restart', 'poll --once'])
+    expect(await outcomeOf(stack, command.split(' '), { env })).toMatch(/^2: .*run `docker compose /);
 });

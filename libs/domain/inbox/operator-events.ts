@@ -41,6 +41,8 @@ const actionSchema = z.discriminatedUnion('verb', [
       .object({ harness: z.string(), paused: z.boolean(), adopt: adoptionSchema, runner: z.string().optional() })
       .optional(),
     pulls: z.array(placeSchema),
+    /** The session is our own, and Redis has lost it. */
+    wasForgotten: z.boolean().optional(),
   }),
 ]);
 export type OperatorAction = z.infer<typeof actionSchema>;

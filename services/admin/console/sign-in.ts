@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { ensureAdminToken } from '../../../libs/runtime/admin-token.ts';
 import { isSameSecret } from '../../../libs/runtime/handshake.ts';
 import type { ServiceContext } from '../../../libs/runtime/service.ts';
-import { refuseCrossSite, setSignIn, signInValue } from '../authenticate.ts';
+import { refuseCrossSite, setSignIn, signInKey, signInValue } from '../authenticate.ts';
 import baseStyle from './browser/base.css?raw';
 import formStyle from './sign-in.css?raw';
 import form from './sign-in.html?raw';
@@ -25,11 +25,12 @@ export async function signInRoutes(app: FastifyInstance, { config, env, log }: S
 
   app.get('/sign-in', (_request, reply) => reply.redirect('/', 303));
 
-  app.post('/sign-in', open, (request, reply) => {
+  app.post('/sign-in', open, async (request, reply) => {
     refuseCrossSite(request);
     const { token, next } = formSchema.catch({ token: '', next: '/' }).parse(request.body);
     const adminToken = ensureAdminToken(config(), env);
-    if (isSameSecret(token, adminToken)) return setSignIn(reply, signInValue(adminToken)).redirect(next, 303);
+    if (isSameSecret(token, adminToken))
+      return setSignIn(reply, signInValue(await signInKey(request, adminToken))).redirect(next, 303);
     log.warn({ from: request.ip }, 'a sign-in gave the wrong token');
     return sendSignInForm(reply, next, 'That is not the admin token. It may have been rotated.');
   });

@@ -4,7 +4,7 @@ import { hasOpenSession, type WorkItemRecord } from '../../../libs/domain/record
 import { workItemId } from '../../../libs/domain/work-item.ts';
 import { ifThere } from '../../../libs/platform/errors.ts';
 import type { SeenTicket } from '../../../libs/platform/tracker.ts';
-import { findSession } from '../../../libs/store/links.ts';
+import { findSession, readableRecord } from '../../../libs/store/links.ts';
 import { issueHints } from '../pulls/issue-hints.ts';
 import { changeFound, happening, inOrder, remarkFound, type Survey, stateFound } from './survey.ts';
 
@@ -57,7 +57,7 @@ export async function findHistories(survey: Survey, from: number): Promise<void>
   for (const ticket of (await ifThere(survey.poll.listOpen(settings.autoExecuteLabel))) ?? []) {
     const { item } = ticket;
     if (!ticket.ticket.labels.some((name) => isSameLabel(name, settings.autoExecuteLabel))) continue;
-    if (hasOpenSession(await context.store.records.get(workItemId(item)))) continue;
+    if (hasOpenSession(await readableRecord(context.store, workItemId(item)))) continue;
     if (!tickets.has(item.number)) tickets.set(item.number, ticket);
     if (isSource || isSince(ticket.updatedAt, from))
       await survey.attempt(() => readHistory(survey, ticket, from), item.number, 'everything');

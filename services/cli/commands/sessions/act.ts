@@ -9,6 +9,7 @@ import { connectApi } from '../../api-client.ts';
 import { CliError } from '../../cli-error.ts';
 import { localUser, readText } from '../../input.ts';
 import { printOutcome } from '../../output/print.ts';
+import { postOnce } from '../../post-once.ts';
 import { readConfig } from '../../read-config.ts';
 
 /** The service bounds each of its own waits, and a reset of everything has many. */
@@ -24,7 +25,8 @@ export async function reply(
   { text, textFile, comment }: { text?: string; textFile?: string; comment?: boolean },
   command: Command,
 ): Promise<void> {
-  await act(command, '/sessions/reply', { ref, text: await readText('text', text, textFile), comment });
+  const request = { ref, text: await readText('text', text, textFile), comment, actor: localUser() };
+  printOutcome(await postOnce(connectApi(command), '/sessions/reply', request, actionOutcomeSchema));
 }
 
 export async function reset(

@@ -48,7 +48,9 @@ export function addSessionsCommands(program: Command): void {
   verb('socket', "print the path of the agents' tmux server, for `tmux -S`").action(async (_, command) =>
     (await import('./act.ts')).printSocket(command),
   );
-  posting(itemVerb('reply', 'send the agent a message'))
+  itemVerb('reply', 'send the agent a message; the ticket learns only that an operator replied')
+    .option('--comment', 'post its words on the ticket')
+    .option('--no-comment', 'post nothing')
     .option('--text <text>', 'the message')
     .option('--text-file <path>', 'a file that holds it, or - for standard input')
     .action(async (_, options, command) => (await import('./act.ts')).reply(requiredRef(command), options, command));

@@ -90,8 +90,13 @@ export function importItem(decision: Decision, event: OperatorEvent, action: Act
     for (const pull of action.pulls) linkPull(decision, pull);
     decision.reconcile();
   }
+  if (action.wasForgotten) decision.notify({ kind: 'report', topic: 'records-lost', body: recordsLost(decision.ref) });
   decision.log('session.imported', { actor: event.actor, tmux_target: action.session?.adopt.tmuxName });
   return { effect: 'imported' };
+}
+
+function recordsLost(ref: string): string {
+  return `the-loop lost its records of \`${ref}\`, and has found its agent still running. Comments that were waiting for it were not delivered, so post those again. A pause has ended, and links to pull requests are gone.`;
 }
 
 export function originOf({ requestId, action }: OperatorEvent): Origin {

@@ -14,6 +14,15 @@ export function tellDroppedByOperator(decision: Decision, dropped: readonly Mess
   tell(decision, dropped, 'dropped', 'An operator dropped these, so they were not delivered to the agent');
 }
 
+export function tellAuthorRemoved(decision: Decision, dropped: readonly MessageTrace[]): void {
+  tell(
+    decision,
+    dropped,
+    'author-removed',
+    'Whoever wrote these is no longer authorized, so they were not delivered to the agent',
+  );
+}
+
 /** Comments have a notice of their own. */
 export function tellRepliesLostToClose(decision: Decision, dropped: readonly MessageTrace[]): void {
   const replies = dropped.filter(({ kind }) => kind === 'operator');

@@ -6,23 +6,14 @@ import { type Finding, failed, passed, warned } from '../../../../../libs/domain
 import { runProgram } from '../../../../../libs/machine/programs.ts';
 import { loadSetup } from '../../../../../libs/platform/load-setup.ts';
 import { platformsInUse } from '../../../../../libs/platform/registry.ts';
-import { statePaths } from '../../../../../libs/runtime/state-paths.ts';
-import { redisUrlOf, withStoredSecrets } from '../../../../../libs/runtime/stored-secrets.ts';
-import {
-  connect,
-  describeRedis,
-  durabilityProblems,
-  tellsSettings,
-  untilReady,
-} from '../../../../../libs/store/connect.ts';
-import { errorText } from '../../../../../libs/text/error-text.ts';
-import { openSocket } from '../../../daemon/control-socket.ts';
-import { findRedisProgram, NO_REDIS_PROGRAM } from '../../../daemon/private-redis.ts';
+import { withStoredSecrets } from '../../../../../libs/runtime/stored-secrets.ts';
 import { printJson, printTable } from '../../../output/print.ts';
 import { readConfig } from '../../../read-config.ts';
 import { configGaps, webhooksWithoutSecret } from '../../lifecycle/config-gaps.ts';
+import { findComposeStack } from '../compose/stack.ts';
 import { checkAgents } from './check-agents.ts';
 import { checkSandbox, checkTmux } from './check-machine.ts';
+import { checkStorage } from './check-storage.ts';
 
 /** Only looks, and needs no service to be running. */
 export async function doctor({ format }: { format: string }, command: Command): Promise<void> {
@@ -50,9 +41,10 @@ async function examine(command: Command): Promise<Finding[]> {
     );
   }
   const { config } = loaded;
-  const env = withStoredSecrets(config, process.env);
+  const stack = await findComposeStack(config);
+  const env = withStoredSecrets(config, { ...process.env, ...stack?.variables });
   const others = [
-    checkRedis(config),
+    checkStorage(config, stack),
     checkTmux(config),
     checkSandbox(loaded),
     checkGit(config),
@@ -72,34 +64,6 @@ function checkConfig({ config, file, notes }: LoadedConfig, env: NodeJS.ProcessE
       failed('config', 'the webhook has no secret', `export ${secretEnv}`),
     ),
   ];
-}
-
-const CONNECT_WAIT_MS = 10_000;
-const DURABLE = 'in redis.conf, set `appendonly yes`, `appendfsync always` and `maxmemory-policy noeviction`';
-
-async function checkRedis(config: Config): Promise<Finding[]> {
-  const privateServer = config.redis.url ? undefined : await openSocket(statePaths(config.state.root).redisSocket);
-  privateServer?.destroy();
-  if (config.redis.url || privateServer) return checkServer(redisUrlOf(config));
-  const program = findRedisProgram();
-  if (program) return [passed('redis', `\`the-loop start\` runs ${program} with durable settings`)];
-  return [failed('redis', NO_REDIS_PROGRAM, 'install one, or set redis.url')];
-}
-
-async function checkServer(url: string): Promise<Finding[]> {
-  const redis = connect(url);
-  try {
-    await untilReady(redis, url, CONNECT_WAIT_MS);
-    const problems = await durabilityProblems(redis);
-    if (problems.length === 0) return [passed('redis', `${describeRedis(url)} is durable`)];
-    // Hosted Redis often hides its settings, which may well be right.
-    const report = (await tellsSettings(redis)) ? failed : warned;
-    return problems.map((problem) => report('redis', problem, DURABLE));
-  } catch (error) {
-    return [failed('redis', errorText(error), 'start it, or correct redis.url')];
-  } finally {
-    redis.disconnect();
-  }
 }
 
 async function checkGit({ routing }: Config): Promise<Finding[]> {
