@@ -76,14 +76,15 @@ export function whyWithdrawn(
   return author && !isAuthorized(author, settings.authorizedUsers) ? 'unauthorized-actor' : undefined;
 }
 
-/** A message is due, or a person wants to attach to an agent that is not running. */
+/** A message is due, a person wants to attach to an agent that is not running, or it was ended only to be confined. */
 export function needsAgent(draft: Draft): boolean {
-  const isWakeWanted = (draft.wanted.awakeUntil ?? 0) > draft.now;
-  return deliverable(draft).length > 0 || (isWakeWanted && draft.state.phase === 'hibernated');
+  const { wanted, state, now } = draft;
+  const isWakeWanted = (wanted.awakeUntil ?? 0) > now || (!!state.delivery.isToConfine && wanted.status === 'active');
+  return deliverable(draft).length > 0 || (isWakeWanted && state.phase === 'hibernated');
 }
 
-export function terminalOf({ settings, runner }: Situation, { tmuxName }: { tmuxName: string }): Terminal {
-  return { tmuxName, socket: settings.tmux.socket, runner };
+export function terminalOf({ state, runner }: AnyDraft, { tmuxName }: { tmuxName: string }): Terminal {
+  return { tmuxName, socket: state.home.socket, runner };
 }
 
 export function agentFields(state: SessionState): {
