@@ -5,10 +5,10 @@ import { driver as genericDriver } from './generic/generic.ts';
 import { AGENTS } from './registry.ts';
 import type { BuiltInAgent, Driver, Setup } from './types.ts';
 
-type Routing = Config['routing'];
+export type HarnessSettings = Pick<Config['routing'], 'harnesses' | 'harnessArgs' | 'harnessTrust' | 'passEnv'>;
 
 /** Undefined when the config has no harness of that name. `env` is that of the machine where agents run. */
-export type DriverFor = (routing: Routing, harness: string, env: NodeJS.ProcessEnv) => Driver | undefined;
+export type DriverFor = (routing: HarnessSettings, harness: string, env: NodeJS.ProcessEnv) => Driver | undefined;
 
 const DEFAULTS = harnessSchema.parse({});
 
@@ -25,13 +25,13 @@ export async function loadDrivers(): Promise<DriverFor> {
   const agents = await loadAgents();
   return (routing, harness, env) => {
     const setup = setupOf(routing, harness, env);
-    const builtIn = spellsOutItsArguments(setup) ? undefined : agents.get(harness);
+    const builtIn = isReplaced(setup) ? undefined : agents.get(harness);
     return setup.command ? (builtIn?.driver ?? genericDriver)(setup) : undefined;
   };
 }
 
 export function setupOf(
-  { harnesses, harnessArgs, harnessTrust }: Routing,
+  { harnesses, harnessArgs, harnessTrust, passEnv }: HarnessSettings,
   harness: string,
   env: NodeJS.ProcessEnv,
 ): Setup {
@@ -40,12 +40,13 @@ export function setupOf(
     ...settings,
     command: settings.command ?? AGENTS.get(harness)?.program ?? '',
     extraArgs: harnessArgs[harness] ?? [],
+    passEnv,
     fullEnv: { ...env, ...settings.env },
     acceptBypass: harnessTrust.enabled ? harnessTrust.acceptBypassPermissions : 'never',
   };
 }
 
 /** An entry with placeholders or `resumeArgs` replaces the built-in harness of its name; any other adjusts it. */
-function spellsOutItsArguments({ args, resumeArgs }: Setup): boolean {
+export function isReplaced({ args, resumeArgs }: Setup): boolean {
   return resumeArgs !== undefined || args.some((arg) => /\{(sessionId|prompt|promptFile)\}/.test(arg));
 }

@@ -1,13 +1,35 @@
 import type { Finding } from '../domain/finding.ts';
 import type { Signals } from '../domain/session-state.ts';
 import type { Meter, Usage } from '../domain/usage.ts';
+import type { AgentFolder } from '../sandbox/agent-files.ts';
+import type { Home } from './home/home.ts';
+import type { Mentions } from './mentions.ts';
 
 /** What the folder of a built-in agent exports. */
 export interface BuiltInAgent {
   driver(setup: Setup): Driver;
   /** For doctor: what would stop it before it reads its first prompt. */
-  findDialogs?(setup: Setup): Promise<Finding[]>;
+  findDialogs?(setup: Setup, isFurnished: boolean): Promise<Finding[]>;
   mounts?(setup: Setup): Mounts;
+  /** Where the operator's own settings are. */
+  folder(setup: Setup): string;
+  /** Throws if its settings cannot be read. */
+  findLogin(setup: Setup): Login;
+  /** How to give it a key. */
+  keyAdvice: string;
+  /** Gives a confined run the operator's settings without their secrets, and a way to its model. */
+  furnish(home: Home, setup: Setup): void;
+  transcripts?: Transcripts;
+}
+
+/** A `browser` login is one that the program must refresh itself. */
+export type Login = 'key' | 'browser' | 'none';
+
+export interface Transcripts {
+  /** Their folder in a work item's home. It has the same name in the operator's `folder`. */
+  at: string;
+  /** The files of one conversation, its transcript last. */
+  filesOf(files: AgentFolder, folder: string, id: string): string[];
 }
 
 /** How the operator has set up a harness: its entry under `routing.harnesses`, and what goes with that. */
@@ -20,10 +42,12 @@ export interface Setup {
   readyPattern?: string;
   settleSeconds: number;
   submitDelaySeconds: number;
-  escapeAt: Driver['escapeAt'];
+  escapeAt: 'all' | 'paths' | 'none';
   env: Record<string, string>;
   /** All of the environment that the agent will run in, which says where its own files are. */
   fullEnv: NodeJS.ProcessEnv;
+  /** From `routing.passEnv`. */
+  passEnv: readonly string[];
   acceptBypass: 'auto' | 'always' | 'never';
 }
 
@@ -36,7 +60,8 @@ export interface Mounts {
 
 /** Runs one kind of terminal agent. What the agent cannot do is an absent method. */
 export interface Driver {
-  escapeAt: 'all' | 'paths' | 'none';
+  /** Absent if no `@` makes it attach a file. */
+  mentions?: Mentions;
   submitDelayMs?: number;
   /** Writes what the run needs into its folder, and says how to start it. */
   launch(launch: Launch): Promise<Invocation>;
@@ -66,12 +91,16 @@ export interface Launch {
   trusted: readonly string[];
   /** The checkout is an outsider's: its agent settings and hooks must not load. */
   isFork: boolean;
+  /** Its work item's home, already furnished, if it is confined. */
+  home?: string;
 }
 
 export interface Invocation {
   argv: string[];
+  /** The agent's own, where `argv` begins with another. */
+  program?: string;
   env: Record<string, string>;
-  /** Where the prompt went. With `paste` it is still to be delivered. */
+  /** Where the prompt went: with the command, or with `paste` it is still to be delivered. */
   promptVia: 'argv' | 'paste';
 }
 
@@ -152,6 +181,7 @@ export interface Question {
   model: string;
   cwd: string;
   extraArgs: readonly string[];
+  isConfined: boolean;
 }
 
 /** A harness asked one question: read-only, and without the repository's hooks. */

@@ -13,7 +13,7 @@ const PLACEHOLDER = /\{([A-Za-z_]\w*)\}/g;
 
 const optionalText = z.string().trim().default('');
 
-const criticSchema = z.looseObject({
+export const criticSchema = z.looseObject({
   name: nonEmptyText,
   harness: optionalText,
   model: optionalText,

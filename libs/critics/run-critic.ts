@@ -1,49 +1,96 @@
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { z } from 'zod';
 import { readJsonAnswer } from '../agents/json-answer.ts';
+import { savePrompt } from '../agents/prompt-argument.ts';
 import type { Answer, OneShot } from '../agents/types.ts';
-import { NO_USAGE, type Usage } from '../domain/usage.ts';
+import { NO_USAGE, usageSchema } from '../domain/usage.ts';
 import { findProgram as findOnPath } from '../machine/programs.ts';
 import { type Ran, runInGroup } from '../machine/run-in-group.ts';
-import { builtInOf, type Critic, fillPlaceholders } from './critic.ts';
+import { builtInOf, type Critic, criticSchema, fillPlaceholders } from './critic.ts';
 
-export interface Envelope {
-  critic: string;
-  harness: string;
-  model: string;
-  attribution: string;
-  ok: boolean;
+export const envelopeSchema = z.object({
+  critic: z.string(),
+  harness: z.string(),
+  model: z.string(),
+  attribution: z.string(),
+  ok: z.boolean(),
   /** -1 if no exit was seen. */
-  exitCode: number;
-  durationSeconds: number;
-  output: string;
-  error: string;
+  exitCode: z.number(),
+  durationSeconds: z.number(),
+  output: z.string(),
+  error: z.string(),
   /** `present` says whether the program reported any of it. */
-  usage: Required<Omit<Usage, 'turns'>> & { present: boolean };
-}
+  usage: usageSchema.omit({ turns: true }).extend({ costUsd: z.number(), present: z.boolean() }),
+});
+export type Envelope = z.infer<typeof envelopeSchema>;
 
-interface Request {
-  prompt: string;
-  root: string;
-  cwd: string;
-  workItem: string;
-  specDir: string;
-  env: NodeJS.ProcessEnv;
-  signal?: AbortSignal;
+export const roundSchema = z.object({
+  critic: criticSchema,
+  prompt: z.string(),
+  root: z.string(),
+  cwd: z.string(),
+  workItem: z.string(),
+  specDir: z.string(),
+});
+export type Round = z.infer<typeof roundSchema>;
+
+/** Where a critic runs. */
+export interface Venue {
+  isConfined: boolean;
+  /** A private folder that the critic can read. */
+  folder: string;
+  /** Undefined when there is no such program. */
+  run(args: readonly string[], stdin: string | undefined): Promise<Ran | undefined>;
 }
 
 /** A critic gives an opinion. It must not be able to act as the agent or the operator. */
 const OUR_SECRET = /^THE_LOOP_.*(TOKEN|SECRET|KEY)$/;
 const MAX_OUTPUT_MIB = 64;
 
-/** One round. Whatever goes wrong with the critic is in the envelope. */
-export async function runCritic(critic: Critic, request: Request): Promise<Envelope> {
+/** One round, as a child of this process. */
+export async function runCritic(round: Round, env: NodeJS.ProcessEnv, signal?: AbortSignal): Promise<Envelope> {
+  const { critic, root, cwd } = round;
+  const program = findProgram(critic, root, env);
+  const inherited = Object.fromEntries(Object.entries(env).filter(([name]) => !OUR_SECRET.test(name)));
+  const run: Venue['run'] = async (args, input) =>
+    program === undefined
+      ? undefined
+      : runInGroup({
+          ...{ argv: [program, ...args], cwd, input, env: { ...inherited, PWD: cwd, ...critic.env } },
+          ...{
+            timeoutMs: critic.timeoutSeconds * 1000,
+            signal,
+            maxBuffer: MAX_OUTPUT_MIB * 2 ** 20,
+            leavesNothing: true,
+          },
+        });
+  const folder = await mkdtemp(join(tmpdir(), 'the-loop-critic-'));
+  return runCriticIn({ isConfined: false, folder, run }, round).finally(() =>
+    rm(folder, { recursive: true, force: true }),
+  );
+}
+
+/** Whatever goes wrong with the critic is in the envelope. */
+export async function runCriticIn(venue: Venue, { critic, prompt, cwd, workItem, specDir }: Round): Promise<Envelope> {
   const startedAt = Date.now();
   const oneShot = (await builtInOf(critic)?.loadOneShot?.())?.oneShot ?? ownCommand(critic);
-  const ran = await ask(critic, oneShot, request);
+  const question = { prompt, promptFile: await savePrompt(venue.folder, prompt), model: critic.model, cwd };
+  const extraArgs = fillPlaceholders(critic.args, { ...question, workItem, specDir });
+  const { args, stdin } = oneShot.invoke({ ...question, extraArgs, isConfined: venue.isConfined });
+  const ran = await venue.run(args, stdin);
   const answer = oneShot.read(ran?.stdout ?? '');
-  const error = failureOf(critic, ran, answer);
+  const end = { exitCode: ran?.code ?? -1, durationSeconds: (Date.now() - startedAt) / 1000 };
+  return { ...envelopeOf(critic, answer, failureOf(critic, ran, answer)), ...end };
+}
+
+/** For a critic that gave no answer at all. */
+export function unavailable(critic: Critic, error: string): Envelope {
+  return envelopeOf(critic, { output: '', usage: undefined }, error);
+}
+
+function envelopeOf(critic: Critic, answer: Answer, error: string | undefined): Envelope {
   const { turns: _, costUsd = 0, ...tokens } = answer.usage ?? NO_USAGE;
   const { name, harness, model } = critic;
   return {
@@ -52,8 +99,8 @@ export async function runCritic(critic: Critic, request: Request): Promise<Envel
     model,
     attribution: `[${harness || name}/${model || 'default'}]`,
     ok: error === undefined,
-    exitCode: ran?.code ?? -1,
-    durationSeconds: (Date.now() - startedAt) / 1000,
+    exitCode: -1,
+    durationSeconds: 0,
     output: answer.output.trim(),
     error: error === undefined ? '' : `${programOf(critic)} ${error}`,
     usage: { ...tokens, costUsd, present: answer.usage !== undefined },
@@ -70,27 +117,6 @@ function ownCommand({ stdin, outputFormat }: Critic): OneShot {
       return { ...answer, output: stdout, error: /^\s*\{.*\}\s*$/s.test(stdout) ? answer.error : undefined };
     },
   };
-}
-
-/** Undefined when there is no such program. */
-async function ask(critic: Critic, oneShot: OneShot, request: Request): Promise<Ran | undefined> {
-  const { prompt, root, cwd, workItem, specDir, env, signal } = request;
-  const program = findProgram(critic, root, env);
-  if (!program) return undefined;
-  const folder = await mkdtemp(join(tmpdir(), 'the-loop-critic-'));
-  try {
-    const question = { prompt, promptFile: join(folder, 'prompt.md'), model: critic.model, cwd };
-    await writeFile(question.promptFile, prompt);
-    const extraArgs = fillPlaceholders(critic.args, { ...question, workItem, specDir });
-    const { args, stdin: input } = oneShot.invoke({ ...question, extraArgs });
-    const inherited = Object.entries(env).filter(([name]) => !OUR_SECRET.test(name));
-    return await runInGroup({
-      ...{ argv: [program, ...args], cwd, input, env: { ...Object.fromEntries(inherited), PWD: cwd, ...critic.env } },
-      ...{ timeoutMs: critic.timeoutSeconds * 1000, signal, maxBuffer: MAX_OUTPUT_MIB * 2 ** 20, leavesNothing: true },
-    });
-  } finally {
-    await rm(folder, { recursive: true, force: true });
-  }
 }
 
 function failureOf({ command, timeoutSeconds }: Critic, ran: Ran | undefined, { error }: Answer): string | undefined {

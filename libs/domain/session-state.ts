@@ -18,6 +18,8 @@ const signalsSchema = z.object({
   /** The latest message ids that the agent confirmed. */
   receipts: z.array(z.string()),
   transcript: z.string().optional(),
+  /** The folder that its shell is in. */
+  cwd: z.string().optional(),
 });
 export type Signals = z.infer<typeof signalsSchema>;
 

@@ -106,9 +106,9 @@ export class AgentFolder {
     this.write(path, content, mode);
   }
 
-  /** Copies a plain file from the same place in another folder. */
-  copyFrom(source: AgentFolder, path: string): void {
-    source.#inFile(path, (file, { size }) => {
+  /** Copies a plain file from another folder. */
+  copy(source: AgentFolder, from: string, path: string): void {
+    source.#inFile(from, (file, { size }) => {
       if (size > MOST_BYTES_COPIED) throw new Error(`${path} is too large to copy`);
       this.makeFolder(dirname(path), 'replace');
       this.#put(path, 0o600, (draft) => {

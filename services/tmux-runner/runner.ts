@@ -6,6 +6,7 @@ import type { WantedSession, WorkItemRecord } from '../../libs/domain/record.ts'
 import type { SessionState } from '../../libs/domain/session-state.ts';
 import type { ServiceContext } from '../../libs/runtime/service.ts';
 import type { Checkouts } from './checkout/checkouts.ts';
+import type { Gateway } from './gateway/gateway.ts';
 import type { MachineAccess } from './machine/access.ts';
 import type { Server, Servers } from './tmux/servers.ts';
 
@@ -16,6 +17,7 @@ export interface Runner extends ServiceContext, MachineAccess, Server {
   checkouts: Checkouts | undefined;
   servers: Servers;
   driverFor: DriverFor;
+  gateway: Gateway;
 }
 
 /** One reading of one session from Redis, and the steps that follow from it. */

@@ -15,6 +15,9 @@ import { listRunners } from '../../libs/store/runners.ts';
 import { adoptStrays } from './adopt-strays.ts';
 import { admit } from './capacity/admit.ts';
 import { type Checkouts, createCheckouts } from './checkout/checkouts.ts';
+import { serveCritic } from './gateway/critic.ts';
+import { Gateway } from './gateway/gateway.ts';
+import { serveRoutes } from './gateway/routes.ts';
 import { answerInspection } from './inspections/answer.ts';
 import { openMountedMachine, openOwnMachine } from './machine/access.ts';
 import type { Runner } from './runner.ts';
@@ -39,7 +42,18 @@ export const tmuxRunnerService: Service = {
     ]);
     const servers = new Servers(access, context.config, (itemId) => outbox.waker.wake(itemId));
     const checkouts = openCheckouts(context, access.machine);
-    const runner: Runner = { ...context, ...access, ...servers.at(access.socket), name, servers, checkouts, driverFor };
+    const gateway = new Gateway(context, access);
+    const runner: Runner = {
+      ...context,
+      ...access,
+      ...servers.at(access.socket),
+      name,
+      servers,
+      checkouts,
+      driverFor,
+      gateway,
+    };
+    const routes = await serveRoutes(runner, { critic: serveCritic });
 
     const drainer = drainLane(context, outbox, {
       concurrency: CONCURRENT_SESSIONS,
@@ -59,6 +73,7 @@ export const tmuxRunnerService: Service = {
         adoption.stop();
         await Promise.all([drainer.stop(), inspector.stop()]);
         servers.close();
+        routes.stop();
         access.close();
       },
     };

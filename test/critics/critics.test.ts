@@ -25,7 +25,7 @@ async function run(written, prompt = 'review', files = {}) {
   const env = { PATH: `${root}:${process.env.PATH}`, THE_LOOP_SESSION_TOKEN: 'made-up' };
   return {
     root,
-    ...(await runCritic(entry.critic, { prompt, root, cwd: root, workItem: 'issue-1', specDir: 's', env })),
+    ...(await runCritic({ critic: entry.critic, prompt, root, cwd: root, workItem: 'issue-1', specDir: 's' }, env)),
   };
 }
 

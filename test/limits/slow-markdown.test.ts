@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { escapeAt } from '../../libs/text/escape.ts';
+import { escapeMentions, MENTIONS } from '../../libs/agents/mentions.ts';
 import { frame } from '../../libs/text/marker.ts';
 import { readComment } from '../../libs/text/read-comment.ts';
 
@@ -14,7 +14,7 @@ test('the longest comment, made of any repeated markup, is read to its end and g
     const body = `First words\n\n${opening}${repeated.repeat(65_000 / repeated.length)} x the-loop stop <b>`;
     const { text, commands } = readComment(body, { stop: 'the-loop stop' });
     expect(commands).toEqual([]);
-    expect(frame('ref', 'id', 'message', escapeAt(text, 'paths'))).toContain('First words');
+    expect(frame('ref', 'id', 'message', escapeMentions(text, MENTIONS.paths, []))).toContain('First words');
   });
   fc.assert(property, { seed: 1, numRuns: 20 });
 });

@@ -1,11 +1,12 @@
-import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
+import { AgentFolder } from '../../sandbox/agent-files.ts';
 import { shellWord } from '../../text/escape.ts';
+import { readSettings } from '../home/home.ts';
 import { readHooks } from '../hooks/records.ts';
 import { installHookScript, mailbox, STATUS_FILE } from '../hooks/script.ts';
-import { promptArgument } from '../prompt-argument.ts';
-import { parseJsonLine } from '../transcript.ts';
+import { savePrompt } from '../prompt-argument.ts';
 import type { Driver, Invocation, Launch, Setup } from '../types.ts';
 import { observeClaude } from './observe.ts';
 import { USER_SETTINGS_ONLY } from './one-shot.ts';
@@ -13,6 +14,7 @@ import { asksForBypass, claudeConfigFile, claudeFolder } from './setup.ts';
 import { trustInClaudeConfig } from './trust.ts';
 import { readClaudeUsage } from './usage.ts';
 
+export { findLogin, furnish, keyAdvice, transcripts } from './home.ts';
 export { findDialogs, mounts } from './setup.ts';
 
 const HOOK_EVENTS = [
@@ -20,13 +22,17 @@ const HOOK_EVENTS = [
   ...['PermissionRequest', 'Notification', 'Stop', 'StopFailure'],
 ];
 
+export function folder({ fullEnv }: Setup): string {
+  return claudeFolder(fullEnv);
+}
+
 export function driver(setup: Setup): Driver {
   const { command, env, fullEnv, acceptBypass } = setup;
   const args = [...setup.args, ...setup.extraArgs];
   const skipsBypassWarning = acceptBypass === 'always' || (acceptBypass === 'auto' && asksForBypass(setup));
 
   /** Both flags add to the user's own hooks. A second `--settings` would replace the first. */
-  async function hookArguments(runFolder: string): Promise<string[]> {
+  async function hookArguments({ runFolder, home }: Launch): Promise<string[]> {
     const commandFor = await installHookScript(runFolder);
     const hooks = Object.fromEntries(
       HOOK_EVENTS.map((event) => [event, [{ hooks: [{ type: 'command', command: commandFor(event), timeout: 10 }] }]]),
@@ -38,7 +44,7 @@ export function driver(setup: Setup): Driver {
       return ['--plugin-dir', plugin];
     }
     const file = join(runFolder, 'settings.json');
-    const statusLine = await statusLineSetting(claudeFolder(fullEnv), runFolder);
+    const statusLine = statusLineSetting(fullEnv, home, runFolder);
     await writeFile(
       file,
       JSON.stringify({ hooks, statusLine, skipDangerousModePermissionPrompt: skipsBypassWarning || undefined }),
@@ -46,14 +52,22 @@ export function driver(setup: Setup): Driver {
     return ['--settings', file];
   }
 
-  async function invoke(flag: string, { conversationId, prompt, runFolder, isFork }: Launch): Promise<Invocation> {
-    const { text, promptVia } = promptArgument(prompt);
-    const options = [...(await hookArguments(runFolder)), ...args, ...(isFork ? USER_SETTINGS_ONLY : [])];
-    return { argv: [command, flag, conversationId, ...options, '--', text], env, promptVia };
+  async function invoke(flag: string, launch: Launch): Promise<Invocation> {
+    const { conversationId, prompt, runFolder, isFork } = launch;
+    const options = [...(await hookArguments(launch)), ...args, ...(isFork ? USER_SETTINGS_ONLY : [])];
+    // It takes its standard input as the first prompt, and then opens the terminal itself.
+    const withPrompt = ['sh', '-c', 'exec "$@" <"$0"', await savePrompt(runFolder, prompt)];
+    return {
+      argv: [...withPrompt, command, flag, conversationId, ...options],
+      env,
+      promptVia: 'argv',
+      program: command,
+    };
   }
 
   return {
-    escapeAt: 'all',
+    // It also attaches a quoted path, a subagent and an MCP server's resource.
+    mentions: { sign: /(?<=^|[。、？！])@(?=\S)/g, always: /^("|agent-|[\w.-]+:\S*\w)/ },
     launch: (launch) => invoke('--session-id', launch),
     resume: (launch) => invoke('--resume', launch),
     readHooks,
@@ -69,9 +83,15 @@ export function driver(setup: Setup): Driver {
 const settingsSchema = z.object({ statusLine: z.looseObject({ command: z.string() }) });
 
 /** The status line is the only place where Claude Code tells its cost live. Ours saves that, then shows the user's own. */
-async function statusLineSetting(folder: string, runFolder: string): Promise<Record<string, unknown>> {
-  const userSettings = await readFile(join(folder, 'settings.json'), 'utf8').catch(() => '');
-  const own = settingsSchema.safeParse(parseJsonLine(userSettings)[0]).data?.statusLine;
+function statusLineSetting(
+  env: NodeJS.ProcessEnv,
+  home: string | undefined,
+  runFolder: string,
+): Record<string, unknown> {
+  const userSettings = home
+    ? new AgentFolder(home).readJson('.claude/settings.json')
+    : readSettings(join(claudeFolder(env), 'settings.json'), 'none');
+  const own = settingsSchema.safeParse(userSettings).data?.statusLine;
   const file = shellWord(join(runFolder, STATUS_FILE));
   const save = `cat > ${file}.$$ && mv ${file}.$$ ${file}`;
   return { ...own, type: 'command', command: own ? `${save}; exec < ${file}; ${own.command}` : save };

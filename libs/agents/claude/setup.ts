@@ -8,7 +8,7 @@ import type { Mounts, Setup } from '../types.ts';
 const CHECK = 'agent claude';
 const BYPASS = /(^| )(--dangerously-skip-permissions|--permission-mode[ =]bypassPermissions)( |$)/;
 /** Claude Code remembers an API key by its end. */
-const KEY_END = -20;
+export const KEY_END = -20;
 
 const keys = z.array(z.string()).default([]);
 const settingsSchema = z.object({
@@ -40,7 +40,15 @@ export function mounts({ fullEnv }: Setup): Mounts {
   };
 }
 
-export async function findDialogs(setup: Setup): Promise<Finding[]> {
+export async function findDialogs(setup: Setup, isFurnished: boolean): Promise<Finding[]> {
+  const findings = isFurnished ? [] : findOwnDialogs(setup);
+  if (!asksForBypass(setup) || setup.acceptBypass !== 'never') return findings;
+  const fix = 'accept it once in `claude`, or set routing.harnessTrust.acceptBypassPermissions to auto';
+  return [...findings, warned(CHECK, 'it may stop at its warning about bypassing permissions', fix)];
+}
+
+/** Those that depend on the operator's own home. */
+function findOwnDialogs(setup: Setup): Finding[] {
   const env = setup.fullEnv;
   const file = claudeConfigFile(env);
   let settings: z.infer<typeof settingsSchema>;
@@ -59,12 +67,7 @@ export async function findDialogs(setup: Setup): Promise<Finding[]> {
   if (key && !Object.values(settings.customApiKeyResponses).flat().includes(key))
     findings.push(failed(CHECK, 'it would ask whether to use ANTHROPIC_API_KEY', 'run `claude` once and answer that'));
 
-  if (!asksForBypass(setup)) return findings;
-  if (process.getuid?.() === 0 && !env.IS_SANDBOX)
+  if (asksForBypass(setup) && process.getuid?.() === 0 && !env.IS_SANDBOX)
     findings.push(failed(CHECK, 'it refuses to bypass permissions as root', 'run the-loop as another user'));
-  if (setup.acceptBypass === 'never') {
-    const fix = 'accept it once in `claude`, or set routing.harnessTrust.acceptBypassPermissions to auto';
-    findings.push(warned(CHECK, 'it may stop at its warning about bypassing permissions', fix));
-  }
   return findings;
 }

@@ -56,7 +56,7 @@ async function readConfig(file: string): Promise<ClaudeConfig | undefined> {
 }
 
 /** Undefined when the config is already right. */
-function withTrust(
+export function withTrust(
   config: ClaudeConfig | undefined,
   directories: readonly string[],
   cwd: string,

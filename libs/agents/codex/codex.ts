@@ -1,15 +1,16 @@
 import { createHash } from 'node:crypto';
 import { readFile, stat } from 'node:fs/promises';
-import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { type Finding, failed } from '../../domain/finding.ts';
 import { runProgram } from '../../machine/programs.ts';
 import { readHooks } from '../hooks/records.ts';
-import { installHookScript } from '../hooks/script.ts';
-import { promptArgument } from '../prompt-argument.ts';
+import { installHookScript, OPENING_PROMPT } from '../hooks/script.ts';
 import type { Driver, Invocation, Launch, Mounts, Setup } from '../types.ts';
+import { codexFolder, splitModelArguments } from './home.ts';
 import { observeCodex } from './observe.ts';
 import { readCodexUsage } from './usage.ts';
+
+export { codexFolder as folder, findLogin, furnish, keyAdvice, transcripts } from './home.ts';
 
 const HOOK_EVENTS = ['SessionStart', 'UserPromptSubmit', 'PostToolUse', 'PermissionRequest', 'Stop', 'Interrupt'];
 const HOOK_TIMEOUT_SECONDS = 3;
@@ -18,24 +19,24 @@ const HOOK_TIMEOUT_SECONDS = 3;
 const toml = JSON.stringify;
 
 export function driver(setup: Setup): Driver {
-  const args = [...setup.args, ...setup.extraArgs];
+  const given = [...setup.args, ...setup.extraArgs];
 
-  async function invoke({ prompt, cwd, runFolder, trusted, isFork }: Launch, resumed?: string): Promise<Invocation> {
+  async function invoke({ cwd, runFolder, trusted, isFork, home }: Launch, resumed?: string): Promise<Invocation> {
+    const args = home ? splitModelArguments(given).others : given;
     const overrides = hookOverrides(await installHookScript(runFolder));
     // Also with our own trust off, since the operator may have trusted the clone.
     if (isFork) overrides.push(projectTrust([...new Set([cwd, ...trusted])], 'untrusted'));
     else if (trusted.length > 0) overrides.push(projectTrust(trusted, 'trusted'));
-    const { text, promptVia } = promptArgument(prompt);
     // With its daemon, a turn would outlive the tmux session.
     const noDaemon = args.includes('--no-daemon') ? [] : ['--no-daemon'];
     const options = [...noDaemon, ...overrides.flatMap((override) => ['-c', override]), ...args, '--'];
     const words = resumed ? ['resume', ...options, resumed] : options;
-    return { argv: [setup.command, ...words, text], env: setup.env, promptVia };
+    // Only a prompt makes its hooks speak, and only they prove that no first-run dialog is left.
+    return { argv: [setup.command, ...words, OPENING_PROMPT], env: setup.env, promptVia: 'paste' };
   }
 
   // It has no mailbox: Codex would give a hook's text to the model as a developer instruction, which outranks its user.
   return {
-    escapeAt: 'none',
     launch: invoke,
     resume: (launch) => invoke(launch, launch.conversationId),
     observe: observeCodex,
@@ -69,19 +70,17 @@ function hookOverrides(commandFor: (event: string) => string): string[] {
   return [...hooks, `hooks.state={${states.join(',')}}`];
 }
 
-function codexFolder(env: NodeJS.ProcessEnv): string {
-  return env.CODEX_HOME || join(env.HOME || homedir(), '.codex');
+export function mounts(setup: Setup): Mounts {
+  return { folders: { THE_LOOP_CODEX_TRANSCRIPTS_FOLDER: join(codexFolder(setup), 'sessions') } };
 }
 
-export function mounts({ fullEnv }: Setup): Mounts {
-  return { folders: { THE_LOOP_CODEX_TRANSCRIPTS_FOLDER: join(codexFolder(fullEnv), 'sessions') } };
-}
-
-export async function findDialogs({ command, fullEnv: env }: Setup): Promise<Finding[]> {
-  const settings = await readFile(join(codexFolder(env), 'config.toml'), 'utf8').catch(() => '');
+export async function findDialogs(setup: Setup, isFurnished: boolean): Promise<Finding[]> {
+  if (isFurnished) return [];
+  const { command, fullEnv: env } = setup;
+  const settings = await readFile(join(codexFolder(setup), 'config.toml'), 'utf8').catch(() => '');
   // Another provider brings its own key.
   if (/^\s*model_provider\s*=\s*["'](?!openai["'])/m.test(settings)) return [];
-  const hasFolder = await stat(codexFolder(env)).then(Boolean, () => false);
+  const hasFolder = await stat(codexFolder(setup)).then(Boolean, () => false);
   // Codex would create its folder just to say that nobody is signed in.
   if (hasFolder && !(await runProgram(command, ['login', 'status'], { env })).error) return [];
   return [failed('agent codex', 'it would stop at its sign-in screen', 'run `codex login`')];

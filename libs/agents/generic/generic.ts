@@ -1,7 +1,6 @@
-import { writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
-import { promptArgument } from '../prompt-argument.ts';
+import { MENTIONS } from '../mentions.ts';
+import { promptArgument, savePrompt } from '../prompt-argument.ts';
 import type { Driver, Evidence, Invocation, Launch, Observation, Setup } from '../types.ts';
 
 /** The screens of agents that are still starting, by epoch. After a restart they merely settle again. */
@@ -16,8 +15,7 @@ export function driver(setup: Setup): Driver {
 
   async function invoke(args: readonly string[], { conversationId, prompt, runFolder }: Launch): Promise<Invocation> {
     const uses = (placeholder: string): boolean => args.some((arg) => arg.includes(placeholder));
-    const promptFile = uses('{promptFile}') ? join(runFolder, 'prompt.md') : undefined;
-    if (promptFile) await writeFile(promptFile, prompt, { mode: 0o600 });
+    const promptFile = uses('{promptFile}') ? await savePrompt(runFolder, prompt) : undefined;
     const { text, promptVia } = promptArgument(prompt, promptFile);
     const values: Record<string, string | undefined> = { sessionId: conversationId, promptFile, prompt: text };
     // One pass, so that a placeholder inside a prompt stays text.
@@ -29,7 +27,7 @@ export function driver(setup: Setup): Driver {
   }
 
   return {
-    escapeAt: setup.escapeAt,
+    mentions: MENTIONS[setup.escapeAt],
     submitDelayMs: setup.submitDelaySeconds * 1000,
     launch: (launch) => invoke(setup.args, launch),
     resume: resumeArgs && ((launch) => invoke(resumeArgs, launch)),

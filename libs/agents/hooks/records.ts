@@ -24,6 +24,7 @@ const payloadSchema = z.object({
     .optional()
     .catch(undefined),
   transcript_path: optionalPath,
+  cwd: optionalPath,
   agent_id: optionalText,
   source: optionalText,
   prompt: optionalText,
@@ -55,6 +56,7 @@ function withRecord(before: Signals | undefined, record: HookRecord): Signals {
   if (!record.agent_id) {
     signals.conversationId = record.session_id ?? signals.conversationId;
     signals.transcript = record.transcript_path ?? signals.transcript;
+    signals.cwd = record.cwd ?? signals.cwd;
   }
   switch (record.hook_event_name) {
     case 'SessionStart':

@@ -9,6 +9,9 @@ export const SPOOL_FOLDER = 'hooks';
 export const STATUS_FILE = `${SPOOL_FOLDER}/status`;
 const MAIL_FOLDER = 'mail';
 
+/** For an agent that must be started with some prompt. The hook keeps it from the model. */
+export const OPENING_PROMPT = 'the-loop is starting this session. Do nothing until the next message.';
+
 /**
  * Saves the hook's payload as a file, where it waits for the runner, and always succeeds. After a tool call of
  * the main agent it also hands over waiting mail; the rename makes sure that happens once.
@@ -21,6 +24,7 @@ record=$(mktemp ${SPOOL_FOLDER}/XXXXXXXX) && cat >"$record" || exit 0
 if ! grep -q '"agent_id":' "$record"; then
   case $1 in
     PostToolUse) for mail in ${MAIL_FOLDER}/*/queued; do mv "$mail" "\${mail%/*}/taken" && cat "\${mail%/*}/taken"; done ;;
+    UserPromptSubmit) grep -qF '"prompt":"${OPENING_PROMPT}"' "$record" && echo '{"decision":"block","reason":"Ready."}' ;;
     PreToolUse | Stop) for mail in ${MAIL_FOLDER}/*/taken; do mv "$mail" "\${mail%/*}/read"; done ;;
   esac
 fi

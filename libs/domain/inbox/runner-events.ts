@@ -18,6 +18,7 @@ const outcomeSchema = z.discriminatedUnion('kind', [
     terminal: terminalSchema.optional(),
   }),
   z.object({ kind: z.literal('died') }),
+  z.object({ kind: z.literal('hosts-refused'), hosts: z.array(z.string()) }),
   z.object({ kind: z.literal('cut-short'), cause: cutShortSchema }),
   z.object({ kind: z.literal('used'), usage: usageSchema }),
   /** `closingAt` names the `Closing` that was carried out. */

@@ -23,6 +23,7 @@ export const sessionEvents = {
   'session.closed': eventType('info', 'A session was closed on its host.', ...agent, 'reason', 'error'),
   'session.harness_terminated': eventType('info', "The agent's process was ended.", ...agent, 'ok'),
   'session.retained': eventType('info', 'The tmux session was kept for reading.', 'tmux_target'),
+  'sandbox.host_refused': eventType('warning', 'A sandbox asked for a host that is not allowed.', 'host'),
   'workspace.prepared': eventType('info', 'A checkout was made.', 'strategy', 'checkout', 'branch'),
   'workspace.cleaned': eventType('info', 'A checkout was removed.', 'strategy', 'checkout', 'error'),
   'workspace.kept': eventType('warning', 'A checkout was kept, since it holds unsaved work.', 'checkout', 'unsaved'),

@@ -6,6 +6,7 @@ import { spend } from './budgets.ts';
 import type { Decision } from './decision.ts';
 import { onClosed } from './on-chore.ts';
 import { mirror, whenWalking } from './process/walking.ts';
+import { tellRefusedHosts } from './refused-hosts.ts';
 
 const LEDGER_LIMIT = 100;
 
@@ -57,6 +58,9 @@ export function onOutcome(decision: Decision, { generation, outcome }: RunnerEve
     case 'conversation-lost':
     case 'checkout-kept':
       decision.notify({ kind: outcome.kind });
+      return;
+    case 'hosts-refused':
+      tellRefusedHosts(decision, outcome.hosts);
       return;
     case 'died':
       if (session) decision.alert('session-died');

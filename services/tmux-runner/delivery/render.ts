@@ -1,12 +1,13 @@
+import { escapeMentions } from '../../../libs/agents/mentions.ts';
 import type { Settings } from '../../../libs/config/settings.ts';
 import type { Message } from '../../../libs/domain/message.ts';
 import { PROCESS_HEADING } from '../../../libs/domain/process/state.ts';
-import type { Batch } from '../../../libs/domain/session-state.ts';
+import { agentOf, type Batch } from '../../../libs/domain/session-state.ts';
 import { formatRef } from '../../../libs/platform/refs.ts';
 import { platformOf } from '../../../libs/platform/registry.ts';
+import { AgentFolder } from '../../../libs/sandbox/agent-files.ts';
 import { readHistory } from '../../../libs/store/sessions.ts';
 import { cleanText } from '../../../libs/text/clean-text.ts';
-import { escapeAt } from '../../../libs/text/escape.ts';
 import { frame } from '../../../libs/text/marker.ts';
 import { driverOf, type Pass } from '../runner.ts';
 import { fill, loadTemplates } from './templates.ts';
@@ -44,7 +45,7 @@ export async function renderBatch(pass: Pass, { id, size, purpose }: Batch): Pro
   const templates = loadTemplates(pass.settings);
   const members = pass.waiting.slice(0, size);
   const wrap = (partId: string, title: string, body: string): string =>
-    frame(formatRef(pass.record.item), partId, title, escapeAt(body, driverOf(pass).escapeAt));
+    frame(formatRef(pass.record.item), partId, title, escapeMentions(body, driverOf(pass).mentions, foldersOf(pass)));
   if (purpose === 'briefing') return wrap(id, 'briefing', await briefingText(pass, templates.briefing, id, members[0]));
   // A start only asks for a running agent, so it has nothing to say to one.
   const spoken = members.filter(({ kind }) => kind !== 'start');
@@ -53,6 +54,14 @@ export async function renderBatch(pass: Pass, { id, size, purpose }: Batch): Pro
   return spoken
     .map((message) => wrap(message.id, 'message', messageText(pass, templates.message, message)))
     .join('\n\n');
+}
+
+/** Where the agent would look for a relative path. Undefined once it has left the folder that we can see. */
+function foldersOf({ state }: Pass): AgentFolder[] | undefined {
+  const { cwd } = state.home;
+  const now = agentOf(state)?.signals?.cwd ?? cwd;
+  if (!cwd || !now || !`${now}/`.startsWith(`${cwd}/`)) return undefined;
+  return [...new Set([cwd, now])].map((folder) => new AgentFolder(folder));
 }
 
 function commonValues({ record: { item }, settings }: Pass, message: Message | undefined): Record<string, string> {

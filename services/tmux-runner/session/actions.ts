@@ -1,6 +1,7 @@
 import { isBeating } from '../../../libs/domain/heartbeat.ts';
 import { formatRef } from '../../../libs/platform/refs.ts';
 import { mailboxOf, openMail, pasteBatch, readsLines, submitBatch } from '../delivery/send.ts';
+import { confinementProblem } from '../gateway/runs.ts';
 import type { Action, ActionKind, Observed, ResultOf } from '../lifecycle/step.ts';
 import type { Pass } from '../runner.ts';
 import { probe } from '../tmux/probe.ts';
@@ -13,7 +14,7 @@ const ACTIONS: { [Kind in ActionKind]: (pass: Pass, action: Action<Kind>) => Pro
   find,
   async observe(pass, action) {
     const sight = await observe(pass, action);
-    if (sight.live && !action.agent.isConfined) sight.live.confinementProblem = await sandboxProblem(pass);
+    if (sight.live && !action.agent.isConfined) sight.live.confinementProblem = await confinementProblem(pass);
     return sight;
   },
   'claim-name': async (pass) => ({ ...(await claimName(pass)), sandboxProblem: await sandboxProblem(pass) }),

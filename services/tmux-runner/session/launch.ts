@@ -1,6 +1,6 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { existsSync, realpathSync } from 'node:fs';
-import { mkdir, rm } from 'node:fs/promises';
+import { mkdir } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { isAbsolute, relative, sep } from 'node:path';
 import type { WorkItem } from '../../../libs/domain/work-item.ts';
@@ -9,6 +9,7 @@ import { hashToken } from '../../../libs/runtime/handshake.ts';
 import { newSecret } from '../../../libs/runtime/secret-file.ts';
 import { errorText } from '../../../libs/text/error-text.ts';
 import { renderBatch } from '../delivery/render.ts';
+import { openRun, removeRun } from '../gateway/runs.ts';
 import type { Action, Folder, ResultOf } from '../lifecycle/step.ts';
 import { driverOf, type Pass } from '../runner.ts';
 import { probe } from '../tmux/probe.ts';
@@ -70,20 +71,23 @@ export async function prepareRun(
   try {
     await mkdir(runFolder, { recursive: true, mode: 0o700 });
     const prompt = await renderBatch(pass, batch);
-    const launch = { conversationId, prompt, cwd, runFolder, trusted: trust?.applied ?? [], isFork: isFork(item) };
-    const { argv, env, promptVia } = await ((resume && driver.resume) || driver.launch)(launch);
+    const [trusted, tokenHash, { harness }] = [trust?.applied ?? [], hashToken(token), pass.state];
+    const run = { runId: epoch, cwd, harness, trusted, tokenHash, conversationId: resume };
+    const wayOut = await openRun(pass, { ...run, purpose: 'agent' });
+    const launch = { conversationId, prompt, cwd, runFolder, trusted, isFork: isFork(item), home: wayOut.home };
+    const { argv, env, promptVia, program } = await ((resume && driver.resume) || driver.launch)(launch);
     const variables = { ...environment.variables(formatRef(item), token), ...env };
-    const grant = { writes: [runFolder], programs: filesOfHarness(pass), env: variables };
-    const wrapped = await wrapRun(pass, { cwd, argv }, grant);
+    const grant = { writes: [runFolder], programs: [program ?? [], filesOfHarness(pass)].flat(), env: variables };
+    const wrapped = await wrapRun(pass, { cwd, argv }, grant, wayOut);
     // A runner that has lost its Redis asks the tmux session whose it is.
     const command = {
       argv: [...wrapped.argv],
       env: { ...wrapped.env, THE_LOOP_WORK_ITEM: formatRef(item) },
       promptVia,
     };
-    return { trust, run: { conversationId, tokenHash: hashToken(token), command } };
+    return { trust, run: { conversationId, tokenHash, command } };
   } catch (error) {
-    await rm(runFolder, { recursive: true, force: true }).catch(() => {});
+    removeRun(pass.runner, epoch);
     return { trust, run: { error: errorText(error) } };
   }
 }
@@ -102,6 +106,8 @@ async function trustDirectories(pass: Pass, cwd: string): Promise<ResultOf<'prep
   const home = runner.environment.inherited.HOME ?? homedir();
   const root = settings.harnessTrust.scope === 'workspace-root' ? settings.workspace.root : undefined;
   const applied = directoriesToTrust({ cwd, mainClone: state.home.checkout?.mainClone, root, home });
+  // A confined agent's trust is in its own home.
+  if (settings.sandbox.enabled) return { applied };
   const trusting = runner.trust(driver, { harness: state.harness, directories: applied, cwd });
   return { applied, error: await trusting.then(() => undefined, errorText) };
 }

@@ -1,8 +1,8 @@
-import { rm } from 'node:fs/promises';
 import { putAnswer } from '../../../libs/queue/ask.ts';
 import type { StoredEntry } from '../../../libs/queue/lane.ts';
 import { addToHistory, clearHistory } from '../../../libs/store/sessions.ts';
 import type { Transaction, Version } from '../../../libs/store/transaction.ts';
+import { removeRun } from '../gateway/runs.ts';
 import type { Write } from '../lifecycle/step.ts';
 import type { Pass } from '../runner.ts';
 import { removeHome } from './confine.ts';
@@ -53,7 +53,7 @@ export class Ledger {
       case 'release-run': {
         const { tokenHash, epoch } = write.agent;
         if (tokenHash) store.tokens.remove(transaction, tokenHash);
-        return tidyUps.push(() => rm(environment.runFolder(epoch), { recursive: true, force: true }).catch(() => {}));
+        return tidyUps.push(async () => removeRun(runner, epoch));
       }
       case 'remove-mail':
         return tidyUps.push(async () =>

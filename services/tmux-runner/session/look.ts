@@ -1,14 +1,15 @@
-import { stat } from 'node:fs/promises';
-import { join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { SPOOL_FOLDER } from '../../../libs/agents/hooks/script.ts';
+import { transcriptFolder } from '../../../libs/agents/transcript.ts';
 import { type Agent, activityOf, agentOf, batchOf, type Signals } from '../../../libs/domain/session-state.ts';
-import { addUsage, NO_USAGE } from '../../../libs/domain/usage.ts';
+import { addUsage, type Meter, NO_USAGE } from '../../../libs/domain/usage.ts';
 import { mailboxOf } from '../delivery/send.ts';
 import type { Sight, Traces } from '../lifecycle/step.ts';
 import { driverOf, type Pass } from '../runner.ts';
 import { capturePane } from '../tmux/panes.ts';
 import { type Probe, probeAgent } from '../tmux/probe.ts';
 import { markConversation } from '../tmux/sessions.ts';
+import { homeOf } from './confine.ts';
 
 export async function find(pass: Pass): Promise<Sight> {
   const { runner, state } = pass;
@@ -36,8 +37,9 @@ export async function observe(pass: Pass, { agent }: { agent: Agent }): Promise<
     driver.readHooks && join(runner.environment.runFolder(epoch), SPOOL_FOLDER),
   );
   const signals = await readSignals(pass, agent);
+  const home = homeOfAgent(pass, agent);
   const observation = await driver.observe({
-    ...{ epoch, startedAt, signals, pane },
+    ...{ epoch, startedAt, signals, home, pane },
     wasReady: activityOf(state) !== 'starting',
     isAdopted: agent.mode === 'adopted',
     screen: async () => (await capturePane(runner.tmux, pane, '-e')) ?? [],
@@ -46,7 +48,7 @@ export async function observe(pass: Pass, { agent }: { agent: Agent }): Promise<
   if (agent.briefed && conversationId && pane.conversationId !== conversationId)
     await markConversation(runner.tmux, pane, state.harness, conversationId);
   const transcript = observation.state === 'working' ? signals?.transcript : undefined;
-  const transcriptAt = transcript ? (await stat(transcript).catch(() => undefined))?.mtimeMs : undefined;
+  const transcriptAt = transcript ? transcriptFolder(home, transcript).stat(transcript)?.mtimeMs : undefined;
   // After the observation, so that the mail of a turn that is over has come as far as it will.
   const traces = await tracesWith(pass, agent, signals);
   return { found, traces, live: { pane, paneCount: found.panes.length, observation, transcriptAt, mail: traces.mail } };
@@ -55,6 +57,10 @@ export async function observe(pass: Pass, { agent }: { agent: Agent }): Promise<
 export async function readTraces(pass: Pass): Promise<Traces | undefined> {
   const agent = agentOf(pass.state);
   return agent && pass.driver && tracesWith(pass, agent, await readSignals(pass, agent));
+}
+
+function homeOfAgent(pass: Pass, { isConfined }: Agent): string | undefined {
+  return isConfined ? homeOf(pass) : undefined;
 }
 
 async function readSignals({ runner, driver, tidyUps }: Pass, { epoch, signals }: Agent): Promise<Signals | undefined> {
@@ -70,13 +76,27 @@ async function tracesWith(pass: Pass, agent: Agent, signals: Signals | undefined
 }
 
 /** A conversation that has moved to another transcript is first read to the end of its old one. */
-async function meterUsage(pass: Pass, { epoch }: Agent, transcript: string): Promise<Traces['metered']> {
+async function meterUsage(pass: Pass, agent: Agent, transcript: string): Promise<Traces['metered']> {
+  const { epoch } = agent;
   const readUsage = pass.driver?.readUsage;
   if (!readUsage) return undefined;
-  const run = { epoch, runFolder: pass.runner.environment.runFolder(epoch), since: pass.wanted.createdAt };
-  const last = structuredClone(pass.state.conversation.meter);
+  const run = {
+    epoch,
+    runFolder: pass.runner.environment.runFolder(epoch),
+    home: homeOfAgent(pass, agent),
+    since: pass.wanted.createdAt,
+  };
+  const last = followCopy(structuredClone(pass.state.conversation.meter), transcript);
   const usage = last ? await readUsage({ ...run, meter: last }) : NO_USAGE;
   if (last?.transcript === transcript) return { meter: last, usage };
   const meter = { transcript, epoch, files: {}, cost: 0, savedCost: 0 };
   return { meter, usage: addUsage(usage, await readUsage({ ...run, meter })) };
+}
+
+/** A transcript is named after its conversation. One that was carried into a sandbox, or out, is counted on from where it was. */
+function followCopy(meter: Meter | undefined, transcript: string): Meter | undefined {
+  if (!meter || basename(meter.transcript) !== basename(transcript)) return meter;
+  const moved = (path: string): string => dirname(transcript) + path.slice(dirname(meter.transcript).length);
+  const files = Object.fromEntries(Object.entries(meter.files).map(([path, cursor]) => [moved(path), cursor]));
+  return { ...meter, transcript, files };
 }

@@ -24,6 +24,8 @@ export async function startMockModel() {
     /** The sum of what their answers reported. */
     usage: { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0 },
     answer: 'mock answer',
+    /** The only one that it takes. */
+    key: 'made-up-key',
     /** While true, every request is refused as over the usage limit. */
     limited: false,
     /** While true, every request is refused as unauthenticated. */
@@ -41,7 +43,8 @@ export async function startMockModel() {
       response.writeHead(429, { 'content-type': 'application/json', 'x-should-retry': 'false' });
       return response.end(JSON.stringify(api.limitError));
     }
-    if (model.signedOut) {
+    const { authorization, 'x-api-key': key = authorization?.replace('Bearer ', '') } = request.headers;
+    if (model.signedOut || key !== model.key) {
       response.writeHead(401, { 'content-type': 'application/json', 'x-should-retry': 'false' });
       return response.end(JSON.stringify({ error: { type: 'authentication_error', message: 'the key has expired' } }));
     }

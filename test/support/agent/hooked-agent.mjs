@@ -4,8 +4,9 @@
 // paste, AGENT-HANG starts a turn that never ends, and AGENT-FAIL one that stops at a model error.
 import { execSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { appendFileSync, readFileSync } from 'node:fs';
+import { appendFileSync, openSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { ReadStream } from 'node:tty';
 import { identityOf } from './identity.mjs';
 
 const argument = (flag) => process.argv[process.argv.indexOf(flag) + 1];
@@ -48,13 +49,15 @@ log({
   session,
   resumed: process.argv.includes('--resume'),
 });
-process.stdin.setRawMode(true).setEncoding('utf8');
+const firstPrompt = readFileSync(0, 'utf8');
+const terminal = new ReadStream(openSync('/dev/tty', 'r'));
+terminal.setRawMode(true).setEncoding('utf8');
 process.stdout.write('\x1b[?2004h');
 draw();
 fire('SessionStart');
-submit(argument('--'), 'argv');
+submit(firstPrompt, 'argv');
 
-process.stdin.on('data', (read) => {
+terminal.on('data', (read) => {
   // A read may end inside a paste bracket.
   const unread = cutMarker + read;
   const lastEscape = unread.lastIndexOf('\x1b');

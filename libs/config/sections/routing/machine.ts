@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { allowedHostSchema } from '../../../sandbox/gateway/address.ts';
 import {
   argumentList,
   delaySeconds,
@@ -25,20 +26,12 @@ export const tmuxSchema = section('The tmux server and its sessions.', {
   resumeProbeSeconds: delaySeconds.default(2).describe('How long a resumed agent must live to count as started.'),
 });
 
-/** People copy these from a browser or a package manager's settings, so a URL stands for its host and port. */
-const allowedHost = nonEmptyText
-  .overwrite((text) => (/^https?:\/\//i.test(text) && URL.canParse(text) ? new URL(text).host : text.toLowerCase()))
-  .refine((host) => {
-    const [, name, port = '1'] = /^((?:\*\.)?[\w.-]+|\[[\da-f:.]+\])(?::(\d+))?$/.exec(host) ?? [];
-    return name !== undefined && Number(port) >= 1 && Number(port) <= 65_535;
-  }, 'must be host, host:port or *.domain, one to an entry.');
-
 const pathList = z.array(filePath.min(1)).prefault([]);
 
 export const sandboxSchema = section('What confines agents, setup commands and critics.', {
   enabled: z.boolean().default(true).describe("Confine them. False gives them all of this user's access."),
   allowHosts: z
-    .array(allowedHost)
+    .array(allowedHostSchema)
     .prefault([])
     .describe('What they may reach besides the model: `host`, `host:port` or `*.domain`, a loopback service included.'),
   readPaths: pathList.describe('Further folders or files that they may read.'),

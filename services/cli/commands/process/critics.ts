@@ -1,8 +1,19 @@
+import { once } from 'node:events';
 import { mkdir, realpath, writeFile } from 'node:fs/promises';
+import { type IncomingMessage, request } from 'node:http';
 import { dirname, resolve } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { periodSeconds } from '../../../../libs/config/field-types.ts';
 import { type Critic, digestOf, listCritics } from '../../../../libs/critics/critic.ts';
-import { type Envelope, findProgram, programOf, runCritic } from '../../../../libs/critics/run-critic.ts';
+import {
+  type Envelope,
+  envelopeSchema,
+  findProgram,
+  programOf,
+  type Round,
+  runCritic,
+  unavailable,
+} from '../../../../libs/critics/run-critic.ts';
 import { processResultSchema } from '../../../../libs/domain/process/requests.ts';
 import type { RepoConfig } from '../../../../libs/repo-config/repo-config.ts';
 import { HARNESS_CONFIG_PATH } from '../../../../libs/repo-config/schema.ts';
@@ -64,15 +75,32 @@ export async function runNamedCritic(name: string, options: Options): Promise<vo
   // The critic has its own process group, which a signal to ours would not reach.
   const interrupt = new AbortController();
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, () => interrupt.abort());
-  const envelope = await runCritic(
-    { ...critic, timeoutSeconds },
-    { prompt, root, cwd: await realpath(cwd), workItem, specDir, env: process.env, signal: interrupt.signal },
-  );
+  const round = { critic: { ...critic, timeoutSeconds }, prompt, root, cwd: await realpath(cwd), workItem, specDir };
+  const gateway = process.env.THE_LOOP_GATEWAY_URL;
+  const envelope = await (gateway
+    ? askRunner(gateway, round, interrupt.signal)
+    : runCritic(round, process.env, interrupt.signal));
   const json = JSON.stringify(envelope, null, 2);
   console.log(json);
   if (!interrupt.signal.aborted) await reportRound(critic, envelope);
   if (options.outputFile !== undefined) await save(options.outputFile, json);
   if (!envelope.ok) throw new CliError(1, `critic ${name} is unavailable: ${envelope.error}`);
+}
+
+/** From a sandbox, whose critic gets one of its own. */
+async function askRunner(gateway: string, round: Round, signal: AbortSignal): Promise<Envelope> {
+  try {
+    const asking = request(`${gateway}/critic`, { method: 'POST', signal, agent: false }).end(JSON.stringify(round));
+    const [answer] = (await once(
+      asking.on('error', () => {}),
+      'response',
+    )) as [IncomingMessage];
+    const body = await text(answer);
+    if (answer.statusCode !== 200) throw new Error(body.replace(/^the-loop: /, '').trim());
+    return envelopeSchema.parse(JSON.parse(body));
+  } catch (error) {
+    return unavailable(round.critic, signal.aborted ? 'was interrupted' : `could not be run: ${errorText(error)}`);
+  }
 }
 
 async function save(file: string, json: string): Promise<void> {

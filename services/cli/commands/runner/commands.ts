@@ -17,6 +17,12 @@ export function addRunnerCommand(program: Command): void {
       (await import('./on-host.ts')).writeTrust({ harness, cwd, directories }, command),
     );
   onHost.command('wrap').action(async (_options, command) => (await import('./on-host.ts')).wrapCommand(command));
+  onHost.command('errand').action(async () => (await import('./on-host.ts')).runErrand());
+  onHost
+    .command('gateway <folder>')
+    .action(async (folder) =>
+      (await import('../../../../libs/sandbox/gateway/serve.ts')).serveGateway(folder).then(() => process.exit()),
+    );
   onHost
     .command('publish <folder>')
     .action(async (folder) => (await import('../../../tmux-runner/machine/publish-command.ts')).publishCommand(folder));

@@ -5,6 +5,7 @@ import { loadDrivers } from '../../../../libs/agents/drivers.ts';
 import { serveMachine } from '../../../../libs/machine/link.ts';
 import { localMachine } from '../../../../libs/machine/machine.ts';
 import { bubblewrap } from '../../../../libs/sandbox/bubblewrap/bubblewrap.ts';
+import { doErrand, ERRAND_VARIABLE, errandSchema } from '../../../tmux-runner/gateway/on-machine.ts';
 import type { TrustRequest } from '../../../tmux-runner/machine/access.ts';
 import { answerOnHost } from '../../../tmux-runner/machine/host-sandbox.ts';
 import { CliError } from '../../cli-error.ts';
@@ -27,4 +28,9 @@ export async function writeTrust({ harness, directories, cwd }: TrustRequest, co
 export async function wrapCommand(command: Command): Promise<void> {
   const { config, file } = readConfig(command);
   process.stdout.write(JSON.stringify(await answerOnHost(bubblewrap(config, file, process.env), process.env)));
+}
+
+export async function runErrand(): Promise<void> {
+  const errand = errandSchema.parse(JSON.parse(process.env[ERRAND_VARIABLE] ?? ''));
+  process.stdout.write(JSON.stringify(await doErrand(errand, process.env)));
 }

@@ -5,7 +5,10 @@ import writeFileAtomic from 'write-file-atomic';
 import { stringify } from 'yaml';
 import type { z } from 'zod';
 import { installedAgents } from '../../../../libs/agents/drivers.ts';
+import { findLoginProblem } from '../../../../libs/agents/home/furnish.ts';
+import { askPackageHosts } from '../../../../libs/agents/home/packages.ts';
 import { labelName, port as portSchema } from '../../../../libs/config/field-types.ts';
+import { homeOf } from '../../../../libs/config/paths.ts';
 import { type Config, configSchema } from '../../../../libs/config/schema.ts';
 import { builtInHarnesses } from '../../../../libs/config/sections/routing/harnesses.ts';
 import { authorizedUsersSchema } from '../../../../libs/config/sections/routing/ticket.ts';
@@ -29,6 +32,7 @@ export interface InitOptions {
   yes?: boolean;
   force?: boolean;
   tokenOnly?: boolean;
+  shareLogin?: boolean;
 }
 
 export interface Answers extends Pick<InitOptions, 'apiUrl' | 'webhook'> {
@@ -42,6 +46,7 @@ export interface Answers extends Pick<InitOptions, 'apiUrl' | 'webhook'> {
   createLabelIn: string[];
   port: number | undefined;
   token: FoundToken | undefined;
+  sandbox: { allowHosts: string[]; shareLogin?: boolean };
   /** What the operator still has to do. */
   warnings: string[];
 }
@@ -55,6 +60,7 @@ export async function gatherAnswers(options: InitOptions): Promise<Answers> {
   const label = parseFlag('--label', labelName.min(1, 'is empty'), options.label ?? config.routing.autoExecuteLabel);
   const port = options.port === undefined ? undefined : parseFlag('--port', portSchema.min(1), Number(options.port));
   const warnings: string[] = [];
+  const allowHosts = askPackageHosts(process.env, homeOf(process.env));
   const token = await setup.findToken(config);
   if (!token)
     warnings.push(`no ${title} token was found: run \`${setup.signInCommand}\`, then \`the-loop init --token-only\``);
@@ -69,7 +75,12 @@ export async function gatherAnswers(options: InitOptions): Promise<Answers> {
   if (!named) throw new CliError(2, `say whose comments to obey with --user <login>, as ${warnings[0]}`);
   const users = parseFlag('--user', authorizedUsersSchema.min(1, 'is empty'), splitList(named));
 
-  const answers = { setup, repositories, users, agent, apiUrl, label, webhook, port, token, warnings };
+  const sandbox = { allowHosts: await allowHosts, shareLogin: options.shareLogin };
+  const routing = { ...config.routing, sandbox: { shareLogin: options.shareLogin ?? false } };
+  const loginProblem = await findLoginProblem(routing, agent, process.env).catch(errorText);
+  if (loginProblem) warnings.push(loginProblem);
+
+  const answers = { sandbox, setup, repositories, users, agent, apiUrl, label, webhook, port, token, warnings };
   const canLook = account && (login || options.user);
   return { ...answers, createLabelIn: canLook ? await offerLabel(options, answers, account) : [] };
 }
@@ -166,10 +177,16 @@ interface Layout {
 
 /** A short config, with no secret in it. */
 export async function writeConfig(file: string, answers: Answers, layout: Layout = {}): Promise<void> {
-  const { setup, users, label, agent, repositories, apiUrl, webhook, port } = answers;
+  const { setup, users, label, agent, repositories, apiUrl, webhook, port, sandbox } = answers;
   const { root, socket, webhookPort } = layout;
   const settings = {
-    routing: { authorizedUsers: users, autoExecuteLabel: label, defaultHarness: agent, tmux: socket && { socket } },
+    routing: {
+      authorizedUsers: users,
+      autoExecuteLabel: label,
+      defaultHarness: agent,
+      sandbox,
+      tmux: socket && { socket },
+    },
     polling: { enabled: !webhook, sources: [{ repos: repositories }] },
     ...setup.sections({ apiUrl, webhook, webhookPort }),
     service: port && { port },
@@ -192,5 +209,7 @@ export async function finishSetup(config: Config, answers: Answers): Promise<voi
       process.exitCode = 1;
     }
   }
+  const hosts = answers.sandbox.allowHosts.join(', ');
+  if (hosts) console.log(`agents may reach where your package managers fetch from: ${hosts}`);
   for (const warning of warnings) console.error(`note: ${warning}`);
 }

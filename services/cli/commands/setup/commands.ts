@@ -8,6 +8,7 @@ export function addSetupCommands(program: Command): void {
     .option('--repository <owner/repo>', 'a repository to watch (repeatable; default: the git remote)', repeatable)
     .option('--user <login>', "whose comments to obey (repeatable; default: the token's owner)", repeatable)
     .option('--agent <name>', 'claude, codex or cursor (default: the first that is installed)')
+    .option('--share-login', "let agents read the agent's browser login, in place of a key that stays outside")
     .option('--label <name>', 'the label that opts an issue in')
     .option('--create-label', 'create the label where it is missing')
     .option('--no-create-label', 'leave the repository as it is')

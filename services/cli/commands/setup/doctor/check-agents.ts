@@ -1,8 +1,11 @@
-import { installedAgents, setupOf } from '../../../../../libs/agents/drivers.ts';
+import { installedAgents, isReplaced, setupOf } from '../../../../../libs/agents/drivers.ts';
+import { waysToSignIn } from '../../../../../libs/agents/home/furnish.ts';
 import { AGENTS } from '../../../../../libs/agents/registry.ts';
+import type { Login } from '../../../../../libs/agents/types.ts';
 import type { Config } from '../../../../../libs/config/schema.ts';
 import { type Finding, failed, passed, warned } from '../../../../../libs/domain/finding.ts';
 import { findProgram } from '../../../../../libs/machine/programs.ts';
+import { errorText } from '../../../../../libs/text/error-text.ts';
 
 /** Every agent that is configured or installed. Only the default one can fail, as new sessions use no other. */
 export async function checkAgents(config: Config): Promise<Finding[]> {
@@ -20,8 +23,22 @@ async function checkAgent(config: Config, name: string): Promise<Finding[]> {
   const program = findProgram(setup.command, setup.fullEnv);
   if (!program)
     return [failed(check, `${setup.command} is not installed`, `install it, or set routing.harnesses.${name}.command`)];
-  const findings = await (await AGENTS.get(name)?.load())?.findDialogs?.({ ...setup, command: program });
-  if (!findings) return [passed(check, program)];
+  const agent = isReplaced(setup) ? undefined : await AGENTS.get(name)?.load();
+  if (!agent) return [passed(check, program)];
+  const { enabled: isConfined, shareLogin } = config.routing.sandbox;
+  let login: Login | undefined;
+  try {
+    login = isConfined ? agent.findLogin(setup) : undefined;
+  } catch (error) {
+    return [failed(check, errorText(error), 'a confined agent is given these settings, so it cannot start until then')];
+  }
+  const isFurnished = login === 'key' || login === 'browser';
+  const findings = (await agent.findDialogs?.({ ...setup, command: program }, isFurnished)) ?? [];
+  if (login === 'browser' && !shareLogin)
+    findings.push(failed(check, 'it has only a browser login, which stays outside the sandbox', waysToSignIn(agent)));
+  if (login === 'none' && findings.length === 0)
+    findings.push(warned(check, 'no key or login was found for its model', waysToSignIn(agent)));
+  if (!agent.findDialogs) return findings.length > 0 ? findings : [passed(check, program)];
   if (!config.routing.harnessTrust.enabled)
     findings.push(
       warned(check, 'it will ask whether to trust each new folder', 'turn on routing.harnessTrust.enabled'),
