@@ -1,14 +1,22 @@
 import type { Settings } from '../config/settings.ts';
-import { isSelfAuthored } from '../text/marker.ts';
+import { isMarked } from '../text/marker.ts';
 import type { FoundTicket, Happening, Ticket, TicketEvent } from './inbox/ticket-events.ts';
 import { type Actor, type Ref, workItemId } from './work-item.ts';
 
-/** `authorizedUsers` holds lower-case logins and `id:<number>` entries. Deleted accounts appear as `ghost`. */
+/**
+ * `authorizedUsers` holds lower-case logins, `id:<number>` entries, and logins that `bindLogins` has tied to an id.
+ * Deleted accounts appear as `ghost`.
+ */
 export function isAuthorized(actor: Actor | undefined, authorizedUsers: readonly string[]): actor is Actor {
   if (!actor) return false;
   const login = actor.login.toLowerCase();
-  const names = [login, `id:${actor.id}`, ...(actor.aliases ?? []).map((alias) => alias.toLowerCase())];
+  const names = [login, `id:${actor.id}`, `${login}=${actor.id}`];
   return login !== 'ghost' && names.some((name) => authorizedUsers.includes(name));
+}
+
+/** A login stays with the account that first used it here, so whoever takes it after a rename is a stranger. */
+export function bindLogins(authorizedUsers: readonly string[], idOf: (login: string) => string | undefined): string[] {
+  return authorizedUsers.map((entry) => (idOf(entry) ? `${entry}=${idOf(entry)}` : entry));
 }
 
 // The dispatcher decides with these. Ingest asks them too, but only to spend no request on what will be dropped.
@@ -26,16 +34,18 @@ export function isSameLabel(first: string, second: string): boolean {
   return first.toLowerCase() === second.toLowerCase();
 }
 
-export function isByAuthorizedUser({ author }: Pick<Ticket, 'author'>, { authorizedUsers }: Settings): boolean {
-  return author !== undefined && isAuthorized({ id: '', login: author, isBot: false }, authorizedUsers);
+export function authorOf({ author: login, authorId: id = '' }: Ticket): Actor | undefined {
+  return login === undefined ? undefined : { id, login, isBot: login.endsWith('[bot]') };
+}
+
+export function isByAuthorizedUser(ticket: Ticket, { authorizedUsers }: Settings): boolean {
+  return isAuthorized(authorOf(ticket), authorizedUsers);
 }
 
 /** False for a stranger's comment, one of our own, and a label that is not ours. */
 export function isHeard(event: TicketEvent, settings: Settings): boolean {
   if (event.type === 'label') return isSameLabel(event.label, settings.autoExecuteLabel);
-  return (
-    event.type !== 'comment' || (!isSelfAuthored(event.body) && isAuthorized(event.actor, settings.authorizedUsers))
-  );
+  return !('body' in event) || (!isMarked(event.body) && isAuthorized(event.actor, settings.authorizedUsers));
 }
 
 export function needsStartCommand({ control }: Settings): boolean {

@@ -24,6 +24,8 @@ export const messageSchema = z.object({
   acceptedAt: z.number(),
   /** Set when it comes back after a give-up. */
   late: z.boolean().optional(),
+  /** Its comment was deleted while it waited. */
+  isDeleted: z.boolean().optional(),
 });
 export type Message = z.infer<typeof messageSchema>;
 

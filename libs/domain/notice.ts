@@ -15,6 +15,14 @@ const refusalSchema = z.enum([
   'ambiguous',
   'nothing-to-resume',
   'stale',
+  'overtaken',
+  'no-session',
+  'options',
+  'in-mail',
+  'edited',
+  'marked',
+  'too-old',
+  'before-reset',
 ]);
 export type Refusal = z.infer<typeof refusalSchema>;
 
@@ -86,12 +94,16 @@ export const reactionSchema = z.object({
   /** Without one, or for a review, the reaction goes on the issue or pull request itself. */
   comment: commentLinkSchema.optional(),
   state: z.enum(['started', 'completed', 'error']),
+  /** Where the reaction is a person's only answer: what to post if it cannot be added. */
+  otherwise: z.object({ itemId: z.string(), notice: noticeSchema }).optional(),
 });
 export type Reaction = z.infer<typeof reactionSchema>;
 
 /** Something for the team's chat, if `notifications` asks for it. It holds nothing that a person wrote. */
 export const alertSchema = z.object({
   event: z.enum(['work-item-spawned', 'dispatch-failed', 'session-died', 'awaiting-input']),
+  /** What input is awaited for, if not the agent's question. */
+  cause: z.enum(['gate', 'ci']).optional(),
   ref: z.string(),
   url: z.string(),
 });

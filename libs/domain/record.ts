@@ -1,7 +1,8 @@
 import { z } from 'zod';
-import { giveUpSchema, threadEntrySchema } from './message.ts';
+import { giveUpSchema, messageTraceSchema, threadEntrySchema } from './message.ts';
 import { walkedSchema } from './process/state.ts';
 import { spendingSchema } from './usage.ts';
+import { versionSchema } from './versions.ts';
 import { placeSchema, workItemSchema } from './work-item.ts';
 
 export const controlCommandSchema = z.enum(['start', 'stop', 'pause', 'resume', 'cleanup']);
@@ -12,9 +13,12 @@ export const controlSchema = z.object({
   command: z.enum([...controlCommandSchema.options, 'reset']),
   source: z.enum(['comment', 'cli', 'label']),
   actor: z.string(),
+  /** By the platform's clock. For a command from the host that is an estimate. */
   at: z.number(),
   /** Orders commands written in the same second. */
   commentId: z.string().optional(),
+  /** With a command from the host: the last one from the ticket. */
+  written: z.object({ at: z.number(), commentId: z.string().optional() }).optional(),
 });
 export type Control = z.infer<typeof controlSchema>;
 
@@ -64,6 +68,15 @@ const wantedSessionSchema = z.object({
   briefed: z.boolean().optional(),
   /** Until then: the review that began the session, and its parts after the start, which the briefing ends with. */
   startReview: z.object({ id: z.string(), rest: z.array(threadEntrySchema) }).optional(),
+  /** The last known state of the title, the description and, by node id, the latest comments. */
+  versions: z.record(z.string(), versionSchema).optional(),
+  /** What the session before this one left unread, until the briefing shows whether it is told after all. */
+  leftOver: z.array(messageTraceSchema).optional(),
+  /** Digests of the comments that an upgrade has sent again, which their authors may repost too. */
+  resent: z.array(z.string()).optional(),
+  /** Hosts that the sandbox has refused, which the ticket has been told of. */
+  refusedHosts: z.array(z.string()).optional(),
+  toldLedgerFull: z.boolean().optional(),
   lastEventAt: z.number().optional(),
   /** While paused, messages with a higher ordinal are held. */
   heldAfter: z.number().int().optional(),
@@ -120,6 +133,8 @@ export const recordSchema = z.object({
   /** Sessions up to this one were reset, so what their runner still reports is ignored. */
   resetGeneration: z.number().int().optional(),
   process: walkedSchema.optional(),
+  /** Ids of the accounts that have been told of our marker in their comments. */
+  toldOfMarker: z.array(z.string()).optional(),
   toldNoContribute: z.boolean().optional(),
   spending: spendingSchema.optional(),
   givenUp: z.array(giveUpSchema),

@@ -1,5 +1,12 @@
 import { z } from 'zod';
-import type { CommentEvent, Happening, LabelEvent, StateEvent } from '../domain/inbox/ticket-events.ts';
+import type {
+  CommentEdit,
+  CommentEvent,
+  Happening,
+  LabelEvent,
+  StateEvent,
+  TicketEdit,
+} from '../domain/inbox/ticket-events.ts';
 import type { Actor } from '../domain/work-item.ts';
 import type { Change, Remark } from './tracker.ts';
 
@@ -28,6 +35,30 @@ export function commentEvent({ item, ticket, origin, at }: Omit<Happening, 'acto
   const { kind, id, nodeId, url = item.url, author, createdAt, updatedAt: _, ...said } = remark;
   const happening = { item, ticket, origin, actor: author, at: createdAt || at };
   return { ...happening, ...said, type: 'comment', comment: { kind, id, nodeId, url } };
+}
+
+/** `happening.actor` made the edit. Its time stands in for one that the remark lacks. */
+export function commentEdit(happening: Happening, remark: Remark, isDeleted = false): CommentEdit {
+  const { actor, at } = happening;
+  // A deletion bears no time, and nothing can have followed it.
+  const editedAt = isDeleted ? Math.max(at, remark.updatedAt ?? 0) : (remark.updatedAt ?? at);
+  return {
+    ...commentEvent(happening, remark),
+    type: 'comment-edit',
+    actor,
+    author: remark.author,
+    at: editedAt,
+    isDeleted,
+  };
+}
+
+const changesSchema = z.object({ title: z.unknown().optional(), body: z.unknown().optional() }).catch({});
+
+/** From the `changes` of a webhook, which may be about neither. */
+export function ticketEdit(happening: Happening, changes: unknown): TicketEdit | undefined {
+  const { title, body } = changesSchema.parse(changes);
+  const parts = [...(title ? (['title'] as const) : []), ...(body ? (['description'] as const) : [])];
+  return parts.length > 0 ? { ...happening, type: 'ticket-edit', parts } : undefined;
 }
 
 /** One bot may sign a review with one login and its inline comments with another, so each part is given all of them. */

@@ -37,7 +37,7 @@ export type Absence = 'deleted' | 'transferred' | 'unreadable';
 export type Translation =
   | { outcome: 'event'; event: TicketEvent }
   /** It only says where to look. */
-  | { outcome: 'checks'; request: ChecksRequest }
+  | { outcome: 'checks'; request: ChecksRequest; edit?: TicketEvent }
   /** It does not say which label changed. */
   | { outcome: 'labels'; place: Place; since: number }
   | { outcome: 'ignored'; reason: 'ignored-action' | 'no-work-item' | 'not-supported' };
@@ -74,6 +74,8 @@ export interface News {
   changes: { ticket: SeenTicket; change: Change }[];
   /** New ones only: an edit must not run a command again. */
   remarks: { number: number; remark: Remark }[];
+  /** Those that have been updated since they were written. */
+  edits: { number: number; remark: Remark }[];
   /** The pull requests that may have new reviews or checks, and since when. */
   pulls: { changed: SeenTicket[]; since: number };
   /** No listing announces a deletion, so this says whether one is possible. */
@@ -117,8 +119,10 @@ export interface Tracker {
     at: number,
   ): Promise<{ outcome: 'unchanged' | 'lost' } | { outcome: 'earlier'; text: string } | undefined>;
 
-  /** Returns the comment's URL. It is never repeated behind the caller's back. */
-  post(place: Place, body: string): Promise<string>;
+  /** The last edit of a comment, or without one of the description. Undefined from a server that does not say. */
+  readLastEdit?(place: Place, comment?: CommentLink): Promise<{ editor?: Actor; at: number } | 'never' | undefined>;
+  /** It is never repeated behind the caller's back. */
+  post(place: Place, body: string): Promise<Remark>;
   /** On the comment, or without one on the ticket. A repeat does nothing. */
   react(place: Place, comment: CommentLink | undefined, emoji: string): Promise<void>;
   /** By name, and safe to repeat. Replacing the whole list would undo a label that somebody added meanwhile. */

@@ -93,6 +93,14 @@ export class Lane<Payload> {
     return entries;
   }
 
+  /** The entries up to the first that cannot be read. */
+  async listUnbroken(key: string): Promise<Entry<Payload>[]> {
+    return this.peek(key, await this.length(key)).catch((error: unknown) => {
+      if (error instanceof UnreadableEntry) return [];
+      throw error;
+    });
+  }
+
   /** For onlookers: the readable ones among the first entries. */
   async list(key: string, count: number): Promise<Entry<Payload>[]> {
     return (await this.#range(key, count)).map((stored) => this.read(stored)).filter((entry) => 'payload' in entry);
@@ -114,6 +122,25 @@ export class Lane<Payload> {
     if (!head) return;
     this.expectHead(transaction, key, head);
     this.discard(transaction, key, entries.length);
+  }
+
+  /**
+   * Gives one of `entries`, which begin at the head, another payload. The head is written anew as well, so that a
+   * consumer which has read the old payload commits nothing.
+   */
+  revise(
+    transaction: Transaction,
+    key: string,
+    entries: readonly Entry<Payload>[],
+    index: number,
+    payload: Payload,
+  ): void {
+    const list = keys.laneList(this.name, key);
+    for (const [position, { id, at, version, payload: old }] of entries.entries()) {
+      if (position !== 0 && position !== index) continue;
+      const revised = { id, at, payload: position === index ? payload : old, revision: randomUUID() };
+      transaction.expect('LINDEX', list, position, version).add('LSET', list, position, JSON.stringify(revised));
+    }
   }
 
   /** Removes entries unread. */

@@ -10,7 +10,7 @@ import { keys } from '../store/keys.ts';
 import type { Store } from '../store/store.ts';
 import { Table } from '../store/table.ts';
 import { type Transaction, versionOf } from '../store/transaction.ts';
-import { isSelfAuthored } from '../text/marker.ts';
+import { isMarked } from '../text/marker.ts';
 import type { Lane, StoredEntry } from './lane.ts';
 import type { Lanes } from './lanes.ts';
 
@@ -65,7 +65,7 @@ export function setAside(
   const ref = place && formatRef(place);
   const about = { lane: lane.name, runner: lane.runner, key, ref, comment, author: author?.login };
   // Telling of one of our own comments could go on for ever.
-  const isHeard = place && !isSelfAuthored(body) && isAuthorized(author, settingsFor(config(), place).authorizedUsers);
+  const isHeard = place && !isMarked(body) && isAuthorized(author, settingsFor(config(), place).authorizedUsers);
   const toldAt = isHeard ? place : undefined;
   setAsideTable(store).put(transaction, id, { ...about, toldAt, stored: entry.stored, at: Date.now(), error });
   const fields = { ...traceFields({ comment }), work_item: ref, entry_id: id, error, will_retry: false };

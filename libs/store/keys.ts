@@ -17,6 +17,12 @@ export const keys = {
   tmuxNames: key('tmux-names'),
   /** Hash: pull request's id → id of the work item that its events go to. */
   links: key('links'),
+  /** Hash: `<host>/<login>` → the id of the account that first used it, and `<host>` → the id of the one that we post as. */
+  accounts: key('accounts'),
+  /** Hash: platform → how many milliseconds its clock is ahead of ours. */
+  clocks: key('clocks'),
+  /** Hash: name in lower case → a repository whose webhook has brought a label or a start. */
+  hooked: key('hooked'),
   /** Hash: SHA-256 of a session's token → work item id. */
   tokens: key('tokens'),
   /** Sorted set: dedupe key, scored by when it was accepted. */

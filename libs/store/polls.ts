@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
+import { type RepositoryName, repositorySchema } from '../domain/work-item.ts';
 import { keys } from './keys.ts';
 import type { Store } from './store.ts';
 import { Directory, Table } from './table.ts';
@@ -45,6 +46,10 @@ export type Beginning = z.infer<typeof beginningSchema>;
 
 export function pollStates({ redis }: Store): Table<PollState> {
   return new Table(redis, keys.polls, pollStateSchema);
+}
+
+export function hookedRepositories({ redis }: Store): Table<Omit<RepositoryName, 'host'>> {
+  return new Table(redis, keys.hooked, repositorySchema.pick({ provider: true, owner: true, repo: true }));
 }
 
 export function pollStatuses({ redis }: Store): Table<PollStatus> {

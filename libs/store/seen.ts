@@ -1,4 +1,5 @@
 import type { LabelEvent, StateEvent, TicketEvent } from '../domain/inbox/ticket-events.ts';
+import { digestOf } from '../domain/versions.ts';
 import { repositoryOf, workItemId } from '../domain/work-item.ts';
 import { keys } from './keys.ts';
 import type { Store } from './store.ts';
@@ -68,6 +69,8 @@ export async function expireSeen({ redis, write }: Store, cutoff: number): Promi
 
 function dedupeKey(event: TicketEvent): string {
   if (event.type === 'comment') return acceptedKey(event.item.host, event.comment.nodeId);
+  if (event.type === 'comment-edit')
+    return `${acceptedKey(event.item.host, event.comment.nodeId)}/${event.at}/${event.isDeleted ? '' : digestOf(event.body)}`;
   return `${workItemId(event.item)}/${event.origin.deliveryId}/${event.origin.action}/${event.at}`;
 }
 
@@ -77,11 +80,13 @@ function changeKey(event: LabelEvent | StateEvent): string {
   return `${workItemId(event.item)}/${change}/${event.at}`;
 }
 
+function isChange(event: TicketEvent): event is LabelEvent | StateEvent {
+  return event.type === 'label' || event.type === 'state';
+}
+
 /** An event is a repeat if any of these has been seen. Labels and closes are state, so one that slips by is harmless. */
 export function repeatKeys(event: TicketEvent): string[] {
-  return event.type !== 'comment' && event.origin.source === 'poll'
-    ? [dedupeKey(event), changeKey(event)]
-    : [dedupeKey(event)];
+  return isChange(event) && event.origin.source === 'poll' ? [dedupeKey(event), changeKey(event)] : [dedupeKey(event)];
 }
 
 /** The event counts as seen exactly when the transaction commits, which it does not if this is a repeat. */
@@ -89,5 +94,5 @@ export function acceptOnce(transaction: Transaction, event: TicketEvent): void {
   for (const key of repeatKeys(event)) transaction.expect('ZSCORE', keys.seen, key, undefined);
   markHeardOf(transaction, workItemId(event.item));
   markSeen(transaction, dedupeKey(event), event.at);
-  if (event.type !== 'comment' && event.origin.source !== 'poll') markSeen(transaction, changeKey(event), event.at);
+  if (isChange(event) && event.origin.source !== 'poll') markSeen(transaction, changeKey(event), event.at);
 }

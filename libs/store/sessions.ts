@@ -6,13 +6,19 @@ import type { Transaction } from './transaction.ts';
 
 // The latest delivered messages of a work item, from which a lost conversation is retold.
 
+export const HISTORY_LENGTH = 50;
+
 export async function readHistory({ redis }: Store, itemId: string): Promise<ThreadEntry[]> {
   return (await redis.lrange(keys.history(itemId), 0, -1)).map((stored) => threadEntrySchema.parse(JSON.parse(stored)));
 }
 
-export function addToHistory(transaction: Transaction, itemId: string, entries: ThreadEntry[], keep: number): void {
-  transaction.add('RPUSH', keys.history(itemId), ...entries.map((entry) => JSON.stringify(entry)));
-  transaction.add('LTRIM', keys.history(itemId), -keep, -1);
+export function addToHistory(transaction: Transaction, itemId: string, entries: ThreadEntry[]): void {
+  transaction.add(
+    'RPUSH',
+    keys.history(itemId),
+    ...entries.slice(-HISTORY_LENGTH).map((entry) => JSON.stringify(entry)),
+  );
+  transaction.add('LTRIM', keys.history(itemId), -HISTORY_LENGTH, -1);
 }
 
 export function clearHistory(transaction: Transaction, itemId: string): void {

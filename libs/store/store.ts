@@ -25,6 +25,8 @@ const RECORD_INDEXES = {
 const DIRECTORIES = [
   'refs',
   'links',
+  'accounts',
+  'clocks',
   'tokens',
   'tmuxNames',
   'admission',

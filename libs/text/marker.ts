@@ -1,15 +1,40 @@
-/** Comments are posted under the operator's own login, so only this string tells ours from theirs. */
+/** Comments may be posted under the operator's own login, and then only this string tells ours from theirs. */
 export const MARKER = '<!-- the-loop:agent-comment -->';
-
 const ATTRIBUTION = '🤖 _the-loop, autonomous comment_';
+const NOTICE_TAG = /<!-- the-loop:notice:[\w-]+ (by the agent )?-->$/;
 
-/** Give it the raw body: the marker is hidden text, which `visibleText` removes. */
-export function isSelfAuthored(body: string): boolean {
-  return body.includes(MARKER);
+/**
+ * Whether the marker stands where a program puts it: first or last, and not in a quote. A person's reply may hold it
+ * anywhere else. Give it the raw body: the marker is hidden text, which `visibleText` removes.
+ */
+export function isMarked(body: string): boolean {
+  if (!body.includes(MARKER)) return false;
+  const text = beforeSuffix(body.trim().replace(NOTICE_TAG, '').trimEnd(), ATTRIBUTION);
+  const lastLine = text.slice(text.lastIndexOf('\n') + 1);
+  return text.startsWith(MARKER) || (lastLine.endsWith(MARKER) && !lastLine.trimStart().startsWith('>'));
+}
+
+function beforeSuffix(text: string, suffix: string): string {
+  return text.endsWith(suffix) ? text.slice(0, -suffix.length).trimEnd() : text;
 }
 
 export function stamp(body: string): string {
-  return isSelfAuthored(body) ? body : `${body}\n\n${ATTRIBUTION}\n${MARKER}`;
+  return isMarked(body) ? body : `${body}\n\n${ATTRIBUTION}\n${MARKER}`;
+}
+
+/** A comment as we post it. The id lets a retry find it. */
+export function asNotice(body: string, id: string, isByAgent: boolean): string {
+  return `${stamp(body).trimEnd()}\n<!-- the-loop:notice:${id} ${isByAgent ? 'by the agent ' : ''}-->`;
+}
+
+export function isNotice(body: string, id: string): boolean {
+  return body.includes(`<!-- the-loop:notice:${id} `);
+}
+
+/** What an agent said, if that is what we posted in this comment. */
+export function agentsWords(body: string): string | undefined {
+  const tag = NOTICE_TAG.exec(body.trimEnd());
+  return tag?.[1] && beforeSuffix(beforeSuffix(body.slice(0, tag.index).trimEnd(), MARKER), ATTRIBUTION);
 }
 
 const TAG = '[the-loop]';

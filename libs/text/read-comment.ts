@@ -1,4 +1,5 @@
 import { type CleanedText, cleanText } from './clean-text.ts';
+import { splitMail } from './mail-history.ts';
 import { GAP, scanMarkdown } from './scan-markdown.ts';
 import { mayHideText, toSource, withoutHidden } from './visible-text.ts';
 
@@ -9,9 +10,15 @@ export interface CommentReading<C extends string> extends CleanedText {
   mentioned: C[];
   /** Whether the comment says anything besides its commands and punctuation. */
   hasOtherText: boolean;
+  /** Keywords that would be commands, but stand in what may be an earlier e-mail. */
+  doubtful: C[];
+  /** A command is followed by what looks like an option. None takes any. */
+  hasOptions: boolean;
 }
 
 const SAYS_SOMETHING = /[^\s\p{P}`~|<>^=+]/u;
+// Phones turn two hyphens into a dash.
+const OPTION = /^\s+(?:(?:--?|[–—])\p{L}|\[?[\w.-]+=\S|[a-z][\w-]*:\w)/u;
 const LONE_CODE_SPAN = /^\n* {0,3}(`+)([^`\n]+)\1[\s.!]*$/;
 
 export function readComment<C extends string>(
@@ -20,19 +27,37 @@ export function readComment<C extends string>(
 ): CommentReading<C> {
   const finder = finderFor(keywords);
   const source = toSource(markdown);
+  const whole = read(source, finder);
+  const { fresh, doubtful } = splitMail(source);
+  if (fresh === source) return whole;
+  const own = read(fresh, finder);
+  // What the whole hides stays hidden, whatever its parts show alone.
+  const among = (part: C[]): C[] => part.filter((command) => whole.commands.includes(command));
+  const shown = splitMail(whole.text);
+  return {
+    ...own,
+    text: shown.fresh + shown.earlier.replace(/^(?=.) ?/gms, '> ') + shown.doubtful,
+    removed: whole.removed,
+    commands: among(own.commands),
+    doubtful: among(read(doubtful, finder).commands),
+  };
+}
+
+function read<C extends string>(source: string, finder: KeywordFinder<C>): CommentReading<C> {
   const needsParse = mayHideText(source) || finder.mayOccurIn(cleanText(source).text);
   const { cuts, prose } = needsParse ? scanMarkdown(source) : { cuts: [], prose: [] };
   const visible = withoutHidden(source, cuts);
 
   const commands = new Set<C>();
   const written = new Set<C>(copiedAsCode(visible.text, finder));
-  let saysMore = false;
+  let [saysMore, hasOptions] = [false, false];
   for (const line of prose.filter(Boolean)) {
     const shown = cleanText(line.replaceAll(GAP, '')).text;
     const first = finder.beginning(shown);
     // It must begin the line both as written and as shown: a removal never makes a command.
     const isCommand = first !== undefined && first === finder.beginning(line);
     for (const command of finder.all(shown)) (isCommand ? commands : written).add(command);
+    hasOptions ||= isCommand && OPTION.test(finder.strip(shown.trimStart()));
     saysMore ||= SAYS_SOMETHING.test(isCommand ? finder.strip(shown) : shown);
   }
   return {
@@ -40,6 +65,8 @@ export function readComment<C extends string>(
     commands: [...commands],
     mentioned: [...written].filter((command) => !commands.has(command)),
     hasOtherText: commands.size > 0 ? saysMore : SAYS_SOMETHING.test(visible.text),
+    doubtful: [],
+    hasOptions,
   };
 }
 

@@ -5,7 +5,8 @@ import type { ServiceContext } from '../../libs/runtime/service.ts';
 import { VERSION } from '../../libs/runtime/version.ts';
 import { listRunners } from '../../libs/store/runners.ts';
 import { expireSeen } from '../../libs/store/seen.ts';
-import { rearmable, whatExpired } from './decide/on-chore.ts';
+import { rearmable } from './decide/give-ups.ts';
+import { whatExpired } from './decide/on-chore.ts';
 
 /** Chores are drained like an inbox, under a key that no work item can have, so one replica does them at a time. */
 export const CHORES_KEY = 'chores';

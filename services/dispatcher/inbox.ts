@@ -1,11 +1,13 @@
 import type { InboxEvent } from '../../libs/domain/inbox/inbox-event.ts';
 import { processLookupKey } from '../../libs/domain/lookup.ts';
+import type { Message } from '../../libs/domain/message.ts';
 import { hasOpenSession, type WorkItemRecord } from '../../libs/domain/record.ts';
 import { workItemId } from '../../libs/domain/work-item.ts';
 import { auditEvent, traceFields } from '../../libs/event-log/audit-event.ts';
 import { formatRef, refKey } from '../../libs/platform/refs.ts';
 import { putAnswer } from '../../libs/queue/ask.ts';
-import { type Consumer, DONE } from '../../libs/queue/consume.ts';
+import type { Consumer } from '../../libs/queue/consume.ts';
+import type { Entry } from '../../libs/queue/lane.ts';
 import { SHARED_KEY } from '../../libs/queue/lanes.ts';
 import { setAside } from '../../libs/queue/set-aside.ts';
 import type { ServiceContext } from '../../libs/runtime/service.ts';
@@ -15,7 +17,7 @@ import { recordUsage } from '../../libs/store/usage-ledger.ts';
 import { errorText } from '../../libs/text/error-text.ts';
 import { type Decided, decide } from './decide/decide.ts';
 import type { Circumstances, Effect } from './decide/decision.ts';
-import { countPlacement, readSituation } from './situation.ts';
+import { countPlacement, needsTold, readSituation } from './situation.ts';
 
 /**
  * The record changes only together with an ack, and is read after the inbox. So if the inbox still has the
@@ -26,14 +28,16 @@ export function inboxConsumer(context: ServiceContext): Consumer<InboxEvent> {
   return {
     lane: lanes.inbox,
     batch: 100,
-    async handle({ key: itemId, entries, transaction }) {
+    async handle({ key: itemId, entries: batch, transaction }) {
+      const alone = batch.findIndex(({ payload }) => needsTold(payload));
+      const entries = alone < 0 ? batch : batch.slice(0, Math.max(alone, 1));
       const situation = await readSituation(
         context,
         transaction,
         itemId,
         entries.map(({ payload }) => payload),
       );
-      const { stored, round: _, ...known } = situation;
+      const { stored, round: _, outbox = [], ...known } = situation;
       let record = stored;
 
       for (const entry of entries) {
@@ -50,7 +54,7 @@ export function inboxConsumer(context: ServiceContext): Consumer<InboxEvent> {
         }
         record = decided.record;
         for (const effect of decided.effects) {
-          applyEffect(context, transaction, itemId, effect);
+          applyEffect(context, transaction, itemId, effect, outbox);
           if (effect.type === 'message') known.backlog += 1;
           if (effect.type === 'replay') for (const key of repeatKeys(effect.event)) known.seen.add(key);
         }
@@ -65,7 +69,7 @@ export function inboxConsumer(context: ServiceContext): Consumer<InboxEvent> {
         store.records.remove(transaction, itemId);
         markRecordForgotten(transaction, itemId);
       }
-      return DONE;
+      return { outcome: 'done', taken: entries.length };
     },
   };
 }
@@ -91,10 +95,20 @@ function applyEffect(
   transaction: Transaction,
   itemId: string,
   effect: Effect,
+  outbox: readonly Entry<Message>[],
 ): void {
   switch (effect.type) {
     case 'message':
       lanes.outbox(effect.runner).append(transaction, itemId, effect.message);
+      break;
+    case 'revision': {
+      const index = outbox.findIndex(({ payload }) => payload.id === effect.message.id);
+      lanes.outbox(effect.runner).revise(transaction, itemId, outbox, index, effect.message);
+      lanes.outbox(effect.runner).nudge(transaction, itemId);
+      break;
+    }
+    case 'account':
+      store.accounts.putIfAbsent(transaction, effect.name, effect.id);
       break;
     case 'reconcile':
       lanes.outbox(effect.runner).nudge(transaction, itemId);

@@ -1,13 +1,17 @@
 import { randomUUID } from 'node:crypto';
 import type { InboxEvent } from '../../libs/domain/inbox/inbox-event.ts';
-import { hasOpenSession, type WorkItemRecord } from '../../libs/domain/record.ts';
+import type { Message } from '../../libs/domain/message.ts';
+import { hasOpenSession, type WantedSession, type WorkItemRecord } from '../../libs/domain/record.ts';
+import { batchOf } from '../../libs/domain/session-state.ts';
 import { dayOf } from '../../libs/domain/usage.ts';
 import { type Place, type Ref, workItemId } from '../../libs/domain/work-item.ts';
 import { refKey } from '../../libs/platform/refs.ts';
+import type { Entry } from '../../libs/queue/lane.ts';
 import type { ServiceContext } from '../../libs/runtime/service.ts';
 import { recordOf } from '../../libs/store/links.ts';
 import { type KnownRunner, listRunners } from '../../libs/store/runners.ts';
 import { readForgottenThrough, readSeen, repeatKeys } from '../../libs/store/seen.ts';
+import { readHistory } from '../../libs/store/sessions.ts';
 import type { Store } from '../../libs/store/store.ts';
 import type { Transaction } from '../../libs/store/transaction.ts';
 import { readDayTotal } from '../../libs/store/usage-ledger.ts';
@@ -17,19 +21,22 @@ interface Situation extends Omit<Circumstances, 'now' | 'acceptedAt' | 'seed'> {
   stored: WorkItemRecord | undefined;
   backlog: number;
   seen: Set<string>;
+  /** The entries behind `told.waiting`. */
+  outbox?: Entry<Message>[];
   /** Changes with every placement. */
   round?: string;
 }
 
 /** All that the decisions on a work item's inbox need from Redis. The transaction fails if a link changes meanwhile. */
 export async function readSituation(
-  { store, lanes, settledConfig }: ServiceContext,
+  context: ServiceContext,
   transaction: Transaction,
   itemId: string,
   events: readonly InboxEvent[],
 ): Promise<Situation> {
+  const { store, lanes, settledConfig } = context;
   const config = await settledConfig();
-  const [record, backlog, forgottenThrough, usedToday, openSessions, seen] = await Promise.all([
+  const [record, backlog, forgottenThrough, usedToday, openSessions, seen, accounts, clocks] = await Promise.all([
     store.records.get(itemId),
     lanes.outbox(config.runner.name).length(itemId),
     readForgottenThrough(store, itemId),
@@ -39,6 +46,8 @@ export async function readSituation(
       store,
       events.flatMap((event) => (event.type === 'history' ? event.events.flatMap(repeatKeys) : [])),
     ),
+    store.accounts.all(),
+    store.clocks.all(),
   ]);
   const pulls = [...(record?.pulls ?? []).map(({ place }) => place), ...events.flatMap(pullsIn)];
   const pullIds = [...new Set(pulls.map(workItemId))];
@@ -55,7 +64,15 @@ export async function readSituation(
     ? { ...record, pulls: record.pulls.filter(({ place }) => links.get(workItemId(place)) === itemId) }
     : record;
 
-  const known = { config, stored, backlog, forgottenThrough, usedToday, owners, openSessions, seen };
+  const [item] = [
+    record?.item,
+    ...events.map((event) => (event.type === 'operator' ? event.found?.item : undefined)),
+  ].filter(Boolean);
+  const known = {
+    ...{ config, stored, backlog, forgottenThrough, usedToday, owners, openSessions, seen, accounts },
+    clockLead: Number(clocks.get(item?.provider ?? '') ?? 0),
+    ...(hasOpenSession(record) && events.some(needsTold) && (await readTold(context, transaction, itemId, record))),
+  };
   const current = runnerOf(stored);
   if (current && !events.some((event) => event.type === 'operator' && event.action.verb === 'move'))
     return { ...known, runner: current };
@@ -67,6 +84,36 @@ export async function readSituation(
     runners,
     runner: current ?? chooseRunner(runners, stored?.session?.runner, config.runner.name),
   };
+}
+
+/** Such an event is decided alone, since it must find all earlier messages in the outbox. */
+export function needsTold({ type }: InboxEvent): boolean {
+  return type === 'comment-edit' || type === 'ticket-edit' || type === 'upgrade';
+}
+
+/** The transaction fails if the runner sends anything meanwhile. */
+async function readTold(
+  { store, lanes }: ServiceContext,
+  transaction: Transaction,
+  itemId: string,
+  { session, generation }: WorkItemRecord & { session: WantedSession },
+): Promise<Pick<Situation, 'told' | 'outbox'>> {
+  const existing = await store.sessions.getVersioned(itemId);
+  store.sessions.expect(transaction, itemId, existing?.version);
+  const [outbox, history, stored] = await Promise.all([
+    lanes.outbox(session.runner).listUnbroken(itemId),
+    readHistory(store, itemId),
+    store.briefings.get(itemId),
+  ]);
+  const waiting = outbox.map(({ payload }) => payload);
+  const state =
+    existing?.value.generation === generation && existing.value.phase !== 'closed' ? existing.value : undefined;
+  const batch = state && batchOf(state);
+  const redelivered = waiting.filter(({ ordinal }) => ordinal <= (state?.delivery.redeliverThrough ?? 0));
+  const briefing = stored?.generation === generation ? stored : undefined;
+  const isBriefingUnsent = Boolean(briefing && waiting[0] && !session.adopt && !state?.delivery.seq);
+  const sent = Math.max(batch?.size ?? 0, redelivered.length);
+  return { outbox, told: { briefing, isBriefingUnsent, history, waiting, sent } };
 }
 
 function pullsIn(event: InboxEvent): Place[] {

@@ -4,9 +4,10 @@ import { addressTo, isHeard, mayAskForStart } from '../../libs/domain/hearing.ts
 import type { TicketEvent } from '../../libs/domain/inbox/ticket-events.ts';
 import { workItemId } from '../../libs/domain/work-item.ts';
 import { type AuditEvent, auditEvent, traceFields } from '../../libs/event-log/audit-event.ts';
-import { formatRef } from '../../libs/platform/refs.ts';
+import { formatRef, formatRepository } from '../../libs/platform/refs.ts';
 import type { ServiceContext } from '../../libs/runtime/service.ts';
 import { findSession } from '../../libs/store/links.ts';
+import { hookedRepositories } from '../../libs/store/polls.ts';
 import { acceptOnce } from '../../libs/store/seen.ts';
 import type { Transaction } from '../../libs/store/transaction.ts';
 
@@ -23,6 +24,14 @@ export async function accept(
   const trace = { ...traceFields(event), work_item: formatRef(event.item) };
   const transaction = store.transaction();
   acceptOnce(transaction, event);
+  if (event.origin.source !== 'poll' && mayAskForStart(event, settingsFor(context.config(), event.item))) {
+    const { provider, owner, repo } = event.item;
+    hookedRepositories(store).put(transaction, formatRepository({ provider, owner, repo }).toLowerCase(), {
+      provider,
+      owner,
+      repo,
+    });
+  }
   await enqueue(context, transaction, event);
   audit.within(transaction, { ...received, fields: { ...trace, ...received.fields } });
   if ((await transaction.commit()) === 'committed') return 'accepted';
@@ -40,11 +49,14 @@ async function enqueue(context: ServiceContext, transaction: Transaction, event:
   // A stranger's comment must not spend our requests.
   if (!isHeard(event, settings)) return lanes.inbox.append(transaction, id, event);
 
-  const isWhole = event.type === 'comment' && !event.reviewId && !mayAskForStart(event, settings);
+  // An edit finds its session by the link that its comment made, so it only has to wait its turn.
+  const isEdit = event.type === 'comment-edit' || event.type === 'ticket-edit';
+  const isWhole = isEdit || (event.type === 'comment' && !event.reviewId && !mayAskForStart(event, settings));
   // Following the dispatcher's link at once keeps the comment's place among those written on the issue.
-  const record = isWhole && (await unroutedSince(context, id)) === undefined && (await findSession(store, event.item));
+  const isNext = isWhole && (await unroutedSince(context, id)) === undefined;
+  const record = isNext && (await findSession(store, event.item));
   if (record) lanes.inbox.append(transaction, workItemId(record.item), addressTo({ item: record.item }, event));
-  else lanes.pulls.append(transaction, id, event);
+  else (isEdit && isNext ? lanes.inbox : lanes.pulls).append(transaction, id, event);
 }
 
 /** When the oldest of a pull request's events that wait for the dispatcher to route them was queued. */

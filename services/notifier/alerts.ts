@@ -48,16 +48,18 @@ function isSelected({ notifications }: Config, { event }: Alert): boolean {
   return notifications.enabled && (Array.isArray(selection) ? selection.length > 0 : selection);
 }
 
-const HEADLINES: Record<Alert['event'], string> = {
+const HEADLINES: Record<Alert['event'] | NonNullable<Alert['cause']>, string> = {
   'work-item-spawned': 'A session started',
   'dispatch-failed': 'A message did not reach the agent',
   'session-died': 'The agent exited unexpectedly',
   'awaiting-input': 'The agent asked a question and is awaiting input',
+  gate: "The process waits for a person's decision",
+  ci: 'Checks keep failing, and a person is asked to look',
 };
 
 /** Plain text with a bare link, which every Slack-compatible service shows alike. */
-function alertText({ event, ref, url }: Alert): string {
-  const text = `${HEADLINES[event]}: ${ref} (${event})\n${url}`;
+function alertText({ event, cause, ref, url }: Alert): string {
+  const text = `${HEADLINES[cause ?? event]}: ${ref} (${event})\n${url}`;
   return text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
 }
 

@@ -36,12 +36,15 @@ export function labelsConsumer({ lanes, audit, config, platforms }: Connected): 
   };
 }
 
-/** Reactions are a courtesy: each is tried once. */
+/** Reactions are a courtesy: each is tried once. One that is a person's only answer turns into a notice. */
 export function reactionsConsumer({ lanes, audit, config, platforms }: Connected): Consumer<Reaction> {
   return {
     lane: lanes.reactions,
     batch: 10,
     async handle({ key, entries, transaction }) {
+      function postInstead({ otherwise }: Reaction): void {
+        if (otherwise) lanes.notices.append(transaction, otherwise.itemId, otherwise.notice);
+      }
       for (const [index, { payload }] of entries.entries()) {
         const { ref, place, comment, state } = payload;
         const content = settingsFor(config(), place).reactions[state];
@@ -49,8 +52,9 @@ export function reactionsConsumer({ lanes, audit, config, platforms }: Connected
         const tracker = platforms.tracker(place);
         const room = await tracker.reserve?.('reaction');
         if (room && room.outcome !== 'granted') {
-          // The whole backlog goes unread: by the time there is room, it would be stale.
+          // The whole backlog goes: by the time there is room, it would be stale.
           const taken = await lanes.reactions.length(key);
+          for (const shed of (await lanes.reactions.list(key, taken)).slice(index)) postInstead(shed.payload);
           const reason = room.outcome === 'spent' ? 'budget' : 'rate-limit';
           audit.within(transaction, auditEvent('reaction.shed', { count: taken - index, reason }));
           return { outcome: 'done', taken };
@@ -61,6 +65,7 @@ export function reactionsConsumer({ lanes, audit, config, platforms }: Connected
           audit.within(transaction, auditEvent('reaction.added', { ...fields, target: comment?.kind ?? 'ticket' }));
         } catch (thrown) {
           await room?.giveBack();
+          postInstead(payload);
           audit.within(transaction, auditEvent('reaction.failed', { ...fields, error: failureOf(thrown).error }));
         }
       }

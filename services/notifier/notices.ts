@@ -3,47 +3,60 @@ import type { Notice, PostResult } from '../../libs/domain/notice.ts';
 import { type AuditEvent, auditEvent, traceFields } from '../../libs/event-log/audit-event.ts';
 import type { Connected } from '../../libs/platform/connect.ts';
 import { failureOf } from '../../libs/platform/errors.ts';
-import { type Rank, REQUEST_TIMEOUT_MS, type Tracker } from '../../libs/platform/tracker.ts';
+import { type Rank, REQUEST_TIMEOUT_MS, type Remark } from '../../libs/platform/tracker.ts';
 import { putAnswer } from '../../libs/queue/ask.ts';
 import { backoffMs, type Consumer, type Verdict, type Work } from '../../libs/queue/consume.ts';
 import type { Entry } from '../../libs/queue/lane.ts';
-import { stamp } from '../../libs/text/marker.ts';
+import { knownSecrets } from '../../libs/runtime/known-secrets.ts';
+import { asNotice, isNotice } from '../../libs/text/marker.ts';
+import { maskSecrets } from '../../libs/text/mask-secrets.ts';
+import { WaitingLine } from './waiting-line.ts';
 import { noticeText } from './wording.ts';
 
 /** How long a notice outlasts an outage of its platform, and a token that nobody has mended. */
 const PATIENCE_MS = 24 * 3_600_000;
 const CREDENTIALS_PATIENCE_MS = 7 * PATIENCE_MS;
-/** Spreads out the work items that wait for the same room. */
-const JITTER_MS = 3000;
-/** The limits can be raised while a notice waits. */
-const LONGEST_BUDGET_WAIT_MS = 30_000;
+/** A waiting line lives in one process. If that dies, its keys come back by themselves within twice this time. */
+const LINE_FALLBACK_MS = 300_000;
+/** Whoever asked for a post has stopped waiting by then, and was told that it is queued. */
+const CALLER_PATIENCE_MS = 14_000;
 /** Allows for our clock being ahead of the platform's. */
 const CLOCK_SKEW_MS = 3_600_000;
 
 /** Posts a work item's oldest notice. */
 export function noticesConsumer(context: Connected): Consumer<Notice> {
+  const lines = new Map<string, WaitingLine>();
+  function lineFor(name: string): WaitingLine {
+    const line = lines.get(name) ?? new WaitingLine((key) => context.lanes.notices.waker.wake(key));
+    lines.set(name, line);
+    return line;
+  }
   return {
     lane: context.lanes.notices,
     batch: 50,
     retries: true,
-    handle: (work) => post(context, work),
+    async handle(work) {
+      const { place } = work.head.payload;
+      const rank = rankOf(work.entries);
+      const room = await context.platforms.tracker(place).reserve?.(rank);
+      if (room && room.outcome !== 'granted') {
+        // Each rank has a line of its own, since a higher one gets room sooner.
+        lineFor(`${place.provider} ${rank}`).join(work.key, room.until);
+        return { outcome: 'wait', until: room.until + LINE_FALLBACK_MS * (1 + Math.random()) };
+      }
+      for (const line of lines.values()) line.leave(work.key);
+      return post(context, work, room);
+    },
     whileWaiting(work) {
       if (work.earlier?.isBlocked) tellCallers(work, work.earlier.error);
     },
   };
 }
 
-async function post({ audit, config, platforms }: Connected, work: Work<Notice>): Promise<Verdict> {
-  const { head, entries, attempt, transaction } = work;
-  const { place, requestId } = head.payload;
-  const tracker = platforms.tracker(place);
-  const room = await tracker.reserve?.(rankOf(entries));
-  if (room?.outcome === 'paused') return { outcome: 'wait', until: room.until };
-  if (room && room.outcome !== 'granted')
-    return {
-      outcome: 'wait',
-      until: Math.min(room.until, Date.now() + LONGEST_BUDGET_WAIT_MS) + Math.random() * JITTER_MS,
-    };
+async function post(context: Connected, work: Work<Notice>, room?: { giveBack(): Promise<unknown> }): Promise<Verdict> {
+  const { audit, config, store, lanes } = context;
+  const { key, head, attempt, transaction } = work;
+  const { place, requestId, content } = head.payload;
 
   // The claim outlives a crash. Whoever comes next waits until this request is over, then looks before posting.
   if ((await work.claim(REQUEST_TIMEOUT_MS)) === 'conflict') {
@@ -53,7 +66,9 @@ async function post({ audit, config, platforms }: Connected, work: Work<Notice>)
   let result: PostResult;
   let retry: Verdict | undefined;
   try {
-    result = { outcome: 'posted', url: await postOnce(tracker, head, attempt > 1) };
+    const { url = '', author } = await postOnce(context, head, attempt > 1);
+    if (author) store.accounts.put(transaction, place.host, author.id);
+    result = { outcome: 'posted', url };
   } catch (thrown) {
     await room?.giveBack();
     const failure = failureOf(thrown);
@@ -70,18 +85,32 @@ async function post({ audit, config, platforms }: Connected, work: Work<Notice>)
   }
   audit.within(transaction, noticeAudit(head.payload, result, retry !== undefined));
   if (!retry && requestId) putAnswer(transaction, requestId, result);
+  if (!retry && result.outcome === 'failed' && isByAgent(head.payload)) {
+    const what = content.kind === 'question' ? 'question' : 'comment';
+    const isNews = Date.now() - head.at >= CALLER_PATIENCE_MS || work.earlier?.isBlocked === true;
+    lanes.inbox.append(transaction, key, {
+      type: 'chore',
+      chore: { kind: 'unposted', what, isNews, error: result.error },
+    });
+  }
   return retry ?? { outcome: 'done', taken: 1 };
 }
 
 /**
- * Returns the comment's URL. An earlier try may have been carried out although it looked failed, so each comment
- * holds its entry's id, and a retry looks for that first.
+ * An earlier try may have been carried out although it looked failed, so each comment holds its entry's id, and a
+ * retry looks for that first.
  */
-async function postOnce(tracker: Tracker, { id, at, payload }: Entry<Notice>, isRetry: boolean): Promise<string> {
-  const tag = `<!-- the-loop:notice:${id} -->`;
+async function postOnce(context: Connected, { id, at, payload }: Entry<Notice>, isRetry: boolean): Promise<Remark> {
+  const tracker = context.platforms.tracker(payload.place);
   const recent = isRetry ? await tracker.readComments(payload.place, at - CLOCK_SKEW_MS) : [];
-  const posted = recent.find(({ body }) => body.includes(tag));
-  return posted ? (posted.url ?? '') : tracker.post(payload.place, `${stamp(noticeText(payload)).trimEnd()}\n${tag}`);
+  const text = maskSecrets(noticeText(payload), knownSecrets(context));
+  return (
+    recent.find(({ body }) => isNotice(body, id)) ?? tracker.post(payload.place, asNotice(text, id, isByAgent(payload)))
+  );
+}
+
+function isByAgent({ content }: Notice): boolean {
+  return content.kind === 'agent-comment' || content.kind === 'question';
 }
 
 /** A work item's notices keep their order, so the oldest takes the rank of the most urgent behind it. */

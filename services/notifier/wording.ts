@@ -112,6 +112,20 @@ function refusalNotice({ reason, comment, label, startKeyword }: NoticeOf<'comma
     ambiguous:
       'holds more than one command, so none was run and the agent did not get it. Post one command per comment.',
     stale: `started nothing, because a later command, close or reopen was applied before it arrived. To start, comment ${start} again.`,
+    overtaken:
+      'was not obeyed, because a later command was applied before it arrived. Post it again if it still holds.',
+    'no-session': 'did nothing, because there is no session here to act on.',
+    options:
+      'was not obeyed, and the agent did not get it: what follows the command looks like an option, and commands take none. Post the command on a line of its own, and any words for the agent below it.',
+    'in-mail':
+      'holds a command in what may be an earlier e-mail, so that command was not run. If you meant it, post it in a comment of its own.',
+    edited: `started nothing, because an edit runs no command. To start, post ${start} as a new comment.`,
+    marked:
+      "begins or ends with the hidden marker of the-loop's own comments, so it was ignored, as your later ones with it will be. If it was for the agent, post it again without the marker.",
+    'too-old':
+      'was not acted on, because it is so old that the-loop can no longer tell whether it has had it before. Post it again if it still holds.',
+    'before-reset':
+      'was not obeyed, because the work item was reset on the host after it was written. Post it again if it still holds.',
     'nothing-to-resume': `resumed nothing, because there is no session. Comment ${start} to begin one.`,
   };
   return `[This comment](${comment.url}) ${explanations[reason]}`;

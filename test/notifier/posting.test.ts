@@ -83,3 +83,69 @@ test.each([undefined, 'revoked'])('with the token %s, the caller is told and not
   await until('both notices', async () => (await drain('item')) === 'done');
   expect(issue.posted()).toHaveLength(2);
 });
+
+test('no secret that we know is posted, nor one that looks like any', async () => {
+  const { notify, issue, github } = await notifier({ env: { THE_LOOP_GH_WEBHOOK_SECRET: 'plain words as a secret' } });
+  await notify('item', {
+    kind: 'agent-comment',
+    body: `a ${github.token} b plain words as a secret c glpat-${'x'.repeat(20)}`,
+  });
+  expect(issue.posted()[0].body).toMatch(/^a \[masked\] b \[masked\] c \[masked\]\n/);
+});
+
+test('notices that wait for the budget are woken one at a time, the urgent ones first', async () => {
+  const { context, append, place, issue } = await notifier({ github: { limits: { createdPerHour: 4 } } });
+  const consumer = noticesConsumer(context);
+  const drain = (key) => consumeOnce(context, consumer, key);
+  const contents = [...Array(4).fill(GAVE_UP), ...Array(300).fill(ATTACH), QUESTION];
+  for (const [key, content] of contents.entries())
+    await append('notices', `${key}`, { ref: issue.ref, place, content });
+  for (let key = 0; key < 4; key++) await drain(`${key}`);
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+  onTestFinished(() => void vi.useRealTimers());
+  for (let key = 4; key < contents.length; key++)
+    expect((await drain(`${key}`)).againAt).toBeGreaterThan(Date.now() + 3_600_000);
+
+  const woken = [];
+  vi.spyOn(context.lanes.notices.waker, 'wake').mockImplementation((key) => woken.push(key));
+  vi.advanceTimersByTime(30_000);
+  expect(woken).toEqual(['4', '304']);
+  context.config().integrations.github.limits.createdPerHour = 5;
+  for (const key of woken.splice(0)) await drain(key);
+  expect(
+    issue
+      .posted()
+      .slice(4)
+      .map(({ body }) => body),
+  ).toEqual([expect.stringContaining('Which currency?')]);
+  context.config().integrations.github.limits.createdPerHour = 0;
+  for (const ms of [30_000, 1, 1]) {
+    vi.advanceTimersByTime(ms);
+    await drain(woken.at(-1));
+  }
+  expect([woken, issue.posted().length]).toEqual([['4', '5', '6'], 8]);
+});
+
+test('a question that is refused for good goes back to the dispatcher', async () => {
+  const { context, github, notify } = await notifier();
+  github.fail({ method: 'POST', path: /comments/, status: 410 });
+  await notify('item', QUESTION);
+  expect(await context.lanes.inbox.list('item', 2)).toMatchObject([
+    { payload: { chore: { kind: 'unposted', what: 'question' } } },
+  ]);
+});
+
+test("a reaction that is a person's only answer is posted if it cannot be added", async () => {
+  const { context, github, append, place, issue, drain } = await notifier();
+  github.fail({ method: 'POST', path: /reactions/, status: 502 });
+  const notice = { ref: issue.ref, place, content: { kind: 'report', topic: 'obeyed', body: 'Obeyed' } };
+  await append('reactions', 'github', {
+    ref: issue.ref,
+    place,
+    state: 'completed',
+    otherwise: { itemId: 'item', notice },
+  });
+  await consumeOnce(context, reactionsConsumer(context), 'github');
+  await drain('item');
+  expect(issue.posted()[0].body).toContain('Obeyed');
+});

@@ -77,11 +77,14 @@ const sourceSchema = z.strictObject({
 });
 
 export const pollingSchema = section('Events that we fetch.', {
-  enabled: z.boolean().default(false).describe('Poll the sources. Listing them does not turn it on.'),
+  enabled: z
+    .boolean()
+    .default(false)
+    .describe('Poll the sources every `intervalSeconds`. Behind a webhook they are polled anyway, more slowly.'),
   intervalSeconds: periodSeconds.default(60).describe('Pause between polls.'),
   backstopSeconds: seconds
     .default(300)
-    .describe('With webhooks on, pause between polls of the repositories that have sessions. 0: never.'),
+    .describe('With webhooks on, pause between the polls that back them. 0: only at each start.'),
   sweepSeconds: periodSeconds
     .default(600)
     .describe('Pause between looks at quiet pull requests that have a session, for re-run checks and conflicts.'),

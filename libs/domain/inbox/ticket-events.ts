@@ -6,6 +6,7 @@ import { actorSchema, commentLinkSchema, originSchema, placeSchema, refSchema, w
 export const ticketSchema = z.object({
   body: z.string(),
   author: z.string().optional(),
+  authorId: z.string().optional(),
   labels: z.array(z.string()),
   open: z.boolean(),
   /** It was read some time after the event, and may have been edited in between. */
@@ -64,6 +65,18 @@ export const commentEventSchema = happeningSchema.extend({
   repliesTo: z.array(quotedSchema).optional(),
 });
 
+/** Its `actor` made the edit, at `at`. It may have changed nothing. */
+const commentEditSchema = commentEventSchema.extend({
+  type: z.literal('comment-edit'),
+  author: actorSchema.optional(),
+  isDeleted: z.boolean().optional(),
+});
+
+const ticketEditSchema = happeningSchema.extend({
+  type: z.literal('ticket-edit'),
+  parts: z.array(z.enum(['title', 'description'])),
+});
+
 export const labelEventSchema = happeningSchema.extend({
   type: z.literal('label'),
   label: z.string(),
@@ -75,14 +88,22 @@ export const stateEventSchema = happeningSchema.extend({
   change: z.enum(['opened', 'closed', 'merged', 'reopened']),
 });
 
-export const ticketEventSchema = z.discriminatedUnion('type', [commentEventSchema, labelEventSchema, stateEventSchema]);
+export const ticketEventSchema = z.discriminatedUnion('type', [
+  commentEventSchema,
+  commentEditSchema,
+  ticketEditSchema,
+  labelEventSchema,
+  stateEventSchema,
+]);
 
 export type Ticket = z.infer<typeof ticketSchema>;
 export type Happening = z.infer<typeof happeningSchema>;
 export type CommentEvent = z.infer<typeof commentEventSchema>;
 export type LabelEvent = z.infer<typeof labelEventSchema>;
 export type StateEvent = z.infer<typeof stateEventSchema>;
-export type TicketEvent = CommentEvent | LabelEvent | StateEvent;
+export type CommentEdit = z.infer<typeof commentEditSchema>;
+export type TicketEdit = z.infer<typeof ticketEditSchema>;
+export type TicketEvent = z.infer<typeof ticketEventSchema>;
 
 const failedCheckSchema = z.object({
   /** New for each run of the check. */
@@ -142,12 +163,16 @@ const historyEventSchema = happeningSchema.extend({
   from: z.number(),
   /** `polling.sources` names its repository. */
   isSource: z.boolean(),
+  /** The last comment that an installation of the-loop left there. A start from before it has been answered. */
+  answered: z.object({ at: z.number(), commentId: z.string() }).optional(),
 });
 export type HistoryEvent = z.infer<typeof historyEventSchema>;
 
 export const platformEventSchemas = [
   historyEventSchema,
   commentEventSchema,
+  commentEditSchema,
+  ticketEditSchema,
   labelEventSchema,
   stateEventSchema,
   checksEventSchema,

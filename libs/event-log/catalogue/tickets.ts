@@ -17,6 +17,7 @@ export const routingEvents = {
   'control.rejected': eventType('warning', 'A command did nothing.', 'command', 'command_source', 'actor', 'reason'),
   'control.ambiguous': eventType('warning', 'A comment held two different commands.', 'actor', 'commands'),
   'dispatch.queued': eventType('info', "A message joined its session's outbox.", 'spawn', 'actor'),
+  'dispatch.revised': eventType('info', 'An edit changed a message or briefing that was still waiting.'),
   'dispatch.dropped': eventType('info', 'An event or message will not be delivered.', 'reason', 'error'),
   'dispatch.error': eventType(
     'error',

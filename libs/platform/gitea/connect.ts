@@ -2,6 +2,8 @@ import { z } from 'zod';
 import { isSameLabel } from '../../domain/hearing.ts';
 import type { Place } from '../../domain/work-item.ts';
 import type { ServiceContext } from '../../runtime/service.ts';
+import type { Store } from '../../store/store.ts';
+import { watchClock } from '../clock.ts';
 import type { CodeHost } from '../code-host.ts';
 import { ifThere } from '../errors.ts';
 import { entryReader } from '../http.ts';
@@ -26,17 +28,18 @@ import { giteaWebhook } from './webhook.ts';
 const LARGEST_FILE_BYTES = 1024 * 1024;
 const LABEL_COLOR = '#ededed';
 
-export function connectGitea({ config, env, audit }: ServiceContext): { tracker: Tracker; codeHost: CodeHost } {
+export function connectGitea({ config, env, audit, store }: ServiceContext): { tracker: Tracker; codeHost: CodeHost } {
   const api = giteaApi(config(), env, entryReader({ audit }));
   const host = gitea.hostIn(config());
-  return { tracker: giteaTracker(api, host), codeHost: giteaCodeHost(api, host) };
+  return { tracker: giteaTracker(api, host, store), codeHost: giteaCodeHost(api, host) };
 }
 
-function giteaTracker(api: GiteaApi, host: string): Tracker {
+function giteaTracker(api: GiteaApi, host: string, store: Store): Tracker {
+  const noteDate = watchClock(store, gitea.name);
   const issuePath = (place: Place): string => `${pathOf(place)}/issues/${place.number}`;
   return {
     webhook: giteaWebhook(host),
-    poll: (name, bookmark) => pollRepository(api, host, name, bookmark),
+    poll: (name, bookmark) => pollRepository(api, host, name, bookmark, noteDate),
 
     async findTicket(ref) {
       const code = toCode(host, await api.get(pathOf(ref), repositorySchema));
@@ -51,7 +54,7 @@ function giteaTracker(api: GiteaApi, host: string): Tracker {
     readComments: async (place) => (await api.list(`${issuePath(place)}/comments`, commentSchema)).map(toRemark),
     readChanges: async (place) =>
       (await api.all(`${issuePath(place)}/timeline`, timelineEntrySchema)).flatMap(toChanges),
-    post: async (place, body) => (await api.post(`${issuePath(place)}/comments`, { body }, commentSchema)).html_url,
+    post: async (place, body) => toRemark(await api.post(`${issuePath(place)}/comments`, { body }, commentSchema)),
 
     async react(place, comment, content) {
       const target = comment ? `${pathOf(place)}/issues/comments/${comment.id}` : issuePath(place);

@@ -94,6 +94,7 @@ export function toSeen(code: Code, issue: z.infer<typeof issueSchema>): SeenTick
     ticket: {
       body: issue.body,
       author: issue.user?.login,
+      authorId: issue.user?.id,
       labels: (issue.labels ?? []).map(({ name }) => name),
       open: issue.state !== 'closed',
     },

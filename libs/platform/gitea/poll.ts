@@ -24,8 +24,10 @@ export async function pollRepository(
   host: string,
   name: Pick<RepositoryName, 'owner' | 'repo'>,
   stored: unknown,
+  noteDate: (date: string | null) => Promise<void>,
 ): Promise<RepositoryPoll> {
   const { headers, bytes } = await api.fetch('GET', pathOf(name));
+  await noteDate(headers.get('date'));
   const repository = readAnswer(bytes, repositorySchema);
   const code = toCode(host, repository);
   const path = pathOf(code);
@@ -60,15 +62,19 @@ export async function pollRepository(
       );
       changes.push(...timeline.flatMap(toChanges).map((change) => ({ ticket, change })));
     }
+    // Only its address says which ticket a comment is on.
+    const remarks = comments.map((comment) => ({
+      number: Number(/(\d+)#/.exec(comment.html_url)?.[1]),
+      remark: toRemark(comment),
+    }));
     return {
       bookmark: { repoId: code.repoId, since: gaps.length > 0 ? floor : Math.max(floor, startedAt - OVERLAP_MS) },
       tickets,
       openedSince: floor,
       changes,
-      // An edit brings an old comment back into the listing. Only its address says which ticket it is on.
-      remarks: comments
-        .filter(({ created_at }) => isSince(created_at, floor))
-        .map((comment) => ({ number: Number(/(\d+)#/.exec(comment.html_url)?.[1]), remark: toRemark(comment) })),
+      // An edit brings an old comment back into the listing.
+      remarks: remarks.filter(({ remark }) => isSince(remark.createdAt, floor)),
+      edits: remarks.filter(({ remark }) => (remark.updatedAt ?? 0) > remark.createdAt),
       pulls: { changed: [], since: floor },
       mayHaveLostTickets: true,
       gaps,

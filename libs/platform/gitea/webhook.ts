@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { StateEvent } from '../../domain/inbox/ticket-events.ts';
 import { placeOf } from '../../domain/work-item.ts';
-import { commentEvent } from '../objects.ts';
+import { commentEdit, commentEvent, ticketEdit } from '../objects.ts';
 import type { Translation, WebhookProtocol } from '../tracker.ts';
 import { commentSchema, issueSchema, repositorySchema, toCode, toRemark, toSeen, userSchema } from './objects.ts';
 
@@ -34,11 +34,16 @@ export function giteaWebhook(host: string): WebhookProtocol {
       const { item, ticket, updatedAt, closedAt = 0 } = toSeen(toCode(host, repository), issue);
 
       if (event === 'issue_comment') {
-        // An edit or a deletion must not run a command again.
-        if (action !== 'created') return IGNORED_ACTION;
+        if (!['created', 'edited', 'deleted'].includes(action)) return IGNORED_ACTION;
         const { comment } = z.object({ comment: commentSchema }).parse(payload);
-        return { outcome: 'event', event: commentEvent({ item, ticket, origin, at: now }, toRemark(comment)) };
+        const [happening, remark] = [{ item, ticket, origin, actor: sender, at: now }, toRemark(comment)];
+        const said =
+          action === 'created' ? commentEvent(happening, remark) : commentEdit(happening, remark, action === 'deleted');
+        return { outcome: 'event', event: said };
       }
+      const edit =
+        action === 'edited' && ticketEdit({ item, ticket, origin, actor: sender, at: updatedAt }, payload.changes);
+      if (edit) return { outcome: 'event', event: edit };
       if (action.startsWith('label_'))
         return { outcome: 'labels', place: placeOf(item), since: updatedAt - LABEL_LAG_MS };
       const change = STATE_CHANGES.get(action);

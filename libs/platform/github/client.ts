@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { githubToken } from '../../config/secrets.ts';
 import type { RepositoryName } from '../../domain/work-item.ts';
 import type { ServiceContext } from '../../runtime/service.ts';
+import { watchClock } from '../clock.ts';
 import { credentialsError, failureOf, PlatformError, statusOf } from '../errors.ts';
 import { type EntryReader, entryReader, readReply } from '../http.ts';
 import { App } from './app.ts';
@@ -38,12 +39,18 @@ export class GitHubClient {
     this.#app = app.id === undefined ? undefined : new App(context, app.id);
     this.#readEntries = entryReader(context);
     this.octokit = bareClient(context.config());
+    const noteDate = watchClock(context.store, github.name);
     const noteOutcome = watchPermissions(context);
     this.octokit.hook.wrap('request', (request, options) => {
       const path = this.octokit.request.endpoint.parse(options).url.replace(api.baseUrl, '');
+      const dated = async (): Promise<Answer> => {
+        const answer = await request(options);
+        await noteDate(answer.headers.date);
+        return answer;
+      };
       const send = (token: string | undefined): Promise<Answer> => {
         if (token) options.headers.authorization = `token ${token}`;
-        return withinLimits(context, () => request(options), options.url.endsWith('/graphql') ? 'graphql' : 'rest');
+        return withinLimits(context, dated, options.url.endsWith('/graphql') ? 'graphql' : 'rest');
       };
       const signed = async (): Promise<Answer> => {
         try {

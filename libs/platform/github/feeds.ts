@@ -52,7 +52,7 @@ function commentFeed(path: string): Feed<z.infer<typeof listedCommentSchema>> {
     parameters: LATEST_FIRST,
     schema: listedCommentSchema,
     timeOf: (comment) => comment.updated_at ?? comment.created_at ?? 0,
-    keyOf: (comment) => comment.node_id,
+    keyOf: ({ node_id, created_at, updated_at }) => (updated_at === created_at ? node_id : `${node_id}@${updated_at}`),
   };
 }
 
@@ -137,4 +137,9 @@ async function readPages<Entry>(
   const known = new Set(last?.known);
   const news = since(floor).filter((entry) => !known.has(keyOf(entry)));
   return { news: news.reverse(), floor, cursor: { etag, at, known: since(at - OVERLAP_MS).map(keyOf) } };
+}
+
+/** The ids in a cursor's keys, each of which is one state of an entry. */
+export function knownIds(cursor: Cursor | undefined): string[] {
+  return (cursor?.known ?? []).map((key) => key.replace(/@.*/, ''));
 }

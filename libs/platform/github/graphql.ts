@@ -27,11 +27,12 @@ export async function askGraphql<Value>(
   query: string,
   ticket: Ref,
   schema: z.ZodType<Value>,
+  variables: object = {},
 ): Promise<Value | undefined> {
   if (!client.hasCredentials()) return undefined;
   const { owner, repo, number } = ticket;
   try {
-    return readReply(github.title, schema, await client.octokit.graphql(query, { owner, repo, number }));
+    return readReply(github.title, schema, await client.octokit.graphql(query, { owner, repo, number, ...variables }));
   } catch (thrown) {
     if (NO_SUCH_ENDPOINT.includes(statusOf(thrown) ?? 0)) return undefined;
     const failed = failedSchema.safeParse(thrown).data;

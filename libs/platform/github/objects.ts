@@ -147,6 +147,7 @@ export function toSeen(
     ticket: {
       body: issue.body,
       author: issue.user?.login,
+      authorId: issue.user?.id,
       labels: issue.labels?.flatMap((name) => name ?? []) ?? [],
       open: issue.state !== 'closed',
     },

@@ -5,7 +5,7 @@ import { ifThere, statusOf } from '../errors.ts';
 import { readReply } from '../http.ts';
 import type { Absence, Listing, News, RepositoryPoll, SeenTicket } from '../tracker.ts';
 import { type GitHubClient, PAGE_SIZE } from './client.ts';
-import { cursorSchema, feeds, readFeed } from './feeds.ts';
+import { cursorSchema, feeds, knownIds, readFeed } from './feeds.ts';
 import {
   type GitHubRepository,
   homeOf,
@@ -44,17 +44,19 @@ export async function pollRepository(
     const cursors = Object.fromEntries(readings.map(([feed, { cursor }]) => [feed, cursor]));
     const gaps = Object.entries({ tickets: issues, changes: events, comments, pulls, inline }).flatMap(
       ([listing, { failure, floor, cursor }]) =>
-        failure ? { listing: listing as Listing, since: floor, known: cursor.known, failure } : [],
+        failure ? { listing: listing as Listing, since: floor, known: knownIds(cursor), failure } : [],
     );
     // A transferred issue's events stay listed here, with its new number. A rename during this poll looks alike.
     const isHere = (issue: Issue, here: GitHubRepository): boolean => isAt(issue, here, issue.number);
     const hasStrays = events.news.some(({ issue }) => issue && !isHere(issue, repository));
     const current = hasStrays ? await client.one(name, '', repositorySchema) : repository;
-    // An edit brings an old comment back into the listing.
-    const remarks = (kind: CommentLink['kind'], { news, floor }: typeof comments): News['remarks'] =>
-      news.flatMap((each) =>
-        isSince(each.created_at ?? 0, floor) ? { number: each.number, remark: toRemark(kind, each) } : [],
-      );
+    const known = new Set([last?.comments, last?.inline].flatMap(knownIds));
+    const listed = (
+      kind: CommentLink['kind'],
+      { news, floor }: typeof comments,
+    ): (News['remarks'][number] & { floor: number })[] =>
+      news.map((each) => ({ number: each.number, remark: toRemark(kind, each), floor }));
+    const remarks = [...listed('issue-comment', comments), ...listed('review-comment', inline)];
 
     return {
       bookmark: { repository, cursors: { ...cursors, repository: { etag, at: 0, known: [] } } } satisfies Bookmark,
@@ -65,7 +67,9 @@ export async function pollRepository(
           ? toChanges(event).map((change) => ({ ticket: seen(issue), change }))
           : [],
       ),
-      remarks: [...remarks('issue-comment', comments), ...remarks('review-comment', inline)],
+      // An edit brings an old comment back into the listing.
+      remarks: remarks.filter(({ remark, floor }) => isSince(remark.createdAt, floor) && !known.has(remark.nodeId)),
+      edits: remarks.filter(({ remark }) => (remark.updatedAt ?? 0) > remark.createdAt),
       pulls: { changed: pulls.news.map(seen), since: pulls.floor },
       // A deletion changes the repository's count of open issues.
       mayHaveLostTickets:

@@ -9,6 +9,7 @@ import type { Tracker } from '../tracker.ts';
 import { GitHubClient } from './client.ts';
 import { githubCodeHost } from './code-host.ts';
 import { askGraphql } from './graphql.ts';
+import { readLastEdit } from './last-edit.ts';
 import { reserve } from './limits.ts';
 import {
   commentSchema,
@@ -88,9 +89,11 @@ function githubTracker(client: GitHubClient, context: ServiceContext): Tracker {
       return !revision || revision.deletedAt ? { outcome: 'lost' } : { outcome: 'earlier', text: revision.diff ?? '' };
     },
 
+    readLastEdit: (place, comment) => readLastEdit(client, place, comment),
+
     async post({ owner, repo, number }, body) {
       const { data } = await issues.createComment({ owner, repo, issue_number: number, body });
-      return readReply(github.title, z.object({ html_url: z.string() }), data).html_url;
+      return toRemark('issue-comment', readReply(github.title, commentSchema, data));
     },
 
     async react({ owner, repo, number }, comment, content) {

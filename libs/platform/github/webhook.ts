@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import type { StateEvent } from '../../domain/inbox/ticket-events.ts';
+import type { StateEvent, TicketEvent } from '../../domain/inbox/ticket-events.ts';
 import type { ChecksRequest } from '../../domain/lookup.ts';
 import type { CommentLink, Origin } from '../../domain/work-item.ts';
-import { commentEvent } from '../objects.ts';
+import { commentEdit, commentEvent, ticketEdit } from '../objects.ts';
 import type { Translation, WebhookProtocol } from '../tracker.ts';
 import { isFailure } from './conclusions.ts';
 import {
@@ -46,21 +46,27 @@ export const githubWebhook: WebhookProtocol = {
 
 function translate(payload: Payload, origin: Origin, now: number): Translation {
   function comment(kind: CommentLink['kind'], newAction: string, on: unknown, said: unknown): Translation {
-    // An edit or a deletion must not run a command again.
-    if (origin.action !== newAction) return IGNORED_ACTION;
+    const isDeleted = origin.action === 'deleted';
+    if (origin.action !== newAction && origin.action !== 'edited' && !isDeleted) return IGNORED_ACTION;
     const { repository, issue, comment } = commentPayloadSchema.parse({
       repository: payload.repository,
       issue: on,
       comment: said,
     });
     const happening = { ...toSeen(toCode(repository, issue), issue), origin, at: now };
-    return { outcome: 'event', event: commentEvent(happening, toRemark(kind, comment)) };
+    const remark = toRemark(kind, comment);
+    if (origin.action === newAction) return { outcome: 'event', event: commentEvent(happening, remark) };
+    // A review is called edited, with no changes, when it is submitted.
+    if (!isDeleted && !Object(payload.changes).body) return IGNORED_ACTION;
+    const actor = userSchema.parse(payload.sender);
+    return { outcome: 'event', event: commentEdit({ ...happening, actor }, remark, isDeleted) };
   }
 
   /** By the time that a webhook arrives, the head may have moved on. */
-  function checks(pull: ChecksRequest['pull']): Translation {
+  function checks(pull: ChecksRequest['pull'], edit?: TicketEvent): Translation {
     return {
       outcome: 'checks',
+      edit,
       request: { repository: toRepository(repositorySchema.parse(payload.repository)), pull, origin },
     };
   }
@@ -72,8 +78,10 @@ function translate(payload: Payload, origin: Origin, now: number): Translation {
       return comment('review', 'submitted', payload.pull_request, payload.review);
     case 'pull_request_review_comment':
       return comment('review-comment', 'created', payload.pull_request, payload.comment);
-    case 'issues':
-      return change(payload, origin, now);
+    case 'issues': {
+      const event = edit(payload, origin);
+      return event ? { outcome: 'event', event } : change(payload, origin, now);
+    }
     case 'check_run':
     case 'check_suite':
     case 'workflow_run': {
@@ -87,11 +95,21 @@ function translate(payload: Payload, origin: Origin, now: number): Translation {
     }
     case 'pull_request':
       if (['synchronize', 'edited', 'dequeued'].includes(origin.action ?? ''))
-        return checks(z.object({ number: z.number().int() }).parse(payload.pull_request));
+        return checks(
+          z.object({ number: z.number().int() }).parse(payload.pull_request),
+          edit({ ...payload, issue: payload.pull_request }, origin),
+        );
       return change({ ...payload, issue: payload.pull_request }, origin, now);
     default:
       return { outcome: 'ignored', reason: 'no-work-item' };
   }
+}
+
+function edit(payload: Payload, origin: Origin): TicketEvent | undefined {
+  if (origin.action !== 'edited') return undefined;
+  const { repository, issue, sender: actor } = changePayloadSchema.parse(payload);
+  const { item, ticket, updatedAt: at } = toSeen(toCode(repository, issue), issue);
+  return ticketEdit({ item, ticket, origin, actor, at }, payload.changes);
 }
 
 function change(payload: Payload, origin: Origin, now: number): Translation {

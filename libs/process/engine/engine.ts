@@ -1,6 +1,6 @@
 import type { Policy, ProcessResult } from '../../domain/process/requests.ts';
 import type { ProcessState } from '../../domain/process/state.ts';
-import { isSelfAuthored } from '../../text/marker.ts';
+import { isMarked } from '../../text/marker.ts';
 import { phaseAt, phaseLabels } from '../graph.ts';
 import { onExecute, onFeedback, onForce, onSkip } from './choices.ts';
 import { onClaim, onRound } from './claim.ts';
@@ -35,7 +35,7 @@ function handle(walk: Walk, input: ProcessInput): ProcessResult {
     walk.enter('cleanup');
     return result('pass');
   }
-  if (input.by.kind !== 'person' || ('body' in input && isSelfAuthored(input.body)))
+  if (input.by.kind !== 'person' || ('body' in input && isMarked(input.body)))
     return result('refused', 'not-a-person', 'only a person can choose phases, skip, force or answer a gate');
   switch (input.type) {
     case 'execute':

@@ -41,7 +41,9 @@ export function applyCommand(
       decision.record.control = { ...(decision.record.control ?? command), at, commentId };
     }
   } else {
-    decision.record.control = command;
+    const last = decision.record.control;
+    const written = last?.source === 'cli' ? last.written : last && { at: last.at, commentId: last.commentId };
+    decision.record.control = command.source === 'cli' ? { ...command, written } : command;
     decision.log('control.command', { ...fields, effect: result.effect });
   }
   return result;

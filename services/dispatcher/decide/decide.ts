@@ -1,17 +1,19 @@
 import { isEarlier } from '../../../libs/domain/hearing.ts';
 import type { InboxEvent } from '../../../libs/domain/inbox/inbox-event.ts';
 import type { WorkItemRecord } from '../../../libs/domain/record.ts';
-import type { WorkItem } from '../../../libs/domain/work-item.ts';
+import type { Actor, WorkItem } from '../../../libs/domain/work-item.ts';
 import { type Trace, traceFields } from '../../../libs/event-log/audit-event.ts';
 import { enforceBudgets } from './budgets.ts';
 import type { Effect } from './decision.ts';
 import { type Circumstances, Decision } from './decision.ts';
+import { onUpgrade } from './give-ups.ts';
 import { onLabel, onState } from './on-change.ts';
 import { onChecks } from './on-checks.ts';
-import { onChore, onUpgrade } from './on-chore.ts';
-import { onComment } from './on-comment.ts';
+import { onChore } from './on-chore.ts';
+import { onComment, onLateComment } from './on-comment.ts';
+import { onCommentEdit, onTicketEdit } from './on-edit.ts';
 import { onHistory } from './on-history.ts';
-import { onOutcome } from './on-outcome.ts';
+import { onOutcome, settleLeftOver } from './on-outcome.ts';
 import { onThread } from './on-thread.ts';
 import { onOperator } from './operator/on-operator.ts';
 import { onProcess } from './process/on-process.ts';
@@ -24,7 +26,9 @@ export interface Decided {
 }
 
 /** What an event means for a work item. Pure: it reads nothing but its arguments, and changes none of them. */
-export function decide(stored: WorkItemRecord | undefined, event: InboxEvent, circumstances: Circumstances): Decided {
+export function decide(stored: WorkItemRecord | undefined, given: InboxEvent, circumstances: Circumstances): Decided {
+  // An operator's time is compared with those of comments.
+  const event = given.type === 'operator' ? { ...given, at: given.at + (circumstances.clockLead ?? 0) } : given;
   const sighting = sightingIn(event);
   const record = stored ?? (sighting && blankRecord(sighting.item));
   if (!record) {
@@ -41,7 +45,10 @@ export function decide(stored: WorkItemRecord | undefined, event: InboxEvent, ci
   if (sighting) refreshItem(decision.record, sighting.item, sighting.at);
   const reason = 'origin' in event && 'at' in event ? whyTooLate(record, event.at, circumstances) : undefined;
   if (reason) decision.log('dispatch.dropped', { reason });
-  else handle(decision, event);
+  if (!reason) handle(decision, event);
+  else if (event.type === 'comment') onLateComment(decision, event, reason);
+  if ('item' in event) bindAccount(decision, event.actor);
+  settleLeftOver(decision, record);
   enforceBudgets(decision);
   const isForSession = 'delivers' in event && event.delivers && decision.openSession;
   if (isForSession) linkPull(decision, event.item);
@@ -64,10 +71,17 @@ function whyTooLate(
   record: WorkItemRecord,
   at: number,
   { forgottenThrough = 0, acceptedAt }: Circumstances,
-): string | undefined {
+): 'before-reset' | 'too-old' | undefined {
   if (isEarlier(at, record.resetAt ?? 0)) return 'before-reset';
   // We can no longer tell whether it has been here before.
   return at <= forgottenThrough && acceptedAt > forgottenThrough && forgottenThrough > 0 ? 'too-old' : undefined;
+}
+
+function bindAccount({ settings, record, effects }: Decision, actor: Actor | undefined): void {
+  const login = actor?.login.toLowerCase() ?? '';
+  // A bot has several accounts, and nobody else can take its name.
+  if (actor && !actor.isBot && settings.authorizedUsers.includes(login))
+    effects.push({ type: 'account', name: `${record.item.host}/${login}`, id: actor.id });
 }
 
 function traceIn(event: InboxEvent): Trace {
@@ -79,6 +93,12 @@ function handle(decision: Decision, event: InboxEvent): void {
   switch (event.type) {
     case 'comment':
       onComment(decision, event);
+      break;
+    case 'comment-edit':
+      onCommentEdit(decision, event);
+      break;
+    case 'ticket-edit':
+      onTicketEdit(decision, event);
       break;
     case 'label':
       onLabel(decision, event);

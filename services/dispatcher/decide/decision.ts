@@ -1,9 +1,10 @@
 import type { Config } from '../../../libs/config/schema.ts';
 import { type Settings, settingsFor } from '../../../libs/config/settings.ts';
+import { bindLogins } from '../../../libs/domain/hearing.ts';
 import type { OperatorResult } from '../../../libs/domain/inbox/operator-events.ts';
 import type { ChecksEvent, TicketEvent } from '../../../libs/domain/inbox/ticket-events.ts';
 import type { Lookup, ProcessTask } from '../../../libs/domain/lookup.ts';
-import type { Briefing, Message, MessageTrace } from '../../../libs/domain/message.ts';
+import type { Briefing, Message, MessageTrace, ThreadEntry } from '../../../libs/domain/message.ts';
 import type { Alert, Notice, NoticeContent, Reaction } from '../../../libs/domain/notice.ts';
 import type { ProcessResult } from '../../../libs/domain/process/requests.ts';
 import type { LabelChange } from '../../../libs/domain/process/state.ts';
@@ -21,6 +22,9 @@ export type Effect =
   /** The wanted session changed: its runner should look again. */
   | { type: 'reconcile'; runner: string }
   | { type: 'briefing'; briefing: Briefing }
+  /** In place of the waiting message with the same id. */
+  | { type: 'revision'; runner: string; message: Message }
+  | { type: 'account'; name: string; id: string }
   | { type: 'lookup'; lookup: Lookup }
   | { type: 'notice'; notice: Notice }
   | { type: 'reaction'; reaction: Reaction }
@@ -39,6 +43,18 @@ export type Effect =
 export interface Neighbour {
   item: WorkItem;
   hasOpenSession: boolean;
+}
+
+/** What the agent has been given, or is about to be. */
+export interface Told {
+  briefing?: Briefing;
+  /** The agent has not been given its briefing, nor is that on its way. */
+  isBriefingUnsent: boolean;
+  /** The latest delivered messages. */
+  history: ThreadEntry[];
+  /** The outbox, of which the first `sent` may have reached the agent. */
+  waiting: Message[];
+  sent: number;
 }
 
 /** Everything outside the record and the event that a decision may depend on. */
@@ -61,6 +77,12 @@ export interface Circumstances {
   seen?: ReadonlySet<string>;
   /** By all work items together. Given only when there is a limit on it. */
   usedToday?: Usage;
+  /** As `keys.accounts` has them. */
+  accounts?: ReadonlyMap<string, string>;
+  /** How far the clock of the work item's platform is ahead of ours. */
+  clockLead?: number;
+  /** Given for an edit and an upgrade. */
+  told?: Told;
   /** How many messages are in the work item's outbox. */
   backlog?: number;
   /** Dedupe keys of events up to this time have expired. */
@@ -80,12 +102,24 @@ export class Decision {
   constructor(record: WorkItemRecord, circumstances: Circumstances, trace: Trace) {
     this.record = structuredClone(record);
     this.circumstances = circumstances;
-    this.settings = settingsFor(circumstances.config, record.item);
+    const settings = settingsFor(circumstances.config, record.item);
+    const idOf = (login: string): string | undefined => circumstances.accounts?.get(`${record.item.host}/${login}`);
+    this.settings = { ...settings, authorizedUsers: bindLogins(settings.authorizedUsers, idOf) };
     this.#trace = trace;
   }
 
   get ref(): string {
     return formatRef(this.record.item);
+  }
+
+  /** For comparing with the times of comments. */
+  get platformNow(): number {
+    return this.circumstances.now + (this.circumstances.clockLead ?? 0);
+  }
+
+  /** The id of the account that we post as, once we have posted. */
+  get ownAccount(): string | undefined {
+    return this.circumstances.accounts?.get(this.record.item.host);
   }
 
   /** The session, unless there is none or it is closed. */
@@ -109,8 +143,8 @@ export class Decision {
     this.effects.push({ type: 'reaction', reaction: { ref: this.ref, place, comment, state } });
   }
 
-  alert(event: Alert['event']): void {
-    this.effects.push({ type: 'alert', alert: { event, ref: this.ref, url: this.record.item.url } });
+  alert(event: Alert['event'], cause?: Alert['cause']): void {
+    this.effects.push({ type: 'alert', alert: { event, cause, ref: this.ref, url: this.record.item.url } });
   }
 
   reconcile(): void {

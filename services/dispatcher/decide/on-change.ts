@@ -40,7 +40,10 @@ export function onLabel(decision: Decision, event: LabelEvent): void {
 /** A close counts whoever made it, as the platform has already decided who may. */
 export function onState(decision: Decision, event: StateEvent): void {
   const { record, openSession: session } = decision;
-  const { change, at } = event;
+  const { change, origin } = event;
+  // A removal bears no time of the platform's, and nothing can have followed it.
+  const isRemoval = origin.action === 'deleted' || origin.action === 'transferred';
+  const at = isRemoval ? Math.max(event.at, session?.requestedAt ?? 0, record.state?.at ?? 0) : event.at;
   const open = change === 'opened' || change === 'reopened';
   if (event.delivers) {
     // An issue may have several pull requests, and only its own close ends its session.

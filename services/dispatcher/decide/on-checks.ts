@@ -88,13 +88,13 @@ function askPerson(decision: Decision, { item }: ChecksEvent, feedback: CiFeedba
     decision.log('dispatch.dropped', { reason: 'ci-rounds-spent' });
     return;
   }
-  feedback.escalatedAt = decision.circumstances.now;
+  feedback.escalatedAt = decision.platformNow;
   decision.log('ci.escalated', { pull_request: formatRef(item), rounds: feedback.rounds });
   const body =
     `Checks on this pull request have failed again after ${feedback.rounds} rounds of CI feedback, so it needs a person. ` +
     'The agent hears of no more failures until an authorized user comments here with what to do next.';
   decision.notify({ kind: 'report', topic: 'ci-rounds', body }, item);
-  decision.alert('awaiting-input');
+  decision.alert('awaiting-input', 'ci');
 }
 
 function describe({ name, url, details, verdict = 'Failed' }: FailedCheck): string {

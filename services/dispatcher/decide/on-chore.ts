@@ -1,10 +1,9 @@
 import type { Config } from '../../../libs/config/schema.ts';
 import type { ChoreEvent } from '../../../libs/domain/inbox/inbox-event.ts';
-import type { GiveUp } from '../../../libs/domain/message.ts';
 import type { WorkItemRecord } from '../../../libs/domain/record.ts';
 import type { Decision } from './decision.ts';
 import { unlinkPulls } from './pulls.ts';
-import { sendAgain } from './send.ts';
+import { tellAgent } from './send.ts';
 import { closeSession } from './session-changes.ts';
 
 /** What of a work item is past its retention. An open session never is. */
@@ -25,6 +24,13 @@ export function onChore(decision: Decision, { chore }: ChoreEvent): void {
     openSession.toldAwayAt = chore.ordinal;
     decision.log('dispatch.held', { reason: 'runner-away' });
     decision.notify({ kind: 'waiting', reason: 'runner-away' });
+    return;
+  }
+  if (chore.kind === 'unposted') {
+    // Nobody can answer what nobody saw.
+    if (openSession && chore.what === 'question') openSession.askedAt = undefined;
+    const advice = `Your ${chore.what} was not posted, and will not be: ${chore.error}\nNobody has seen it, so do not wait for an answer.`;
+    if (chore.isNews) tellAgent(decision, advice, 'Not posted');
     return;
   }
   const expired = whatExpired(record, circumstances.config.retention, circumstances.now);
@@ -52,20 +58,4 @@ export function onClosed(
   decision.reconcile();
   decision.record.session = undefined;
   decision.record.givenUp = [];
-}
-
-/** What another version gave up on and is still wanted. A CI report would be out of date by now. */
-export function rearmable({ session, givenUp, generation }: WorkItemRecord, version: string): GiveUp[] {
-  if (!session || session.status === 'closed') return [];
-  return givenUp.filter(
-    (giveUp) => giveUp.version !== version && giveUp.message.generation === generation && giveUp.message.kind !== 'ci',
-  );
-}
-
-export function onUpgrade(decision: Decision, version: string): void {
-  const session = decision.openSession;
-  const giveUps = rearmable(decision.record, version);
-  if (!session || giveUps.length === 0) return;
-  decision.log('poll.rearmed', { comments: giveUps.length, version });
-  for (const giveUp of giveUps) sendAgain(decision, session, giveUp);
 }

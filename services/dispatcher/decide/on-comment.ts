@@ -1,20 +1,21 @@
 import type { Config } from '../../../libs/config/schema.ts';
-import { isAuthorized, isEarlier } from '../../../libs/domain/hearing.ts';
+import { isAuthorized, isEarlier, isHeard } from '../../../libs/domain/hearing.ts';
 import type { CommentEvent } from '../../../libs/domain/inbox/ticket-events.ts';
 import type { ThreadEntry } from '../../../libs/domain/message.ts';
-import type { Refusal } from '../../../libs/domain/notice.ts';
-import type { ControlCommand } from '../../../libs/domain/record.ts';
 import { type Actor, placeOf } from '../../../libs/domain/work-item.ts';
-import { isSelfAuthored } from '../../../libs/text/marker.ts';
+import { splitMail } from '../../../libs/text/mail-history.ts';
+import { isMarked } from '../../../libs/text/marker.ts';
 import { readComment } from '../../../libs/text/read-comment.ts';
+import { answerCommand, refuse } from './answers.ts';
 import { applyCommand } from './apply-command.ts';
 import type { Decision } from './decision.ts';
+import { forgetReposted, isRepostOfResent } from './give-ups.ts';
 import { renewCiRounds } from './on-checks.ts';
 import { orderingId, startsByItself } from './ordering.ts';
 import { onSaid } from './process/on-said.ts';
 import { notePullBeforeStart } from './pulls.ts';
-import { commentHeading, isVerdict, withQuotes } from './remarks.ts';
-import { refusesForBacklog, send } from './send.ts';
+import { commentHeading, isVerdict, splitQuotes, withQuotes } from './remarks.ts';
+import { refusesForBacklog, rememberVersion, send } from './send.ts';
 import { beginSession } from './session-changes.ts';
 
 type Keywords = Config['routing']['control']['keywords'];
@@ -34,8 +35,9 @@ const REMEMBERED_REFUSALS = 20;
 export function onComment(decision: Decision, event: CommentEvent): void {
   const { actor } = event;
   const dropped = { action: event.origin.action, actor: actor?.login };
-  if (isSelfAuthored(event.body)) {
+  if (isMarked(event.body)) {
     decision.log('routing.dropped', { ...dropped, reason: 'self-authored' });
+    tellOfMarker(decision, event);
     return;
   }
   if (!isAuthorized(actor, decision.settings.authorizedUsers)) {
@@ -50,7 +52,8 @@ export function onComment(decision: Decision, event: CommentEvent): void {
     return;
   }
   if (event.delivers && !decision.openSession) notePullBeforeStart(decision.record, event.item);
-  const { text, removed, commands, mentioned, hasOtherText } = readComment(event.body, keywordsFor(decision, actor));
+  const reading = readComment(event.body, keywordsFor(decision, actor));
+  const { text, removed, commands, mentioned, hasOtherText } = reading;
   if (removed.length > 0) decision.log('routing.text_removed', { removed, actor: actor.login });
   const heading = commentHeading({ ...event, kind: event.comment.kind }, actor.login);
   const whole = withQuotes(text, event.repliesTo, decision.settings);
@@ -65,12 +68,20 @@ export function onComment(decision: Decision, event: CommentEvent): void {
     refuse(decision, event, 'ambiguous');
     return;
   }
+  if (reading.hasOptions) {
+    decision.log('control.rejected', { command: commands[0], actor: actor.login, reason: 'options' });
+    refuse(decision, event, 'options');
+    return;
+  }
+  if (reading.doubtful.some((each) => !commands.includes(each)) && !command) {
+    decision.log('control.rejected', { command: reading.doubtful[0], actor: actor.login, reason: 'in-mail' });
+    refuse(decision, event, 'in-mail');
+  }
   if (command) {
     const commentId = orderingId(event.comment);
     const control = { command, source: 'comment', actor: actor.login, at: event.at, commentId } as const;
     const result = applyCommand(decision, control, event, said);
-    if (result.effect === 'rejected' && isWorthTelling(decision, command, result.reason))
-      refuse(decision, event, result.reason);
+    answerCommand(decision, event, command, result);
     if (keyword === 'do' && result.effect === 'spawned' && decision.openSession) {
       decision.openSession.isPlain = true;
       decision.record.process = undefined;
@@ -87,7 +98,28 @@ export function onComment(decision: Decision, event: CommentEvent): void {
     }
     forward(decision, event, said);
   }
-  onSaid(decision, event, commands.includes('execute') ? 'execute' : 'feedback');
+  onSaid(
+    decision,
+    { ...event, body: splitMail(event.body).fresh },
+    commands.includes('execute') ? 'execute' : 'feedback',
+  );
+}
+
+/** It may have been dealt with long ago, so it is not acted on. Its author may be waiting all the same. */
+export function onLateComment(decision: Decision, event: CommentEvent, reason: 'too-old' | 'before-reset'): void {
+  if (!event.actor || event.actor.isBot || !isHeard(event, decision.settings)) return;
+  const { commands } = readComment(event.body, keywordsFor(decision, event.actor));
+  if (commands.length > 0 || (reason === 'too-old' && decision.openSession)) refuse(decision, event, reason);
+}
+
+/** Once for each account: it may be another installation's, which would answer in kind. */
+function tellOfMarker(decision: Decision, event: CommentEvent): void {
+  const { ownAccount, record, settings } = decision;
+  const { actor } = event;
+  if (!ownAccount || !isAuthorized(actor, settings.authorizedUsers) || actor.isBot) return;
+  if (actor.id === ownAccount || record.toldOfMarker?.includes(actor.id) || !record.session) return;
+  record.toldOfMarker = [...(record.toldOfMarker ?? []), actor.id];
+  refuse(decision, event, 'marked');
 }
 
 function declineContribution(decision: Decision, { item }: CommentEvent): void {
@@ -103,16 +135,6 @@ function keywordsFor({ settings: { control } }: Decision, actor: Actor): Keyword
   return control.enabled && !actor.isBot ? control.keywords : NO_KEYWORDS;
 }
 
-/** An overtaken command is only logged, unless it leaves its author waiting for a session. A reset posts nothing. */
-function isWorthTelling({ openSession, record }: Decision, command: ControlCommand, reason: Refusal): boolean {
-  return reason !== 'stale' || (command === 'start' && !openSession && record.control?.command !== 'reset');
-}
-
-function refuse(decision: Decision, { comment, item }: CommentEvent, reason: Refusal): void {
-  const { autoExecuteLabel: label, control } = decision.settings;
-  decision.notify({ kind: 'command-refused', reason, comment, label, startKeyword: control.keywords.start }, item);
-}
-
 function forward(decision: Decision, event: CommentEvent, { heading, text }: ThreadEntry): void {
   const { record, openSession: session } = decision;
   const { comment, origin, actor: author, at: writtenAt } = event;
@@ -121,8 +143,13 @@ function forward(decision: Decision, event: CommentEvent, { heading, text }: Thr
   } else if (!session) {
     record.refusedBeforeStart = [...record.refusedBeforeStart, comment.nodeId].slice(-REMEMBERED_REFUSALS);
     decision.log('dispatch.dropped', { reason: 'awaiting-start' });
-  } else if (session.told.includes(comment.nodeId)) {
+  } else if (session.told.includes(comment.nodeId) || session.versions?.[comment.nodeId]) {
+    // With a version, its own edit has overtaken it.
     decision.log('dispatch.dropped', { reason: 'already-briefed' });
+  } else if (isRepostOfResent(session, { heading, text })) {
+    decision.log('dispatch.dropped', { reason: 'already-resent' });
+    const body = `[This comment](${comment.url}) repeats one that the-loop had given up on and has since sent again, so the agent gets those words once.`;
+    decision.notify({ kind: 'report', topic: 'resent', body }, event.item);
   } else if (event.reviewId && session.startReview?.id === event.reviewId) {
     session.told.push(comment.nodeId);
     session.startReview.rest.push({ nodeId: comment.nodeId, heading, text, writtenAt });
@@ -130,6 +157,8 @@ function forward(decision: Decision, event: CommentEvent, { heading, text }: Thr
   } else if (!refusesForBacklog(decision, session, event.item)) {
     if (!session.briefed && !isEarlier(session.requestedAt, writtenAt)) session.told.push(comment.nodeId);
     if (!author?.isBot) renewCiRounds(session, writtenAt);
+    rememberVersion(session, comment.nodeId, splitQuotes(text).text, writtenAt);
+    forgetReposted(decision, { heading, text });
     const place = placeOf(event.item);
     send(decision, session, { kind: 'comment', heading, text, author, comment, place, origin, writtenAt });
   }

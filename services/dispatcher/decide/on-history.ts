@@ -3,13 +3,22 @@ import type { HistoryEvent, TicketEvent } from '../../../libs/domain/inbox/ticke
 import { repeatKeys } from '../../../libs/store/seen.ts';
 import { readComment } from '../../../libs/text/read-comment.ts';
 import type { Decision } from './decision.ts';
+import { orderingId, precedes } from './ordering.ts';
 
 /** Replays the first start that nobody has acted on or called off, with all that was written after it. */
-export function onHistory(decision: Decision, { events, from, isSource }: HistoryEvent): void {
+export function onHistory(decision: Decision, { events, from, isSource, answered }: HistoryEvent): void {
   if (decision.openSession) return;
   const { record, settings, circumstances } = decision;
-  function isDue({ at }: TicketEvent): boolean {
+  function isDue(event: TicketEvent): boolean {
+    const { at } = event;
     if (record.control && at <= record.control.at) return false;
+    if (
+      answered &&
+      !precedes(answered, { at, commentId: 'comment' in event ? orderingId(event.comment) : undefined })
+    ) {
+      decision.log('poll.start_skipped', { reason: 'answered' });
+      return false;
+    }
     if (!isSince(at, from) && isSource) decision.log('poll.start_skipped', { reason: 'redis-data-lost' });
     return isSince(at, from);
   }

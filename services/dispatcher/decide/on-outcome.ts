@@ -1,14 +1,13 @@
 import type { RunnerEvent } from '../../../libs/domain/inbox/runner-events.ts';
-import type { GiveUp, MessageTrace } from '../../../libs/domain/message.ts';
+import type { MessageTrace } from '../../../libs/domain/message.ts';
+import type { WorkItemRecord } from '../../../libs/domain/record.ts';
 import { workItemId } from '../../../libs/domain/work-item.ts';
-import { traceFields } from '../../../libs/event-log/audit-event.ts';
 import { spend } from './budgets.ts';
 import type { Decision } from './decision.ts';
+import { recordGiveUp } from './give-ups.ts';
 import { onClosed } from './on-chore.ts';
 import { mirror, whenWalking } from './process/walking.ts';
 import { tellRefusedHosts } from './refused-hosts.ts';
-
-const LEDGER_LIMIT = 100;
 
 /** Turns what the runner did into what people are told. */
 export function onOutcome(decision: Decision, { generation, outcome }: RunnerEvent): void {
@@ -74,21 +73,27 @@ function wasReset({ record: { resetGeneration } }: Decision, generation: number 
   return generation !== undefined && resetGeneration !== undefined && generation <= resetGeneration;
 }
 
-/** One notice for each ticket that the comments were written on. */
-function tellUnread(decision: Decision, dropped: MessageTrace[]): void {
+/** One notice for each ticket that the comments were written on. A later session's briefing may have them, though. */
+function tellUnread(decision: Decision, all: MessageTrace[]): void {
+  const session = decision.openSession;
+  if (session && !session.briefed) {
+    session.leftOver = [...(session.leftOver ?? []), ...all];
+    return;
+  }
+  const dropped = all.filter(({ comment }) => !comment || !session?.told.includes(comment.nodeId));
   const unread = dropped.filter(({ kind, generation }) => kind === 'comment' && !wasReset(decision, generation));
   for (const message of unread) decision.react(message, 'error');
   for (const [id, place] of new Map(unread.map(({ place }) => [workItemId(place), place]))) {
     const comments = unread.flatMap((each) => (workItemId(each.place) === id && each.comment) || []);
-    decision.notify({ kind: 'undelivered', comments }, place);
+    if (comments.length > 0) decision.notify({ kind: 'undelivered', comments }, place);
   }
 }
 
-/** The ledger entry commits with the notice's place in its queue, so a failed post changes nothing here. */
-function recordGiveUp(decision: Decision, giveUp: GiveUp, tmuxName: string | undefined): void {
-  const { message, attempts, cause, error } = giveUp;
-  decision.record.givenUp = [...decision.record.givenUp, giveUp].slice(-LEDGER_LIMIT);
-  decision.log('poll.comment_failed', { ...traceFields(message), attempts, error, actor: message.author?.login });
-  decision.notify({ kind: 'gave-up', comment: message.comment, attempts, cause, tmuxName }, message.place);
-  decision.react(message, 'error');
+/** Once the session that `before` had is briefed or closed. */
+export function settleLeftOver(decision: Decision, before: WorkItemRecord): void {
+  const { session } = decision.record;
+  const leftOver = before.session?.leftOver;
+  if (!leftOver || (decision.openSession && !session?.briefed)) return;
+  if (session) session.leftOver = undefined;
+  tellUnread(decision, leftOver);
 }

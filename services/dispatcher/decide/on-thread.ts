@@ -2,7 +2,7 @@ import { isAuthorized, isEarlier } from '../../../libs/domain/hearing.ts';
 import type { ThreadComment, ThreadEvent } from '../../../libs/domain/inbox/ticket-events.ts';
 import type { ThreadEntry } from '../../../libs/domain/message.ts';
 import { formatRef } from '../../../libs/platform/refs.ts';
-import { isSelfAuthored } from '../../../libs/text/marker.ts';
+import { agentsWords, isMarked } from '../../../libs/text/marker.ts';
 import { visibleText } from '../../../libs/text/visible-text.ts';
 import type { Decision } from './decision.ts';
 import { orderingId, precedes } from './ordering.ts';
@@ -27,19 +27,28 @@ export function onThread(decision: Decision, { start, comments, error }: ThreadE
   // Whoever started the work approved the ticket as it stood, not an outsider's later edit or words elsewhere.
   const isApproved = ({ pull, updatedAt }: ThreadComment): boolean =>
     !pull && updatedAt !== undefined && updatedAt <= start.at;
-  const untold = comments.filter((each) => !session.told.includes(each.nodeId) && isForAgent(each));
-  const earlier = untold.filter((each) => isBeforeStart(each) && (isTrusted(each) || isApproved(each)));
+  // Anyone can copy our tags, but not our account.
+  const saidByAgent = ({ author, body }: ThreadComment): string | undefined =>
+    author && author.id === decision.ownAccount ? agentsWords(body) : undefined;
+  const untold = comments.filter(
+    (each) => !session.told.includes(each.nodeId) && (isForAgent(each) || saidByAgent(each)),
+  );
+  const earlier = untold.filter(
+    (each) => isBeforeStart(each) && (isTrusted(each) || isApproved(each) || saidByAgent(each)),
+  );
   // These were written after the start, but overtook it on the way here.
   const overtakers = untold.filter((each) => !isBeforeStart(each) && record.refusedBeforeStart.includes(each.nodeId));
 
   const kept = newestThatFit(earlier);
   const shown = new Set(kept.map(({ nodeId }) => nodeId));
   const toEntry = (comment: ThreadComment): ThreadEntry => {
-    const { text, removed } = visibleText(comment.body);
+    const { text, removed } = visibleText(saidByAgent(comment) ?? comment.body);
     const login = comment.author?.login ?? 'a deleted account';
     if (removed.length > 0) decision.log('routing.text_removed', { removed, actor: login, comment_id: comment.nodeId });
     const where = comment.pull ? `, in the pull request ${formatRef(comment.pull)}` : '';
-    const heading = `${commentHeading(comment, login)}${where}${isTrusted(comment) ? '' : ' (not an authorized user)'}`;
+    const heading = saidByAgent(comment)
+      ? `Comment by an earlier session's agent${where}`
+      : `${commentHeading(comment, login)}${where}${isTrusted(comment) ? '' : ' (not an authorized user)'}`;
     const quoted = comment.repliesTo?.filter(({ nodeId }) => !shown.has(nodeId));
     const { nodeId, createdAt: writtenAt } = comment;
     return { nodeId, heading, text: withQuotes(text, quoted, decision.settings), writtenAt };
@@ -69,7 +78,7 @@ export function onThread(decision: Decision, { start, comments, error }: ThreadE
 }
 
 function isForAgent(comment: ThreadComment): boolean {
-  return !isSelfAuthored(comment.body) && (comment.body.trim() !== '' || isVerdict(comment));
+  return !isMarked(comment.body) && (comment.body.trim() !== '' || isVerdict(comment));
 }
 
 function newestThatFit(comments: ThreadComment[]): ThreadComment[] {

@@ -23,7 +23,10 @@ export function orderingId(comment: Pick<CommentLink, 'kind' | 'id'> | undefined
 }
 
 export function isStale(record: WorkItemRecord, control: Control): boolean {
-  if (record.control && precedes(control, record.control)) return true;
+  // The time of a command from the host is an estimate, which must never be the reason that an agent works on.
+  const halts = control.source === 'comment' && (control.command === 'stop' || control.command === 'pause');
+  const last = halts && record.control?.source === 'cli' ? record.control.written : record.control;
+  if (last && precedes(control, last)) return true;
   return control.command === 'start' && record.state !== undefined && isEarlier(control.at, record.state.at);
 }
 

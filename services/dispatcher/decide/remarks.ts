@@ -42,6 +42,12 @@ export function withQuotes(text: string, quoted: readonly Quoted[] | undefined, 
   return [text, ...(quoted ?? []).map((each) => quote(each, settings))].join('\n\n');
 }
 
+/** Undoes `withQuotes`. The two parts, joined, are the whole. */
+export function splitQuotes(whole: string): { text: string; quotes: string } {
+  const start = whole.search(/\n\nEarlier in this thread .* wrote(?::\n>| a comment, which is withheld)/);
+  return start < 0 ? { text: whole, quotes: '' } : { text: whole.slice(0, start), quotes: whole.slice(start) };
+}
+
 function quote({ author, body, isEditedSince }: Quoted, { authorizedUsers }: Settings): string {
   const login = author?.login ?? 'a deleted account';
   const isTrusted = isAuthorized(author, authorizedUsers);

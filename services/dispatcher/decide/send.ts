@@ -2,8 +2,11 @@ import { createHash } from 'node:crypto';
 import { isEarlier } from '../../../libs/domain/hearing.ts';
 import type { GiveUp, Message } from '../../../libs/domain/message.ts';
 import type { WantedSession } from '../../../libs/domain/record.ts';
+import { digestOf, type Version } from '../../../libs/domain/versions.ts';
 import type { Place } from '../../../libs/domain/work-item.ts';
+import { placeOf } from '../../../libs/domain/work-item.ts';
 import { traceFields } from '../../../libs/event-log/audit-event.ts';
+import { cleanText } from '../../../libs/text/clean-text.ts';
 import type { Decision } from './decision.ts';
 
 export type Draft = Omit<Message, 'id' | 'ordinal' | 'generation' | 'acceptedAt'>;
@@ -34,6 +37,21 @@ export function send(decision: Decision, session: WantedSession, draft: Draft): 
   return message;
 }
 
+/** An older comment's edit is passed on without a comparison. */
+const REMEMBERED_VERSIONS = 50;
+
+export function rememberVersion(session: WantedSession, name: string, text: string, at: number): void {
+  const { title, description, ...comments }: Record<string, Version> = {
+    ...session.versions,
+    [name]: { digest: digestOf(text), at },
+  };
+  session.versions = {
+    ...(title && { title }),
+    ...(description && { description }),
+    ...Object.fromEntries(Object.entries(comments).slice(-REMEMBERED_VERSIONS)),
+  };
+}
+
 /** Takes a message out of the ledger of give-ups and sends it as a new one, with a fresh budget. */
 export function sendAgain(decision: Decision, session: WantedSession, giveUp: GiveUp): Message {
   decision.record.givenUp = decision.record.givenUp.filter((each) => each !== giveUp);
@@ -55,4 +73,18 @@ export function refusesForBacklog(decision: Decision, session: WantedSession, pl
   }
   session.toldBacklogFull = true;
   return true;
+}
+
+/** In our own words. */
+export function tellAgent(decision: Decision, text: string, heading = 'Process'): void {
+  const { openSession: session, record, circumstances } = decision;
+  if (!session) return;
+  send(decision, session, {
+    kind: 'system',
+    heading,
+    text: cleanText(text).text,
+    place: placeOf(record.item),
+    origin: { source: 'service', deliveryId: `process-${record.generation}-${record.lastOrdinal + 1}` },
+    writtenAt: circumstances.now,
+  });
 }

@@ -9,7 +9,7 @@ import { grantAllowance } from './budgets.ts';
 import type { Decision } from './decision.ts';
 import { orderingId } from './ordering.ts';
 import { briefedPulls, notePullBeforeStart } from './pulls.ts';
-import { type Draft, send } from './send.ts';
+import { type Draft, rememberVersion, send } from './send.ts';
 
 const UNAPPROVED_TEXT =
   'The title and description above were read after the start was written. Their author may have edited them since, so do not take them as approved.';
@@ -61,6 +61,9 @@ export function openSession(decision: Decision, trigger: Trigger, said?: ThreadE
 
   const title = cleanText((trigger.delivers ?? trigger.item).title);
   const body = visibleText(trigger.ticket.body);
+  rememberVersion(session, 'title', title.text, trigger.at);
+  rememberVersion(session, 'description', body.text, trigger.at);
+  if (said?.nodeId) rememberVersion(session, said.nodeId, said.text, trigger.at);
   const removed = [...new Set([...title.removed, ...body.removed])];
   if (removed.length > 0) decision.log('routing.text_removed', { removed, actor: trigger.ticket.author });
   decision.effects.push({

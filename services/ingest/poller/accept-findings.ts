@@ -60,10 +60,11 @@ export async function acceptFindings(survey: Survey, texts: PollState['texts']):
   /** The pull request of the latest comment, which may still be on its way to an inbox. */
   let underWay: string | undefined;
   let isRoutingStuck = false;
+  const starts = new Map<TicketEvent, TicketEvent>();
   async function acceptEvent(found: TicketEvent): Promise<void> {
     if ((await isRepeat(found)) || !(await isAskedFor(found))) return;
     const { item, origin } = found;
-    const event = await approved(found);
+    const event = starts.get(found) ?? (await approved(found));
     if (isHeard(found, settings) && underWay && !isRoutingStuck && underWay !== workItemId(item)) {
       isRoutingStuck = (await untilRouted(context, [underWay], ROUTING_PATIENCE_MS)) === 'stuck';
       underWay = undefined;
@@ -73,6 +74,13 @@ export async function acceptFindings(survey: Survey, texts: PollState['texts']):
     if (isHeard(found, settings) && item.kind === 'pull' && found.type === 'comment') underWay = workItemId(item);
   }
 
+  // Read first, so that a start follows the stop before it at once, and what that stop left unread is briefed.
+  for (const found of survey.events.filter((event) => event.type === 'comment' && mayAskForStart(event, settings))) {
+    const prepare = async (): Promise<void> => {
+      if (!(await isRepeat(found)) && (await isAskedFor(found))) starts.set(found, await approved(found));
+    };
+    if (!survey.isHeld(found)) await survey.attempt(prepare, found.item.number, 'everything');
+  }
   for (const found of [...survey.histories, ...inOrder(survey.events)]) {
     const take = (): Promise<void> => (found.type === 'history' ? acceptHistory(found) : acceptEvent(found));
     if (!survey.isHeld(found)) await survey.attempt(take, found.item.number, 'everything');

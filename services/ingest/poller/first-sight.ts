@@ -5,6 +5,7 @@ import { workItemId } from '../../../libs/domain/work-item.ts';
 import { ifThere } from '../../../libs/platform/errors.ts';
 import type { SeenTicket } from '../../../libs/platform/tracker.ts';
 import { findSession, readableRecord } from '../../../libs/store/links.ts';
+import { isMarked } from '../../../libs/text/marker.ts';
 import { issueHints } from '../pulls/issue-hints.ts';
 import { changeFound, happening, inOrder, remarkFound, type Survey, stateFound } from './survey.ts';
 
@@ -50,7 +51,7 @@ export async function catchUpPulls(survey: Survey): Promise<void> {
 }
 
 /** Reads the labelled tickets that have no session, for the dispatcher to look for a start that nobody has acted on. */
-export async function findHistories(survey: Survey, from: number): Promise<void> {
+export async function findHistories(survey: Survey, from: number, isReplay = false): Promise<void> {
   const { context, target, tickets } = survey;
   const settings = settingsFor(context.config(), target);
   const isSource = target.sources.length > 0;
@@ -60,20 +61,30 @@ export async function findHistories(survey: Survey, from: number): Promise<void>
     if (hasOpenSession(await readableRecord(context.store, workItemId(item)))) continue;
     if (!tickets.has(item.number)) tickets.set(item.number, ticket);
     if (isSource || isSince(ticket.updatedAt, from))
-      await survey.attempt(() => readHistory(survey, ticket, from), item.number, 'everything');
+      await survey.attempt(() => readHistory(survey, ticket, from, isReplay), item.number, 'everything');
   }
 }
 
-async function readHistory(survey: Survey, ticket: SeenTicket, from: number): Promise<void> {
+async function readHistory(survey: Survey, ticket: SeenTicket, from: number, isReplay: boolean): Promise<void> {
   const { item } = ticket;
   const settings = settingsFor(survey.context.config(), survey.target);
   const changes = needsStartCommand(settings) ? [] : ((await ifThere(survey.tracker.readChanges(item))) ?? []);
+  const thread = await survey.readComments(ticket);
   const events = inOrder([
     ...changes.flatMap((change) => (change.type === 'label' && change.present ? changeFound(ticket, change) : [])),
-    ...(await survey.readComments(ticket)).map((remark) => remarkFound(ticket, remark)),
+    ...thread.map((remark) => remarkFound(ticket, remark)),
     ...(await survey.readReviews(ticket, 0)),
   ]).filter((event) => isHeard(event, settings));
   if (!events.some((event) => mayAskForStart(event, settings))) return;
   const isSource = survey.target.sources.length > 0;
-  survey.histories.push({ ...happening(ticket, `history-${item.number}`), type: 'history', events, from, isSource });
+  const answer = isReplay ? undefined : thread.findLast(({ body }) => isMarked(body));
+  const answered = answer && { at: answer.createdAt, commentId: answer.id };
+  survey.histories.push({
+    ...happening(ticket, `history-${item.number}`),
+    type: 'history',
+    events,
+    from,
+    isSource,
+    answered,
+  });
 }

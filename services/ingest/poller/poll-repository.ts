@@ -8,6 +8,7 @@ import { type Lease, type PollState, pollStates } from '../../../libs/store/poll
 import { requestChecks } from '../pulls/inspect-checks.ts';
 import { issueHints } from '../pulls/issue-hints.ts';
 import { acceptFindings } from './accept-findings.ts';
+import { findEdits } from './edits.ts';
 import { catchUp, catchUpPulls, findHistories } from './first-sight.ts';
 import { Survey } from './survey.ts';
 import { takeNews } from './take-news.ts';
@@ -23,6 +24,8 @@ interface Assignment {
   target: Target;
   lease: Lease;
   startsFrom: number;
+  /** Also those that the thread shows as answered. */
+  replayStarts?: boolean;
   /** On first sight, what was written since then is not old. */
   newsFrom?: number;
 }
@@ -33,7 +36,7 @@ interface Assignment {
  */
 export async function pollRepository(
   context: Connected,
-  { name, target, lease, startsFrom, newsFrom }: Assignment,
+  { name, target, lease, startsFrom, newsFrom, replayStarts }: Assignment,
 ): Promise<{ accepted: number; failure?: Failure }> {
   const states = pollStates(context.store);
   const now = Date.now();
@@ -44,11 +47,14 @@ export async function pollRepository(
   const { repoId } = poll.code;
   // The name may have passed to another repository.
   const last = stored?.repoId === repoId ? stored : undefined;
-  const firstSeenAt = last?.firstSeenAt ?? Math.min(newsFrom ?? now, now);
+  // Our times are turned into the platform's before they meet any of its.
+  const lead = Number((await context.store.clocks.get(target.provider)) ?? 0);
+  const firstSeenAt = last?.firstSeenAt ?? Math.min(newsFrom ?? now, now) + lead;
   const survey = new Survey(context, target, poll, new Set(last?.gone));
 
-  const news = await poll.readNews(last ? firstSeenAt : newsFrom);
+  const news = await poll.readNews(last ? firstSeenAt : newsFrom && newsFrom + lead);
   await takeNews(survey, news, firstSeenAt);
+  await findEdits(survey, news);
   const imported: string[] = [];
   const isFirstSight = !last || last.isCatchUpOwed === true;
   const caughtUp = await survey.attempt(async () => {
@@ -60,11 +66,13 @@ export async function pollRepository(
     }
     if (isFirstSight) await catchUpPulls(survey);
   });
-  const isHistoryDue = !last || startsFrom < last.startsFrom;
-  const areStartsRead = !isHistoryDue || (await survey.attempt(() => findHistories(survey, startsFrom))) === 'read';
+  const isHistoryDue = !last || replayStarts || startsFrom < last.startsFrom;
+  const areStartsRead =
+    !isHistoryDue ||
+    (await survey.attempt(() => findHistories(survey, startsFrom && startsFrom + lead, replayStarts))) === 'read';
 
   const isSweepDue = !last || now - last.sweptAt >= context.config().polling.sweepSeconds * 1000;
-  const sweptFrom = Math.max((last?.sweptAt ?? now) - OVERLAP_MS, firstSeenAt);
+  const sweptFrom = Math.max((last?.sweptAt ?? now) + lead - OVERLAP_MS, firstSeenAt);
   if (isSweepDue && target.watched.length > 0) await survey.attempt(() => sweepPulls(survey, sweptFrom));
   const isRollCallOwed = last?.isRollCallOwed || news.mayHaveLostTickets;
   const isRollCalled = isRollCallOwed && isSweepDue && (await survey.attempt(() => callRoll(survey))) === 'read';

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Config } from '../../../libs/config/schema.ts';
 import type { Connected } from '../../../libs/platform/connect.ts';
-import { PLATFORMS, platformsInUse } from '../../../libs/platform/registry.ts';
+import { PLATFORMS, platformOf, platformsInUse } from '../../../libs/platform/registry.ts';
 import type { Platform } from '../../../libs/platform/types.ts';
 import type { RunningService } from '../../../libs/runtime/service.ts';
 import { type PollStatus, readPollStatus, withLease } from '../../../libs/store/polls.ts';
 import { type Cycle, runCycle } from './run-cycle.ts';
-import { listTargets } from './targets.ts';
+import { listTargets, type Sources } from './targets.ts';
 
 const LONGEST_TICK_MS = 1000;
 /** A cycle that is cut short is simply done again. */
@@ -72,8 +72,11 @@ export function startPoller(context: Connected): Required<RunningService> {
   };
 }
 
-function polledNames({ polling, routing }: Config): string[] {
-  return polling.enabled && routing.enabled ? [...listTargets(polling.sources).keys()] : [];
+function polledNames(config: Config): string[] {
+  const { polling, routing } = config;
+  const isPolled = ({ provider }: Sources[number]): boolean =>
+    polling.enabled || platformOf({ provider }).webhook(config).enabled;
+  return routing.enabled ? [...listTargets(polling.sources.filter(isPolled)).keys()] : [];
 }
 
 /** A process polls as soon as it starts, since webhooks sent while it was away are lost. */
@@ -82,9 +85,9 @@ function dueCycle(config: Config, platform: Platform, status: PollStatus, starte
   const now = Date.now();
   if (!routing.enabled || now < status.limitedUntil) return undefined;
   const isDue = (last: number, seconds: number): boolean => last < startedAt || now - last >= seconds * 1000;
-  const sources = polling.enabled ? polling.sources : [];
+  const { sources } = polling;
   const hasWebhooks = platform.webhook(config).enabled;
-  if (hasWebhooks && polling.backstopSeconds > 0 && isDue(status.sessionsPolledAt, polling.backstopSeconds))
+  if (hasWebhooks && isDue(status.sessionsPolledAt, polling.backstopSeconds || Infinity))
     return { platform, sources, scope: 'all' };
   if (!polling.enabled || !isDue(status.sourcesPolledAt, polling.intervalSeconds)) return undefined;
   return { platform, sources, scope: hasWebhooks ? 'sources' : 'all' };

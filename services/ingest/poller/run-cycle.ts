@@ -9,6 +9,7 @@ import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { makePrivateFolder, statePaths } from '../../../libs/runtime/state-paths.ts';
 import {
   type Beginning,
+  hookedRepositories,
   type Lease,
   pollStates,
   pollStatuses,
@@ -22,7 +23,7 @@ import { listTargets, type Sources } from './targets.ts';
 export interface Cycle {
   platform: Platform;
   sources: Sources;
-  /** `all` takes in the repositories that are polled only because they have sessions. */
+  /** `all` takes in the repositories that are polled only because they have sessions or have sent webhooks. */
   scope: 'sources' | 'all';
   replayStarts?: boolean;
   /** Since when each source has been ours to poll. Its first poll may come much later. */
@@ -42,7 +43,8 @@ export async function runCycle(context: Connected, lease: Lease, cycle: Cycle): 
   const { platform } = cycle;
   const status = await readPollStatus(store, platform.name);
   const beginning = await readBeginning(context);
-  const targets = listTargets(cycle.sources, (await store.records.where('open')).values());
+  const hooked = await hookedRepositories(store).all();
+  const targets = listTargets(cycle.sources, (await store.records.where('open')).values(), hooked.values());
   const report: CycleReport = { repositories: 0, events: 0, errors: [] };
   const transaction = lease.transaction();
   let hasNewTrouble = false;
@@ -56,7 +58,14 @@ export async function runCycle(context: Connected, lease: Lease, cycle: Cycle): 
     // What came before a loss of data may have been acted on. Platforms' times are whole seconds.
     const newsFrom =
       listedAt && Math.ceil(Math.max(listedAt, beginning.kind === 'fresh' ? 0 : beginning.at) / 1000) * 1000;
-    const { accepted, failure } = await pollRepository(context, { name, target, lease, startsFrom, newsFrom }).then(
+    const { accepted, failure } = await pollRepository(context, {
+      name,
+      target,
+      lease,
+      startsFrom,
+      newsFrom,
+      replayStarts: cycle.replayStarts,
+    }).then(
       (polled) => {
         report.repositories++;
         return polled;
@@ -92,6 +101,10 @@ export async function runCycle(context: Connected, lease: Lease, cycle: Cycle): 
   const states = pollStates(store);
   const isOurs = (name: string): boolean => (/^(\w+):/.exec(name)?.[1] ?? DEFAULT_PLATFORM.name) === platform.name;
   for (const name of await states.ids()) if (isOurs(name) && !targets.has(name)) states.remove(transaction, name);
+  // Its next webhook brings it back.
+  for (const name of hooked.keys())
+    if (status.troubles[name]?.kind === '404' || (isOurs(name) && !platform.webhook(context.config()).enabled))
+      hookedRepositories(store).remove(transaction, name);
   for (const name of Object.keys(status.troubles)) if (!targets.has(name)) delete status.troubles[name];
   if (status.limitedUntil <= Date.now()) {
     status.sourcesPolledAt = Date.now();

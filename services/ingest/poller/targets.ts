@@ -10,14 +10,18 @@ export type Sources = Config['polling']['sources'];
 
 /** A repository to poll. */
 export interface Target extends Name {
-  /** The entries of `polling.sources` that name it. None when it is polled only for its sessions. */
+  /** The entries of `polling.sources` that name it. None when it is polled only for its sessions or behind its webhook. */
   sources: Sources;
   /** Its issues and pull requests that an open session hears of. */
   watched: { number: number; record: WorkItemRecord }[];
 }
 
 /** Of every platform, by name in lower case. */
-export function listTargets(sources: Sources, openRecords: Iterable<WorkItemRecord> = []): Map<string, Target> {
+export function listTargets(
+  sources: Sources,
+  openRecords: Iterable<WorkItemRecord> = [],
+  hooked: Iterable<Name> = [],
+): Map<string, Target> {
   const targets = new Map<string, Target>();
   function targetOf({ provider, owner, repo }: Name): Target {
     const name = formatRepository({ provider, owner, repo }).toLowerCase();
@@ -30,6 +34,7 @@ export function listTargets(sources: Sources, openRecords: Iterable<WorkItemReco
     for (const [owner = '', repo = ''] of source.repos.map((name) => name.split('/')))
       targetOf({ provider: source.provider, owner, repo }).sources.push(source);
   }
+  for (const name of hooked) targetOf(name);
   for (const record of openRecords) {
     for (const place of [record.item, ...(record.pulls ?? []).map(({ place }) => place)])
       targetOf(place).watched.push({ number: place.number, record });

@@ -47,6 +47,7 @@ export async function receive(
     if (config.routing.enabled && (events?.includes(name) ?? true))
       translation = webhook.translate(payload, origin, Date.now());
     if (translation?.outcome === 'event') checkTextSizes(translation.event);
+    if (translation?.outcome === 'checks' && translation.edit) checkTextSizes(translation.edit);
   } catch (error) {
     return { outcome: 'invalid-payload', error: describe(error) };
   }
@@ -56,6 +57,10 @@ export async function receive(
     await awaitLinkedPulls(context, translation.event.item);
     const received = auditEvent('webhook.received', { action: origin.action, verified: true });
     return { outcome: await accept(context, translation.event, received) };
+  }
+  if (translation?.outcome === 'checks' && translation.edit) {
+    const received = auditEvent('webhook.received', { action: origin.action, verified: true });
+    await accept(context, translation.edit, received);
   }
   const transaction = store.transaction();
   const reason = translation ? translation.outcome === 'ignored' && translation.reason : 'disabled-event';
@@ -134,7 +139,7 @@ function checkTextSizes(event: TicketEvent): void {
   const texts = {
     "the ticket's title": event.item.title,
     "the ticket's body": event.ticket.body,
-    'the comment': event.type === 'comment' ? event.body : '',
+    'the comment': 'body' in event ? event.body : '',
   };
   for (const [name, { length }] of Object.entries(texts)) {
     if (length > LONGEST_TEXT) throw new Error(`${name} has ${length} characters, and the limit is ${LONGEST_TEXT}`);

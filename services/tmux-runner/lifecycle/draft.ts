@@ -69,8 +69,9 @@ export function deliverable(situation: Situation): readonly Message[] {
 /** Why a waiting message must not be delivered after all. */
 export function whyWithdrawn(
   { wanted, settings }: Situation,
-  { id, author }: Message,
-): 'dropped-by-operator' | 'ci-outdated' | 'unauthorized-actor' | undefined {
+  { id, author, isDeleted }: Message,
+): 'dropped-by-operator' | 'ci-outdated' | 'deleted' | 'unauthorized-actor' | undefined {
+  if (isDeleted) return 'deleted';
   if (wanted.dropped?.includes(id)) return 'dropped-by-operator';
   if (wanted.outdated?.includes(id)) return 'ci-outdated';
   return author && !isAuthorized(author, settings.authorizedUsers) ? 'unauthorized-actor' : undefined;

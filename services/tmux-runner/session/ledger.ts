@@ -7,8 +7,6 @@ import type { Write } from '../lifecycle/step.ts';
 import type { Pass } from '../runner.ts';
 import { removeHome } from './confine.ts';
 
-const HISTORY_LENGTH = 50;
-
 /** Gathers the writes of a pass, and commits them with its state unless another worker has got there first. */
 export class Ledger {
   #transaction: Transaction;
@@ -36,7 +34,7 @@ export class Ledger {
       case 'reply':
         return putAnswer(transaction, write.requestId, write.report);
       case 'remember':
-        return addToHistory(transaction, itemId, write.entries.slice(-HISTORY_LENGTH), HISTORY_LENGTH);
+        return addToHistory(transaction, itemId, write.entries);
       case 'forget-history':
         return clearHistory(transaction, itemId);
       case 'remove-home':

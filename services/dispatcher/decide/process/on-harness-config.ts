@@ -9,7 +9,8 @@ import { HARNESS_CONFIG_PATH } from '../../../../libs/repo-config/schema.ts';
 import { errorText } from '../../../../libs/text/error-text.ts';
 import { fenced } from '../../../../libs/text/escape.ts';
 import type { Decision } from '../decision.ts';
-import { adopt, tellAgent, tellTicket, whenWalking } from './walking.ts';
+import { tellAgent } from '../send.ts';
+import { adopt, tellTicket, whenWalking } from './walking.ts';
 
 /** Begins the process, or takes it up again for a new session, under the policy that the default branch has now. */
 export function onHarnessConfig(decision: Decision, news: NewsOf<'harness-config'>): void {

@@ -78,5 +78,7 @@ export function onChangedFiles(
 }
 
 function feedback({ circumstances }: Decision, { by, ...said }: Said): InputOf<'feedback'> {
-  return { ...said, type: 'feedback', at: circumstances.now, by: { kind: 'person', login: by } };
+  // The engine compares it with when the gate opened, by our clock.
+  const writtenAt = said.writtenAt - (circumstances.clockLead ?? 0);
+  return { ...said, writtenAt, type: 'feedback', at: circumstances.now, by: { kind: 'person', login: by } };
 }

@@ -7,19 +7,25 @@ import type { EventName } from '../../../../libs/event-log/catalogue/catalogue.t
 import { stepProcess } from '../../../../libs/process/engine/engine.ts';
 import type { ProcessInput, ProcessOutput, Stepped } from '../../../../libs/process/engine/types.ts';
 import { checklistText } from '../../../../libs/process/words/checklist.ts';
-import { cleanText } from '../../../../libs/text/clean-text.ts';
 import { errorText } from '../../../../libs/text/error-text.ts';
 import type { Decision } from '../decision.ts';
-import { send } from '../send.ts';
+import { tellAgent } from '../send.ts';
 
-/** Runs `act` if the work item walks the process. Whatever goes wrong in there, the event is still delivered. */
+/** Runs `act` if the work item walks the process. If it throws, it is undone and told, and the event is still delivered. */
 export function whenWalking<Result>(decision: Decision, act: (walked: Walked) => Result): Result | undefined {
   const { process: walked } = decision.record;
   if (!walked || !decision.settings.graph.enabled) return undefined;
+  const [before, effectCount] = [structuredClone(walked), decision.effects.length];
   try {
     return act(walked);
   } catch (error) {
+    decision.effects.length = effectCount;
+    decision.record.process = before;
     decision.log('graph.link_failed', { error: errorText(error) });
+    tellTicket(
+      decision,
+      `**The process failed on the latest event, and stays at \`${before.state.node}\`.** Comments still reach the agent. On the host, \`the-loop events --work-item '${decision.ref}' --level error\` shows the cause.`,
+    );
     return undefined;
   }
 }
@@ -64,7 +70,7 @@ function carryOut(decision: Decision, walked: Walked, output: ProcessOutput): vo
       break;
     }
     case 'alert':
-      if (output.event !== 'work-item-complete') decision.alert('awaiting-input');
+      if (output.event !== 'work-item-complete') decision.alert('awaiting-input', 'gate');
       break;
     case 'audit':
       decision.log<EventName>(output.event, output.fields);
@@ -72,19 +78,6 @@ function carryOut(decision: Decision, walked: Walked, output: ProcessOutput): vo
     default:
       output satisfies never;
   }
-}
-
-export function tellAgent(decision: Decision, text: string): void {
-  const { openSession: session, record, circumstances } = decision;
-  if (!session) return;
-  send(decision, session, {
-    kind: 'system',
-    heading: 'Process',
-    text: cleanText(text).text,
-    place: placeOf(record.item),
-    origin: { source: 'service', deliveryId: `process-${record.generation}-${record.lastOrdinal + 1}` },
-    writtenAt: circumstances.now,
-  });
 }
 
 export function tellTicket(decision: Decision, body: string): void {

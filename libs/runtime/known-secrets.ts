@@ -1,0 +1,17 @@
+import { chatWebhookUrl, secretVariableNames } from '../config/secrets.ts';
+import { secretsIn } from '../text/mask-secrets.ts';
+import { readSecretFile } from './secret-file.ts';
+import type { ServiceContext } from './service.ts';
+import { statePaths } from './state-paths.ts';
+
+/** All that this process can see. Under compose that differs from one service to the next. */
+export function knownSecrets({ config, env, redisUrl }: ServiceContext): (string | undefined)[] {
+  const { adminToken, redisPassword, platformToken, webhookSecret } = statePaths(config().state.root);
+  const names = [...secretVariableNames(config()), ...config().integrations.github.api.tokenEnv];
+  return [
+    ...secretsIn(env, names),
+    ...secretsIn({ redisUrl }),
+    ...[adminToken, redisPassword, platformToken, webhookSecret].map(readSecretFile),
+    chatWebhookUrl(config(), env),
+  ];
+}

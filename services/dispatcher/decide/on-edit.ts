@@ -1,0 +1,118 @@
+import { isAuthorized, isEarlier } from '../../../libs/domain/hearing.ts';
+import type { CommentEdit, TicketEdit } from '../../../libs/domain/inbox/ticket-events.ts';
+import type { Briefing, Message } from '../../../libs/domain/message.ts';
+import type { WantedSession } from '../../../libs/domain/record.ts';
+import { digestOf, textOf, type Version } from '../../../libs/domain/versions.ts';
+import { placeOf } from '../../../libs/domain/work-item.ts';
+import { isMarked } from '../../../libs/text/marker.ts';
+import { readComment } from '../../../libs/text/read-comment.ts';
+import { refuse } from './answers.ts';
+import type { Decision } from './decision.ts';
+import { commentHeading, splitQuotes } from './remarks.ts';
+import { refusesForBacklog, rememberVersion, send } from './send.ts';
+
+// What still waits is changed in place. What the agent may have read is followed by its new text. No edit is a command.
+
+const NO_COMMAND = 'This replaces the earlier text, and runs no command';
+
+export function onCommentEdit(decision: Decision, event: CommentEdit): void {
+  const { openSession: session, settings, circumstances, record } = decision;
+  const { actor, author, comment, isDeleted } = event;
+  const drop = (reason: string): void => decision.log('dispatch.dropped', { reason });
+  if (isMarked(event.body) || !isAuthorized(author, settings.authorizedUsers)) {
+    decision.log('routing.dropped', { level: 'debug', action: event.origin.action, reason: 'not-delivered' });
+    return;
+  }
+  const { text, commands } = readComment(isDeleted ? '' : event.body, settings.control.keywords);
+  if (!session) {
+    drop('awaiting-start');
+    const isMendedStart = commands.includes('start') && settings.control.enabled && !record.control && !author.isBot;
+    if (isMendedStart) refuse(decision, event, 'edited');
+    return;
+  }
+  const { briefing, isBriefingUnsent, waiting = [], sent = 0 } = circumstances.told ?? {};
+  const briefed = briefing?.thread.find(({ nodeId }) => nodeId === comment.nodeId);
+  const reason = whyNotNews(decision, session, event, comment.nodeId, text, briefed && splitQuotes(briefed.text).text);
+  if (reason) {
+    drop(reason);
+    return;
+  }
+  const isIt = (message: Message): boolean => message.kind === 'comment' && message.comment?.nodeId === comment.nodeId;
+  const isGone = !text.trim();
+  const edited = <Said extends { text: string }>(said: Said): Said => ({
+    ...said,
+    text: text + splitQuotes(said.text).quotes,
+  });
+  if (briefing && briefed) {
+    const thread = briefing.thread.flatMap((entry) => (entry !== briefed ? entry : isGone ? [] : edited(entry)));
+    decision.effects.push({ type: 'briefing', briefing: { ...briefing, thread } });
+  }
+  record.givenUp = record.givenUp.flatMap((giveUp) =>
+    !isIt(giveUp.message) ? giveUp : isGone ? [] : { ...giveUp, message: edited(giveUp.message) },
+  );
+  const unsent = waiting.slice(sent).findLast(isIt);
+  if (unsent) {
+    revise(decision, session, { ...edited(unsent), isDeleted: isGone || undefined });
+  } else if (briefed && isBriefingUnsent) {
+    revise(decision, session, waiting[0]);
+  } else if (isGone || actor?.isBot || record.givenUp.some(({ message }) => isIt(message))) {
+    // A bot rewrites its summary at every push.
+    drop(isGone ? 'deleted' : 'not-resent');
+  } else if (!refusesForBacklog(decision, session, event.item)) {
+    const heading = `Edited: ${commentHeading({ ...event, kind: comment.kind }, author.login)}. ${NO_COMMAND}`;
+    const { origin, at: writtenAt } = event;
+    const place = placeOf(event.item);
+    send(decision, session, { kind: 'comment', heading, text, author: actor, comment, place, origin, writtenAt });
+  }
+}
+
+/** Each part is judged alone: mending the title does not approve what an outsider did to the description. */
+export function onTicketEdit(decision: Decision, event: TicketEdit): void {
+  const { openSession: session, circumstances } = decision;
+  const { actor, origin, at: writtenAt } = event;
+  if (!session || event.delivers) {
+    decision.log('dispatch.dropped', { level: 'debug', reason: session ? 'not-the-ticket' : 'awaiting-start' });
+    return;
+  }
+  const { isBriefingUnsent, waiting = [] } = circumstances.told ?? {};
+  let briefing: Briefing | undefined = circumstances.told?.briefing;
+  for (const part of event.parts) {
+    const [text, field] = [textOf(event, part), part === 'title' ? 'title' : 'body'] as const;
+    const reason = whyNotNews(decision, session, event, part, text, briefing?.[field]);
+    if (reason || actor?.isBot) {
+      decision.log('dispatch.dropped', { reason: reason ?? 'not-resent' });
+      continue;
+    }
+    briefing &&= { ...briefing, [field]: text };
+    if (isBriefingUnsent || refusesForBacklog(decision, session, event.item)) continue;
+    const heading = `Edited: the ticket's ${part}, by ${actor?.login}. ${NO_COMMAND}`;
+    const place = placeOf(event.item);
+    send(decision, session, { kind: 'comment', heading, text, author: actor, place, origin, writtenAt });
+  }
+  if (!briefing || briefing === circumstances.told?.briefing) return;
+  decision.effects.push({ type: 'briefing', briefing });
+  if (isBriefingUnsent) revise(decision, session, waiting[0]);
+}
+
+/** An outsider's edit is remembered too, so that a poll which cannot tell who made it does not bring it again. */
+function whyNotNews(
+  decision: Decision,
+  session: WantedSession,
+  event: CommentEdit | TicketEdit,
+  name: string,
+  text: string,
+  briefed: string | undefined,
+): 'stale' | 'unchanged' | 'unauthorized-actor' | undefined {
+  const before: Partial<Version> = session.versions?.[name] ?? { digest: briefed && digestOf(briefed) };
+  if (isEarlier(event.at, before.at ?? session.requestedAt)) return 'stale';
+  if (before.digest === digestOf(text)) return 'unchanged';
+  rememberVersion(session, name, text, event.at);
+  return isAuthorized(event.actor, decision.settings.authorizedUsers) ? undefined : 'unauthorized-actor';
+}
+
+/** It makes a runner that has read the old words, but not yet sent them, read again. */
+function revise(decision: Decision, { runner }: WantedSession, message: Message | undefined): void {
+  if (!message) return;
+  decision.effects.push({ type: 'revision', runner, message });
+  decision.log('dispatch.revised', { message_id: message.id });
+}

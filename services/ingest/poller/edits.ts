@@ -1,0 +1,65 @@
+import { settingsFor } from '../../../libs/config/settings.ts';
+import { authorOf, isHeard, mayAskForStart } from '../../../libs/domain/hearing.ts';
+import type { Happening } from '../../../libs/domain/inbox/ticket-events.ts';
+import { digestOf, textOf } from '../../../libs/domain/versions.ts';
+import { type Actor, type CommentLink, workItemId } from '../../../libs/domain/work-item.ts';
+import { commentEdit, commentEvent } from '../../../libs/platform/objects.ts';
+import type { News, Remark, SeenTicket } from '../../../libs/platform/tracker.ts';
+import { findSession } from '../../../libs/store/links.ts';
+import { readSeen, repeatKeys } from '../../../libs/store/seen.ts';
+import { happening, type Survey } from './survey.ts';
+
+/** Listings show that a text has changed, but not who changed it. That costs a request, so it is asked only where it matters. */
+export async function findEdits(survey: Survey, news: News): Promise<void> {
+  for (const { number, remark } of news.edits)
+    await survey.attempt(() => findCommentEdit(survey, number, remark), number, 'everything');
+  for (const { number, record } of survey.target.watched) {
+    const isIt = ({ item }: SeenTicket): boolean =>
+      workItemId(item) === workItemId(record.item) && item.number === number;
+    const ticket = news.tickets.findLast(isIt);
+    if (ticket && digestOf(textOf(ticket, 'description')) !== record.session?.versions?.description?.digest)
+      await survey.attempt(() => findDescriptionEdit(survey, ticket), number);
+    // An earlier rename must not lend its author to a later one's words.
+    const renamed = news.changes.findLast((each) => each.change.type === 'title' && isIt(each.ticket));
+    if (!renamed) continue;
+    const { id, actor, at } = renamed.change;
+    survey.events.push({
+      ...happening(renamed.ticket, `event-${id}`, 'edited'),
+      type: 'ticket-edit',
+      parts: ['title'],
+      actor,
+      at,
+    });
+  }
+}
+
+async function findCommentEdit(survey: Survey, number: number, remark: Remark): Promise<void> {
+  const { store, config } = survey.context;
+  const settings = settingsFor(config(), survey.target);
+  const ticket = await survey.ticket(number);
+  if (!ticket) return;
+  const found = happening(ticket, `edit-${remark.nodeId}`, 'edited');
+  const edit = commentEdit({ ...found, actor: remark.author }, remark);
+  if (!isHeard(edit, settings) || (await readSeen(store, repeatKeys(edit))).size > 0) return;
+  if (!mayAskForStart(commentEvent(found, remark), settings) && !(await findSession(store, ticket.item))) return;
+  const made = await whoEdited(survey, ticket, edit, edit.comment);
+  if (made) survey.events.push({ ...edit, ...made });
+}
+
+async function findDescriptionEdit(survey: Survey, ticket: SeenTicket): Promise<void> {
+  const made = await whoEdited(survey, ticket, { actor: authorOf(ticket.ticket), at: ticket.updatedAt });
+  const found = happening(ticket, `edit-${digestOf(ticket.ticket.body)}`, 'edited');
+  if (made) survey.events.push({ ...found, ...made, type: 'ticket-edit', parts: ['description'] });
+}
+
+/** Where the platform does not say, the author stands in for the editor. */
+async function whoEdited(
+  { tracker }: Survey,
+  { item }: SeenTicket,
+  { actor, at }: Pick<Happening, 'actor' | 'at'>,
+  comment?: CommentLink,
+): Promise<{ actor?: Actor; at: number } | undefined> {
+  const last = await tracker.readLastEdit?.(item, comment);
+  if (last === 'never') return undefined;
+  return last ? { actor: last.editor, at: last.at } : { actor, at };
+}
