@@ -29,6 +29,8 @@ const closingSchema = z.object({
   tmux: z.enum(['keep', 'kill']).optional(),
   /** Overrides `routing.workspace.keepCheckoutOnClose`. `remove` deletes unsaved work too. */
   checkout: z.enum(['keep', 'remove-if-saved', 'remove']).optional(),
+  /** Names the comment or request that asked for a removal, so that it is carried out once even if Redis forgets. */
+  cause: z.string().optional(),
   /** The runner answers this request with a `CloseReport`. */
   requestId: z.string().optional(),
 });
@@ -135,6 +137,8 @@ export const recordSchema = z.object({
   process: walkedSchema.optional(),
   /** Ids of the accounts that have been told of our marker in their comments. */
   toldOfMarker: z.array(z.string()).optional(),
+  /** The last reset or cleanup, which no later start or stop undoes. */
+  removal: z.object({ generation: z.number().int(), closing: closingSchema }).optional(),
   toldNoContribute: z.boolean().optional(),
   spending: spendingSchema.optional(),
   givenUp: z.array(giveUpSchema),

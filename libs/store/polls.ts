@@ -12,7 +12,7 @@ const LEASE_MS = 6000;
 const pollStateSchema = z.object({
   repoId: z.string(),
   /** The tracker's own. */
-  bookmark: z.unknown(),
+  bookmark: z.unknown().optional(),
   firstSeenAt: z.number(),
   sweptAt: z.number(),
   /** Starts written since then have been looked for. */

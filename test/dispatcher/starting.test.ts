@@ -62,10 +62,10 @@ describe('without requireStartCommand', () => {
 });
 
 test.each([
-  ['a pause', [comment(5, 'the-loop pause')], ['stale']],
+  ['a pause', [comment(5, 'the-loop pause')], ['no-session', 'stale']],
   ['a close and a reopen', [state(5, 'closed'), state(6, 'reopened')], ['stale']],
-  ['another start', [comment(5, 'the-loop start')], []],
-])('a start that %s overtook is explained, unless there is a session', (_, newer, refusals) => {
+  ['another start', [comment(5, 'the-loop start')], ['overtaken']],
+])('a start that %s overtook is explained', (_, newer, refusals) => {
   expect(
     scene()
       .play(...newer, comment(4, 'the-loop start'))

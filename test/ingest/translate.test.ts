@@ -8,9 +8,9 @@ const CHANGES = ['opened', 'reopened', 'closed', 'deleted', 'transferred', 'labe
 const ACTED_ON = {
   issues: CHANGES,
   pull_request: CHANGES,
-  issue_comment: ['created'],
+  issue_comment: ['created', 'deleted'],
   pull_request_review: ['submitted'],
-  pull_request_review_comment: ['created'],
+  pull_request_review_comment: ['created', 'deleted'],
 };
 
 const translated = (event, payload) =>
@@ -23,7 +23,8 @@ test.each(EXAMPLES)('example %# is translated and decided: $event $payload.actio
   );
   const hasMoved = name === 'pull_request' && ['synchronize', 'edited'].includes(payload.action);
   const otherwise = hasFailed || hasMoved ? 'checks' : 'ignored';
-  expect(outcome).toBe(ACTED_ON[name]?.includes(payload.action) ? 'event' : otherwise);
+  const isEdit = name !== 'pull_request' && Boolean(payload.changes?.body ?? payload.changes?.title);
+  expect(outcome).toBe(isEdit || ACTED_ON[name]?.includes(payload.action) ? 'event' : otherwise);
   if (!event) return;
   const { number } = payload.issue ?? payload.pull_request;
   expect(parseRef(formatRef(event.item))).toMatchObject({ repo: payload.repository.name, number });

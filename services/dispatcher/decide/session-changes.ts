@@ -116,5 +116,7 @@ export function closeSession(decision: Decision, session: WantedSession, closing
   session.askedAt = undefined;
   // The runner tells one closing from the next by its time.
   session.closing = { ...closing, at: Math.max(decision.circumstances.now, (session.closing?.at ?? 0) + 1) };
+  if (closing.checkout === 'remove')
+    decision.record.removal = { generation: decision.record.generation, closing: session.closing };
   decision.reconcile();
 }
