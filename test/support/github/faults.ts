@@ -16,6 +16,10 @@ interface Failure extends Match {
   times?: number;
   headers?: Record<string, string>;
   message?: string;
+  /** In place of GitHub's JSON for an error. Text is sent as a page, unless `headers` say otherwise. */
+  body?: object | string;
+  /** The connection breaks before the reply is whole, and the request takes no effect. */
+  isCutShort?: boolean;
 }
 
 export function installFaults(app: FastifyInstance) {
@@ -35,6 +39,7 @@ export function installFaults(app: FastifyInstance) {
     const failure = [...failures].find((candidate) => candidate.times > 0 && matches(candidate, request));
     if (!failure) return;
     failure.times--;
+    if (failure.isCutShort) return cutShort(failure, reply);
     if (!failure.afterEffect) return reply.send(failWith(failure, reply));
     spoilt.set(request, failure);
   });
@@ -75,7 +80,15 @@ function matches({ method, path }: Match, request: FastifyRequest): boolean {
   return (!method || method.toUpperCase() === request.method) && pathOf(request).search(path) >= 0;
 }
 
-function failWith({ status, headers = {}, message }: Failure, reply: FastifyReply): string {
-  reply.code(status).type('application/json; charset=utf-8').headers(headers);
-  return JSON.stringify(errorJson(status, message ?? STATUS_CODES[status] ?? 'Error'));
+function failWith({ status, headers = {}, message, body }: Failure, reply: FastifyReply): string {
+  const type = typeof body === 'string' ? 'text/html' : 'application/json';
+  reply.code(status).type(`${type}; charset=utf-8`).headers(headers);
+  if (typeof body === 'string') return body;
+  return JSON.stringify(body ?? errorJson(status, message ?? STATUS_CODES[status] ?? 'Error'));
+}
+
+function cutShort({ status }: Failure, reply: FastifyReply): void {
+  reply.hijack();
+  reply.raw.writeHead(status, { 'content-type': 'application/json', 'content-length': 1000 });
+  reply.raw.write('[{"id":', () => reply.raw.destroy());
 }

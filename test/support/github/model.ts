@@ -1,6 +1,11 @@
 /** The login that the stand-in's token belongs to, and that acts unless told otherwise. */
 export const TOKEN_USER = 'maintainer';
 
+export const ACTIONS = 'github-actions';
+
+/** It signs its inline comments as `Copilot`. */
+export const COPILOT = 'copilot-pull-request-reviewer[bot]';
+
 export type Time = Date | string | number;
 
 export interface Identity {
@@ -60,11 +65,17 @@ export interface Repo extends Identity {
   reviewComments: Map<number, Comment>;
   /** Oldest first. */
   events: IssueEvent[];
+  /** By the number that each had here. */
+  transferred: Map<number, Issue>;
+  /** The checks that a merge requires. */
+  required: { byProtection: string[]; byRuleset: string[] };
 }
 
 export class World {
   /** The API's address, known once the server listens. */
   url = '';
+  /** Paths below a repository that the token has no permission for. */
+  readonly denied = new Set<RegExp>();
   /** By lower-case name. A renamed repository stays under its former names too. */
   readonly repos = new Map<string, Repo>();
   readonly #named = new Map<string, Identity>();
@@ -96,7 +107,23 @@ export function sameName(a: string, b: string): boolean {
 }
 
 export function issueUrl(issue: Issue): string {
-  return `https://github.com/${issue.repo.fullName}/issues/${issue.number}`;
+  return `https://github.com/${issue.repo.fullName}/${issue.pull ? 'pull' : 'issues'}/${issue.number}`;
+}
+
+/** An inline comment. Lines count in the commit that it was written on. */
+export interface Inline {
+  path: string;
+  /** Absent for the whole file. */
+  line?: number;
+  startLine?: number;
+  side?: 'LEFT' | 'RIGHT';
+  startSide?: 'LEFT' | 'RIGHT';
+  body: string;
+  /** The id of its thread's first comment. */
+  replyTo?: number;
+  /** A push has changed its lines. */
+  isOutdated?: boolean;
+  editedAt?: string;
 }
 
 export interface Review extends Identity {
@@ -104,25 +131,43 @@ export interface Review extends Identity {
   body: string;
   author: string;
   at: string;
-  inline: (Identity & { said: { path: string; line: number; body: string } })[];
+  sha: string;
+  inline: (Identity & { said: Inline; reactions: string[] })[];
 }
 
 export interface CheckRun extends Identity {
   name: string;
+  conclusion: string | null;
+  at: string;
+  log?: string | (() => Iterable<string | Buffer>);
+  steps?: { name: string; conclusion: string; from: string; to: string }[];
+}
+
+/** A check suite. One of Actions is also a workflow run, and its checks are jobs. */
+export interface Suite extends Identity {
+  app: string;
+  runId: number;
+  workflow: string;
+  event: string;
+  attempt: number;
+  branch: string;
   sha: string;
   conclusion: string | null;
   at: string;
-  log?: string;
+  checks: CheckRun[];
 }
 
 export interface Pull {
   branch: string;
   sha: string;
   closes: string[];
-  mergeable: boolean;
+  /** Null while GitHub works it out. */
+  mergeable: boolean | null;
+  /** What the base branch's rules say of a merge. */
+  hold?: 'behind' | 'blocked';
   merged?: boolean;
   reviews: Review[];
-  checks: CheckRun[];
+  suites: Suite[];
   statuses: (Identity & { context: string; state: string; sha: string; at: string })[];
   fromFork: boolean;
 }

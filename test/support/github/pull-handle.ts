@@ -1,7 +1,18 @@
 import { randomBytes } from 'node:crypto';
 import { type ActOptions, issueHandle } from './issue-handle.ts';
-import { type Issue, type Pull, type Review, TOKEN_USER, timestamp, type World } from './model.ts';
-import { checkRunJson, pullJson, reviewCommentJson, reviewJson } from './shapes/pull.ts';
+import {
+  ACTIONS,
+  type CheckRun,
+  type Inline,
+  type Issue,
+  type Pull,
+  type Suite,
+  TOKEN_USER,
+  timestamp,
+  type World,
+} from './model.ts';
+import { checkRunJson, suiteJson, workflowRunJson } from './shapes/checks.ts';
+import { listedPullJson, pullJson, reviewCommentJson, reviewJson } from './shapes/pull.ts';
 import { repositoryJson } from './shapes/repository.ts';
 import { userJson } from './shapes/user.ts';
 import { newDelivery, type Webhooks } from './webhooks.ts';
@@ -12,6 +23,9 @@ export interface PullOptions {
   closes?: string[];
   fromFork?: boolean;
 }
+
+type Job = Pick<CheckRun, 'name' | 'conclusion' | 'log' | 'steps'>;
+type RunOptions = ActOptions & Partial<Pick<Suite, 'app' | 'event' | 'branch' | 'sha'>>;
 
 const newSha = (): string => randomBytes(20).toString('hex');
 
@@ -28,7 +42,7 @@ export function pullHandle(
     sha: newSha(),
     mergeable: true,
     reviews: [],
-    checks: [],
+    suites: [],
     statuses: [],
     fromFork,
   };
@@ -38,41 +52,64 @@ export function pullHandle(
     if (webhook) await webhooks.deliver(newDelivery(event, { ...payload, ...common }));
   }
 
+  /** A workflow run on the current head, or with `app` a suite of another CI. A null conclusion is pending. */
+  async function run(workflow: string, conclusion: string | null, jobs: Job[], options: RunOptions = {}) {
+    const { app = ACTIONS, event = 'pull_request', branch = pull.branch, sha = pull.sha } = options;
+    const at = timestamp(options.at);
+    const checks = jobs.map((job) => ({ ...world.newIdentity('CR'), ...job, at }));
+    const details = { app, workflow, event, branch, sha, conclusion, at, checks, attempt: 1 };
+    const suite: Suite = { ...world.newIdentity('CS'), runId: world.newIdentity('WFR').id, ...details };
+    pull.suites.push(suite);
+    for (const check of checks) {
+      const action = check.conclusion ? 'completed' : 'created';
+      await send('check_run', { action, check_run: checkRunJson(world, issue, suite, check) }, options);
+    }
+    const action = conclusion ? 'completed' : 'requested';
+    if (app === ACTIONS)
+      await send('workflow_run', { action, workflow_run: workflowRunJson(world, issue, suite) }, options);
+    else if (conclusion) await send('check_suite', { action, check_suite: suiteJson(world, issue, suite) }, options);
+    return suite;
+  }
+
   return Object.assign(issueHandle(world, webhooks, issue), {
     pull,
-    /** The inline comments' webhooks come first, one by one. */
-    async review(state: string, body: string, inline: Review['inline'][number]['said'][] = [], options?: ActOptions) {
-      const at = timestamp(options?.at);
-      const parts = inline.map((said) => ({ ...world.newIdentity('PRRC'), said }));
-      const review = { ...world.newIdentity('PRR'), state, body, at, author: options?.by ?? TOKEN_USER, inline: parts };
+    run,
+    /** Its webhooks come in either order: unless told, every second review's own comes first. */
+    async review(
+      state: string,
+      body: string,
+      inline: Inline[] = [],
+      options: ActOptions & { summaryFirst?: boolean } = {},
+    ) {
+      const { by: author = TOKEN_USER, summaryFirst = pull.reviews.length % 2 === 1 } = options;
+      const at = timestamp(options.at);
+      const parts = inline.map((said) => ({ ...world.newIdentity('PRRC'), said, reactions: [] }));
+      const review = { ...world.newIdentity('PRR'), state, body, at, author, sha: pull.sha, inline: parts };
       pull.reviews.push(review);
       issue.updatedAt = at;
-      const pull_request = pullJson(world, issue);
+      const pull_request = listedPullJson(world, issue);
+      // A webhook has the state in lower case, and null for no text.
+      const json = { ...reviewJson(world, issue, review), state: state.toLowerCase(), body: body || null };
+      const submit = () => send('pull_request_review', { action: 'submitted', pull_request, review: json }, options);
+      if (summaryFirst) await submit();
       for (const part of parts) {
         const comment = reviewCommentJson(world, issue, review, part);
         await send('pull_request_review_comment', { action: 'created', pull_request, comment }, options);
       }
-      await send(
-        'pull_request_review',
-        { action: 'submitted', pull_request, review: reviewJson(world, issue, review) },
-        options,
-      );
+      if (!summaryFirst) await submit();
+      return review;
     },
     async push(options?: ActOptions) {
       pull.sha = newSha();
       issue.updatedAt = timestamp();
       await send('pull_request', { action: 'synchronize', pull_request: pullJson(world, issue) }, options);
     },
-    /** An Actions job on the current head, in place of any of that name. A null conclusion is pending. */
-    async check(name: string, conclusion: string | null, options: ActOptions & { log?: string } = {}) {
-      const check = { ...world.newIdentity('CR'), name, conclusion, sha: pull.sha, at: timestamp(), log: options.log };
-      pull.checks = [...pull.checks.filter((each) => each.name !== name), check];
-      const action = conclusion ? 'completed' : 'created';
-      await send('check_run', { action, check_run: checkRunJson(world, issue, check) }, options);
-    },
+    /** A run of a workflow that has one job. */
+    check: (name: string, conclusion: string | null, options: RunOptions & Pick<Job, 'log' | 'steps'> = {}) =>
+      run(name, conclusion, [{ name, conclusion, log: options.log, steps: options.steps }], options),
     /** A commit status on the current head, as CI outside Actions reports. */
     async status(context: string, state: string, options?: ActOptions) {
-      const status = { ...world.newIdentity('SC'), context, state, sha: pull.sha, at: timestamp() };
+      const status = { ...world.newIdentity('SC'), context, state, sha: pull.sha, at: timestamp(options?.at) };
       pull.statuses = [...pull.statuses.filter((each) => each.context !== context), status];
       await send('status', { id: status.id, sha: pull.sha, context, state }, options);
     },

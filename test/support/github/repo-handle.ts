@@ -30,6 +30,8 @@ export function createRepo(world: World, webhooks: Webhooks, fullName: string, o
     issueComments: new Map(),
     reviewComments: new Map(),
     events: [],
+    transferred: new Map(),
+    required: { byProtection: [], byRuleset: [] },
   };
   let lastNumber = 0;
 
@@ -58,6 +60,19 @@ export function createRepo(world: World, webhooks: Webhooks, fullName: string, o
       return repo.fullName;
     },
     rename: takeName,
+    required: repo.required,
+
+    /** Its old address redirects, and its events stay listed here. */
+    transferIssue(number: number, to: string, newNumber: number): void {
+      const [issue, target] = [issueNumbered(number), world.repos.get(to.toLowerCase()) as Repo];
+      repo.issues.delete(number);
+      repo.transferred.set(number, issue);
+      target.issues.set(newNumber, Object.assign(issue, { repo: target, number: newNumber }));
+      for (const comment of issue.comments) {
+        repo.issueComments.delete(comment.id);
+        target.issueComments.set(comment.id, comment);
+      }
+    },
 
     openIssue(options: IssueOptions = {}): IssueHandle {
       const { number = lastNumber + 1, by = TOKEN_USER, labels = [] } = options;

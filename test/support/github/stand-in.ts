@@ -26,6 +26,11 @@ export async function startGitHub({ token = `stand-in-${randomBytes(12).toString
     requests,
     fail,
     hang,
+    /** Takes a permission from the token, by the paths below a repository that need it. Returns how to give it back. */
+    deny(path: RegExp): () => void {
+      world.denied.add(path);
+      return () => void world.denied.delete(path);
+    },
     sendWebhooksTo: webhooks.sendTo,
     deliver: webhooks.deliver,
     createRepo: (fullName: string, options?: RepoOptions) => createRepo(world, webhooks, fullName, options),

@@ -1,8 +1,7 @@
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { type Issue, type IssueEvent, sameName } from '../model.ts';
 import { commentJson, issueJson } from '../shapes/issue.ts';
-import { checkRunJson, pullJson, reviewCommentJson, reviewJson, statusJson } from '../shapes/pull.ts';
-import { repositoryJson } from '../shapes/repository.ts';
+import { listedPullJson, pullJson, reviewCommentJson, reviewJson, withoutLines } from '../shapes/pull.ts';
 import { userJson } from '../shapes/user.ts';
 import { found } from './api-error.ts';
 import { issueOf, param, type RouteContext, repoOf } from './lookup.ts';
@@ -28,15 +27,13 @@ export function listingRoutes(app: FastifyInstance, { world }: RouteContext): vo
       review.inline.map((part) => reviewCommentJson(world, issue, review, part)),
     );
   const reviews = (issue: Issue) => found(issue.pull).reviews.map((review) => reviewJson(world, issue, review));
-  const checks = (request: FastifyRequest) =>
-    all(request).flatMap((issue) => (issue.pull?.checks ?? []).map((check) => ({ issue, check })));
   const id = (request: FastifyRequest) => Number(param(request, 'id'));
 
   list('/issues', tickets, (issue) => issueJson(world, issue));
   list(
     '/pulls',
     (request) => tickets(request).filter(({ pull }) => pull),
-    (issue) => pullJson(world, issue),
+    (issue) => listedPullJson(world, issue),
   );
   list(
     '/issues/comments',
@@ -59,8 +56,10 @@ export function listingRoutes(app: FastifyInstance, { world }: RouteContext): vo
   list('/pulls/comments', (request) => latestFirst(all(request).flatMap(inline), (each) => each.updated_at));
   list('/pulls/:number/comments', (request) => inline(issueOf(world, request)));
   list('/pulls/:number/reviews', (request) => reviews(issueOf(world, request)));
-  list('/pulls/:number/reviews/:id/comments', (request) =>
-    inline(issueOf(world, request)).filter((each) => each.pull_request_review_id === id(request)),
+  list(
+    '/pulls/:number/reviews/:id/comments',
+    (request) => inline(issueOf(world, request)).filter((each) => each.pull_request_review_id === id(request)),
+    withoutLines,
   );
   app.get('/pulls/:number/reviews/:id', async (request) =>
     found(reviews(issueOf(world, request)).find((each) => each.id === id(request))),
@@ -69,20 +68,4 @@ export function listingRoutes(app: FastifyInstance, { world }: RouteContext): vo
     found(issueOf(world, request).pull);
     return pullJson(world, issueOf(world, request));
   });
-  app.get('/commits/:sha/check-runs', async (request) => {
-    const runs = checks(request).filter(({ check }) => check.sha === param(request, 'sha'));
-    return { total_count: runs.length, check_runs: runs.map(({ issue, check }) => checkRunJson(world, issue, check)) };
-  });
-  app.get('/commits/:sha/status', async (request) => {
-    const sha = param(request, 'sha');
-    const statuses = all(request).flatMap(({ pull }) => pull?.statuses.filter((each) => each.sha === sha) ?? []);
-    const repository = repositoryJson(world, repoOf(world, request));
-    const url = `${repository.url}/commits/${sha}`;
-    const state = statuses.find((each) => each.state !== 'success')?.state ?? (statuses[0] ? 'success' : 'pending');
-    const addresses = { commit_url: url, url: `${url}/status` };
-    return { state, sha, repository, ...addresses, total_count: statuses.length, statuses: statuses.map(statusJson) };
-  });
-  app.get('/actions/jobs/:id/logs', async (request) =>
-    found(checks(request).find(({ check }) => check.id === id(request))?.check.log),
-  );
 }

@@ -14,9 +14,13 @@ export function updatedSince<T extends { updatedAt: string }>(items: T[], reques
   return items.filter(({ updatedAt }) => Date.parse(updatedAt) >= from);
 }
 
+/** Links to further pages name a request's repository by its id. */
+export const repositoryIds = new WeakMap<FastifyRequest, number>();
+
 /** The page asked for, with its Link header set on the reply. */
 export function page<T>(items: T[], request: FastifyRequest, reply: FastifyReply): T[] {
   const url = urlOf(request);
+  url.pathname = url.pathname.replace(/^\/repos\/[^/]+\/[^/]+/, `/repositories/${repositoryIds.get(request)}`);
   const size = Math.min(positive(url.searchParams.get('per_page')) ?? 30, 100);
   const current = positive(url.searchParams.get('page')) ?? 1;
   const last = Math.max(1, Math.ceil(items.length / size));

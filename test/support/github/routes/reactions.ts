@@ -1,15 +1,19 @@
 import type { FastifyInstance, FastifyRequest } from 'fastify';
-import type { Comment, Issue } from '../model.ts';
+import type { Identity } from '../model.ts';
 import { REACTIONS, reactionJson } from '../shapes/reaction.ts';
 import { found, invalid } from './api-error.ts';
 import { bodyField, issueOf, param, type RouteContext, repoOf } from './lookup.ts';
 
 export function reactionRoutes(app: FastifyInstance, { world }: RouteContext): void {
   const id = (request: FastifyRequest): number => Number(param(request, 'commentId'));
-  const subjects: Record<string, (request: FastifyRequest) => Issue | Comment | undefined> = {
+  const subjects: Record<string, (request: FastifyRequest) => (Identity & { reactions: string[] }) | undefined> = {
     '/issues/:number': (request) => issueOf(world, request),
     '/issues/comments/:commentId': (request) => repoOf(world, request).issueComments.get(id(request)),
-    '/pulls/comments/:commentId': (request) => repoOf(world, request).reviewComments.get(id(request)),
+    '/pulls/comments/:commentId': (request) =>
+      repoOf(world, request).reviewComments.get(id(request)) ??
+      [...repoOf(world, request).issues.values()]
+        .flatMap(({ pull }) => pull?.reviews.flatMap(({ inline }) => inline) ?? [])
+        .find((part) => part.id === id(request)),
   };
 
   for (const [path, subjectOf] of Object.entries(subjects)) {

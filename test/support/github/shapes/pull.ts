@@ -1,4 +1,4 @@
-import type { CheckRun, Issue, Pull, Review, World } from '../model.ts';
+import { COPILOT, type Issue, issueUrl, type Pull, type Review, type World } from '../model.ts';
 import { issueJson } from './issue.ts';
 import { repositoryJson, repositoryUrl } from './repository.ts';
 import { userJson } from './user.ts';
@@ -7,7 +7,7 @@ const apiUrl = (world: World, issue: Issue) => `${repositoryUrl(world, issue.rep
 const links = (href: string, names: string) => Object.fromEntries(names.split(' ').map((name) => [name, { href }]));
 
 export function pullJson(world: World, issue: Issue) {
-  const { branch, sha, mergeable, fromFork, merged = false } = issue.pull as Pull;
+  const { branch, sha, mergeable, hold, fromFork, merged = false } = issue.pull as Pull;
   const { pull_request: _link, ...shared } = issueJson(world, issue);
   const url = apiUrl(world, issue);
   const side = (ref: string) => ({ label: ref, ref, sha, user: shared.user, repo: repositoryJson(world, issue.repo) });
@@ -20,16 +20,16 @@ export function pullJson(world: World, issue: Issue) {
     ...{ url, head, base: side(issue.repo.defaultBranch), mergeable, merged },
     ...{ merged_at: merged ? shared.closed_at : null, merged_by: null, merge_commit_sha: null, auto_merge: null },
     ...{ additions: 1, deletions: 0, changed_files: 1, commits: 1, review_comments: 0, maintainer_can_modify: false },
-    mergeable_state: mergeable ? 'clean' : 'dirty',
+    mergeable_state: mergeable === null ? 'unknown' : mergeable ? (hold ?? 'clean') : 'dirty',
     labels: shared.labels.map((label) => ({ ...label, description: '', archived_at: null, archived_by: null })),
     _links: links(url, 'comments commits statuses html issue review_comments review_comment self'),
   };
 }
 
-export function reviewJson(world: World, issue: Issue, { id, nodeId, author, body, state, at }: Review) {
+export function reviewJson(world: World, issue: Issue, { id, nodeId, author, body, state, at, sha }: Review) {
   return {
     ...{ id, node_id: nodeId, user: userJson(world, author), body, state, submitted_at: at },
-    commit_id: issue.pull?.sha,
+    commit_id: sha,
     html_url: `https://github.com/${issue.repo.fullName}/pull/${issue.number}#pullrequestreview-${id}`,
     pull_request_url: apiUrl(world, issue),
     author_association: 'MEMBER',
@@ -37,36 +37,35 @@ export function reviewJson(world: World, issue: Issue, { id, nodeId, author, bod
   };
 }
 
+/** A listing leaves out what GitHub has to work out. */
+export function listedPullJson(world: World, issue: Issue) {
+  const whole =
+    'mergeable mergeable_state merged merged_by comments review_comments commits additions deletions changed_files';
+  return without(pullJson(world, issue), whole);
+}
+
 export function reviewCommentJson(world: World, issue: Issue, review: Review, part: Review['inline'][number]) {
-  const { state: _state, submitted_at: at, ...shared } = reviewJson(world, issue, review);
+  const { state: _state, submitted_at: at, user, ...shared } = reviewJson(world, issue, review);
+  const { path, body, line = 1, startLine = null, side = 'RIGHT', startSide = side, isOutdated, ...rest } = part.said;
   return {
     ...shared,
-    ...part.said,
-    ...{ id: part.id, node_id: part.nodeId, pull_request_review_id: review.id, created_at: at, updated_at: at },
-    ...{ diff_hunk: '@@ -1 +1 @@', position: 1, original_position: 1, original_commit_id: shared.commit_id },
+    ...{ id: part.id, node_id: part.nodeId, pull_request_review_id: review.id, in_reply_to_id: rest.replyTo },
+    ...{ path, body, created_at: at, updated_at: rest.editedAt ?? at },
+    user: review.author === COPILOT ? { ...user, login: 'Copilot' } : user,
+    ...{ diff_hunk: '@@ -1 +1 @@', position: 1, original_position: 1 },
+    ...{ side, start_side: startLine && startSide, subject_type: part.said.line ? 'line' : 'file' },
+    ...{ original_line: line, original_start_line: startLine, original_commit_id: review.sha },
+    ...(isOutdated ? { line: null, start_line: null } : { line, start_line: startLine, commit_id: issue.pull?.sha }),
     url: `${repositoryUrl(world, issue.repo)}/pulls/comments/${part.id}`,
+    html_url: `${issueUrl(issue)}#discussion_r${part.id}`,
   };
 }
 
-export function checkRunJson(world: World, issue: Issue, { id, nodeId, name, sha, conclusion, at }: CheckRun) {
-  const url = `${repositoryUrl(world, issue.repo)}/check-runs/${id}`;
-  const html_url = `https://github.com/${issue.repo.fullName}/actions/runs/1/job/${id}`;
-  const app = { id: 1, slug: 'github-actions', node_id: 'A_1', name: 'GitHub Actions', description: '', html_url };
-  const appDetails = { external_url: html_url, created_at: at, updated_at: at, permissions: {}, events: [] };
-  return {
-    ...{ id, node_id: nodeId, name, head_sha: sha, url, html_url, details_url: html_url, external_id: '', conclusion },
-    ...{ status: conclusion ? 'completed' : 'in_progress', started_at: at, completed_at: conclusion && at },
-    output: { title: null, summary: null, text: null, annotations_count: 0, annotations_url: `${url}/annotations` },
-    app: { ...app, ...appDetails, owner: userJson(world, 'github') },
-    check_suite: { id: 1 },
-    pull_requests: [],
-  };
+/** A review's own listing has an older shape. */
+export function withoutLines(comment: object) {
+  return without(comment, 'line original_line start_line original_start_line side start_side subject_type');
 }
 
-export function statusJson({ id, nodeId, context, state, at }: Pull['statuses'][number]) {
-  const url = `https://ci.example.com/builds/${id}`;
-  return {
-    ...{ id, node_id: nodeId, context, state, description: `The build is in state ${state}` },
-    ...{ url, target_url: url, avatar_url: null, created_at: at, updated_at: at },
-  };
+function without(json: object, fields: string) {
+  return Object.fromEntries(Object.entries(json).filter(([name]) => !fields.split(' ').includes(name)));
 }
