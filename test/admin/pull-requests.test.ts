@@ -61,7 +61,9 @@ test.concurrent('a review from before the start is in the first prompt, once, an
   await stack.received(issue.ref, 'a later word');
   const text = stack.agents.text(issue.ref);
   expect(text.match(/see below|round here|a later word/g)).toEqual(['see below', 'round here', 'a later word']);
-  expect(text).toContain(`Review comment by maintainer on "tax.ts", line 7, in the pull request ${pull.ref}`);
+  expect(text).toMatch(
+    new RegExp(`Review comment by maintainer on "tax.ts", line 7 [^,]+, in the pull request ${pull.ref}`),
+  );
   const verdict = { summary: expect.stringContaining('It is in the first prompt'), next: [] };
   expect(await explainParts()).toMatchObject([verdict, verdict]);
 });

@@ -94,7 +94,7 @@ test('an entry that makes no sense is logged once, and costs no other', async ()
 test.each(['RATE_LIMIT', 'RATE_LIMITED'])(
   "GraphQL's %s pauses GraphQL alone, and what needed it arrives afterwards",
   async (type) => {
-    const { github, repo, issue, poll, told, context } = await newDesk();
+    const { github, repo, issue, poll, told, record, context } = await newDesk();
     await poll();
     const pull = repo.openPull({ closes: ['acme/site#1'] });
     github.fail(graphqlError(type));
@@ -112,7 +112,8 @@ test.each(['RATE_LIMIT', 'RATE_LIMITED'])(
 
     vi.setSystemTime(Date.now() + 61_000);
     onTestFinished(() => void vi.useRealTimers());
-    expect(await poll()).toMatchObject({ events: 1, errors: [] });
+    expect((await poll()).errors).toEqual([]);
+    expect((await record(outsiders)).session.status).toBe('active');
     expect(texts(await told())).toEqual(['one', 'two', 'linked by hand']);
   },
 );

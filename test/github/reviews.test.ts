@@ -107,5 +107,7 @@ test('a briefing quotes what a reply answers when it has that nowhere else', asy
   await issue.comment('the-loop start');
   await settle();
   const { thread } = await store.briefings.get(idOf(issue));
-  expect(thread[0].text).toMatch(/^agreed\n\n.*outsider \(not an authorized user.*\n> Use cents.$/);
+  expect(thread.find(({ heading }) => heading.includes('in reply')).text).toMatch(
+    /^agreed\n\n.*outsider \(not an authorized user.*\n> Use cents.$/,
+  );
 });

@@ -40,6 +40,7 @@ export function editComment(act: Act, comment: Comment, body: string): Delivery 
   const changes = { body: { from: comment.body } };
   comment.body = body;
   comment.updatedAt = act.at;
+  comment.lastEdit = { at: act.at, by: act.by };
   return changed(act, 'issue_comment', 'edited', { changes, comment: commentJson(act.world, comment) });
 }
 
@@ -91,6 +92,7 @@ export function editIssue(act: Act, { title, body }: { title?: string; body?: st
     const earlier = issue.revisions ?? [{ editedAt: issue.createdAt, diff: issue.body }];
     issue.revisions = [{ editedAt: act.at, diff: body }, ...earlier];
     issue.body = body;
+    issue.lastEdit = { at: act.at, by: act.by };
   }
   return changed(act, 'issues', 'edited', { changes });
 }

@@ -17,7 +17,13 @@ export interface Label extends Identity {
   name: string;
 }
 
+export interface LastEdit {
+  at: string;
+  by: string;
+}
+
 export interface Comment extends Identity {
+  lastEdit?: LastEdit;
   issue: Issue;
   body: string;
   author: string;
@@ -42,6 +48,8 @@ export interface Issue extends Identity {
   updatedAt: string;
   closed: { at: string; by: string } | null;
   pull?: Pull;
+  /** Of the body. */
+  lastEdit?: LastEdit;
   /** The body's revisions, newest first. None until it is edited. */
   revisions?: { editedAt: string; deletedAt?: string; diff: string | null }[];
 }
@@ -124,6 +132,8 @@ export interface Inline {
   /** A push has changed its lines. */
   isOutdated?: boolean;
   editedAt?: string;
+  /** Absent: its author. */
+  editedBy?: string;
 }
 
 export interface Review extends Identity {
