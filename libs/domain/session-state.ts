@@ -44,8 +44,8 @@ const agentSchema = z.object({
   /** Set when its program lacks a signal that we rely on. */
   degraded: z.string().optional(),
   tokenHash: z.string().optional(),
-  /** The comments last pasted to it, when it gives no receipts. Absent until something has been. */
-  unconfirmed: z.array(commentLinkSchema).optional(),
+  /** What was last pasted to it, when it gives no receipts. */
+  unconfirmed: z.object({ lastId: z.string(), comments: z.array(commentLinkSchema) }).optional(),
   signals: signalsSchema.optional(),
 });
 export type Agent = z.infer<typeof agentSchema>;

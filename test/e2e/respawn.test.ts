@@ -7,13 +7,16 @@ import { until } from '../support/until.ts';
 
 let stack: Stack;
 beforeAll(async () => {
-  stack = await createStack({ config: { routing: { tmux: { commandTimeoutSeconds: 3 } } }, env: { INHERITED: 'yes' } });
+  stack = await createStack({
+    config: { routing: { passEnv: ['INHERITED', 'THE_LOOP_ADMIN_TOKEN'], tmux: { commandTimeoutSeconds: 3 } } },
+    env: { INHERITED: 'yes' },
+  });
   // While the flag file exists, the agent leaves an interactive shell behind: under the wrapper's own name,
   // and later than the look that follows a delivery.
   const { command, args, resumeArgs } = agentHarness(stack.logDir);
   const wrap = (list) => [
     '-c',
-    `"$@"; s=$?; [ -e ${stack.dir}/leave-shell ] && sleep 0.5 && exec sh; exit $s`,
+    `"$@"; s=$?; [ -e ${stack.logDir}/leave-shell ] && sleep 0.5 && exec sh; exit $s`,
     'sh',
     command,
     ...list,
@@ -122,12 +125,12 @@ test('a dead session that cannot be cleared is one error and one notice, with no
 
 test('a shell that the agent left behind is never pasted into', async () => {
   const issue = await stack.startIssue();
-  writeFileSync(join(stack.dir, 'leave-shell'), '');
+  writeFileSync(join(stack.logDir, 'leave-shell'), '');
   await issue.comment('AGENT-EXIT');
   await isDead(issue);
-  rmSync(join(stack.dir, 'leave-shell'));
-  await expectResumedWith(issue, `touch ${stack.dir}/executed`);
-  expect(existsSync(join(stack.dir, 'executed'))).toBe(false);
+  rmSync(join(stack.logDir, 'leave-shell'));
+  await expectResumedWith(issue, `touch ${stack.logDir}/executed`);
+  expect(existsSync(join(stack.logDir, 'executed'))).toBe(false);
 });
 
 test('a conversation that cannot be resumed is replaced by one fresh, briefed session', async () => {

@@ -17,6 +17,7 @@ import { agentHarness, agentLog } from './agent/agent-log.ts';
 import { freePort } from './free-port.ts';
 import { startGitHub } from './github/stand-in.ts';
 import { redisProgram, startRedis } from './redis.ts';
+import { CAN_CONFINE } from './sandbox.ts';
 import { serviceProcesses } from './service-processes.ts';
 import { privateTmux } from './tmux.ts';
 import { until } from './until.ts';
@@ -66,7 +67,7 @@ export async function createStack({ config = {}, env: extraEnv = {}, mode = 'dae
       defaultHarness: 'scripted',
       harnesses: { scripted: { ...agentHarness(logDir), readyPattern: '^> ' } },
       spawnWorkdir: workdir,
-      sandbox: { enabled: false, writePaths: [logDir] },
+      sandbox: { enabled: CAN_CONFINE ? undefined : false, writePaths: [logDir] },
       retryDelaySeconds: 0.1,
       maxLiveSessions: 100,
       tmux: { socket: tmux.socket, resumeProbeSeconds: 0.5, harnessKillGraceSeconds: 1 },

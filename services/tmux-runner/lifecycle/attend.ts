@@ -1,7 +1,8 @@
 import type { Observation } from '../../../libs/agents/types.ts';
 import type { Terminal } from '../../../libs/domain/notice.ts';
-import type { Doing, ReachableState, RunningState } from '../../../libs/domain/session-state.ts';
+import type { Agent, Doing, ReachableState, RunningState } from '../../../libs/domain/session-state.ts';
 import { cleanText } from '../../../libs/text/clean-text.ts';
+import { messageIdsIn } from '../../../libs/text/marker.ts';
 import type { Pane } from '../tmux/panes.ts';
 import { abandonBatch, acknowledgeIfArrived, readTraces } from './batch.ts';
 import { confinementNote } from './confinement.ts';
@@ -114,6 +115,9 @@ function onGone(draft: Draft, state: ReachableState, { found, traces, screen }: 
     enter(draft, { phase: 'pending' });
     return 'reread';
   }
+  const hasLeft = found.state === 'dead' && (found.left === 'shell' || pane?.exitStatus === '0');
+  if (agent.unconfirmed && !(hasLeft && showsLastPaste(agent, screen ?? [])))
+    report(draft, { kind: 'cut-short', cause: { by: 'exit', comments: agent.unconfirmed.comments } });
   if (state.phase === 'running' || (agent.signals && agent.signals.turn !== 'none'))
     return onDied(draft, state, found.state === 'dead' ? found.left : 'absent');
 
@@ -129,14 +133,18 @@ function onGone(draft: Draft, state: ReachableState, { found, traces, screen }: 
   return 'reread';
 }
 
+/** Then it has read that, and all before it. In line mode the kernel echoes a paste, which proves nothing. */
+function showsLastPaste({ unconfirmed, readsLines }: Agent, screen: readonly string[]): boolean {
+  return !readsLines && messageIdsIn(screen.join('\n')).includes(unconfirmed?.lastId ?? '');
+}
+
 function onDied(draft: Draft, state: ReachableState, reason: string): Next {
-  const { signals, restedAfter, unconfirmed } = state.agent;
+  const { signals, restedAfter } = state.agent;
   log(draft, 'session.died', { ...agentFields(state), reason });
   report(draft, { kind: 'died' });
   if (signals?.turnError) noteTurnError(draft, state, signals.turnError);
   const wasInTurn = (signals?.turn === 'running' || signals?.turn === 'dialog') && signals.at !== restedAfter;
   if (wasInTurn && isLeftWaiting(draft, state)) report(draft, { kind: 'cut-short', cause: { by: 'death' } });
-  if (unconfirmed) report(draft, { kind: 'cut-short', cause: { by: 'exit', comments: unconfirmed } });
   // Counted, or a message that kills its agent would respawn it for ever.
   if (state.batch) fail(draft, 'delivery', 'the agent ended before it confirmed the message');
   abandonBatch(draft);

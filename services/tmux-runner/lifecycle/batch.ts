@@ -95,8 +95,8 @@ export function acknowledge(draft: AnyDraft, state: ReachableState, batch: Batch
   if (messages.length > 0) report(draft, { kind: 'delivered', messages: messages.map(traceOf), isTurn });
   // A paste lies in the terminal until it is read, and nothing tells us when that is.
   if (batch.via === 'paste' && isTurn && !givesReceipts(draft, agent)) {
-    const comments = messages.flatMap(({ comment }) => comment ?? []);
-    agent.unconfirmed = [...(agent.unconfirmed ?? []), ...comments].slice(-UNCONFIRMED_COMMENTS);
+    const comments = [...(agent.unconfirmed?.comments ?? []), ...messages.flatMap(({ comment }) => comment ?? [])];
+    agent.unconfirmed = { lastId: told.at(-1)?.id ?? batch.id, comments: comments.slice(-UNCONFIRMED_COMMENTS) };
   }
   if (state.phase === 'running') state.deliveredAt = draft.now;
   if (isTurn || batch.via === 'argv') Object.assign(conversation, { turnError: undefined, toldTurnError: undefined });

@@ -26,7 +26,8 @@ export async function observe(pass: Pass, { agent }: { agent: Agent }): Promise<
   if (found.state === 'unknown') return { found };
   const pane = found.state !== 'absent' && found.pane.epoch === epoch ? found.pane : undefined;
   if (!pane || found.state !== 'live') {
-    const screen = pane && state.phase !== 'running' ? await capturePane(runner.tmux, pane, '-J -S -50') : undefined;
+    const isTelling = state.phase !== 'running' || agent.unconfirmed;
+    const screen = pane && isTelling ? await capturePane(runner.tmux, pane, '-J -S -50') : undefined;
     return { found, screen, traces: await readTraces(pass) };
   }
 
