@@ -10,6 +10,8 @@ test('a sound host passes every check with the services down, and is left as it 
   const host = await newHost();
   await host.init(['--create-label']);
   writeFileSync(join(host.stack.home, '.claude.json'), '{"hasCompletedOnboarding":true}');
+  // tmux makes its folder for sockets whenever it is run.
+  mkdirSync(join(host.stack.dir, `tmux-${process.getuid()}`), { mode: 0o700 });
   const files = () => readdirSync(host.stack.dir, { recursive: true });
   const [before, asked] = [files(), host.labels.length];
   const { exitCode, checks, failures } = await doctor(host);

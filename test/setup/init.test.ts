@@ -11,15 +11,21 @@ import { newHost } from './new-host.ts';
 
 test('it finds the repository, login, token and agent, never waits on a pipe, and keeps a config', async () => {
   const host = await newHost({ agents: ['codex'] });
+  const { url, token } = host.stack.github;
+  const idOf = async (login) =>
+    `id:${(await (await fetch(`${url}/users/${login}`, { headers: { authorization: `token ${token}` } })).json()).id}`;
   const first = await host.init([], { stdin: 'pipe' });
   expect(first).toMatchObject({ exitCode: 0, stderr: expect.stringContaining('gh label create') });
   expect(host.labels).toEqual([]);
   const text = readFileSync(host.configFile, 'utf8');
   expect(parse(text)).toMatchObject({
-    routing: { authorizedUsers: ['maintainer'], defaultHarness: 'codex' },
+    routing: { authorizedUsers: [await idOf('maintainer')], defaultHarness: 'codex' },
     polling: { enabled: true, sources: [{ repos: ['acme/site'] }] },
   });
+  expect(text).toMatch(/- id:\d+ # maintainer/);
+  expect(first.stderr).toMatch(/posts as maintainer, who is also obeyed.*separate account/);
   expect(text + first.stdout).not.toContain(host.stack.github.token);
+  expect(statSync(host.configFile).mode & 0o777).toBe(0o600);
   expect(statSync(join(host.root, 'run/github-token')).mode & 0o777).toBe(0o600);
 
   const other = ['--user', '@Reviewer', '--create-label'];
@@ -28,8 +34,11 @@ test('it finds the repository, login, token and agent, never waits on a pipe, an
   expect((await host.cli(['init', '--token-only'])).exitCode).toBe(0);
   expect(readFileSync(statePaths(host.root).platformToken, 'utf8').trim()).toBe(host.stack.github.token);
   expect(readFileSync(host.configFile, 'utf8')).toBe(text);
-  expect((await host.init([...other, '--force'])).exitCode).toBe(0);
-  expect(parse(readFileSync(host.configFile, 'utf8')).routing.authorizedUsers).toEqual(['reviewer']);
+  expect(await host.init([...other, '--force'])).toMatchObject({
+    exitCode: 0,
+    stderr: expect.not.stringContaining('separate account'),
+  });
+  expect(parse(readFileSync(host.configFile, 'utf8')).routing.authorizedUsers).toEqual([await idOf('reviewer')]);
   expect(host.labels).toEqual([LABEL]);
 });
 
@@ -61,6 +70,7 @@ test('bad input is named, and nothing is written', async () => {
   expect(await host.init([], { env: { GH_TOKEN: 'expired' } })).toMatchObject(refused(1, 'token from GH_TOKEN'));
   expect(await host.init([], { cwd: host.bin })).toMatchObject(refused(2, '--repository'));
   expect(await host.init(['--agent', 'vim'])).toMatchObject(refused(2, 'routing.harnesses'));
+  expect(await host.init(['--user', 'no-such-user'])).toMatchObject(refused(2, 'no account named no-such-user'));
   host.install('gh', 'exit 1');
   expect(await host.init()).toMatchObject(refused(2, '--user'));
   expect(existsSync(host.root)).toBe(false);

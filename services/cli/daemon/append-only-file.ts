@@ -48,7 +48,8 @@ export async function examineData(folder: string, server: string): Promise<DataC
     const bytes = await readFile(last);
     await cp(folder, copy, { recursive: true });
     await truncate(join(copy, last.slice(folder.length)), lengthWithoutZeros(bytes));
-    const refusal = await tryToLoad(copy, server);
+    // The first load cuts off half a command, and only the second the transaction that it was in.
+    const refusal = (await tryToLoad(copy, server)) ?? (await tryToLoad(copy, server));
     if (refusal !== undefined) {
       if (!/append.only|AOF|RDB/i.test(refusal)) return { state: 'sound' };
       const named = parts.findLast((part) => refusal.includes(basename(part)));
@@ -81,9 +82,9 @@ async function tryToLoad(folder: string, server: string): Promise<string | undef
       continue;
     }
     trial.kill('SIGKILL');
-    return undefined;
+    break;
   }
-  return said;
+  return (await trial).signal === 'SIGKILL' ? undefined : said;
 }
 
 /** Redis would take zeros that happen to fill up a value for that value. */

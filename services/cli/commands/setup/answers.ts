@@ -2,7 +2,7 @@ import { mkdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { createInterface } from 'node:readline/promises';
 import writeFileAtomic from 'write-file-atomic';
-import { stringify } from 'yaml';
+import { Scalar, stringify } from 'yaml';
 import type { z } from 'zod';
 import { installedAgents } from '../../../../libs/agents/drivers.ts';
 import { findLoginProblem } from '../../../../libs/agents/home/furnish.ts';
@@ -15,7 +15,14 @@ import { authorizedUsersSchema } from '../../../../libs/config/sections/routing/
 import { acceptConfig } from '../../../../libs/config/trust.ts';
 import { loadGuidedSetup } from '../../../../libs/platform/load-setup.ts';
 import { DEFAULT_PLATFORM } from '../../../../libs/platform/registry.ts';
-import { type Account, type FoundToken, type GuidedSetup, parseRepository } from '../../../../libs/platform/setup.ts';
+import {
+  type Account,
+  type FoundToken,
+  type GuidedSetup,
+  type Person,
+  parseRepository,
+  sharedAccount,
+} from '../../../../libs/platform/setup.ts';
 import { errorText } from '../../../../libs/text/error-text.ts';
 import { CliError } from '../../cli-error.ts';
 
@@ -39,7 +46,10 @@ export interface Answers extends Pick<InitOptions, 'apiUrl' | 'webhook'> {
   setup: GuidedSetup;
   /** Each as `owner/repo`. */
   repositories: string[];
+  /** As they were named. */
   users: string[];
+  /** By login. A login can pass to someone else after a rename, but an id cannot. */
+  ids: Map<string, number>;
   agent: string;
   label: string;
   /** The repositories that lack the label and should get it. */
@@ -65,7 +75,8 @@ export async function gatherAnswers(options: InitOptions): Promise<Answers> {
   if (!token)
     warnings.push(`no ${title} token was found: run \`${setup.signInCommand}\`, then \`the-loop init --token-only\``);
   const account = token && setup.account(config, token.value);
-  const login = account && (await loginOf(account, token, warnings));
+  const owner = account && (await ownerOf(account, token, warnings));
+  const login = owner?.login;
 
   const repositories = parseRepositories(
     options.repository ?? (await ask('Repository', await setup.repositoryOfRemote(config), options)),
@@ -80,7 +91,11 @@ export async function gatherAnswers(options: InitOptions): Promise<Answers> {
   const loginProblem = await findLoginProblem(routing, agent, process.env).catch(errorText);
   if (loginProblem) warnings.push(loginProblem);
 
-  const answers = { sandbox, setup, repositories, users, agent, apiUrl, label, webhook, port, token, warnings };
+  const ids = await findIds(users, account, owner, warnings);
+  const shared = owner && sharedAccount(owner, users);
+  if (shared) warnings.push(`${shared.problem}; ${shared.fix}`);
+
+  const answers = { sandbox, setup, repositories, users, ids, agent, apiUrl, label, webhook, port, token, warnings };
   const canLook = account && (login || options.user);
   return { ...answers, createLabelIn: canLook ? await offerLabel(options, answers, account) : [] };
 }
@@ -95,12 +110,35 @@ function splitList(values: string | string[]): string[] {
   return [...new Set([values].flat().flatMap((value) => value.split(/[\s,]+/)))].filter(Boolean);
 }
 
-export async function loginOf(account: Account, token: FoundToken, warnings: string[]): Promise<string | undefined> {
+async function findIds(
+  users: string[],
+  account: Account | undefined,
+  owner: Person | undefined,
+  warnings: string[],
+): Promise<Answers['ids']> {
+  const ids: Answers['ids'] = new Map();
+  for (const login of users.filter((user) => !user.includes(':'))) {
+    const person =
+      login === owner?.login.toLowerCase()
+        ? owner
+        : await (account?.findPerson(login).catch(() => 'unknown' as const) ?? 'unknown');
+    if (!person)
+      throw new CliError(2, `--user: ${DEFAULT_PLATFORM.title} has no account named ${login}. Nothing was written.`);
+    if (person !== 'unknown') ids.set(login, person.id);
+    else
+      warnings.push(
+        `${login} could not be looked up, so that login is bound to the first account that is seen with it`,
+      );
+  }
+  return ids;
+}
+
+export async function ownerOf(account: Account, token: FoundToken, warnings: string[]): Promise<Person | undefined> {
   const owner = await account.owner().catch((thrown: unknown) => {
     warnings.push(`the token's owner is unknown (${errorText(thrown)})`);
     return undefined;
   });
-  if (owner?.outcome !== 'refused') return owner?.login;
+  if (owner?.outcome !== 'refused') return owner;
   throw new CliError(1, `${owner.by} refuses the token from ${token.source}; renew it. Nothing was written.`);
 }
 
@@ -175,13 +213,16 @@ interface Layout {
   webhookPort?: number;
 }
 
-/** A short config, with no secret in it. */
+/** A short config, with no secret in it. It is private all the same, since a chat or Redis URL may be added. */
 export async function writeConfig(file: string, answers: Answers, layout: Layout = {}): Promise<void> {
   const { setup, users, label, agent, repositories, apiUrl, webhook, port, sandbox } = answers;
   const { root, socket, webhookPort } = layout;
+  const authorizedUsers = users.map((user) =>
+    answers.ids.has(user) ? Object.assign(new Scalar(`id:${answers.ids.get(user)}`), { comment: ` ${user}` }) : user,
+  );
   const settings = {
     routing: {
-      authorizedUsers: users,
+      authorizedUsers,
       autoExecuteLabel: label,
       defaultHarness: agent,
       sandbox,
@@ -193,7 +234,7 @@ export async function writeConfig(file: string, answers: Answers, layout: Layout
     state: root && { root },
   };
   mkdirSync(dirname(file), { recursive: true });
-  await writeFileAtomic(file, HEADING + stringify(settings));
+  await writeFileAtomic(file, HEADING + stringify(settings), { mode: 0o600 });
   acceptConfig(file, process.env, 'made');
 }
 

@@ -7,10 +7,11 @@ import { expandHome, homeOf } from '../../../../libs/config/paths.ts';
 import type { Config } from '../../../../libs/config/schema.ts';
 import { storedSecretVariables, webhookSecret } from '../../../../libs/config/secrets.ts';
 import { webhookAddress } from '../../../../libs/config/sections/webhooks.ts';
+import { peopleOn } from '../../../../libs/config/settings.ts';
 import { acceptanceOf, configIn } from '../../../../libs/config/trust.ts';
 import { loadGuidedSetup } from '../../../../libs/platform/load-setup.ts';
 import { DEFAULT_PLATFORM } from '../../../../libs/platform/registry.ts';
-import type { FoundToken } from '../../../../libs/platform/setup.ts';
+import { type FoundToken, sharedAccount } from '../../../../libs/platform/setup.ts';
 import { findRepoRoot } from '../../../../libs/repo-config/repo-config.ts';
 import { HARNESS_CONFIG_PATH } from '../../../../libs/repo-config/schema.ts';
 import starter from '../../../../libs/repo-config/starter.yaml?raw';
@@ -21,7 +22,7 @@ import { shellWord } from '../../../../libs/text/escape.ts';
 import { CliError } from '../../cli-error.ts';
 import { readConfig } from '../../read-config.ts';
 import { configPathOf } from '../options.ts';
-import { finishSetup, gatherAnswers, type InitOptions, loginOf, writeConfig } from './answers.ts';
+import { finishSetup, gatherAnswers, type InitOptions, ownerOf, writeConfig } from './answers.ts';
 
 export async function init(options: InitOptions, command: Command): Promise<void> {
   if (options.tokenOnly) return renewToken(readConfig(command).config);
@@ -74,7 +75,9 @@ async function renewToken(config: Config): Promise<void> {
     throw new CliError(1, `no ${DEFAULT_PLATFORM.title} token was found: ${fix}`);
   }
   const warnings: string[] = [];
-  await loginOf(setup.account(config, token.value), token, warnings);
+  const owner = await ownerOf(setup.account(config, token.value), token, warnings);
+  const shared = owner && sharedAccount(owner, peopleOn(config, DEFAULT_PLATFORM.name));
+  if (shared) warnings.push(`${shared.problem}; ${shared.fix}`);
   storeToken(config, token);
   for (const warning of warnings) console.error(`note: ${warning}`);
   console.log('Next: run `the-loop restart`.');
