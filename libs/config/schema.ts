@@ -55,6 +55,7 @@ export const pythonKeys = {
   'routing.runner': 'agents always run in tmux',
   'routing.tmux.sessionPerPr': 'a linked pull request shares the session of its issue',
   'routing.webTerminal': 'the web terminal is not offered',
+  'routing.workspace.defaultHost': "a repository's host comes from its platform's `baseUrl`",
   'service.autoStart': 'only `the-loop start` starts the services',
   'service.cors': 'the admin API takes no cross-origin requests',
   'service.hostIngresses': '`the-loop start` runs every enabled service',

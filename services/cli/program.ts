@@ -1,6 +1,7 @@
 import { Command } from 'commander';
 import { VERSION } from '../../libs/runtime/version.ts';
 import { addAgentCommands } from './commands/agent/commands.ts';
+import { addCheckoutsCommands } from './commands/checkouts/commands.ts';
 import {
   addDeliveriesCommands,
   addEventsCommand,
@@ -27,6 +28,7 @@ export function createProgram(): Command {
   addRunnerCommand(program);
   addRunnersCommands(program);
   addSessionsCommands(program);
+  addCheckoutsCommands(program);
   addDeliveriesCommands(program);
   addExplainCommand(program);
   addEventsCommand(program);

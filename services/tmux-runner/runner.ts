@@ -13,8 +13,7 @@ import type { Server, Servers } from './tmux/servers.ts';
 /** In a pass, `tmux` and `watcher` are those of the session's server. */
 export interface Runner extends ServiceContext, MachineAccess, Server {
   name: string;
-  /** Undefined when checkouts are off. */
-  checkouts: Checkouts | undefined;
+  checkouts: Checkouts;
   servers: Servers;
   driverFor: DriverFor;
   gateway: Gateway;

@@ -1,11 +1,8 @@
 import { join } from 'node:path';
-import pLimit from 'p-limit';
 import { loadDrivers } from '../../libs/agents/drivers.ts';
 import { ConfigError } from '../../libs/config/config-error.ts';
 import { agentOf } from '../../libs/domain/session-state.ts';
 import { ADMISSION_KEY } from '../../libs/domain/slot.ts';
-import type { Machine } from '../../libs/machine/machine.ts';
-import { connectPlatforms } from '../../libs/platform/connect.ts';
 import { consume } from '../../libs/queue/consume.ts';
 import { drainLane } from '../../libs/queue/drain-lane.ts';
 import { ensureSecretFile } from '../../libs/runtime/secret-file.ts';
@@ -14,7 +11,7 @@ import { statePaths } from '../../libs/runtime/state-paths.ts';
 import { listRunners } from '../../libs/store/runners.ts';
 import { adoptStrays } from './adopt-strays.ts';
 import { admit } from './capacity/admit.ts';
-import { type Checkouts, createCheckouts } from './checkout/checkouts.ts';
+import { gitRoute, openCheckouts } from './checkout/of-session.ts';
 import { serveCritic } from './gateway/critic.ts';
 import { Gateway } from './gateway/gateway.ts';
 import { serveRoutes } from './gateway/routes.ts';
@@ -53,7 +50,7 @@ export const tmuxRunnerService: Service = {
       driverFor,
       gateway,
     };
-    const routes = await serveRoutes(runner, { critic: serveCritic });
+    const routes = await serveRoutes(runner, { critic: serveCritic, git: gitRoute });
 
     const drainer = drainLane(context, outbox, {
       concurrency: CONCURRENT_SESSIONS,
@@ -74,22 +71,12 @@ export const tmuxRunnerService: Service = {
         await Promise.all([drainer.stop(), inspector.stop()]);
         servers.close();
         routes.stop();
+        checkouts.stop();
         access.close();
       },
     };
   },
 };
-
-function openCheckouts(context: ServiceContext, machine: Machine): Checkouts | undefined {
-  const { routing } = context.config();
-  const { root } = routing.workspace;
-  if (!root) return undefined;
-  const platforms = connectPlatforms(context);
-  const settings = { ...routing.workspace, root, timeoutMs: routing.dispatchTimeoutSeconds * 1000 };
-  const checkouts = createCheckouts(machine, settings, (code) => platforms.codeHost(code).git);
-  const inTurn = pLimit(routing.maxConcurrentDispatches);
-  return { ...checkouts, prepare: (request) => inTurn(() => checkouts.prepare(request)) };
-}
 
 /** Two machines under one name would share a queue, and each would take the other's agents for dead and respawn them. */
 async function claimRunnerName({ config, store }: ServiceContext): Promise<void> {

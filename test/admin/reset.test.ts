@@ -34,7 +34,7 @@ test.concurrent('a dry run names the uncommitted work, and a reset among unknown
   const { cwd } = await stack.session(issue.ref);
   writeFileSync(join(cwd, 'draft.txt'), 'unsaved');
   expect(await reset(issue.ref, '--dry-run')).toMatch(
-    new RegExp(`^0: .*would remove the workspace checkout ${cwd}\n.*would discard unsaved work: .*draft.txt`, 's'),
+    new RegExp(`^0: .*would remove the workspace checkout ${cwd}\n.*would set aside unsaved work: .*draft.txt`, 's'),
   );
   expect(existsSync(join(cwd, 'draft.txt'))).toBe(true);
   expect(await reset('acme/cloned#900', issue.ref)).toMatch(/^1: .*#900: nothing to reset.*reset 1 work item$/s);

@@ -2,7 +2,7 @@ import { mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { assertValidRequest, pathsFor, remoteOf, withinLayout } from '../../services/tmux-runner/checkout/request.ts';
+import { assertValidRequest, placeFor, remoteOf, withinLayout } from '../../services/tmux-runner/checkout/request.ts';
 import { createWorld, strategies } from './world.ts';
 
 test('a bad name or address is refused before any program runs', async () => {
@@ -33,8 +33,8 @@ test('any name is refused, or has its place in the layout', () => {
       return;
     }
     accepted++;
-    const paths = pathsFor(root, strategy, asked);
-    expect(withinLayout({ root, configuredRoot: root }, paths)).toEqual(paths);
+    const paths = placeFor(root, strategy, asked);
+    expect(withinLayout({ root, configuredRoot: root }, paths.path)).toEqual(paths);
   });
   fc.assert(property, { seed: 1, numRuns: 1000 });
   expect(accepted).toBeGreaterThan(100);
@@ -53,7 +53,7 @@ test('a branch name that git cannot take leaves the pull request detached', asyn
   const { remote, prepare, head } = createWorld();
   const sha = remote.publish('refs/pull/5/head', 'fix.txt');
   for (const [n, branch] of ['--detach', 'HEAD', '@{-1}', 'a\0b', 'a.lock'].entries()) {
-    const checkout = await prepare({ slug: `item-${n}`, pull: { number: 5, branch, fromFork: false } });
+    const checkout = await prepare({ slug: `item-${n}`, number: 5, pull: { branch, fromFork: false } });
     expect([head(checkout), checkout.branch]).toEqual([sha, undefined]);
   }
 });

@@ -8,5 +8,6 @@ const checkouts = createCheckouts(machine, settings, () => ({
   token: async () => undefined,
   tokenHost: 'forge.invalid',
 }));
-const results = await Promise.all(requests.map((request) => checkouts.prepare(request)));
+const confinement = { isEnabled: false, machineIn: () => machine };
+const results = await Promise.all(requests.map((request) => checkouts.prepare({ request, confinement })));
 console.log(JSON.stringify(results.map((result) => result.error ?? result.outcome)));

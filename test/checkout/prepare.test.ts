@@ -1,19 +1,19 @@
 import { existsSync, readdirSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { createWorld, read, shell, strategies, write } from './world.ts';
+import { BRANCH, createWorld, read, shell, strategies, write } from './world.ts';
 
 describe.each(strategies)('%s', (strategy) => {
   test('is laid out under the root, clean, and reused', async () => {
     const { root, prepare, git } = createWorld({ strategy });
     const checkout = await prepare();
-    const own = join(root, '.work-items/item-1/forge.invalid/team/app');
-    const path = join(root, '.worktrees/forge.invalid/team/app/item-1');
-    expect(checkout).toEqual(
-      strategy === 'clone'
-        ? { strategy, path: own, mainClone: own, branch: 'trunk' }
-        : { strategy, path, mainClone: join(root, 'forge.invalid/team/app') },
-    );
+    const layout = {
+      clone: '.work-items/item-1/forge.invalid/team/app',
+      worktree: '.worktrees/forge.invalid/team/app/item-1',
+    };
+    const path = join(root, layout[strategy]);
+    expect(checkout).toMatchObject({ strategy, path, mainClone: path, branch: BRANCH, ownBranch: BRANCH });
+    expect(existsSync(join(path, '.git/objects/info/alternates'))).toBe(strategy === 'worktree');
     expect(git(checkout.path, 'status', '--porcelain')).toBe('');
     write(join(checkout.path, 'first.txt'), 'edited');
     expect(await prepare({}, 'reused')).toEqual(checkout);
@@ -29,19 +29,19 @@ describe.each(strategies)('%s', (strategy) => {
   });
 
   test("a fork's pull request is detached at its head, whatever its branch is called", async () => {
-    const { remote, prepare, head, checkouts } = createWorld({ strategy });
+    const { remote, prepare, head, unsavedWork } = createWorld({ strategy });
     const sha = remote.publish('refs/pull/22/head', 'fork.txt');
-    const checkout = await prepare({ pull: { number: 22, branch: 'trunk', fromFork: true } });
+    const checkout = await prepare({ number: 22, pull: { branch: 'trunk', fromFork: true } });
     expect([head(checkout), checkout.branch]).toEqual([sha, undefined]);
     remote.publish('refs/pull/22/head', 'rewritten.txt');
-    await prepare({ slug: 'item-2', pull: { number: 22, fromFork: true } });
-    expect(await checkouts.unsavedWork(checkout)).toEqual([]);
+    await prepare({ slug: 'item-2', number: 22, pull: { fromFork: true } });
+    expect(await unsavedWork(checkout)).toEqual([]);
   });
 
   test("the repository's own pull request is on its branch, and a plain push works", async () => {
     const { remote, prepare, git, commit } = createWorld({ strategy });
     git(remote.url, 'update-ref', 'refs/pull/5/head', remote.publish('refs/heads/fix/it', 'fix.txt'));
-    const checkout = await prepare({ pull: { number: 5, branch: 'fix/it', fromFork: false } });
+    const checkout = await prepare({ number: 5, pull: { branch: 'fix/it', fromFork: false } });
     expect(checkout.branch).toBe('fix/it');
     const sha = commit(checkout.path, 'more.txt');
     git(checkout.path, 'push');
@@ -50,7 +50,7 @@ describe.each(strategies)('%s', (strategy) => {
 
   test('a pull request that cannot be fetched fails', async () => {
     const { checkouts, request } = createWorld({ strategy });
-    const result = await checkouts.prepare(request({ pull: { number: 9, fromFork: true } }));
+    const result = await checkouts.prepare(request({ number: 9, pull: { fromFork: true } }));
     expect(result).toEqual({ outcome: 'failed', error: expect.stringContaining('refs/pull/9/head') });
   });
 
@@ -66,11 +66,11 @@ describe.each(strategies)('%s', (strategy) => {
     expect(read(existing.path, 'first.txt')).toBe('first.txt');
   });
 
-  test('another repository that takes the name gets a clone of its own', async () => {
+  test('another repository that takes the name gets a mirror of its own', async () => {
     const { createRemote, prepare } = createWorld({ strategy });
     const first = await prepare();
     const second = await prepare({ repoId: '2', cloneUrl: createRemote('second').url });
-    expect(second.mainClone).not.toBe(first.mainClone);
+    expect(second.mirror).not.toBe(first.mirror);
     expect(readdirSync(second.path).sort()).toEqual(['.git', 'second.txt']);
     expect(await prepare({}, 'reused')).toEqual(first);
   });
@@ -82,7 +82,7 @@ describe.each(strategies)('%s', (strategy) => {
       made.push(await prepare({ repo, slug: '-1.lock', host: 'forge.invalid:8443', cloneUrl: `file://${remote.url}` }));
     }
     expect(new Set(made.map(({ mainClone }) => mainClone)).size).toBe(4);
-    for (const checkout of made) expect(await remove(checkout)).toEqual({ outcome: 'removed' });
+    for (const checkout of made) expect(await remove(checkout)).toMatchObject({ outcome: 'removed' });
   });
 
   test('setup runs once, in the checkout, also when asked twice at once', async () => {
@@ -93,7 +93,7 @@ describe.each(strategies)('%s', (strategy) => {
   });
 });
 
-test('twenty worktrees at once all succeed and share their fetches', async () => {
+test('twenty checkouts at once all succeed and share their fetches', async () => {
   const { remote, prepare, commands, head } = createWorld();
   await prepare();
   const sha = remote.publish('refs/heads/trunk', 'new.txt');
@@ -102,70 +102,54 @@ test('twenty worktrees at once all succeed and share their fetches', async () =>
   expect(commands.filter(({ argv }) => argv.includes('fetch')).length).toBeLessThanOrEqual(2);
 });
 
-test('a remote that is away is tolerated once there is a clone', async () => {
-  const { remote, prepare, checkouts, request } = createWorld();
-  await prepare();
-  rmSync(remote.url, { recursive: true });
-  expect(read((await prepare({ slug: 'item-2' })).path, 'first.txt')).toBe('first.txt');
-  expect((await checkouts.prepare(request({ repo: 'other' }))).error).toMatch(/git clone .*does not exist/);
+test('branches, stashes and config are its own', async () => {
+  const { prepare, git } = createWorld();
+  const [one, other] = [await prepare(), await prepare({ slug: 'item-2', number: 2 })];
+  write(join(one.path, 'first.txt'), 'edited');
+  for (const command of ['stash', 'branch side', 'config my.key value']) git(one.path, ...command.split(' '));
+  expect(git(other.path, 'stash', 'list')).toBe('');
+  expect(git(other.path, 'branch', '--format=%(refname:short)')).toBe('the-loop/issue-2\ntrunk');
+  expect(git(other.path, 'config', '--list')).not.toContain('my.key');
 });
 
-test('a branch that is held, or has unpushed commits, is left alone', async () => {
-  const { remote, prepare, remove, git, commit, head } = createWorld();
-  const sha = remote.publish('refs/heads/fix', 'fix.txt');
-  git(remote.url, 'update-ref', 'refs/pull/5/head', sha);
-  const pull = { number: 5, branch: 'fix', fromFork: false };
-  const holder = await prepare({ pull });
-  expect((await prepare({ slug: 'item-2', pull })).branch).toBeUndefined();
-  const unpushed = commit(holder.path, 'unpushed.txt');
-  await remove(holder, true);
-  const third = await prepare({ slug: 'item-3', pull });
-  expect([third.branch, head(third), git(third.path, 'rev-parse', 'fix')]).toEqual([undefined, sha, unpushed]);
-});
-
-test('a deleted worktree comes back with its commits', async () => {
-  const { prepare, commit, head } = createWorld();
-  const existing = await prepare();
-  const sha = commit(existing.path, 'work.txt');
-  rmSync(existing.path, { recursive: true });
-  expect(head(await prepare({ existing }))).toBe(sha);
-});
-
-test('a clone that was already in the workspace is adopted', async () => {
-  const { home, root, remote, prepare, git } = createWorld();
-  const clone = join(root, 'forge.invalid/team/app');
-  git(home, 'clone', remote.url, clone);
-  expect((await prepare()).mainClone).toBe(clone);
-  expect(git(clone, 'branch', '--show-current')).toBe('trunk');
+test('commits have the author that git would choose there, or else ours', async () => {
+  const { home, root, prepare, git, commit } = createWorld();
+  const authorIn = ({ path }) => {
+    write(join(home, '.gitconfig'), '[user]\nuseConfigOnly = true\n');
+    return git(path, 'log', '-1', '--format=%an <%ae>', commit(path, 'work.txt'));
+  };
+  write(join(home, 'at-work'), '[user]\nemail = work@example.invalid\n');
+  git(home, 'config', '--global', `includeIf.gitdir:${root}/.path`, join(home, 'at-work'));
+  expect(authorIn(await prepare())).toBe('maintainer <work@example.invalid>');
+  expect(authorIn(await prepare({ slug: 'item-2' }))).toBe('the-loop <the-loop@localhost>');
 });
 
 test('a root behind a symlink gives real paths', async () => {
   const { home, open, request } = createWorld();
   symlinkSync(home, join(home, 'link'));
   const { checkout } = await open({ root: join(home, 'link/root') }).prepare(request());
-  expect(checkout.mainClone).toBe(join(home, 'root/forge.invalid/team/app'));
+  expect(checkout.path).toBe(join(home, 'root/.worktrees/forge.invalid/team/app/item-1'));
 });
 
-test('an empty repository can be cloned, and says why it has no worktree', async () => {
-  const { home, git, open, request } = createWorld();
+test('an empty repository gives an empty checkout on its branch', async () => {
+  const { home, git, prepare, unsavedWork } = createWorld();
   git(home, 'init', '--bare', 'empty.git');
-  const empty = request({ cloneUrl: join(home, 'empty.git') });
-  expect((await open().prepare(empty)).error).toContain('has no commit');
-  const clones = open({ strategy: 'clone' });
-  const { checkout } = await clones.prepare(empty);
-  expect(await clones.prepare(empty)).toEqual({ outcome: 'reused', checkout });
-  expect(await clones.unsavedWork(checkout)).toEqual([]);
+  const cloneUrl = join(home, 'empty.git');
+  const checkout = await prepare({ cloneUrl });
+  expect(git(checkout.path, 'branch', '--show-current')).toBe(BRANCH);
+  expect(await prepare({ cloneUrl, isNewSession: true }, 'reused')).toEqual(checkout);
+  expect(await unsavedWork(checkout)).toEqual([]);
 });
 
 test.each([
   [shell('seq 500; echo no disk >&2; exit 7'), /^setup command "sh -c seq.*" exited with 7: 493\n.*500\nno disk$/s],
   [shell('sleep 60', 0.2), /^setup command "sh -c sleep 60" timed out after 0.2 s$/],
-  [{ command: 'no-such-program', args: [], timeoutSeconds: 9 }, /"no-such-program" could not start/],
+  [{ command: 'no-such-program', args: [], timeoutSeconds: 9 }, /"no-such-program" exited with 127.*no-such-program/s],
 ])('a failed setup is named, stops the rest and is tried again: %#', async (command, error) => {
   const { home, open, request } = createWorld();
   const later = shell('touch ~/later');
   expect((await open({ setup: [command, later] }).prepare(request())).error).toMatch(error);
-  expect(existsSync(join(home, 'later'))).toBe(false);
+  expect(existsSync(join(home, 'agent-home/later'))).toBe(false);
   expect((await open({ setup: [later] }).prepare(request())).outcome).toBe('created');
-  expect(existsSync(join(home, 'later'))).toBe(true);
+  expect(existsSync(join(home, 'agent-home/later'))).toBe(true);
 });

@@ -49,8 +49,8 @@ test.each(strategies)('the token opens a private %s and is left nowhere', async 
   expect((await checkouts.prepare(world.request({ cloneUrl }))).outcome).toBe('created');
   const tip = world.remote.publish('refs/heads/trunk', 'new.txt');
   const sha = world.remote.publish('refs/pull/2/head', 'fork.txt');
-  const pull = { number: 2, fromFork: true };
-  const { checkout } = await checkouts.prepare(world.request({ cloneUrl, slug: 'item-2', pull }));
+  const pull = { fromFork: true };
+  const { checkout } = await checkouts.prepare(world.request({ cloneUrl, slug: 'item-2', number: 2, pull }));
   expect([world.head(checkout), world.git(checkout.path, 'rev-parse', 'origin/trunk')]).toEqual([sha, tip]);
   expect(JSON.stringify(world.commands.map(({ argv }) => argv))).not.toContain(TOKEN);
   expect((await execa('grep', ['-rl', TOKEN, world.home], { reject: false })).exitCode).toBe(1);

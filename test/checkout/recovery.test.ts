@@ -20,39 +20,26 @@ function gitDyingAt({ home }, step, damage) {
 
 test('a process killed during a clone leaves no lock and no half clone behind for long', async () => {
   const world = createWorld();
-  const gitBinary = gitDyingAt(world, 'clone', 'rm -r "$last/.git/refs"; kill -9 $PPID');
+  const gitBinary = gitDyingAt(world, 'clone', 'rm -r "$last/refs"; kill -9 $PPID');
   expect((await prepareElsewhere(world, [world.request()], { gitBinary })).signal).toBe('SIGKILL');
-  const { path, mainClone } = await world.prepare();
+  const { path, mirror } = await world.prepare();
   expect(read(path, 'first.txt')).toBe('first.txt');
-  expect(readdirSync(dirname(mainClone))).toEqual(['app']);
+  expect(readdirSync(mirror)).toEqual(['1.git']);
 });
 
-test('two processes share one clone', async () => {
+test('two processes share one mirror', async () => {
   const world = createWorld();
   const requests = (name) => [1, 2, 3, 4].map((n) => world.request({ slug: `${name}-${n}` }));
   const runs = await Promise.all(['a', 'b'].map((name) => prepareElsewhere(world, requests(name))));
   expect(runs.flatMap(({ stdout }) => JSON.parse(stdout))).toEqual(Array(8).fill('created'));
 });
 
-test('a half-added worktree blocks no other, and is mended', async () => {
+test('a checkout whose files were half written is made again', async () => {
   const world = createWorld();
-  const record = join(world.root, 'forge.invalid/team/app/.git/worktrees/item-1');
-  const damage = `echo initializing > ${record}/locked; echo ${'0'.repeat(40)} > ${record}/HEAD`;
-  const dying = world.open({ gitBinary: gitDyingAt(world, 'worktree add', damage) });
-  expect((await dying.prepare(world.request())).outcome).toBe('failed');
-  const sha = world.remote.publish('refs/heads/trunk', 'new.txt');
-  expect(world.head(await world.prepare({ slug: 'item-2' }))).toBe(sha);
-  expect(world.head(await world.prepare())).toBe(sha);
-});
-
-test('a worktree whose files were half written is finished', async () => {
-  const { prepare, git } = createWorld();
-  const { path, mainClone } = await prepare();
-  rmSync(join(path, 'first.txt'));
-  rmSync(join(mainClone, '.git/worktrees/item-1/index'));
-  write(join(mainClone, '.git/worktrees/item-1/index.lock'), '');
-  await prepare();
-  expect([git(path, 'status', '--porcelain'), read(path, 'first.txt')]).toEqual(['', 'first.txt']);
+  const gitBinary = gitDyingAt(world, 'checkout', 'rm first.txt');
+  expect((await world.open({ gitBinary, isConfined: false }).prepare(world.request())).outcome).toBe('failed');
+  const { path } = await world.prepare();
+  expect([world.git(path, 'status', '--porcelain'), readdirSync(dirname(path))]).toEqual(['', ['item-1']]);
 });
 
 test.each(strategies)('an interrupted setup of a %s runs again beside what is there', async (strategy) => {
@@ -64,15 +51,15 @@ test.each(strategies)('an interrupted setup of a %s runs again beside what is th
 });
 
 test.each(strategies)('a %s that git cannot read is reported if in use, else set aside', async (strategy) => {
-  const { checkouts, request, prepare } = createWorld({ strategy });
+  const { checkouts, request, prepare, setAside } = createWorld({ strategy });
   const existing = await prepare();
   const { path } = existing;
   write(join(path, 'notes'), 'mine');
   rmSync(join(path, '.git'), { recursive: true });
   expect((await checkouts.prepare(request({ existing }))).error).toContain('cannot read the checkout');
   await prepare();
-  const aside = readdirSync(dirname(path)).find((name) => name.includes('set-aside'));
-  expect([read(dirname(path), aside, 'notes'), read(path, 'first.txt')]).toEqual(['mine', 'first.txt']);
+  const [{ folder, unsaved }] = await setAside();
+  expect([read(folder, 'notes'), read(path, 'first.txt'), unsaved.length]).toEqual(['mine', 'first.txt', 1]);
 });
 
 test('a git that cannot run moves nothing', async () => {
@@ -82,11 +69,58 @@ test('a git that cannot run moves nothing', async () => {
   expect(readdirSync(dirname(path))).toEqual(['item-1']);
 });
 
-test('the lock that a killed fetch left on a ref does not keep the clone behind', async () => {
+test('the lock that a killed fetch left on a ref does not keep the mirror behind', async () => {
   const { remote, prepare, head } = createWorld();
-  const lock = join((await prepare()).mainClone, '.git/refs/remotes/origin/trunk.lock');
+  const lock = join((await prepare()).mirror, '1.git/refs/heads/trunk.lock');
   write(lock, '');
   utimesSync(lock, 0, 0);
   const sha = remote.publish('refs/heads/trunk', 'new.txt');
   expect(head(await prepare({ slug: 'item-2' }))).toBe(sha);
+});
+
+test('old code is never given in silence', async () => {
+  const { remote, prepare, checkouts, request } = createWorld();
+  const existing = await prepare();
+  rmSync(remote.url, { recursive: true });
+  for (const changes of [{ slug: 'item-2' }, { existing, isNewSession: true }]) {
+    const { checkout, problems } = await checkouts.prepare(request(changes));
+    expect([read(checkout.path, 'first.txt'), checkout.gaps]).toEqual(['first.txt', ['stale']]);
+    expect(problems).toEqual([{ gap: 'stale', error: expect.stringContaining('first.git') }]);
+  }
+  expect((await checkouts.prepare(request({ repoId: '2' }))).error).toMatch(/git clone .*does not exist/);
+});
+
+test.each([
+  ['its objects', (gitDir) => rmSync(join(gitDir, 'objects/pack'), { recursive: true })],
+  ['its config', (gitDir) => write(join(gitDir, 'config'), '[[[')],
+  ['its HEAD', (gitDir) => rmSync(join(gitDir, 'HEAD'))],
+  ['its refs', (gitDir) => write(join(gitDir, 'packed-refs'), 'rubbish')],
+])('a mirror that has lost %s gives fresh code all the same', async (_, damage) => {
+  const { remote, prepare, head } = createWorld();
+  damage(join((await prepare()).mirror, '1.git'));
+  const sha = remote.publish('refs/heads/trunk', 'new.txt');
+  const checkout = await prepare({ slug: 'item-2' });
+  expect([head(checkout), read(checkout.path, 'first.txt')]).toEqual([sha, 'first.txt']);
+});
+
+test('a mirror that has lost one file is replaced', async () => {
+  const { remote, prepare, git } = createWorld();
+  await prepare();
+  remote.publish('refs/heads/trunk', 'new.txt');
+  const { mirror, path } = await prepare({ slug: 'item-2' });
+  const blob = git(path, 'rev-parse', 'HEAD:new.txt');
+  rmSync(join(mirror, '1.git/objects', blob.slice(0, 2), blob.slice(2)));
+  expect(read((await prepare({ slug: 'item-3' })).path, 'new.txt')).toBe('new.txt');
+});
+
+test('a checkout outlives its branch on the remote, and a clean-up of the mirror', async () => {
+  const { remote, prepare, git } = createWorld();
+  remote.publish('refs/heads/fix', 'fix.txt');
+  const { path, mirror } = await prepare({ pull: { branch: 'fix', fromFork: false } });
+  git(remote.url, 'branch', '-D', 'fix');
+  await prepare({ slug: 'item-2' });
+  const objects = join(mirror, '1.git/objects');
+  for (const name of readdirSync(objects, { recursive: true })) utimesSync(join(objects, name), 1, 1);
+  git(join(mirror, '1.git'), 'gc', '--quiet');
+  expect(git(path, 'show', 'HEAD:fix.txt')).toBe('fix.txt');
 });

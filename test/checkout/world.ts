@@ -3,14 +3,22 @@ import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSy
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
+import { resolvePaths } from '../../libs/config/paths.ts';
+import { configSchema } from '../../libs/config/schema.ts';
 import { localMachine } from '../../libs/machine/machine.ts';
+import { confinedMachine, policyFor } from '../../libs/sandbox/policy.ts';
+import { sandboxFor } from '../../libs/sandbox/sandbox.ts';
 import { createCheckouts } from '../../services/tmux-runner/checkout/checkouts.ts';
+import { listSetAside } from '../../services/tmux-runner/checkout/set-aside.ts';
+import { CAN_CONFINE } from '../support/sandbox.ts';
 
 const access = {
   token: async () => undefined,
   tokenHost: 'forge.invalid',
   pullRef: (n) => `refs/pull/${n}/head`,
 };
+
+export const BRANCH = 'the-loop/issue-1';
 
 export const strategies = ['worktree', 'clone'];
 
@@ -21,6 +29,27 @@ export const read = (...path) => readFileSync(join(...path), 'utf8').trim();
 export function write(path, text, mode = 0o644) {
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, text, { mode });
+}
+
+/** The checkouts of a machine whose operator has `env`, with real sandboxes. Each method takes a request. */
+export function openCheckouts(env, settings, { login = {}, commands = [] } = {}) {
+  const { isConfined = CAN_CONFINE, gitBinary, root, originUrl = 'http://127.0.0.1:1/git/origin.git' } = settings;
+  const machine = {
+    run(command) {
+      commands.push(command);
+      return localMachine(env).run(command);
+    },
+  };
+  const written = { routing: { sandbox: { enabled: isConfined }, workspace: { root, gitBinary } } };
+  const config = resolvePaths(configSchema.parse(written), join(env.HOME, '.the-loop/cli-config.yaml'), env.HOME);
+  const sandbox = sandboxFor(config, undefined, env)(config.routing);
+  const machineIn = (cwd, ...grants) => confinedMachine(machine, sandbox, policyFor(config.routing, cwd, ...grants));
+  const home = join(env.HOME, 'agent-home');
+  mkdirSync(home, { recursive: true });
+  const asAgent = (cwd, grant, use) => use(machineIn(cwd, grant, { home, env: { HOME: home } }));
+  const owner = (request) => ({ request, confinement: { isEnabled: isConfined, originUrl, machineIn, asAgent } });
+  const checkouts = createCheckouts(machine, settings, () => ({ ...access, ...login }));
+  return { ...checkouts, owner, machine, prepare: (request) => checkouts.prepare(owner(request)) };
 }
 
 /** A private home directory with a bare repository, whose default branch is `trunk`, and a workspace root. */
@@ -58,22 +87,16 @@ export function createWorld(overrides = {}) {
   const root = join(home, 'workspace');
   const settings = {
     ...{ root, strategy: 'worktree', cloneProtocol: 'https', gitBinary: 'git', timeoutMs: 60_000 },
-    ...{ setup: [], teardown: [], ...overrides },
+    ...{ setup: [], teardown: [], setAsideDays: 14, setAsideDiskPercent: 10, ...overrides },
   };
   const commands = [];
-  const machine = {
-    run(command) {
-      commands.push(command);
-      return localMachine(env).run(command);
-    },
-  };
-  const open = (changes = {}, login = {}) =>
-    createCheckouts(machine, { ...settings, ...changes }, () => ({ ...access, ...login }));
+  const open = (changes = {}, login = {}) => openCheckouts(env, { ...settings, ...changes }, { login, commands });
   const checkouts = open();
   const request = (changes = {}) => ({
     ...{
       provider: 'forge',
       ref: 'github:team/app#1',
+      number: 1,
       slug: 'item-1',
       host: 'forge.invalid',
       owner: 'team',
@@ -85,14 +108,19 @@ export function createWorld(overrides = {}) {
 
   async function prepare(changes = {}, outcome = 'created') {
     const result = await checkouts.prepare(request(changes));
-    expect(result).toEqual({ outcome, checkout: expect.anything() });
+    expect(result).toEqual({ outcome, checkout: expect.anything(), problems: [] });
     return result.checkout;
   }
-  const remove = (checkout, force = false) => checkouts.remove(checkout, { ref: 'github:team/app#1', force });
+  const remove = (existing, force = false, changes = {}) =>
+    checkouts.remove(checkouts.owner(request({ existing, ...changes })), existing.path, { force });
+  const unsavedWork = (existing, from = checkouts) =>
+    from.unsavedWork(from.owner(request({ existing })), existing.path);
+  const workspace = { root, configuredRoot: root, machine: checkouts.machine };
+  const setAside = () => listSetAside(workspace);
   const head = (checkout) => git(checkout.path, 'rev-parse', 'HEAD');
 
   return {
     ...{ home, root, env, settings, remote, commands, checkouts },
-    ...{ git, commit, head, createRemote, open, request, prepare, remove },
+    ...{ git, commit, head, createRemote, open, request, prepare, remove, unsavedWork, workspace, setAside },
   };
 }

@@ -78,8 +78,8 @@ test.each([
   ['/srv/wor', []],
   ['/elsewhere', []],
 ])('the root %s adds %j', (root, added) => {
-  const paths = { cwd: '/srv/work/item', mainClone: '/srv/work/clone', home: '/srv/home' };
-  expect(directoriesToTrust({ ...paths, root })).toEqual([paths.cwd, paths.mainClone, ...added]);
+  const paths = { cwd: '/srv/work/item', home: '/srv/home' };
+  expect(directoriesToTrust({ ...paths, root })).toEqual([paths.cwd, ...added]);
 });
 
 test('a directory behind a symlink is trusted under its real path too', () => {

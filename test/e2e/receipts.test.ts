@@ -16,10 +16,10 @@ beforeAll(async () => {
 });
 afterAll(() => stack.close());
 
-test('the checkout, its main clone and the root are trusted before the agent starts, and no bypass flag is added', async () => {
+test('the checkout and the root are trusted before the agent starts, and no bypass flag is added', async () => {
   const issue = await stack.startIssue({}, repo);
   const root = join(stack.stateRoot, 'workspace');
-  const expected = [(await stack.session(issue.ref)).cwd, join(root, 'github.com/acme/hooked'), root];
+  const expected = [(await stack.session(issue.ref)).cwd, root];
   expect(await stack.logged('workspace.trusted', { work_item: issue.ref })).toMatchObject({ applied: expected });
   expect(Object.keys(JSON.parse(readFileSync(join(stack.home, '.claude.json'), 'utf8')).projects)).toEqual(expected);
   expect(stack.agents.starts(issue.ref)[0].argv.slice(0, -1).join(' ')).not.toMatch(/dangerously|bypass/i);

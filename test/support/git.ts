@@ -1,6 +1,7 @@
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { execa } from 'execa';
+import { until } from './until.ts';
 
 interface OriginOptions {
   defaultBranch?: string;
@@ -30,4 +31,12 @@ export async function createOrigin(
   await git`git clone --bare . ${origin}`;
   await rm(tree, { recursive: true });
   return origin;
+}
+
+/** Has the scripted agent run a shell line, and resolves with its exit code and all that it printed. */
+export async function inAgent(stack, issue, script: string): Promise<string> {
+  const before = stack.agents.runs(issue.ref).length;
+  await issue.comment(`\`AGENT-RUN{${JSON.stringify(['sh', '-c', script])}}\``);
+  const { code, stdout, stderr } = await until(script, () => stack.agents.runs(issue.ref)[before]);
+  return `${code}: ${(stdout + stderr).trim()}`;
 }

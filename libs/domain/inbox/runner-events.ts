@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { gapSchema } from '../checkout.ts';
 import { giveUpSchema, holdReasonSchema, messageTraceSchema } from '../message.ts';
 import { cutShortSchema, terminalSchema } from '../notice.ts';
 import { usageSchema } from '../usage.ts';
@@ -25,6 +26,7 @@ const outcomeSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('closed'), closingAt: z.number(), leftNothing: z.boolean() }),
   z.object({ kind: z.literal('conversation-lost') }),
   z.object({ kind: z.literal('checkout-kept') }),
+  z.object({ kind: z.literal('checkout-incomplete'), gaps: z.array(gapSchema) }),
 ]);
 export type RunnerOutcome = z.infer<typeof outcomeSchema>;
 

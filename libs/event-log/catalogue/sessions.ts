@@ -25,7 +25,14 @@ export const sessionEvents = {
   'session.retained': eventType('info', 'The tmux session was kept for reading.', 'tmux_target'),
   'sandbox.host_refused': eventType('warning', 'A sandbox asked for a host that is not allowed.', 'host'),
   'workspace.prepared': eventType('info', 'A checkout was made.', 'strategy', 'checkout', 'branch'),
-  'workspace.cleaned': eventType('info', 'A checkout was removed.', 'strategy', 'checkout', 'error'),
+  'workspace.cleaned': eventType('info', 'A checkout was set aside.', 'strategy', 'checkout', 'set_aside', 'error'),
+  'workspace.expired': eventType('info', 'A checkout that was set aside is deleted.', 'set_aside', 'reason'),
+  'workspace.incomplete': eventType(
+    'warning',
+    'A checkout lacks something, or work in it was moved.',
+    'reason',
+    'error',
+  ),
   'workspace.kept': eventType('warning', 'A checkout was kept, since it holds unsaved work.', 'checkout', 'unsaved'),
   'workspace.trusted': eventType(
     'info',

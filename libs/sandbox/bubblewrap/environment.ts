@@ -1,4 +1,5 @@
 import { execa } from 'execa';
+import { FALLBACK_AUTHOR } from '../../domain/checkout.ts';
 import { shellWord } from '../../text/escape.ts';
 
 /** These name a file or folder, which is shown too. */
@@ -37,5 +38,11 @@ export async function gitSettings(git: string, env: NodeJS.ProcessEnv): Promise<
   const identity = [...stdout.matchAll(/^user\.(name|email) (.+)$/gm)].map(
     ([, key, value = '']) => `${key} = "${value.replace(/["\\]/g, '\\$&')}"`,
   );
-  return ['[include]', 'path = /etc/gitconfig', '[user]', ...identity].join('\n');
+  // The later word counts, and any counts for more than EMAIL.
+  const fallback = [
+    '[user]',
+    `name = ${FALLBACK_AUTHOR.name}`,
+    ...(env.EMAIL ? [] : [`email = ${FALLBACK_AUTHOR.email}`]),
+  ];
+  return [...fallback, '[include]', 'path = /etc/gitconfig', '[user]', ...identity].join('\n');
 }

@@ -90,17 +90,20 @@ export async function awaitClose(
 /** A line for each thing that the runner did. */
 export function wordClose(ref: string, report: CloseReport | undefined, settings: Settings): ActionOutcome {
   if (!report) return failed(`${ref}: its runner has not answered, and will close the session when it is back`);
-  const { wasLive, tmux, checkout, checkoutPath, unsaved, dropped, errors } = report;
+  const { wasLive, tmux, tmuxLeftAs, setAsideAs, checkout, checkoutPath, unsaved, dropped, errors } = report;
   const lines: string[] = [];
   if (wasLive) {
     const isSpared = tmux === 'kept' && !settings.tmux.killHarnessOnClose;
     lines.push(isSpared ? 'left the agent running (routing.tmux.killHarnessOnClose is off)' : 'ended a live session');
   }
-  if (tmux !== 'absent') lines.push(tmux === 'kept' ? 'kept the tmux session for reading' : 'removed the tmux session');
+  if (tmuxLeftAs) lines.push(`left the panes that a person opened, in the tmux session ${tmuxLeftAs}`);
+  else if (tmux !== 'absent')
+    lines.push(tmux === 'kept' ? 'kept the tmux session for reading' : 'removed the tmux session');
   if (dropped > 0) lines.push(`discarded ${counted(dropped, 'queued message')}`);
   if (checkout === 'removed') lines.push(`removed the workspace checkout ${checkoutPath}`);
+  if (setAsideAs) lines.push(`it is set aside; \`the-loop checkouts recover ${setAsideAs}\` brings it back`);
   if (checkout === 'kept' || checkout === 'kept-unsaved') lines.push(`kept the checkout ${checkoutPath}`);
-  lines.push(...unsaved.map((work) => `${checkout === 'removed' ? 'discarded' : 'it holds'} unsaved work: ${work}`));
+  lines.push(...unsaved.map((work) => `it holds unsaved work: ${work}`));
   return combined(
     succeeded(...lines.map((line) => `${ref}: ${line}`)),
     ...errors.map((error) => failed(`${ref}: ${error}`)),

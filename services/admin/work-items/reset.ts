@@ -159,7 +159,7 @@ async function previewReset(context: ServiceContext, { ref, known, damaged }: Ta
   if (facts?.waiting.length) lines.push(`would discard ${counted(facts.waiting.length, 'queued message')}`);
   if (record.givenUp.length > 0) lines.push(`would discard ${counted(record.givenUp.length, 'given-up message')}`);
   if (state?.checkout) lines.push(`would remove the workspace checkout ${state.checkout.path}`);
-  if (unsaved !== 'unknown') lines.push(...unsaved.map((work) => `would discard unsaved work: ${work}`));
+  if (unsaved !== 'unknown') lines.push(...unsaved.map((work) => `would set aside unsaved work: ${work}`));
   lines.push(`would remove ${pieces.join(', ')}`);
   const doubt = `${ref}: its runner has not answered, so the checkout may hold uncommitted work`;
   const preview = succeeded(...lines.map((line) => `${ref}: ${line}`));

@@ -1,3 +1,4 @@
+import { GAP_EXPLANATIONS, type Gap } from '../../../libs/domain/checkout.ts';
 import type { RunnerEvent } from '../../../libs/domain/inbox/runner-events.ts';
 import type { MessageTrace } from '../../../libs/domain/message.ts';
 import type { WorkItemRecord } from '../../../libs/domain/record.ts';
@@ -61,12 +62,22 @@ export function onOutcome(decision: Decision, { generation, outcome }: RunnerEve
     case 'hosts-refused':
       tellRefusedHosts(decision, outcome.hosts);
       return;
+    case 'checkout-incomplete':
+      if (session) decision.notify({ kind: 'report', topic: outcome.kind, body: wordGaps(outcome.gaps) });
+      return;
     case 'died':
       if (session) decision.alert('session-died');
       return;
     default:
       outcome satisfies never;
   }
+}
+
+/** The cause is git's own text, which may name paths of the host, so it goes only to the log. */
+function wordGaps(gaps: Gap[]): string {
+  const lines = gaps.map((gap) => `- ${GAP_EXPLANATIONS[gap]}`);
+  const where = 'On the host, `the-loop events --type workspace.incomplete` shows the details.';
+  return ["About the agent's checkout:", '', ...lines, '', where].join('\n');
 }
 
 function wasReset({ record: { resetGeneration } }: Decision, generation: number | undefined): boolean {

@@ -1,57 +1,123 @@
-import { resolve } from 'node:path';
+import { lstat } from 'node:fs/promises';
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { join, resolve } from 'node:path';
 import type { Checkout } from '../../../libs/domain/checkout.ts';
 import type { Machine } from '../../../libs/machine/machine.ts';
 import type { GitAccess } from '../../../libs/platform/code-host.ts';
-import { createGit } from './git.ts';
-import { prepareCheckout } from './prepare.ts';
-import { findUnsavedWork, type Removed, removeCheckout } from './remove.ts';
-import type { CheckoutRequest } from './request.ts';
-import type { OperatorCommand } from './workspace.ts';
-import { openWorkspace, type Workspace } from './workspace.ts';
-
-interface CheckoutSettings {
-  root: string;
-  strategy: 'worktree' | 'clone';
-  cloneProtocol: 'https' | 'ssh';
-  gitBinary: string;
-  /** For each git command. */
-  timeoutMs: number;
-  setup: readonly OperatorCommand[];
-  teardown: readonly OperatorCommand[];
-}
+import type { Grant } from '../../../libs/sandbox/types.ts';
+import { errorText } from '../../../libs/text/error-text.ts';
+import { findWorktree } from './convert.ts';
+import { deleteTree, entriesOf, exists, unlessMissing } from './directories.ts';
+import { createGit, type Git } from './git.ts';
+import type { CheckoutSettings, Confinement, Job } from './job.ts';
+import { mirrorFolderOf } from './mirror.ts';
+import { prepareCheckout, type Ready } from './prepare.ts';
+import { serveGit } from './remote/serve.ts';
+import { type Removed, removeCheckout } from './remove.ts';
+import { addressesOf, assertValidRequest, type CheckoutRequest, remoteOf, withinLayout } from './request.ts';
+import { type Expired, expire } from './set-aside.ts';
+import { findUnsavedWork } from './unsaved.ts';
+import { closeToOthers, FOLDERS, openWorkspace, type Workspace } from './workspace.ts';
 
 type Failure = { outcome: 'failed'; error: string };
-export type Prepared = { outcome: 'created'; checkout: Checkout } | { outcome: 'reused'; checkout: Checkout } | Failure;
+export type Prepared = Ready | Failure;
 export type Removal = Removed | Failure;
 
-export interface Checkouts {
-  prepare(request: CheckoutRequest): Promise<Prepared>;
-  /** Short lines for a person; empty when removal would lose nothing. Doubt counts as unsaved work. */
-  unsavedWork(checkout: Checkout): Promise<string[]>;
-  remove(checkout: Checkout, options: { ref: string; force: boolean }): Promise<Removal>;
+/** A work item, and its sandbox. */
+export interface Owner {
+  request: CheckoutRequest;
+  confinement: Confinement;
 }
+
+export interface Checkouts {
+  prepare(owner: Owner): Promise<Prepared>;
+  /** Short lines for a person; empty when nothing is known to be unsaved. Doubt counts as unsaved work. */
+  unsavedWork(owner: Owner, path: string): Promise<string[]>;
+  remove(owner: Owner, path: string, options: { force: boolean }): Promise<Removal>;
+  /** The checkout at `path`, for a session that was taken over with no more than its folder. */
+  recognize(path: string): Promise<Checkout | undefined>;
+  /** What git needs in a sandbox, whether its folder is a checkout or was given to us. */
+  grantFor(owner: Owner): Promise<Grant>;
+  /** Answers one request of that git. */
+  serve(owner: Owner, mayPush: boolean, request: IncomingMessage, response: ServerResponse): Promise<void>;
+  /** Deletes what has expired, and closes what an earlier release left open. */
+  tidy(now: number): Promise<Expired[]>;
+}
+
+/** An upload that no push followed, or a request that a crash cut short. */
+const INCOMING_LIFE_MS = 86_400_000;
 
 export function createCheckouts(
   machine: Machine,
   settings: CheckoutSettings,
   accessTo: (code: CheckoutRequest) => GitAccess,
 ): Checkouts {
-  const git = createGit(machine, settings.gitBinary, settings.timeoutMs);
-  const refreshes: Workspace['refreshes'] = new Map();
+  const root = resolve(settings.root);
+  const gitOn = (where: Machine): Git => createGit(where, settings.gitBinary, settings.timeoutMs);
 
-  async function inWorkspace<T>(action: (workspace: Workspace) => Promise<T>): Promise<T | Failure> {
-    try {
-      return await action(await openWorkspace(resolve(settings.root), { machine, git, refreshes }));
-    } catch (error) {
-      return { outcome: 'failed', error: error instanceof Error ? error.message : String(error) };
-    }
+  async function jobFor(owner: Owner): Promise<Job> {
+    const { request, confinement } = owner;
+    const [askedAt, workspace] = [performance.now(), await openWorkspace(root, machine)];
+    assertValidRequest(request);
+    const access = accessTo(request);
+    const remote = { ...access, ...remoteOf(request, settings.cloneProtocol), token: () => access.token(request) };
+    const mirrors = [mirrorFolderOf({ workspace, request }), request.existing?.mirror ?? []].flat();
+    return {
+      ...{ workspace, settings, request, remote, confinement, askedAt, git: gitOn(machine) },
+      grant: { reads: mirrors, ...redirection(owner, 'us') },
+      gitIn: (cwd, grant) =>
+        gitOn(confinement.machineIn(cwd, { ...grant, reads: [...mirrors, ...(grant?.reads ?? [])] })),
+    };
   }
 
+  const failure = (error: unknown): Failure => ({ outcome: 'failed', error: errorText(error) });
+  const ifThere = async (): Promise<Workspace | undefined> =>
+    (await exists(root)) ? openWorkspace(root, machine) : undefined;
+
   return {
-    prepare: (request) =>
-      inWorkspace((workspace) => prepareCheckout(workspace, request, { ...settings, access: accessTo(request) })),
-    unsavedWork: (checkout) => findUnsavedWork(git, checkout),
-    remove: (checkout, options) =>
-      inWorkspace((workspace) => removeCheckout(workspace, checkout, { ...options, teardown: settings.teardown })),
+    prepare: (owner) => jobFor(owner).then(prepareCheckout).catch(failure),
+    unsavedWork: (owner, path) =>
+      jobFor(owner).then(
+        (job) => findUnsavedWork(job, path, 'as-known'),
+        (error) => [`cannot tell whether all work is saved: ${errorText(error)}`],
+      ),
+    remove: (owner, path, { force }) =>
+      jobFor(owner)
+        .then((job) => removeCheckout(job, path, force))
+        .catch(failure),
+    async recognize(path) {
+      const workspace = await ifThere();
+      const place = workspace && withinLayout(workspace, path);
+      return place && { ...place, mainClone: place.path };
+    },
+    async grantFor(owner) {
+      const { existing } = owner.request;
+      if (!existing) return redirection(owner, 'anyone');
+      const job = await jobFor(owner);
+      // Only while an earlier release's agent still runs there.
+      const shared = (await findWorktree(job, existing.path))?.shared ?? [];
+      return { ...job.grant, reads: [job.grant.reads ?? [], shared].flat() };
+    },
+    serve: async (owner, mayPush, request, response) => serveGit(await jobFor(owner), mayPush, request, response),
+    async tidy(now) {
+      const workspace = await ifThere();
+      if (!workspace) return [];
+      await closeToOthers(workspace);
+      const incoming = join(workspace.root, FOLDERS.incoming);
+      for (const name of await entriesOf(incoming)) {
+        const stats = await unlessMissing(lstat(join(incoming, name)));
+        if (stats && now - stats.mtimeMs > INCOMING_LIFE_MS) await deleteTree(machine, join(incoming, name));
+      }
+      return expire(workspace, settings, now);
+    },
   };
+}
+
+/** `origin` keeps its real address, for people and with the sandbox off. Inside, git is sent to us instead. */
+function redirection({ request, confinement }: Owner, clonedBy: 'us' | 'anyone'): Grant {
+  if (!confinement.isEnabled) return {};
+  const settings = addressesOf(request, clonedBy).map((url) => `url.${confinement.originUrl}.insteadOf=${url}`);
+  // Not GIT_CONFIG_KEY_0: an agent may keep variables with KEY in their name from its commands.
+  const quoted = settings.map((setting) => `'${setting.replaceAll("'", "'\\''")}'`);
+  return { env: { GIT_CONFIG_PARAMETERS: quoted.join(' ') } };
 }

@@ -1,5 +1,6 @@
-import { lstat, readdir, readFile, rename, rm, rmdir } from 'node:fs/promises';
+import { lstat, mkdir, readdir, readFile, rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
+import type { z } from 'zod';
 import type { Machine } from '../../../libs/machine/machine.ts';
 
 /** Only "no such file" means absent: any other error is doubt, and is thrown. */
@@ -24,16 +25,14 @@ export async function textOf(file: string): Promise<string | undefined> {
   return (await unlessMissing(readFile(file, 'utf8')))?.trim();
 }
 
-/** Frees `path` and deletes nothing: what is there may be debris, or may be somebody's work. */
-export async function setAside(path: string): Promise<void> {
-  const stats = await unlessMissing(lstat(path));
-  if (!stats) return;
-  if (stats.isDirectory() && (await entriesOf(path)).length === 0) return rmdir(path);
-  const aside = `${path}~set-aside-${Date.now()}`;
-  await rename(path, aside);
-  // A worktree's link would now lead to the index and HEAD of its successor.
-  const link = join(aside, '.git');
-  if ((await unlessMissing(lstat(link)))?.isFile()) await rename(link, `${link}.old`);
+/** Undefined when the file is missing or does not fit. */
+export async function jsonOf<Value>(file: string, schema: z.ZodType<Value>): Promise<Value | undefined> {
+  const text = await textOf(file);
+  try {
+    return schema.parse(JSON.parse(text ?? ''));
+  } catch {
+    return undefined;
+  }
 }
 
 /** A new name beside `path` for a directory on its way in or out. No checkout or clone has `~` in its name. */
@@ -41,16 +40,32 @@ export function scratchFor(path: string): string {
   return `${path}~scratch-${crypto.randomUUID().slice(0, 8)}`;
 }
 
-/** Deletes every `scratchFor(path)`, also those that a crash left. Symlinks are unlinked, never followed. */
-export async function deleteScratch(machine: Machine, path: string): Promise<void> {
+/** Deletes every `scratchFor(path)`, also those that a crash left. */
+async function deleteScratch(machine: Machine, path: string): Promise<void> {
   for (const name of await entriesOf(dirname(path))) {
-    if (!name.startsWith(`${basename(path)}~scratch-`)) continue;
-    const scratch = join(dirname(path), name);
-    const remove = (): Promise<void> => rm(scratch, { recursive: true, force: true, maxRetries: 3 });
-    await remove().catch(async () => {
-      // Some package managers leave read-only directories.
-      await machine.run({ argv: ['chmod', '-R', 'u+rwX', scratch], timeoutMs: 60_000 });
-      await remove();
-    });
+    if (name.startsWith(`${basename(path)}~scratch-`)) await deleteTree(machine, join(dirname(path), name));
   }
+}
+
+/** Lets `build` make a directory beside `path` and move it into place, so that a crash leaves no half one there. */
+export async function inScratch<T>(machine: Machine, path: string, build: (scratch: string) => Promise<T>): Promise<T> {
+  // A git that outlived a crash may still be writing there; a later call gets what this one cannot.
+  const sweep = (): Promise<void> => deleteScratch(machine, path).catch(() => undefined);
+  await mkdir(dirname(path), { recursive: true });
+  await sweep();
+  try {
+    return await build(scratchFor(path));
+  } finally {
+    await sweep();
+  }
+}
+
+/** Symlinks are unlinked, never followed. */
+export async function deleteTree(machine: Machine, path: string): Promise<void> {
+  const remove = (): Promise<void> => rm(path, { recursive: true, force: true, maxRetries: 3 });
+  await remove().catch(async () => {
+    // Some package managers leave read-only directories.
+    await machine.run({ argv: ['chmod', '-R', 'u+rwX', path], timeoutMs: 60_000 });
+    await remove();
+  });
 }

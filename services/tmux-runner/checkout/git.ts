@@ -5,13 +5,30 @@ import { describeFailure } from '../../../libs/machine/machine.ts';
 /** A directory with a `.git` in it, or a bare git directory. Git never searches upwards from either. */
 export type Repository = string | { gitDir: string };
 
+interface Options {
+  env?: Record<string, string>;
+  /** Files for standard input and output, since a machine carries only text. */
+  input?: string;
+  output?: string;
+}
+
 export interface Git {
   /** The output. Throws unless git succeeds. */
-  run(repository: Repository, args: string[]): Promise<string>;
+  run(repository: Repository | undefined, args: string[], options?: Options): Promise<string>;
   /** The output, or undefined when git says no. Throws when git gives no answer. */
   ask(repository: Repository, args: string[]): Promise<string | undefined>;
   /** Like `run`, for a command that may need a login at the remote. */
-  online(repository: Repository | undefined, args: string[], remote: Login): Promise<string>;
+  online(repository: Repository | undefined, args: string[], remote: Login, options?: Options): Promise<string>;
+}
+
+export class GitError extends Error {
+  constructor(
+    message: string,
+    /** All that git printed, without the token. */
+    readonly said: string,
+  ) {
+    super(message);
+  }
 }
 
 export interface Login {
@@ -37,38 +54,51 @@ const UNATTENDED = {
 
 const TOKEN_HELPER = `!f() { test "$1" != get || printf 'username=x-access-token\\npassword=%s\\n' "$THE_LOOP_GIT_TOKEN"; }; f`;
 
+const REDIRECT = 'input=$1 output=$2; shift 2; exec "$@" <"$input" >"$output"';
+
+/** How `push --porcelain` shows a ref that the remote has turned down. */
+export const REJECTED_REF = /^!\t[^\t]*\t(.*)$/m;
+
 export function createGit(machine: Machine, binary: string, timeoutMs: number): Git {
   function start(
     repository: Repository | undefined,
     args: string[],
+    { env, input, output }: Options = {},
     login?: { origin: string; secret: string },
   ): Promise<CommandResult> {
     // The operator's helpers are switched off beside ours, or git would hand them the token to store.
     const helpers = login ? ['credential.helper=', `credential.${login.origin}.helper=${TOKEN_HELPER}`] : [];
     const config = [...GUARDS, ...helpers].flatMap((setting) => ['-c', setting]);
-    const env = login ? { ...UNATTENDED, THE_LOOP_GIT_TOKEN: login.secret } : UNATTENDED;
-    return machine.run({ argv: [binary, ...config, ...selecting(repository), ...args], env, timeoutMs });
+    const argv = [binary, ...config, ...selecting(repository), ...args] as const;
+    return machine.run({
+      argv: input || output ? ['sh', '-c', REDIRECT, 'sh', input ?? '/dev/null', output ?? '/dev/null', ...argv] : argv,
+      env: { ...UNATTENDED, ...env, ...(login && { THE_LOOP_GIT_TOKEN: login.secret }) },
+      timeoutMs,
+    });
   }
 
-  function output(args: string[], result: CommandResult, secret?: string): string {
+  function outputOf(args: string[], result: CommandResult, secret?: string): string {
     if (result.outcome === 'exited' && result.code === 0) return result.stdout.trimEnd();
-    throw new Error(describeFailure(`git ${args[0]}`, result, { timeoutMs, secret }));
+    const message = describeFailure(`git ${args[0]}`, result, { timeoutMs, secret });
+    const said = result.outcome === 'exited' ? `${result.stderr}\n${result.stdout}` : message;
+    throw new GitError(message, secret ? said.replaceAll(secret, '***') : said);
   }
 
   return {
-    run: async (repository, args) => output(args, await start(repository, args)),
+    run: async (repository, args, options) => outputOf(args, await start(repository, args, options)),
     async ask(repository, args) {
       const result = await start(repository, args);
       // Git says no with 1 or 128. Anything else is a crash or a shell's "not found".
-      return result.outcome === 'exited' && [1, 128].includes(result.code) ? undefined : output(args, result);
+      return result.outcome === 'exited' && [1, 128].includes(result.code) ? undefined : outputOf(args, result);
     },
-    async online(repository, args, { url, tokenHost, token }) {
-      const result = await start(repository, args);
-      const refused = result.outcome === 'exited' && result.code !== 0;
+    async online(repository, args, { url, tokenHost, token }, options) {
+      const result = await start(repository, args, options);
+      // A remote that turns a ref down has accepted the login.
+      const refused = result.outcome === 'exited' && result.code !== 0 && !REJECTED_REF.test(result.stdout);
       const origin = refused ? originAt(tokenHost, url) : undefined;
       const secret = origin && (await token());
-      if (!origin || !secret) return output(args, result);
-      return output(args, await start(repository, args, { origin, secret }), secret);
+      if (!origin || !secret) return outputOf(args, result);
+      return outputOf(args, await start(repository, args, options, { origin, secret }), secret);
     },
   };
 }
@@ -92,5 +122,13 @@ export function currentBranch(git: Git, repository: Repository): Promise<string 
 }
 
 export function commitOf(git: Git, repository: Repository, ref: string): Promise<string | undefined> {
-  return git.ask(repository, ['rev-parse', '--quiet', '--verify', ref]);
+  return git.ask(repository, ['rev-parse', '--quiet', '--verify', `${ref}^{commit}`]);
+}
+
+export async function isAncestor(git: Git, repository: Repository, older: string, newer: string): Promise<boolean> {
+  return (await git.ask(repository, ['merge-base', '--is-ancestor', older, newer])) !== undefined;
+}
+
+export function linesOf(output: string): string[] {
+  return output.split('\n').filter(Boolean);
 }

@@ -1,127 +1,110 @@
 import { join } from 'node:path';
 import type { Checkout } from '../../../libs/domain/checkout.ts';
-import type { GitAccess } from '../../../libs/platform/code-host.ts';
-import { createClone, type Job, refreshClone, repositoryIdOf } from './clones.ts';
+import { furnish, recordOf } from './adopt.ts';
+import { catchUp } from './catch-up.ts';
+import { convertWorktree, findWorktree } from './convert.ts';
+import { configure, createCheckout } from './create.ts';
 import { entriesOf, exists } from './directories.ts';
 import { currentBranch } from './git.ts';
+import { type Job, runOperatorCommands } from './job.ts';
+import { mirrorFolderOf } from './mirror.ts';
+import { assertNoSymlinks, type Place, placeFor, withinLayout } from './request.ts';
+import { setAside } from './set-aside.ts';
 import {
-  assertNoSymlinks,
-  assertValidRequest,
-  type CheckoutRequest,
-  type Paths,
-  pathsFor,
-  remoteOf,
-  withinLayout,
-} from './request.ts';
-import { claimBranch, findStartingPoint } from './starting-point.ts';
-import {
+  type CheckoutRecord,
   clearUnfinished,
   digest,
   isUnfinished,
   markUnfinished,
-  type OperatorCommand,
-  runOperatorCommand,
-  type Workspace,
+  type Problem,
+  readRecord,
   withLock,
+  writeRecord,
 } from './workspace.ts';
-import { createWorktree, freshenSharedClone } from './worktree.ts';
 
-interface Settings {
-  access: GitAccess;
-  strategy: Paths['strategy'];
-  cloneProtocol: 'https' | 'ssh';
-  setup: readonly OperatorCommand[];
+export interface Ready {
+  outcome: 'created' | 'reused';
+  checkout: Checkout;
+  problems: Problem[];
 }
 
-export async function prepareCheckout(
-  workspace: Workspace,
-  request: CheckoutRequest,
-  { access, strategy, cloneProtocol, setup }: Settings,
-): Promise<{ outcome: 'created' | 'reused'; checkout: Checkout }> {
-  assertValidRequest(request);
-  const remote = { ...access, ...remoteOf(request, cloneProtocol), token: () => access.token(request) };
-  const job = { workspace, request, remote, askedAt: performance.now() };
-  const paths = (await formerPaths(job)) ?? (await newPaths(job, strategy));
-  const { path } = paths;
+/** No agent may be running in the checkout. */
+export async function prepareCheckout(job: Job): Promise<Ready> {
+  const { workspace, request } = job;
+  const place = await placeOf(job);
+  const { path } = place;
 
   return withLock(workspace, path, async () => {
+    await assertNoSymlinks(workspace, path);
+    const worktree = await findWorktree(job, path);
+    if (worktree) await convertWorktree(job, worktree);
     const state = await inspect(job, path);
-    if (state === 'ready') await refresh(job, paths);
-    if (state === 'missing') {
-      await assertNoSymlinks(workspace, paths);
-      await markUnfinished(workspace, path);
-      await (paths.strategy === 'worktree' ? createWorktree(job, paths) : createOwnClone(job, path));
-    }
+    const record = state === 'missing' ? await create(job, place) : await reuse(job, path);
     if (state !== 'ready') {
-      for (const command of setup) {
-        const error = await runOperatorCommand(workspace.machine, command, { stage: 'setup', path, ref: request.ref });
-        if (error) throw new Error(error);
-      }
+      const [error] = await runOperatorCommands(job, 'setup', path);
+      if (error) throw new Error(error);
       await clearUnfinished(workspace, path);
     }
-    const branch = await currentBranch(workspace.git, path);
-    return { outcome: state === 'ready' ? 'reused' : 'created', checkout: { ...paths, ...(branch && { branch }) } };
+    const { problems, branch: ownBranch } = record;
+    if (problems.length > 0) await writeRecord(workspace, path, { ...record, problems: [] });
+
+    const isAsMade = state === 'missing' && job.settings.setup.length === 0;
+    const branch = isAsMade ? ownBranch : await currentBranch(job.gitIn(path), path);
+    const mirror = (state !== 'missing' && request.existing?.mirror) || mirrorFolderOf(job);
+    const gaps = [...new Set(problems.map(({ gap }) => gap))];
+    const checkout = { ...place, mainClone: path, mirror, branch, ownBranch, ...(gaps.length > 0 && { gaps }) };
+    return { outcome: state === 'ready' ? 'reused' : 'created', checkout, problems };
   });
 }
 
 /** Agents find their conversations by directory, so a work item keeps its path whenever it can. */
-async function formerPaths(job: Job): Promise<Paths | undefined> {
-  const { existing } = job.request;
-  if (!existing) return undefined;
-  const { path, strategy, mainClone } = existing;
-  if ((await entriesOf(path)).length > 0) return { path, strategy, mainClone };
-  const paths = withinLayout(job.workspace, existing);
-  return paths && !(await holdsAnotherRepository(job, paths.mainClone)) ? paths : undefined;
-}
-
-async function newPaths(job: Job, strategy: Paths['strategy']): Promise<Paths> {
-  const { workspace, request } = job;
-  const byName = pathsFor(workspace.root, strategy, request);
-  const byId = pathsFor(workspace.root, strategy, request, `+${digest(request.repoId)}`);
-  const taken = (await exists(byId.mainClone)) || (await holdsAnotherRepository(job, byName.mainClone));
-  const paths = taken ? byId : byName;
-  await assertNoSymlinks(workspace, paths);
-  return paths;
-}
-
-async function holdsAnotherRepository({ workspace, request }: Job, clone: string): Promise<boolean> {
-  const id = (await exists(clone)) ? await repositoryIdOf(workspace.git, clone) : undefined;
-  return id !== undefined && id !== request.repoId;
-}
-
-async function inspect({ workspace, request }: Job, path: string): Promise<'missing' | 'needs-setup' | 'ready'> {
-  if ((await entriesOf(path)).length === 0) return 'missing';
-  const unfinished = await isUnfinished(workspace, path);
-  const gitDir = await workspace.git.ask(path, ['rev-parse', '--absolute-git-dir']);
-  if (request.existing?.path === path && !unfinished) {
-    // An agent may be at work in it, so it is not ours to move.
-    if (!gitDir) throw new Error(`git cannot read the checkout ${path}: repair it, or move it away to get a new one`);
-    return 'ready';
+async function placeOf({ workspace, request, settings }: Job): Promise<Place> {
+  const { existing, repoId } = request;
+  if (existing) {
+    const { path, strategy } = existing;
+    const former = (await entriesOf(path)).length > 0 ? { path, strategy } : withinLayout(workspace, path);
+    if (former) return former;
   }
-  if (!gitDir || !(await exists(join(gitDir, 'index')))) return 'missing';
-  return unfinished ? 'needs-setup' : 'ready';
+  const byName = placeFor(workspace.root, settings.strategy, request);
+  const byId = placeFor(workspace.root, settings.strategy, request, `+${digest(repoId)}`);
+  const holder = (await readRecord(workspace, byName.path))?.repoId ?? repoId;
+  return holder !== repoId || (await exists(byId.path)) ? byId : byName;
 }
 
-/** The checkout is usable as it is, whatever happens here. */
-async function refresh(job: Job, { strategy, mainClone }: Paths): Promise<void> {
-  const { workspace } = job;
-  const refreshing =
-    strategy === 'clone'
-      ? refreshClone(job, mainClone)
-      : withLock(workspace, mainClone, () => freshenSharedClone(job, mainClone));
-  await refreshing.catch(() => undefined);
+async function inspect(job: Job, path: string): Promise<'missing' | 'needs-setup' | 'ready'> {
+  if ((await entriesOf(path)).length === 0) return 'missing';
+  const unfinished = await isUnfinished(job.workspace, path);
+  const inside = job.gitIn(path);
+  const isReadable = await inside.ask(path, ['rev-parse', '--git-dir']);
+  if (!isReadable) {
+    // A sandbox that fails to start answers no as well.
+    await inside.run(undefined, ['version']);
+    if (job.request.existing?.path !== path || unfinished) return 'missing';
+    throw new Error(`git cannot read the checkout ${path}: repair it, or move it away to get a new one`);
+  }
+  if (!unfinished) return 'ready';
+  // An earlier release wrote the files in place, and the index last.
+  const isWhole = (await readRecord(job.workspace, path)) || (await exists(join(path, '.git', 'index')));
+  return isWhole ? 'needs-setup' : 'missing';
 }
 
-async function createOwnClone(job: Job, path: string): Promise<void> {
-  const { git } = job.workspace;
-  await createClone(job, path, async (clone, defaultBranch) => {
-    const start = await findStartingPoint(job, { clone, path, defaultBranch });
-    if (start) {
-      const branch = await claimBranch(git, clone, start);
-      if (branch) await git.run(clone, ['symbolic-ref', 'HEAD', `refs/heads/${branch}`]);
-      else await git.run(clone, ['update-ref', '--no-deref', 'HEAD', start.commit]);
-    }
-    // Online, because a filter such as Git LFS downloads while files are written.
-    await git.online(clone, ['reset', '--quiet', '--hard', '--no-recurse-submodules'], job.remote);
-  });
+async function create(job: Job, place: Place): Promise<CheckoutRecord> {
+  const { workspace, request } = job;
+  const unsaved = ['it was in the way of a new checkout, and git could not read it'];
+  await setAside(workspace, { ref: request.ref, path: place.path, unsaved });
+  await markUnfinished(workspace, place.path);
+  return createCheckout(job, place, (await readRecord(workspace, place.path))?.branch);
+}
+
+async function reuse(job: Job, path: string): Promise<CheckoutRecord> {
+  const { workspace, request, remote, confinement } = job;
+  const { isNew, ...record } = await recordOf(job, path);
+  if (isNew) await furnish(job, path, record.branch);
+  // The old address of a renamed repository may come to mean another. A config that its agent has locked can wait.
+  else if (remote.source === 'given')
+    await configure(job.gitIn(path), path, { 'remote.origin.url': remote.url }).catch(() => {});
+  if (request.isNewSession) record.problems.push(...(await catchUp(job, path, record.branch)));
+  record.isConfined = confinement.isEnabled;
+  await writeRecord(workspace, path, record);
+  return record;
 }

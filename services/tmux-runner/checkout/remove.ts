@@ -1,140 +1,61 @@
-import { rename, rm, rmdir } from 'node:fs/promises';
-import { dirname, join, sep } from 'node:path';
-import type { Checkout } from '../../../libs/domain/checkout.ts';
-import { deleteScratch, exists, scratchFor } from './directories.ts';
-import { commitOf, currentBranch, type Git, type Repository } from './git.ts';
-import { assertNoSymlinks, OWN_CLONES, type Paths, withinLayout } from './request.ts';
-import { FROM_THE_REMOTE, startRefOf } from './starting-point.ts';
-import { clearUnfinished, type OperatorCommand, runOperatorCommand, type Workspace, withLock } from './workspace.ts';
-import { registrationOf, registrationsOf } from './worktree.ts';
+import { rmdir } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { errorText } from '../../../libs/text/error-text.ts';
+import { furnish, recordOf } from './adopt.ts';
+import { convertWorktree, findWorktree } from './convert.ts';
+import { exists } from './directories.ts';
+import { type Job, runOperatorCommands } from './job.ts';
+import { assertNoSymlinks, withinLayout } from './request.ts';
+import { setAside } from './set-aside.ts';
+import { findUnsavedWork } from './unsaved.ts';
+import { clearUnfinished, FOLDERS, withLock, writeRecord } from './workspace.ts';
 
 export type Removed =
-  { outcome: 'removed'; teardownError?: string } | { outcome: 'absent' } | { outcome: 'kept'; unsaved: string[] };
+  /** `unsaved` went aside with it. */
+  | { outcome: 'removed'; setAsideAs?: string; unsaved: string[]; teardownError?: string }
+  | { outcome: 'absent' }
+  | { outcome: 'kept'; unsaved: string[] };
 
-export async function removeCheckout(
-  workspace: Workspace,
-  checkout: Checkout,
-  { ref, force, teardown }: { ref: string; force: boolean; teardown: readonly OperatorCommand[] },
-): Promise<Removed> {
-  const paths = withinLayout(workspace, checkout);
-  if (!paths) {
-    if (!(await exists(checkout.path))) return { outcome: 'absent' };
-    throw new Error(`${checkout.path} is not a work item's checkout under ${workspace.root}, so it was left alone`);
+/** Sets the checkout aside. Without `force`, one that holds unsaved work stays where it is. */
+export async function removeCheckout(job: Job, stored: string, force: boolean): Promise<Removed> {
+  const { workspace, request } = job;
+  const place = withinLayout(workspace, stored);
+  if (!place) {
+    if (!(await exists(stored))) return { outcome: 'absent' };
+    throw new Error(`${stored} is not a work item's checkout under ${workspace.root}, so it was left alone`);
   }
-  const { path } = paths;
+  const { path, strategy } = place;
 
   return withLock(workspace, path, async () => {
-    await assertNoSymlinks(workspace, paths);
-    const unsaved = force ? [] : await findUnsavedWork(workspace.git, paths);
-    if (unsaved.length > 0) return { outcome: 'kept', unsaved };
-
-    const present = await exists(path);
-    const errors: string[] = [];
-    for (const command of present ? teardown : []) {
-      const error = await runOperatorCommand(workspace.machine, command, { stage: 'teardown', path, ref });
-      if (error) errors.push(error);
+    await assertNoSymlinks(workspace, path);
+    let worktree = await findWorktree(job, path);
+    if (worktree && !(await exists(path))) {
+      // Its HEAD may be the only way to some commits.
+      await convertWorktree(job, worktree);
+      worktree = undefined;
     }
-    await erase(workspace, paths);
-    if (!present) return { outcome: 'absent' };
-    return { outcome: 'removed', ...(errors.length > 0 && { teardownError: errors.join('\n') }) };
+    const unsaved = await findUnsavedWork(job, path, force ? 'as-known' : 'fresh');
+    if (unsaved.length > 0 && !force) return { outcome: 'kept', unsaved };
+    if (!(await exists(path))) return clearUnfinished(workspace, path).then(() => ({ outcome: 'absent' }));
+
+    if (worktree) await convertWorktree(job, worktree);
+    // One that git cannot read has none to remember.
+    await rememberBranch(job, path).catch(() => {});
+    const errors = await runOperatorCommands(job, 'teardown', path).catch((error: unknown) => [errorText(error)]);
+    const setAsideAs = await setAside(workspace, { ref: request.ref, path, unsaved });
+    await clearUnfinished(workspace, path);
+    if (strategy === 'clone') await removeEmptyParents(path, join(workspace.root, FOLDERS.clone));
+    return { outcome: 'removed', setAsideAs, unsaved, ...(errors.length > 0 && { teardownError: errors.join('\n') }) };
   });
 }
 
-async function erase(workspace: Workspace, paths: Paths): Promise<void> {
-  const { path } = paths;
-  // Renamed first: half a checkout, left by a crash, would look like uncommitted deletions.
-  if (await exists(path)) await rename(path, scratchFor(path));
-  if (paths.strategy === 'worktree') await unregister(workspace, paths);
-  await clearUnfinished(workspace, path);
-  await deleteScratch(workspace.machine, path);
-  if (paths.strategy === 'clone') await removeEmptyParents(path, join(workspace.root, OWN_CLONES));
-}
-
-/** Not `git worktree prune`, which would also forget the HEAD of every other worktree whose directory is away. */
-function unregister(workspace: Workspace, { path, mainClone }: Paths): Promise<void> {
-  return withLock(workspace, mainClone, async () => {
-    const registration = await registrationOf(mainClone, path);
-    if (registration) await rm(registration.gitDir, { recursive: true, force: true });
-    // A ref left behind does no harm.
-    await workspace.git.run(mainClone, ['update-ref', '-d', startRefOf(path)]).catch(() => undefined);
-  });
+/** The next checkout starts on it. */
+async function rememberBranch(job: Job, path: string): Promise<void> {
+  const record = await recordOf(job, path);
+  if (record.isNew) await furnish(job, path, undefined);
+  await writeRecord(job.workspace, path, record);
 }
 
 async function removeEmptyParents(path: string, top: string): Promise<void> {
   for (let parent = dirname(path); parent !== top; parent = dirname(parent)) await rmdir(parent).catch(() => undefined);
-}
-
-export async function findUnsavedWork(git: Git, checkout: Checkout): Promise<string[]> {
-  try {
-    return await survey(git, checkout);
-  } catch (error) {
-    return [`cannot tell whether all work is saved: ${error instanceof Error ? error.message : error}`];
-  }
-}
-
-async function survey(git: Git, { path, strategy, mainClone }: Checkout): Promise<string[]> {
-  if (!(await exists(path))) {
-    const registration = await registrationOf(mainClone, path);
-    return registration && !registration.halfMade ? commitsOfHead(git, registration) : [];
-  }
-  const lines = [
-    ...(await changedFiles(git, path)),
-    ...(strategy === 'clone' ? await commitsOfClone(git, path) : await commitsOfHead(git, path)),
-    ...(await commitsOfSubmodules(git, path)),
-  ];
-  // Agents make worktrees of their own, often in an ignored directory.
-  for (const other of await registrationsOf(mainClone)) {
-    const goesWithIt = strategy === 'clone' || other.path.startsWith(path + sep);
-    if (!goesWithIt || !(await exists(other.path))) continue;
-    const found = [...(await changedFiles(git, other.path)), ...(await commitsOfHead(git, other.path))];
-    lines.push(...found.map((line) => `in its worktree ${other.path}: ${line}`));
-  }
-  return lines;
-}
-
-async function changedFiles(git: Git, path: string): Promise<string[]> {
-  // Spelled out, because config can hide both.
-  const everything = ['--untracked-files=normal', '--ignore-submodules=none'];
-  const entries = linesOf(await git.run(path, ['status', '--porcelain', ...everything]));
-  const names = (untracked: boolean): string[] =>
-    entries.filter((entry) => entry.startsWith('??') === untracked).map((entry) => entry.slice(3));
-  return [...summary('uncommitted change', names(false)), ...summary('untracked file', names(true))];
-}
-
-/** Other local branches and the stash belong to the shared clone, and outlive a worktree. */
-async function commitsOfHead(git: Git, worktree: Repository): Promise<string[]> {
-  const branch = await currentBranch(git, worktree);
-  if (branch && !(await commitOf(git, worktree, 'HEAD'))) return [];
-  return unpushed(git, worktree, ['HEAD'], [...(branch ? [`--exclude=${branch}`] : []), '--branches']);
-}
-
-async function commitsOfClone(git: Git, clone: string): Promise<string[]> {
-  const tips = (await currentBranch(git, clone)) ? ['--branches'] : ['--branches', 'HEAD'];
-  const stashed = linesOf(await git.run(clone, ['stash', 'list', '--format=%gd']));
-  return [...(await unpushed(git, clone, tips, [])), ...summary('stashed change', stashed)];
-}
-
-async function commitsOfSubmodules(git: Git, path: string): Promise<string[]> {
-  if (!(await exists(join(path, '.gitmodules')))) return [];
-  const list = 'git rev-list --abbrev-commit HEAD --branches --not --remotes --tags --';
-  const commits = await git.run(path, ['submodule', '--quiet', 'foreach', '--recursive', list]);
-  return summary('unpushed submodule commit', linesOf(commits));
-}
-
-async function unpushed(git: Git, repository: Repository, tips: string[], safe: string[]): Promise<string[]> {
-  const range = [...tips, '--not', ...FROM_THE_REMOTE, ...safe];
-  return summary(
-    'unpushed commit',
-    linesOf(await git.run(repository, ['rev-list', '--abbrev-commit', ...range, '--'])),
-  );
-}
-
-function summary(noun: string, items: string[]): string[] {
-  if (items.length === 0) return [];
-  const shown = items.length > 3 ? [...items.slice(0, 3), '...'] : items;
-  return [`${items.length} ${noun}${items.length === 1 ? '' : 's'}: ${shown.join(', ')}`];
-}
-
-function linesOf(output: string): string[] {
-  return output.split('\n').filter(Boolean);
 }

@@ -3,7 +3,7 @@ import { isAbsolute, join, relative, sep } from 'node:path';
 import { z } from 'zod';
 import { type Checkout, checkoutSchema } from '../../../libs/domain/checkout.ts';
 import { unlessMissing } from './directories.ts';
-import type { Workspace } from './workspace.ts';
+import { FOLDERS, type Workspace } from './workspace.ts';
 
 const directoryName = z
   .string()
@@ -12,6 +12,7 @@ const directoryName = z
 const requestSchema = z.object({
   ref: z.string(),
   provider: z.string(),
+  number: z.int().positive(),
   /** Unique to the work item. */
   slug: directoryName,
   // The first character keeps a host apart from the root's own dot directories.
@@ -23,8 +24,10 @@ const requestSchema = z.object({
   sshUrl: z.string().optional(),
   /** Used only when the remote does not name its own. */
   defaultBranch: z.string().optional(),
-  pull: z.object({ number: z.int().positive(), branch: z.string().optional(), fromFork: z.boolean() }).optional(),
+  pull: z.object({ branch: z.string().optional(), fromFork: z.boolean() }).optional(),
   existing: checkoutSchema.optional(),
+  /** No conversation goes on in it, so it may be moved to the remote's newest commit. */
+  isNewSession: z.boolean().optional(),
 });
 
 export type CheckoutRequest = z.infer<typeof requestSchema>;
@@ -63,46 +66,44 @@ export function remoteOf(request: CheckoutRequest, protocol: 'https' | 'ssh'): R
   return { url: given, source: 'given' };
 }
 
-export type Paths = Omit<Checkout, 'branch'>;
+/** Every address by which a folder may know the repository. One that a person has cloned may leave out `.git`. */
+export function addressesOf(request: CheckoutRequest, clonedBy: 'us' | 'anyone'): string[] {
+  const guesses = (['https', 'ssh'] as const).map(
+    (protocol) => remoteOf({ ...request, cloneUrl: undefined, sshUrl: undefined }, protocol).url,
+  );
+  const whole = [request.cloneUrl || [], request.sshUrl || [], guesses].flat();
+  const short = clonedBy === 'anyone' ? whole.map((url) => url.replace(/\.git$/, '')) : [];
+  return [...new Set([...whole, ...short])];
+}
 
-const WORKTREES = '.worktrees';
-export const OWN_CLONES = '.work-items';
+export type Place = Pick<Checkout, 'path' | 'strategy'>;
 
-export function pathsFor(root: string, strategy: Paths['strategy'], request: CheckoutRequest, suffix = ''): Paths {
+export function placeFor(root: string, strategy: Place['strategy'], request: CheckoutRequest, suffix = ''): Place {
   // A colon in a checkout's path would split PATH entries such as node_modules/.bin.
   const repository = join(request.host.replace(':', '_'), request.owner, request.repo + suffix);
-  if (strategy === 'worktree') {
-    return { strategy, path: join(root, WORKTREES, repository, request.slug), mainClone: join(root, repository) };
-  }
-  const path = join(root, OWN_CLONES, request.slug, repository);
-  return { strategy, path, mainClone: path };
+  const steps = strategy === 'worktree' ? [repository, request.slug] : [request.slug, repository];
+  return { strategy, path: join(root, FOLDERS[strategy], ...steps) };
 }
 
-/** The real paths, or undefined when `pathsFor` could not have made it under this root. */
-export function withinLayout(workspace: Workspace, { strategy, path, mainClone }: Paths): Paths | undefined {
+/** With the real path. Undefined when `placeFor` could not have made it under this root. */
+export function withinLayout(workspace: Workspace, path: string): Place | undefined {
   const steps = stepsFromRoot(workspace, path);
-  if (steps.length !== 5 || steps[0] !== (strategy === 'worktree' ? WORKTREES : OWN_CLONES)) return undefined;
-  const real = join(workspace.root, ...steps);
-  if (strategy === 'clone') return { strategy, path: real, mainClone: real };
-  const cloneSteps = stepsFromRoot(workspace, mainClone);
-  if (cloneSteps.length !== 3) return undefined;
-  return { strategy, path: real, mainClone: join(workspace.root, ...cloneSteps) };
+  const strategy = checkoutSchema.shape.strategy.options.find((name) => FOLDERS[name] === steps[0]);
+  return strategy && steps.length === 5 ? { strategy, path: join(workspace.root, ...steps) } : undefined;
 }
 
-export async function assertNoSymlinks(workspace: Workspace, { path, mainClone }: Paths): Promise<void> {
-  for (const target of new Set([path, mainClone])) {
-    let current = workspace.root;
-    for (const step of stepsFromRoot(workspace, target)) {
-      current = join(current, step);
-      if ((await unlessMissing(lstat(current)))?.isSymbolicLink()) {
-        throw new Error(`${current} is a symlink, and none is followed below the workspace root`);
-      }
+export async function assertNoSymlinks(workspace: Workspace, path: string): Promise<void> {
+  let current = workspace.root;
+  for (const step of stepsFromRoot(workspace, path)) {
+    current = join(current, step);
+    if ((await unlessMissing(lstat(current)))?.isSymbolicLink()) {
+      throw new Error(`${current} is a symlink, and none is followed below the workspace root`);
     }
   }
 }
 
 /** Empty for a path that is not below the root. */
-function stepsFromRoot({ root, configuredRoot }: Workspace, path: string): string[] {
+export function stepsFromRoot({ root, configuredRoot }: Workspace, path: string): string[] {
   if (!isAbsolute(path)) return [];
   const candidates = [root, configuredRoot].map((base) => relative(base, path).split(sep));
   return candidates.find(([first]) => first && first !== '..') ?? [];

@@ -1,89 +1,58 @@
-import type { Job } from './clones.ts';
-import { commitOf, type Git } from './git.ts';
-import { digest } from './workspace.ts';
+import { commitOf, isAncestor } from './git.ts';
+import type { Job } from './job.ts';
+import { defaultBranchOf, fetchPull, type Mirror } from './mirror.ts';
+import type { CheckoutRequest } from './request.ts';
 
-const START_REFS = 'refs/the-loop/start';
-
-/** `rev-list` arguments for all that came from the remote, such as a fork's head, which is on none of its branches. */
-export const FROM_THE_REMOTE = ['--remotes', `--glob=${START_REFS}/*`];
-
-/** Remembers the commit at which the checkout at `path` began. */
-export function startRefOf(path: string): string {
-  return `${START_REFS}/${digest(path)}`;
-}
-
-interface StartingPoint {
-  commit: string;
-  /** The remote's branch at that commit, unless it is a fork's. */
+export interface StartingPoint {
+  /** Absent in a repository without commits. */
+  commit?: string;
+  /** The work item's own branch. */
   branch?: string;
+  /** `branch` means that the remote has the work item's own. */
+  from: 'branch' | 'pull' | 'default';
 }
 
-/** Undefined for a repository without commits. */
-export async function findStartingPoint(
-  job: Job,
-  { clone, path, defaultBranch }: { clone: string; path: string; defaultBranch: string | undefined },
-): Promise<StartingPoint | undefined> {
-  const { workspace, request, remote } = job;
-  const { git } = workspace;
-  const startRef = startRefOf(path);
-  const atBranch = async (branch: string | undefined): Promise<StartingPoint | undefined> => {
-    const commit = isBranchName(branch) && (await commitOf(git, clone, `refs/remotes/origin/${branch}`));
-    if (!commit) return undefined;
-    await git.run(clone, ['update-ref', startRef, commit]);
-    return { commit, branch };
-  };
+/** The one branch that a work item may push. `earlier` is the one that an issue has had so far. */
+export function ownBranchOf({ number, pull }: CheckoutRequest, earlier?: string): string | undefined {
+  if (!pull) return earlier ?? `the-loop/issue-${number}`;
+  return !pull.fromFork && isBranchName(pull.branch) ? pull.branch : undefined;
+}
+
+export async function findStartingPoint(job: Job, mirror: Mirror, earlier?: string): Promise<StartingPoint> {
+  const { git, request } = job;
+  const headOf = async (branch: string | undefined): Promise<string | undefined> =>
+    isBranchName(branch) ? commitOf(git, mirror, `refs/heads/${branch}`) : undefined;
 
   if (request.pull) {
-    const branch = request.pull.fromFork ? undefined : request.pull.branch;
-    const refspec = `+${remote.pullRef(request.pull.number)}:${startRef}`;
-    try {
-      await git.online(clone, ['fetch', '--quiet', '--no-recurse-submodules', 'origin', refspec], remote);
-      return { commit: await git.run(clone, ['rev-parse', '--verify', startRef]), branch };
-    } catch (error) {
-      // A host may write that ref only a moment after the pull request opens.
-      const start = await atBranch(branch);
-      if (!start) throw error;
-      return start;
-    }
+    // The branch comes first, since a host writes the pull request's ref a moment later.
+    const branch = ownBranchOf(request);
+    const commit = await headOf(branch);
+    if (commit) return { commit, branch, from: 'branch' };
+    return { commit: await commitOf(git, mirror, await fetchPull(job, mirror)), branch, from: 'pull' };
   }
 
-  const lastKnown = async (): Promise<string | undefined> =>
-    (await git.ask(clone, ['symbolic-ref', '--quiet', 'refs/remotes/origin/HEAD']))?.replace(
-      'refs/remotes/origin/',
-      '',
-    );
-  const start =
-    (await atBranch(defaultBranch)) ??
-    (await atBranch(request.defaultBranch)) ??
-    (await atBranch(await lastKnown())) ??
-    (await atBranch('main'));
-  if (!start && (await git.run(clone, ['for-each-ref', '--count=1', 'refs/remotes/origin']))) {
+  const base =
+    (await headOf(await defaultBranchOf(job, mirror))) ??
+    (await headOf(request.defaultBranch)) ??
+    (await headOf('main'));
+  if (!base && (await git.run(mirror, ['for-each-ref', '--count=1', 'refs/heads']))) {
     throw new Error(`cannot tell which branch of ${request.owner}/${request.repo} is its default`);
   }
-  return start;
-}
-
-/**
- * Puts a local branch at the starting point, set up to push, and resolves with its name. Undefined when that would
- * drop unpushed commits or git refuses, as it does when a worktree holds the branch.
- */
-export async function claimBranch(
-  git: Git,
-  clone: string,
-  { commit, branch }: StartingPoint,
-): Promise<string | undefined> {
-  if (!isBranchName(branch)) return undefined;
-  const local = await commitOf(git, clone, `refs/heads/${branch}`);
-  if (local && (await git.run(clone, ['rev-list', '--max-count=1', local, '--not', ...FROM_THE_REMOTE]))) {
-    return undefined;
+  for (const branch of new Set([earlier, ownBranchOf(request)])) {
+    const commit = await headOf(branch);
+    const isMerged = commit && base && (await isAncestor(git, mirror, commit, base));
+    if (commit && !isMerged) return { commit, branch, from: 'branch' };
   }
-  if ((await git.ask(clone, ['branch', '--force', '--no-track', '--', branch, commit])) === undefined) return undefined;
-  await git.run(clone, ['config', `branch.${branch}.remote`, 'origin']);
-  await git.run(clone, ['config', `branch.${branch}.merge`, `refs/heads/${branch}`]);
-  return branch;
+  return { commit: base, branch: ownBranchOf(request), from: 'default' };
 }
 
-/** Rules out what git would read as an option or a revision expression; git judges the rest. */
-function isBranchName(name: string | undefined): name is string {
-  return !!name && !/^-|^(HEAD|@)$|@\{|\.\.|[\p{Cc} ~^:]/u.test(name);
+/** The arguments of a `git checkout` that goes there. */
+export function checkoutArguments({ branch }: StartingPoint, commit: string): string[] {
+  const target = branch ? ['--no-track', '-B', branch] : ['--detach'];
+  return ['checkout', '--quiet', '--no-recurse-submodules', ...target, commit];
+}
+
+/** Git's rules for a name, and nothing that it would read as an option. */
+export function isBranchName(name: string | undefined): name is string {
+  return !!name && !/^-|^(HEAD|@)$|@\{|\.\.|[\p{Cc} ~^:?*[\\]|(^|\/)[./]|\.lock(\/|$)|[./]$/u.test(name);
 }

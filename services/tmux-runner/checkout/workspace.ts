@@ -1,11 +1,14 @@
 import { createHash } from 'node:crypto';
-import { mkdir, realpath, rm, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { chmod, lstat, mkdir, realpath, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
 import lockfile from 'proper-lockfile';
-import { describeFailure, type Machine } from '../../../libs/machine/machine.ts';
-import { exists } from './directories.ts';
-import type { Git } from './git.ts';
+import writeFileAtomic from 'write-file-atomic';
+import { z } from 'zod';
+import type { Config } from '../../../libs/config/schema.ts';
+import { gapSchema } from '../../../libs/domain/checkout.ts';
+import type { Machine } from '../../../libs/machine/machine.ts';
+import { entriesOf, exists, jsonOf, unlessMissing } from './directories.ts';
 
 export interface Workspace {
   /** A real path. */
@@ -13,17 +16,43 @@ export interface Workspace {
   /** The root as the operator wrote it, which may lead through a symlink. */
   configuredRoot: string;
   machine: Machine;
-  git: Git;
-  /** The latest fetch of each shared clone, so that requests which waited for it need none of their own. */
-  refreshes: Map<string, { repoId: string; startedAt: number; defaultBranch?: string }>;
 }
 
-export async function openWorkspace(
-  configuredRoot: string,
-  tools: Pick<Workspace, 'machine' | 'git' | 'refreshes'>,
-): Promise<Workspace> {
-  await mkdir(configuredRoot, { recursive: true });
-  return { ...tools, configuredRoot, root: await realpath(configuredRoot) };
+/** Under the root, which may hold other things and so keeps its mode. */
+export const FOLDERS = {
+  worktree: '.worktrees',
+  clone: '.work-items',
+  mirrors: '.mirrors',
+  setAside: '.set-aside',
+  incoming: '.incoming',
+  records: '.records',
+  unfinished: '.unfinished',
+  locks: '.locks',
+};
+
+/** With checkouts off it still holds the mirrors through which agents fetch and push. */
+export function workspaceRootOf({ routing, state }: Config): string {
+  return routing.workspace.root ?? join(state.root, 'workspace');
+}
+
+export async function openWorkspace(configuredRoot: string, machine: Machine): Promise<Workspace> {
+  await mkdir(configuredRoot, { recursive: true, mode: 0o700 });
+  return { machine, configuredRoot, root: await realpath(configuredRoot) };
+}
+
+/** Makes one of our folders, which no other user may enter. */
+export async function ownFolder({ root }: Workspace, name: keyof typeof FOLDERS): Promise<string> {
+  const folder = join(root, FOLDERS[name]);
+  await mkdir(folder, { recursive: true, mode: 0o700 });
+  return folder;
+}
+
+/** Earlier releases left their checkouts open to other users, and the clones under `<root>/<host>` too. */
+export async function closeToOthers({ root }: Workspace): Promise<void> {
+  for (const name of [...Object.values(FOLDERS), ...(await entriesOf(join(root, FOLDERS.worktree)))]) {
+    const stats = await unlessMissing(lstat(join(root, name)));
+    if (stats?.isDirectory() && stats.mode & 0o077) await chmod(join(root, name), 0o700);
+  }
 }
 
 /** A short name for any text that is safe in a path and in a ref. */
@@ -37,9 +66,9 @@ const STALE_MS = 8_000;
 /** The last in line for each lock. Callers in one process take turns here and do not poll. */
 const lines = new Map<string, Promise<unknown>>();
 
-/** Runs `action` while no other caller, in any process, holds `directory`. Lock a checkout before its clone. */
-export async function withLock<T>({ root }: Workspace, directory: string, action: () => Promise<T>): Promise<T> {
-  const file = join(root, '.locks', digest(directory));
+/** Runs `action` while no other caller, in any process, holds `directory`. Lock a checkout before all else. */
+export async function withLock<T>(workspace: Workspace, directory: string, action: () => Promise<T>): Promise<T> {
+  const file = join(await ownFolder(workspace, 'locks'), digest(directory));
   const turn = (lines.get(file) ?? Promise.resolve()).then(async () => {
     const release = await acquire(file);
     try {
@@ -60,7 +89,6 @@ export async function withLock<T>({ root }: Workspace, directory: string, action
 
 /** Waits without a limit of its own: every command that a holder runs has one. */
 async function acquire(file: string): Promise<() => Promise<void>> {
-  await mkdir(dirname(file), { recursive: true });
   for (;;) {
     try {
       // The default on losing a lock is to end the process; git's own locks still protect the repository.
@@ -74,13 +102,12 @@ async function acquire(file: string): Promise<() => Promise<void>> {
 
 // The mark stands from before a checkout's first file until its last setup command has succeeded.
 function markOf({ root }: Workspace, path: string): string {
-  return join(root, '.unfinished', digest(path));
+  return join(root, FOLDERS.unfinished, digest(path));
 }
 
 export async function markUnfinished(workspace: Workspace, path: string): Promise<void> {
-  const mark = markOf(workspace, path);
-  await mkdir(dirname(mark), { recursive: true });
-  await writeFile(mark, `${path}\n`, { flush: true });
+  await ownFolder(workspace, 'unfinished');
+  await writeFile(markOf(workspace, path), `${path}\n`, { flush: true });
 }
 
 export function isUnfinished(workspace: Workspace, path: string): Promise<boolean> {
@@ -91,25 +118,27 @@ export function clearUnfinished(workspace: Workspace, path: string): Promise<voi
   return rm(markOf(workspace, path), { force: true });
 }
 
-export interface OperatorCommand {
-  command: string;
-  args: string[];
-  timeoutSeconds: number;
+const problemSchema = z.object({ gap: gapSchema, error: z.string() });
+export type Problem = z.infer<typeof problemSchema>;
+
+/** What we must know of a checkout and cannot take from it, since its agent writes there. It outlives the checkout. */
+const recordSchema = z.object({
+  repoId: z.string(),
+  /** The one branch that may be pushed from it. */
+  branch: z.string().optional(),
+  /** The commit at which it began. */
+  start: z.string().optional(),
+  /** Its last agent ran in the sandbox. */
+  isConfined: z.boolean(),
+  /** Those that nobody has been told of yet. */
+  problems: z.array(problemSchema),
+});
+export type CheckoutRecord = z.infer<typeof recordSchema>;
+
+export function readRecord({ root }: Workspace, path: string): Promise<CheckoutRecord | undefined> {
+  return jsonOf(join(root, FOLDERS.records, digest(path)), recordSchema);
 }
 
-/** Resolves with what went wrong, if anything did. */
-export async function runOperatorCommand(
-  machine: Machine,
-  { command, args, timeoutSeconds }: OperatorCommand,
-  { stage, path, ref }: { stage: 'setup' | 'teardown'; path: string; ref: string },
-): Promise<string | undefined> {
-  const timeoutMs = timeoutSeconds * 1000;
-  const result = await machine.run({
-    argv: [command, ...args],
-    cwd: path,
-    env: { THE_LOOP_WORK_ITEM: ref },
-    timeoutMs,
-  });
-  if (result.outcome === 'exited' && result.code === 0) return undefined;
-  return describeFailure(`${stage} command "${[command, ...args].join(' ')}"`, result, { timeoutMs });
+export async function writeRecord(workspace: Workspace, path: string, record: CheckoutRecord): Promise<void> {
+  await writeFileAtomic(join(await ownFolder(workspace, 'records'), digest(path)), JSON.stringify(record));
 }

@@ -1,5 +1,6 @@
 import { escapeMentions } from '../../../libs/agents/mentions.ts';
 import type { Settings } from '../../../libs/config/settings.ts';
+import { GAP_EXPLANATIONS } from '../../../libs/domain/checkout.ts';
 import type { Message } from '../../../libs/domain/message.ts';
 import { PROCESS_HEADING } from '../../../libs/domain/process/state.ts';
 import { agentOf, type Batch } from '../../../libs/domain/session-state.ts';
@@ -112,12 +113,23 @@ async function briefingText(pass: Pass, template: string, id: string, start: Mes
   const values = {
     ...commonValues(pass, start),
     url: cleanText(item.url).text,
+    interaction_directive: [INTERACTION[pass.settings.interaction.mode], ...checkoutNotes(pass)].join('\n'),
     graph_context: process ? `\n${process.text}` : '',
     trust_note: trustNotes(platformOf(item).title).briefing,
     payload_excerpt: excerpt.join('\n\n'),
   };
   const required = ['interaction_directive', ...(process ? ['graph_context'] : []), 'trust_note', 'payload_excerpt'];
   return fill(template, values, required);
+}
+
+function checkoutNotes({ state: { home }, settings }: Pass): string[] {
+  if (!home.checkout) return [];
+  const { ownBranch, gaps = [] } = home.checkout;
+  const limits = settings.sandbox.enabled ? ' No other branch may be pushed, and no change to CI workflows.' : '';
+  const pushing = ownBranch
+    ? `Your branch is ${ownBranch}. Commit there, and send it with a plain \`git push\`.${limits}`
+    : "This is a fork's code, so there is no branch to push to. Propose changes in a comment.";
+  return [cleanText(pushing).text, ...gaps.map((gap) => GAP_EXPLANATIONS[gap])];
 }
 
 function dated({ heading, writtenAt }: { heading: string; writtenAt: number }): string {

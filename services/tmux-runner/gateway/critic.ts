@@ -4,6 +4,7 @@ import { join, resolve } from 'node:path';
 import { settingsFor } from '../../../libs/config/settings.ts';
 import { builtInOf } from '../../../libs/critics/critic.ts';
 import { programOf, roundSchema, runCriticIn, type Venue } from '../../../libs/critics/run-critic.ts';
+import { gitGrant } from '../checkout/of-session.ts';
 import { machineIn } from '../session/confine.ts';
 import type { Route } from './routes.ts';
 import { newRunId, openRun } from './runs.ts';
@@ -46,7 +47,8 @@ export const serveCritic: Route = async (runner, { itemId }, request, response) 
   const grant = await openRun(whose, { runId, purpose: 'critic', cwd, home, harness });
   response.once('close', () => gateway.close(runId));
   const program = harness || !critic.command.includes('/') ? programOf(critic) : resolve(round.root, critic.command);
-  const own = { isReadOnly: true, reads: [folder], programs: harness ? [program] : [] };
+  const { reads = [] } = await gitGrant(whose, record.item, state.home);
+  const own = { isReadOnly: true, reads: [folder, ...reads], programs: harness ? [program] : [] };
 
   const run: Venue['run'] = async (args, stdin = '') => {
     await writeFile(join(folder, 'stdin'), stdin);

@@ -2,6 +2,8 @@ import { join } from 'node:path';
 import type { ProcessNews } from '../../../libs/domain/inbox/process-events.ts';
 import type { Inspection, InspectionResult, ProcessTask, RunnerTask } from '../../../libs/domain/lookup.ts';
 import type { Walked } from '../../../libs/domain/process/state.ts';
+import type { Lasting } from '../../../libs/domain/session-state.ts';
+import type { WorkItem } from '../../../libs/domain/work-item.ts';
 import { auditEvent } from '../../../libs/event-log/audit-event.ts';
 import { formatRef } from '../../../libs/platform/refs.ts';
 import { result } from '../../../libs/process/engine/types.ts';
@@ -22,7 +24,9 @@ import type { Transaction } from '../../../libs/store/transaction.ts';
 import { decodeText } from '../../../libs/text/decode.ts';
 import { errorText } from '../../../libs/text/error-text.ts';
 import { createGit } from '../checkout/git.ts';
+import { gitGrant, ownerOf, whoseIs } from '../checkout/of-session.ts';
 import type { Runner } from '../runner.ts';
+import { machineIn, type Whose } from '../session/confine.ts';
 import { capturePane, listPanes } from '../tmux/panes.ts';
 
 /** Nobody waits longer than this for an answer. */
@@ -41,12 +45,17 @@ export async function answerInspection(runner: Runner, { head, transaction }: Wo
   return DONE;
 }
 
-async function inspect(
-  { store, servers, config, checkouts }: Runner,
-  { kind, itemId }: Inspection,
-): Promise<string[] | undefined> {
+async function inspect(runner: Runner, { kind, itemId }: Inspection): Promise<string[] | undefined> {
+  const { store, servers, config, checkouts } = runner;
   const home = (await store.sessions.get(itemId))?.home;
-  if (kind === 'unsaved-work') return home?.checkout && checkouts?.unsavedWork(home.checkout);
+  if (kind === 'unsaved-work') {
+    const record = await store.records.get(itemId);
+    if (!record || !home?.checkout) return undefined;
+    return checkouts.unsavedWork(
+      await ownerOf(whoseIs(runner, itemId, record.item), record.item, home),
+      home.checkout.path,
+    );
+  }
   const { tmux } = servers.at(tmuxSocketOf(config(), home ?? {}));
   const listing = home?.tmuxName ? await listPanes(tmux, home.tmuxName) : undefined;
   const pane =
@@ -62,7 +71,9 @@ async function doProcessTask(runner: Runner, transaction: Transaction, task: Pro
   const root = session?.home.cwd;
   const tell = (news: ProcessNews): void => lanes.inbox.append(transaction, task.itemId, { type: 'process', news });
   const changed = async (): Promise<string[] | undefined> =>
-    root ? listChangedPaths(runner, root, record?.item.code.defaultBranch) : undefined;
+    root && record
+      ? listChangedPaths(whoseIs(runner, task.itemId, record.item), record.item, session.home, root)
+      : undefined;
 
   if (task.kind === 'changed-files') {
     const paths = (await changed()) ?? (await pathsOfClosed(runner, task.itemId));
@@ -93,13 +104,19 @@ async function pathsOfClosed({ store }: Runner, itemId: string): Promise<string[
 
 /** Every path that differs from the default branch, committed or not. Undefined when git cannot say. */
 async function listChangedPaths(
-  { machine, config }: Runner,
+  whose: Whose,
+  item: WorkItem,
+  home: Lasting['home'],
   root: string,
-  defaultBranch = 'HEAD',
 ): Promise<string[] | undefined> {
-  const git = createGit(machine, config().routing.workspace.gitBinary, GIT_TIMEOUT_MS);
   try {
-    const base = await git.run(root, ['merge-base', 'HEAD', `refs/remotes/origin/${defaultBranch}`]);
+    const machine = machineIn(whose, root, await gitGrant(whose, item, home));
+    const git = createGit(machine, whose.settings.workspace.gitBinary, GIT_TIMEOUT_MS);
+    const base = await git.run(root, [
+      'merge-base',
+      'HEAD',
+      `refs/remotes/origin/${item.code.defaultBranch ?? 'HEAD'}`,
+    ]);
     const diff = ['diff', '--name-only', '--no-renames', '-z', base];
     const lists = await Promise.all([
       git.run(root, [...diff, 'HEAD', '--']),

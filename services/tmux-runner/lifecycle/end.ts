@@ -55,7 +55,7 @@ export function close(draft: AnyDraft, closing: Closing | undefined, observed: O
   function clearAway(ours: Occupied | undefined, ending?: Ending): Next {
     const { checkout } = state.home;
     const isInUse = isSpared(ours) || (ours?.state === 'live' && ending !== 'ended');
-    // Unsaved work goes only when a person asked for exactly that.
+    // Unsaved work is set aside only when a person asked for exactly that.
     const remove =
       checkout && !keepsCheckout && !isInUse ? { checkout, force: closing?.checkout === 'remove' } : undefined;
     return { kind: 'clear-away', ours, ending, session: keepsSession || isSpared(ours) ? 'keep' : 'kill', remove };
@@ -82,14 +82,15 @@ export function close(draft: AnyDraft, closing: Closing | undefined, observed: O
 
 function finishClose(draft: AnyDraft, closing: Closing, cleared: Observed<'clear-away'>): Next {
   const { ours, ending, session, result } = cleared;
-  const { killed, traces } = result;
+  const { killed, leftAs, traces } = result;
   const { home } = draft.state;
   const summary: CloseReport = {
     wasLive: ours?.state === 'live',
-    tmux: !ours ? 'absent' : killed?.outcome === 'ok' ? 'killed' : 'kept',
+    tmux: !ours ? 'absent' : leftAs || killed?.outcome === 'ok' ? 'killed' : 'kept',
+    tmuxLeftAs: leftAs,
     checkout: home.checkout ? 'kept' : 'absent',
     checkoutPath: home.checkout?.path,
-    unsaved: result.unsaved ?? [],
+    unsaved: [],
     dropped: 0,
     errors: ending === 'survived' ? ['the agent survived SIGKILL'] : [],
   };
@@ -125,8 +126,9 @@ function noteRemoval(draft: AnyDraft, closing: Closing, cleared: Observed<'clear
     log(draft, 'workspace.kept', { checkout, unsaved: removal.unsaved });
     if (closing.reason !== 'expired') report(draft, { kind: 'checkout-kept' });
   } else {
-    const error = removal.outcome === 'removed' ? removal.teardownError : undefined;
-    log(draft, 'workspace.cleaned', { strategy, checkout, error });
+    const { teardownError: error, setAsideAs, unsaved = [] } = removal.outcome === 'removed' ? removal : {};
+    Object.assign(summary, { setAsideAs, unsaved });
+    log(draft, 'workspace.cleaned', { strategy, checkout, error, set_aside: setAsideAs });
     draft.state.home.checkout = undefined;
   }
 }
@@ -175,7 +177,7 @@ function leave(draft: AnyDraft, observed: Observed | undefined): Next {
   const { checkout } = draft.state.home;
   const retry = { againAt: draft.now + MOVE_RETRY_MS };
   const remove = checkout && { checkout, force: false };
-  const clearAway = (ours?: Occupied): Next => ({ kind: 'clear-away', ours, session: 'free', remove });
+  const clearAway = (ours?: Occupied): Next => ({ kind: 'clear-away', ours, session: 'kill', remove });
   switch (observed?.kind) {
     case 'find': {
       const { found, traces } = observed.result;

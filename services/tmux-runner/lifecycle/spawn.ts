@@ -111,7 +111,11 @@ function onFolder(draft: Draft, { tmuxName, result }: Observed<'prepare-folder'>
     const { path, strategy, branch } = result.checkout;
     log(draft, 'workspace.prepared', { strategy, checkout: path, branch });
   }
-  if (result.outcome !== 'given') home.checkout = result.checkout;
+  if (result.outcome !== 'given') {
+    home.checkout = result.checkout;
+    for (const { gap, error } of result.problems) log(draft, 'workspace.incomplete', { reason: gap, error });
+    if (result.checkout.gaps) report(draft, { kind: 'checkout-incomplete', gaps: result.checkout.gaps });
+  }
   home.cwd = result.outcome === 'given' ? result.cwd : result.checkout.path;
   if (!result.isStillWanted) return 'reread';
   const mayResume = draft.abilities?.canResume && draft.settings.tmux.resumeOnRespawn && !conversation.resumeFailed;

@@ -13,7 +13,7 @@ import type { TmuxResult } from '../tmux/control-client.ts';
 import type { Pane } from '../tmux/panes.ts';
 import type { PasteResult } from '../tmux/paste.ts';
 import type { Occupied, Probe } from '../tmux/probe.ts';
-import type { Creation, Ending } from '../tmux/sessions.ts';
+import type { Cleared, Creation, Ending } from '../tmux/sessions.ts';
 
 /** What the session's driver can do. */
 interface Abilities {
@@ -96,7 +96,7 @@ interface Actions {
   'post-mail': [{ agent: Agent; batch: Batch; text: string }, unknown];
   'withdraw-mail': [{ agent: Agent; batch: Batch }, 'withdrawn' | 'too-late'];
   'end-agent': [{ ours: Occupied }, Ending];
-  'clear-away': [ClearAway, { killed?: TmuxResult; removal?: Removal; unsaved?: string[]; traces?: Traces }];
+  'clear-away': [ClearAway, Cleared & { removal?: Removal; traces?: Traces }];
   /** Asks the session's last runner to let go. */
   'call-runner': [{ runner: string }, 'present' | 'away'];
 }
@@ -112,8 +112,8 @@ interface ClearAway {
   ours: Occupied | undefined;
   /** What came of ending the agent, if that was tried. */
   ending?: Ending;
-  /** `free` only renames a tmux session in which a person still runs something. */
-  session: 'keep' | 'kill' | 'free';
+  /** `kill` spares the panes that a person has opened. */
+  session: 'keep' | 'kill';
   remove?: { checkout: Checkout; force: boolean };
 }
 

@@ -1,5 +1,5 @@
 import { isBeating } from '../../../libs/domain/heartbeat.ts';
-import { formatRef } from '../../../libs/platform/refs.ts';
+import { ownerOf } from '../checkout/of-session.ts';
 import { mailboxOf, openMail, pasteBatch, readsLines, submitBatch } from '../delivery/send.ts';
 import { confinementProblem } from '../gateway/runs.ts';
 import type { Action, ActionKind, Observed, ResultOf } from '../lifecycle/step.ts';
@@ -38,13 +38,12 @@ const ACTIONS: { [Kind in ActionKind]: (pass: Pass, action: Action<Kind>) => Pro
   'withdraw-mail': async (pass, action) => mailboxOf(pass, action)?.withdraw() ?? 'too-late',
   'end-agent': ({ runner, settings }, { ours }) => endAgent(runner, ours, settings.tmux.harnessKillGraceSeconds),
   async 'clear-away'(pass, { ours, session, remove }) {
-    const { tmux, checkouts } = pass.runner;
-    if (ours && session === 'free') await clearSession(tmux, ours);
-    const killed = ours && session === 'kill' ? await killSession(tmux, ours.pane) : undefined;
-    const unsaved = remove?.force ? await checkouts?.unsavedWork(remove.checkout) : undefined;
-    const ref = formatRef(pass.record.item);
-    const removal = remove && (await checkouts?.remove(remove.checkout, { ref, force: remove.force }));
-    return { killed, unsaved, removal, traces: await readTraces(pass) };
+    const { runner, record, state } = pass;
+    const cleared = ours && session === 'kill' ? await clearSession(runner.tmux, ours) : undefined;
+    const removal =
+      remove &&
+      (await runner.checkouts.remove(await ownerOf(pass, record.item, state.home), remove.checkout.path, remove));
+    return { ...cleared, removal, traces: await readTraces(pass) };
   },
   async 'call-runner'({ runner: { store, lanes }, itemId }, { runner }) {
     const heartbeats = [...(await store.heartbeats.all()).values()];

@@ -3,11 +3,11 @@ import { existsSync, realpathSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { isAbsolute, relative, sep } from 'node:path';
-import type { WorkItem } from '../../../libs/domain/work-item.ts';
 import { formatRef, refSlug, tmuxNameOf } from '../../../libs/platform/refs.ts';
 import { hashToken } from '../../../libs/runtime/handshake.ts';
 import { newSecret } from '../../../libs/runtime/secret-file.ts';
 import { errorText } from '../../../libs/text/error-text.ts';
+import { gitGrant, isFork, ownerOf } from '../checkout/of-session.ts';
 import { renderBatch } from '../delivery/render.ts';
 import { openRun, removeRun } from '../gateway/runs.ts';
 import type { Action, Folder, ResultOf } from '../lifecycle/step.ts';
@@ -33,11 +33,6 @@ export async function claimName({ runner, itemId, record, state }: Pass): Promis
   return { slug, tmuxName: tmuxNameOf(slug), occupant: await probe(runner, tmuxNameOf(slug)) };
 }
 
-/** A pull request whose head we have not seen counts as a fork. */
-function isFork({ kind, head }: WorkItem): boolean {
-  return kind === 'pull' && (head?.fromFork ?? true);
-}
-
 export async function prepareFolder(pass: Pass): Promise<ResultOf<'prepare-folder'>> {
   const folder = await folderFor(pass);
   const latest = await pass.runner.store.records.get(pass.itemId);
@@ -45,18 +40,19 @@ export async function prepareFolder(pass: Pass): Promise<ResultOf<'prepare-folde
   return { ...folder, isStillWanted };
 }
 
-async function folderFor({ runner, state: { home }, record: { item }, settings }: Pass): Promise<Folder> {
+async function folderFor(pass: Pass): Promise<Folder> {
+  const { runner, state, record, settings } = pass;
+  const { home, conversation } = state;
+  const owner = await ownerOf(pass, record.item, home);
+  const { request } = owner;
   // A conversation resumes only where it began.
-  if (home.cwd && !home.checkout && existsSync(home.cwd)) return { outcome: 'given', cwd: home.cwd };
-  if (!runner.checkouts) {
+  if (home.cwd && !request.existing && existsSync(home.cwd)) return { outcome: 'given', cwd: home.cwd };
+  if (!runner.config().routing.workspace.root) {
     const cwd = settings.spawnWorkdir;
     if (existsSync(cwd)) return { outcome: 'given', cwd };
     return { outcome: 'failed', error: `routing.spawnWorkdir names ${cwd}, which does not exist` };
   }
-  const pull =
-    item.kind === 'pull' ? { number: item.number, branch: item.head?.branch, fromFork: isFork(item) } : undefined;
-  const slug = home.slug ?? refSlug(item);
-  return runner.checkouts.prepare({ ...item.code, ref: formatRef(item), slug, pull, existing: home.checkout });
+  return runner.checkouts.prepare({ ...owner, request: { ...request, isNewSession: !conversation.id && !home.cwd } });
 }
 
 export async function prepareRun(
@@ -78,7 +74,7 @@ export async function prepareRun(
     const { argv, env, promptVia, program } = await ((resume && driver.resume) || driver.launch)(launch);
     const variables = { ...environment.variables(formatRef(item), token), ...env };
     const grant = { writes: [runFolder], programs: [program ?? [], filesOfHarness(pass)].flat(), env: variables };
-    const wrapped = await wrapRun(pass, { cwd, argv }, grant, wayOut);
+    const wrapped = await wrapRun(pass, { cwd, argv }, grant, wayOut, await gitGrant(pass, item, pass.state.home));
     // A runner that has lost its Redis asks the tmux session whose it is.
     const command = {
       argv: [...wrapped.argv],
@@ -105,16 +101,15 @@ async function trustDirectories(pass: Pass, cwd: string): Promise<ResultOf<'prep
   if (!settings.harnessTrust.enabled || !driver.trust) return undefined;
   const home = runner.environment.inherited.HOME ?? homedir();
   const root = settings.harnessTrust.scope === 'workspace-root' ? settings.workspace.root : undefined;
-  const applied = directoriesToTrust({ cwd, mainClone: state.home.checkout?.mainClone, root, home });
+  const applied = directoriesToTrust({ cwd, root, home });
   // A confined agent's trust is in its own home.
   if (settings.sandbox.enabled) return { applied };
   const trusting = runner.trust(driver, { harness: state.harness, directories: applied, cwd });
   return { applied, error: await trusting.then(() => undefined, errorText) };
 }
 
-/** Agents look up a worktree under its main clone's real path. */
-export function directoriesToTrust(paths: { cwd: string; mainClone?: string; root?: string; home: string }): string[] {
-  const { cwd, mainClone, root, home } = paths;
+export function directoriesToTrust(paths: { cwd: string; root?: string; home: string }): string[] {
+  const { cwd, root, home } = paths;
   const real = (path: string): string => (existsSync(path) ? realpathSync(path) : path);
   const contains = (outer: string, inner: string): boolean => {
     const between = relative(real(outer), real(inner));
@@ -122,6 +117,6 @@ export function directoriesToTrust(paths: { cwd: string; mainClone?: string; roo
   };
   // A root that contains the home directory is that directory, `/`, or something as broad.
   const isNarrowRoot = root !== undefined && contains(root, cwd) && !contains(root, home);
-  const directories = [cwd, ...(mainClone ? [mainClone] : []), ...(isNarrowRoot ? [root] : [])];
+  const directories = [cwd, ...(isNarrowRoot ? [root] : [])];
   return [...new Set(directories.flatMap((path) => [path, real(path)]))];
 }

@@ -84,9 +84,17 @@ export function killSession(tmux: Tmux, pane: Pane): Promise<TmuxResult> {
   return tmux.run(ifUnchanged(pane, `kill-session -t ${quote(pane.id)}`));
 }
 
+function leftName(name: string): string {
+  return `left-${randomBytes(2).toString('hex')}-${name}`;
+}
+
 /** Frees a session's name without ending what a person still runs in it. */
-export function setSessionAside(tmux: Tmux, pane: Pane, name: string): Promise<TmuxResult> {
-  const newName = `left-${randomBytes(2).toString('hex')}-${name}`;
+export function setSessionAside(
+  tmux: Tmux,
+  pane: Pane,
+  name: string,
+  newName: string = leftName(name),
+): Promise<TmuxResult> {
   const to = `-t ${quote(pane.id)}`;
   return tmux.run(ifUnchanged(pane, `set-option -u ${to} @owner ; rename-session ${to} ${quote(newName)}`));
 }
@@ -122,8 +130,21 @@ export async function endAgent(
   return 'survived';
 }
 
-/** Frees the name of an ended agent's tmux session. One in which a person still runs something is only renamed. */
-export async function clearSession(tmux: Tmux, { name, pane, panes }: Occupied): Promise<void> {
-  const isInUse = panes.some(({ epoch, dead }) => !epoch && !dead);
-  await (isInUse ? setSessionAside(tmux, pane, name) : killSession(tmux, pane));
+export interface Cleared {
+  killed?: TmuxResult;
+  /** The new name of a session that stays. */
+  leftAs?: string;
+}
+
+/** Removes an ended agent's tmux session. One in which a person runs something loses only its name and the agent's pane. */
+export async function clearSession(tmux: Tmux, { name, pane, panes }: Occupied): Promise<Cleared> {
+  // A pane may have been opened while the agent was ending.
+  const listing = await listPanes(tmux, name);
+  const isInUse = (listing.outcome === 'listed' ? listing.panes : panes).some(({ epoch, dead }) => !epoch && !dead);
+  if (!isInUse) return { killed: await killSession(tmux, pane) };
+  const leftAs = leftName(name);
+  const renamed = await setSessionAside(tmux, pane, name, leftAs);
+  if (renamed.outcome !== 'ok') return { killed: renamed };
+  if (pane.epoch) await tmux.run(ifUnchanged(pane, `kill-pane -t ${quote(pane.id)}`));
+  return { leftAs };
 }

@@ -68,10 +68,24 @@ export const workspaceSchema = section('A checkout for each work item.', {
     .describe(
       'Folder for checkouts. Unset: `<state.root>/workspace`, or no checkouts if `routing.spawnWorkdir` is set.',
     ),
-  strategy: z.enum(['worktree', 'clone']).default('worktree').describe('How each work item gets its checkout.'),
+  strategy: z
+    .enum(['worktree', 'clone'])
+    .default('worktree')
+    .describe("`worktree` borrows the objects of the repository's mirror; `clone` copies them."),
   cloneProtocol: z.enum(['https', 'ssh']).default('https').describe('Kind of URL to clone from.'),
-  defaultHost: nonEmptyText.default('github.com').describe('Host of a repository whose event names none.'),
   keepCheckoutOnClose: z.boolean().default(false).describe('Keep the checkout when its session closes.'),
+  setAsideDays: z
+    .number()
+    .min(0)
+    .max(36_500)
+    .default(14)
+    .describe('How long a removed checkout with no unsaved work is kept.'),
+  setAsideDiskPercent: z
+    .number()
+    .min(0)
+    .max(100)
+    .default(10)
+    .describe('Share of the disk for removed checkouts. Beyond it the oldest go, unless they hold unsaved work.'),
   gitBinary: program.default('git').describe('The git program.'),
   setup: commandList.describe('Commands to run in a new checkout. A plain string runs as `sh -c <string>`.'),
   teardown: commandList.describe('Commands to run before a checkout is removed, written like `setup`.'),

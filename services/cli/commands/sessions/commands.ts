@@ -7,7 +7,7 @@ const CONTROL_VERBS = {
   stop: 'end a session; only a new start arms the work item again',
   pause: 'hold messages',
   resume: 'deliver held messages',
-  cleanup: 'end a session and remove its tmux session and checkout, unsaved work included',
+  cleanup: 'end a session, remove its tmux session, and set its checkout aside, unsaved work included',
 };
 
 export function addSessionsCommands(program: Command): void {

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { ConfigError } from '../../../../../libs/config/config-error.ts';
 import type { LoadedConfig } from '../../../../../libs/config/load-config.ts';
 import type { Config } from '../../../../../libs/config/schema.ts';
+import { FALLBACK_AUTHOR } from '../../../../../libs/domain/checkout.ts';
 import { type Finding, failed, passed, warned } from '../../../../../libs/domain/finding.ts';
 import { runProgram } from '../../../../../libs/machine/programs.ts';
 import { loadSetup } from '../../../../../libs/platform/load-setup.ts';
@@ -73,6 +74,10 @@ async function checkGit({ routing }: Config): Promise<Finding[]> {
   // Outside any repository, since a new checkout has no settings of its own.
   const identity = await runProgram(git, ['var', 'GIT_AUTHOR_IDENT'], { cwd: '/' });
   if (identity.output) return [passed('git', output)];
-  const fix = 'set user.name and user.email with `git config --global`';
-  return [warned('git', `${output} has no author for the agent's commits`, fix)];
+  if (!routing.sandbox.enabled && !routing.workspace.root) {
+    const fix = 'set user.name and user.email with `git config --global`';
+    return [warned('git', `${output} has no author for commits in routing.spawnWorkdir`, fix)];
+  }
+  const { name, email } = FALLBACK_AUTHOR;
+  return [passed('git', `${output} has no user.name or user.email, so agents commit as ${name} <${email}>`)];
 }

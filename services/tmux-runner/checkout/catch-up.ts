@@ -1,0 +1,68 @@
+import { KEPT_BRANCHES } from '../../../libs/domain/checkout.ts';
+import { errorText } from '../../../libs/text/error-text.ts';
+import { checkSubmodules, fetchLargeFiles } from './contents.ts';
+import { followRemote } from './create.ts';
+import { commitOf, currentBranch, type Git, isAncestor, linesOf } from './git.ts';
+import type { Job } from './job.ts';
+import { type Mirror, neverOnRemote, refreshMirror } from './mirror.ts';
+import { checkoutArguments, findStartingPoint, type StartingPoint } from './starting-point.ts';
+import type { Problem } from './workspace.ts';
+
+/** Takes a checkout that an earlier session left to where a new one would start. It drops no work, and never throws. */
+export async function catchUp(job: Job, path: string, ownBranch: string | undefined): Promise<Problem[]> {
+  const problems: Problem[] = [];
+  try {
+    const mirror = await refreshMirror(job);
+    if (mirror.problem) problems.push({ gap: 'stale', error: mirror.problem });
+    const start = await findStartingPoint(job, mirror, ownBranch);
+    if (!start.commit) return problems;
+    const largeFiles = await fetchLargeFiles(job, mirror, start.commit);
+    const inside = job.gitIn(path, largeFiles.grant);
+    const refspecs = ['+refs/heads/*:refs/remotes/origin/*', start.commit];
+    // A branch that is gone may be in the way of a new one.
+    await inside.run(path, ['fetch', '--quiet', '--prune', '--no-recurse-submodules', mirror.gitDir, ...refspecs]);
+
+    const before = await commitOf(inside, path, 'HEAD');
+    if (start.from !== 'default') await goToHead({ job, inside, path, mirror, problems }, start, start.commit);
+    // This is refused where there is work, which then goes on from where it is.
+    else if ((await currentBranch(inside, path)) === ownBranch)
+      await inside.ask(path, ['merge', '--quiet', '--ff-only', start.commit]);
+    if ((await commitOf(inside, path, 'HEAD')) !== before)
+      problems.push(...largeFiles.problems, ...(await checkSubmodules(inside, path)));
+  } catch (error) {
+    problems.push({ gap: 'stale', error: errorText(error) });
+  }
+  return problems;
+}
+
+interface Move {
+  job: Job;
+  inside: Git;
+  path: string;
+  mirror: Mirror;
+  problems: Problem[];
+}
+
+async function goToHead(move: Move, start: StartingPoint, head: string): Promise<void> {
+  const { job, inside, path, mirror, problems } = move;
+  const [current, here] = [await currentBranch(inside, path), await commitOf(inside, path, 'HEAD')];
+  const local = start.branch ? await commitOf(inside, path, `refs/heads/${start.branch}`) : here;
+  const target = local && (await isAncestor(inside, path, head, local)) ? local : head;
+  if (start.from === 'branch') await followRemote(inside, path, start);
+  if (current === start.branch && here === target) return;
+
+  // The commits that would be on no branch afterwards.
+  for (const tip of new Set([start.branch ? local : undefined, current ? undefined : here])) {
+    if (!tip) continue;
+    const left = linesOf(await inside.run(path, ['rev-list', tip, '--not', target, '--remotes']));
+    if ((await neverOnRemote(job, mirror, left)).length === 0) continue;
+    const name = `${KEPT_BRANCHES}${tip.slice(0, 7)}`;
+    await inside.run(path, ['update-ref', `refs/heads/${name}`, tip]);
+    problems.push({ gap: 'work-moved', error: `unpushed commits are on the branch ${name}` });
+  }
+  const checkout = checkoutArguments(start, target);
+  if ((await inside.ask(path, checkout)) !== undefined) return;
+  await inside.run(path, ['stash', 'push', '--quiet', '--include-untracked']);
+  problems.push({ gap: 'work-moved', error: 'uncommitted changes are in the stash' });
+  await inside.run(path, checkout);
+}
