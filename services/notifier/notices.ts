@@ -1,3 +1,4 @@
+import { homeOf } from '../../libs/config/paths.ts';
 import { settingsFor } from '../../libs/config/settings.ts';
 import type { Notice, PostResult } from '../../libs/domain/notice.ts';
 import { type AuditEvent, auditEvent, traceFields } from '../../libs/event-log/audit-event.ts';
@@ -8,6 +9,7 @@ import { putAnswer } from '../../libs/queue/ask.ts';
 import { backoffMs, type Consumer, type Verdict, type Work } from '../../libs/queue/consume.ts';
 import type { Entry } from '../../libs/queue/lane.ts';
 import { knownSecrets } from '../../libs/runtime/known-secrets.ts';
+import { hidePaths } from '../../libs/text/hide-paths.ts';
 import { asNotice, isNotice } from '../../libs/text/marker.ts';
 import { maskSecrets } from '../../libs/text/mask-secrets.ts';
 import { WaitingLine } from './waiting-line.ts';
@@ -66,7 +68,7 @@ async function post(context: Connected, work: Work<Notice>, room?: { giveBack():
   let result: PostResult;
   let retry: Verdict | undefined;
   try {
-    const { url = '', author } = await postOnce(context, head, attempt > 1);
+    const { url = '', author } = await postOnce(context, key, head, attempt > 1);
     if (author) store.accounts.put(transaction, place.host, author.id);
     result = { outcome: 'posted', url };
   } catch (thrown) {
@@ -100,13 +102,31 @@ async function post(context: Connected, work: Work<Notice>, room?: { giveBack():
  * An earlier try may have been carried out although it looked failed, so each comment holds its entry's id, and a
  * retry looks for that first.
  */
-async function postOnce(context: Connected, { id, at, payload }: Entry<Notice>, isRetry: boolean): Promise<Remark> {
+async function postOnce(
+  context: Connected,
+  itemId: string,
+  { id, at, payload }: Entry<Notice>,
+  isRetry: boolean,
+): Promise<Remark> {
   const tracker = context.platforms.tracker(payload.place);
   const recent = isRetry ? await tracker.readComments(payload.place, at - CLOCK_SKEW_MS) : [];
-  const text = maskSecrets(noticeText(payload), knownSecrets(context));
+  const text = await withoutHostPaths(context, itemId, maskSecrets(noticeText(payload), knownSecrets(context)));
   return (
     recent.find(({ body }) => isNotice(body, id)) ?? tracker.post(payload.place, asNotice(text, id, isByAgent(payload)))
   );
+}
+
+/** A path tells the operator's name and the host's layout. One in the checkout is of more use as the repository has it. */
+async function withoutHostPaths({ config, env, store }: Connected, itemId: string, text: string): Promise<string> {
+  if (!text.includes('/')) return text;
+  const { state, routing } = config();
+  const session = await store.sessions.get(itemId).catch(() => undefined);
+  return hidePaths(text, [
+    [session?.home.cwd, '.'],
+    [homeOf(env), '~'],
+    [state.root, '…'],
+    [routing.workspace.root, '…'],
+  ]);
 }
 
 function isByAgent({ content }: Notice): boolean {

@@ -129,6 +129,13 @@ describe.runIf(CAN_CONFINE).each([
     expect(await tries(script)).toMatchObject({ code: 0 });
   });
 
+  test('no path of the host reaches the ticket through it', async () => {
+    await tries('the-loop comment --body "Changed $PWD/README.md, $HOME and $OTHER_CHECKOUT"');
+    const { body } = issue.posted().at(-1);
+    expect(body).toContain('Changed README.md, ');
+    expect(body).not.toContain(stack.dir);
+  });
+
   test('its terminal follows a resize', async () => {
     const { tmuxTarget } = await stack.session(issue.ref);
     const [ready, size] = ['waits', 'size'].map((name) => join(stack.logDir, name));
