@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
 import { traceOf } from '../../libs/domain/message.ts';
 import { asNotice, stamp } from '../../libs/text/marker.ts';
+import { Decision } from '../../services/dispatcher/decide/decision.ts';
+import { whenWalking } from '../../services/dispatcher/decide/process/walking.ts';
 import { comment, listed, MAINTAINER, OUTSIDER, operator, outcome, scene, started, state } from './scene.ts';
 
 const QUESTION = asNotice('Which currency?', 'id', true);
@@ -169,4 +171,19 @@ test('a question that was not posted is not waited for, and the agent hears of i
   const item = started().play(operator(11, { verb: 'ask', question: 'Which?' }), { type: 'chore', chore });
   expect(item.record.session.askedAt).toBeUndefined();
   expect(item.all('message').at(-1)).toMatchObject({ kind: 'system', text: expect.stringContaining('locked') });
+});
+
+test('a step of the process that throws is undone and told', () => {
+  const item = started({ graph: { enabled: true } });
+  const decision = new Decision({ ...item.record, process: { state: { node: 'design' } } }, item.given, {});
+  whenWalking(decision, (walked) => {
+    walked.state.node = 'tasks';
+    decision.alert('awaiting-input', 'gate');
+    throw new Error('broken');
+  });
+  expect(decision.record.process.state.node).toBe('design');
+  expect(decision.effects).toMatchObject([
+    { event: { event: 'graph.link_failed' } },
+    { notice: { content: { body: expect.stringContaining('stays at `design`') } } },
+  ]);
 });

@@ -2,7 +2,7 @@ import { afterAll, describe, expect, test } from 'vitest';
 import { LABEL, startStack } from '../support/stack.ts';
 
 const polling = { enabled: true, intervalSeconds: 0.3, sources: [{ repos: ['acme/shop'] }] };
-const stack = await startStack({ config: { polling } });
+const stack = await startStack({ config: { polling }, mode: 'services' });
 afterAll(() => stack.close());
 
 describe.concurrent.each([
@@ -55,17 +55,16 @@ describe.concurrent.each([
   });
 });
 
-test('a briefing that waits for room has the ticket and the start as they stand now', async () => {
-  stack.configure({ routing: { maxLiveSessions: 1, hibernateAfterSeconds: 0 } });
-  await stack.cli(['restart']);
+test('a briefing that waits for its runner has the ticket and the start as they stand now', async () => {
+  await stack.services.kill('tmux-runner');
   const issue = stack.repo.openIssue({ labels: [LABEL], body: 'Old task' });
   const { comment } = await issue.comment('the-loop start\nOn the live server.');
-  await stack.logged('dispatch.held', { work_item: issue.ref, reason: 'capacity' });
+  await stack.logged('dispatch.queued', { work_item: issue.ref });
   await issue.editComment(comment, 'the-loop start\nOn the test server.');
   await issue.edit({ body: 'New task' });
   await issue.comment('last words');
   await stack.logged('dispatch.queued', { work_item: issue.ref, spawn: false });
-  stack.configure({ routing: { maxLiveSessions: 100 } });
+  await stack.services.start('tmux-runner');
   await stack.received(issue.ref, 'last words');
   expect(stack.agents.text(issue.ref).match(/(?:Old|New) task|(?:live|test) server|Edited/g)).toEqual([
     'New task',

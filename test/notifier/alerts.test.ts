@@ -58,3 +58,16 @@ test.each([
 ])('the error for %s does not repeat the URL', (line) => {
   expect(problemsOf(`notifications:\n  ${line}\n`)).toEqual([expect.not.stringContaining('hidden')]);
 });
+
+test('a gate and failing checks are not called questions', async () => {
+  const texts = [];
+  const url = await serve((_request, body) => [texts.push(JSON.parse(body).text) && 200, 'ok']);
+  const { context, append } = await raise([], { notifications: { webhook: { url } } });
+  await append(
+    'alerts',
+    SHARED_KEY,
+    ...['gate', 'ci'].map((cause) => ({ event: 'awaiting-input', cause, ref: 'a', url })),
+  );
+  while ((await consumeOnce(context, alertsConsumer(context), SHARED_KEY)) !== 'done');
+  expect(texts).toEqual([expect.stringMatching(/^The process waits/), expect.stringMatching(/^Checks keep failing/)]);
+});

@@ -3,10 +3,12 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { workItemId } from '../../libs/domain/work-item.ts';
+import { watchClock } from '../../libs/platform/clock.ts';
 import { github as platform } from '../../libs/platform/github/platform.ts';
 import { consumeOnce } from '../../libs/queue/consume.ts';
 import { keys } from '../../libs/store/keys.ts';
 import { withLease } from '../../libs/store/polls.ts';
+import { stamp } from '../../libs/text/marker.ts';
 import { inboxConsumer } from '../../services/dispatcher/inbox.ts';
 import { runCycle } from '../../services/ingest/poller/run-cycle.ts';
 import { LABEL, started } from '../dispatcher/scene.ts';
@@ -147,4 +149,27 @@ test("`the-loop do` is a start too: it is honoured on first sight, with an outsi
   await poll();
   expect(await decide(issue)).toMatchObject({ session: { isPlain: true } });
   expect(await lookups(issue)).toMatchObject([{ payload: { start: { briefing: { body: 'Fix the tax.' } } } }]);
+});
+
+test('a new installation leaves an old start that was answered, and runs one that was not', async () => {
+  const { repo, poll, decide, events } = await setUp();
+  const yearAgo = Date.now() - 365 * DAY_MS;
+  const [answered, again] = [0, 1].map(() => repo.openIssue({ labels: [LABEL], at: yearAgo }));
+  for (const issue of [answered, again]) {
+    await issue.comment('the-loop start', { at: yearAgo });
+    await issue.comment(stamp('A session is running.'), { at: yearAgo, by: 'earlier-account' });
+  }
+  await again.comment('the-loop start', { at: yearAgo });
+  await poll();
+  expect([(await decide(answered))?.session, (await decide(again)).session.status]).toEqual([undefined, 'active']);
+  expect((await events('poll.start_skipped'))[0]).toMatchObject({ work_item: answered.ref, reason: 'answered' });
+});
+
+test("how far the platform's clock is from ours is learnt from its answers", async () => {
+  const { store } = await setUp();
+  const noteDate = watchClock(store, 'github');
+  await noteDate(new Date(Date.now() - 180_000).toUTCString());
+  expect(Number(await store.clocks.get('github')) / 10_000).toBeCloseTo(-18, 0);
+  await (await setUp()).poll();
+  expect(Math.abs(Number(await store.clocks.get('github')))).toBeLessThan(60_000);
 });
