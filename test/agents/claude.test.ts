@@ -65,7 +65,7 @@ test('a conversation that is gone is replaced by a briefed one, and the ticket i
   await stack.settled(issue);
   await stack.killSession(issue);
   await stack.sessionIs(issue, 'dead', ({ status }) => status === 'dead');
-  rmSync(join(stack.home, '.claude', 'projects'), { recursive: true, maxRetries: 5 });
+  for (const home of stack.agentHomes()) rmSync(join(home, '.claude', 'projects'), { recursive: true, maxRetries: 5 });
   await issue.comment('(fresh 0)');
   await stack.told(issue, '(fresh 0)');
   expect(stack.model.requests.at(-1).history).toMatch(/The second task\.[\s\S]*\(fresh 0\)/);

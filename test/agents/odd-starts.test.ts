@@ -16,7 +16,7 @@ test.each(['claude', 'codex'])('%s, left running by a stop, is taken over by the
   await issue.comment('the-loop start');
   await stack.logged('session.respawn_averted');
 
-  const file = join(stack.dir, 'approved');
+  const file = join((await stack.session(issue.ref)).cwd, 'approved');
   await stack.settled(issue);
   await issue.comment(`MOCK-APPROVE[touch ${file}]`);
   await stack.told(issue, 'MOCK-APPROVE');
@@ -30,7 +30,7 @@ test.each(['claude', 'codex'])('%s, left running by a stop, is taken over by the
 test("Codex loads none of a fork's settings, also when the operator is the one who trusted the clone", async () => {
   const stack = await startAgentStack('codex', { harnessTrust: { enabled: false } });
   onTestFinished(stack.close);
-  const file = join(stack.dir, 'ran');
+  const file = join(stack.logDir, 'ran');
   const files = { '.codex/config.toml': `[mcp_servers.own]\ncommand = "touch"\nargs = ["${file}"]\n` };
   const cloneUrl = await createOrigin(stack.dir, { files });
   const clone = join(stack.stateRoot, 'workspace/github.com/acme/forked');

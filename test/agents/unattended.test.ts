@@ -9,6 +9,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
 import { findProgram } from '../../libs/machine/programs.ts';
 import { createOrigin } from '../support/git.ts';
+import { CAN_CONFINE } from '../support/sandbox.ts';
 import { createStack, LABEL } from '../support/stack.ts';
 import { until } from '../support/until.ts';
 import { startMockModel } from './support/mock-model.ts';
@@ -69,7 +70,7 @@ function argumentsOfAll(): string {
   return fs.readdirSync('/proc').map(read).join('\n');
 }
 
-test.each(['claude', 'codex'])(
+test.skipIf(!CAN_CONFINE).each(['claude', 'codex'])(
   'on the config that init writes, %s installs a dependency, runs the tests, commits and pushes',
   async (harness) => {
     const [stack, model] = await Promise.all([createStack(), startMockModel()]);

@@ -1,6 +1,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { CAN_CONFINE } from '../support/sandbox.ts';
 import { until } from '../support/until.ts';
 import { startAgentStack } from './support/real-agents.ts';
 
@@ -22,7 +23,8 @@ test.each(['claude', 'codex'])(
     expect(stack.model.requests.at(-1).history).toMatch(/The task\.[\s\S]*README\.md[\s\S]*second round/);
     expect(stack.events('session.died')).toEqual([]);
 
-    const { projects = {} } = JSON.parse(readFileSync(join(stack.home, '.claude.json'), 'utf8'));
+    const state = harness === 'claude' && CAN_CONFINE ? join(stack.agentHomes()[0], '.claude') : stack.home;
+    const { projects = {} } = JSON.parse(readFileSync(join(state, '.claude.json'), 'utf8'));
     const cost = Math.max(...Object.values(projects).map(({ lastCost }) => lastCost ?? 0));
     // The runner's last reading reaches the dispatcher after the hibernation shows.
     const usage = await until('the usage', async () => {

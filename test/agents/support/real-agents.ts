@@ -1,8 +1,10 @@
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
+import { statePaths } from '../../../libs/runtime/state-paths.ts';
 import { createOrigin } from '../../support/git.ts';
+import { CAN_CONFINE } from '../../support/sandbox.ts';
 import { createStack } from '../../support/stack.ts';
 import { until } from '../../support/until.ts';
 import { startMockModel } from './mock-model.ts';
@@ -46,19 +48,25 @@ export type AgentStack = Awaited<ReturnType<typeof startAgentStack>>;
 
 /** The product with a real agent, on worktrees of a repository that ships permission grants. */
 export async function startAgentStack(harness: string, routing = {}, config = {}) {
+  const stack = await createAgentStack(harness, routing, config);
+  await stack.start();
+  return stack;
+}
+
+/** Not yet started. */
+export async function createAgentStack(harness: string, routing = {}, config = {}) {
   const model = await startMockModel();
   const harnessArgs = { claude: ['--permission-mode', 'default'], codex: ['-a', 'on-request', '-s', 'read-only'] };
   const stack = await createStack({
     env: agentVariables(model.url),
     config: {
       ...config,
-      routing: { defaultHarness: harness, spawnWorkdir: undefined, waitNoticeSeconds: 2, harnessArgs, ...routing },
+      routing: { defaultHarness: harness, spawnWorkdir: undefined, waitNoticeSeconds: 2, harnessArgs, sandbox: { enabled: CAN_CONFINE }, ...routing },
     },
   });
   furnishHome(stack.home, model.url);
   const files = { '.claude/settings.json': JSON.stringify({ permissions: { allow: ['Bash(cat:*)'] } }) };
   const repo = stack.github.createRepo('acme/agents', { cloneUrl: await createOrigin(stack.dir, { files }) });
-  await stack.start();
 
   const name = async (issue) => (await stack.session(issue.ref)).tmuxTarget;
   const screen = async (issue) => stack.tmux.screen(await name(issue));
@@ -80,6 +88,11 @@ export async function startAgentStack(harness: string, routing = {}, config = {}
     ...stack,
     model,
     repo,
+    /** Where the agents of this stack keep `.claude` and `.codex`. */
+    agentHomes(): string[] {
+      const { homes } = statePaths(stack.stateRoot);
+      return CAN_CONFINE ? readdirSync(homes).map((name) => join(homes, name)) : [stack.home];
+    },
     screen,
     sessionIs,
     settled,

@@ -49,7 +49,7 @@ log({
   session,
   resumed: process.argv.includes('--resume'),
 });
-const firstPrompt = readFileSync(0, 'utf8');
+const firstPrompt = process.argv.includes('--') ? argument('--') : readFileSync(0, 'utf8');
 const terminal = new ReadStream(openSync('/dev/tty', 'r'));
 terminal.setRawMode(true).setEncoding('utf8');
 process.stdout.write('\x1b[?2004h');
