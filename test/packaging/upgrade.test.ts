@@ -1,29 +1,12 @@
-import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
 import { hookedRouting } from '../support/agent/hooked-harness.ts';
 import { createOrigin } from '../support/git.ts';
+import { buildRelease } from '../support/release.ts';
 import { createStack } from '../support/stack.ts';
 import { until } from '../support/until.ts';
-
-/** The last release that stored format 1. */
-const RELEASE = 'c3536bf';
-const ROOT = fileURLToPath(new URL('../..', import.meta.url));
-
-async function buildRelease(): Promise<string> {
-  const folder = join(ROOT, '.cache', 'releases', RELEASE);
-  if (!existsSync(folder)) {
-    const draft = `${folder}.new`;
-    rmSync(draft, { recursive: true, force: true });
-    mkdirSync(draft, { recursive: true });
-    await execa('git', ['archive', RELEASE], { cwd: ROOT, buffer: false }).pipe('tar', ['-x', '-C', draft]);
-    await execa('npm', ['ci', '--include=dev', '--no-audit', '--no-fund'], { cwd: draft });
-    renameSync(draft, folder);
-  }
-  return join(folder, 'dist', 'the-loop.js');
-}
 
 test.each(['scripted', 'hooked'])(
   'the live %s agents of the last release are taken over without a restart, and nothing waiting is lost',
