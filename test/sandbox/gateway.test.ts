@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { allowedHostSchema, findAllowed } from '../../libs/sandbox/gateway/address.ts';
 import { elsewhere } from '../../libs/sandbox/gateway/outbound.ts';
+import { listRuns, readPolicy, writePolicy } from '../../libs/sandbox/gateway/policy.ts';
 import { CAN_CONFINE } from '../support/sandbox.ts';
 import { ADMIN_TOKEN, createStack, type Stack } from '../support/stack.ts';
 import { until } from '../support/until.ts';
@@ -125,8 +126,8 @@ describe.skipIf(!CAN_CONFINE)('from a sandbox', () => {
     expect((await run(`curl -sS ${allowed.url}`)).stdout).toBe('');
   });
 
-  test("our verbs work, with the session's own token only", async () => {
-    expect(await run('the-loop comment --body "from inside"')).toMatchObject({ code: 0 });
+  test("our verbs work, in a login shell too, with the session's own token only", async () => {
+    expect(await run(`bash -lc 'the-loop comment --body "from inside"'`)).toMatchObject({ code: 0 });
     expect(issue.posted().at(-1).body).toContain('from inside');
     const list = (token: string) => `curl -sS -H "authorization: Bearer ${token}" "$THE_LOOP_API_URL/api/v1/sessions"`;
     const { stdout } = await run(`${list(ADMIN_TOKEN)}; ${list('$THE_LOOP_SESSION_TOKEN')}`);
@@ -186,6 +187,17 @@ describe.skipIf(!CAN_CONFINE)('from a sandbox', () => {
 
   test('a gateway that is killed is replaced', async () => {
     process.kill(Number(gateways()[0]), 'SIGKILL');
+    expect(await run(`${ASK_MODEL}/v1/messages"`)).toMatchObject({ stdout: 'model' });
+  });
+
+  test('a run that never became an agent is closed, and a living one is not', async () => {
+    await stack.cli(['stop']);
+    const folder = join(stack.stateRoot, 'agents', '.gateway');
+    const [living] = listRuns(folder);
+    mkdirSync(join(folder, 'abandoned', 'door'), { recursive: true });
+    for (const runId of [living, 'abandoned']) writePolicy(folder, runId, { ...readPolicy(folder, living), openedAt: 0 });
+    await stack.start();
+    await until('the run to go', () => !listRuns(folder).includes('abandoned'));
     expect(await run(`${ASK_MODEL}/v1/messages"`)).toMatchObject({ stdout: 'model' });
   });
 

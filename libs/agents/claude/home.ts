@@ -24,6 +24,8 @@ const OWN_HOSTS = ['api.anthropic.com', 'platform.claude.com', 'console.anthropi
 /** Its own variables, but for those that name a place outside, or describe a Claude Code that started us. */
 const OWN_VARIABLE = /^(ANTHROPIC|CLAUDE|DISABLE|ENABLE|MAX|MCP|BASH_DEFAULT|BASH_MAX|API_TIMEOUT)_/;
 const NOT_FOR_INSIDE = /DIR$|_URL$|_FILE|_PORT$|_SOCKET|ENTRYPOINT|SESSION|_PID$/;
+/** Each keeps it from calling a host that is closed. */
+const QUIET = ['CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC', 'CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL'];
 /** These print credentials. */
 const HELPERS = ['apiKeyHelper', 'awsAuthRefresh', 'awsCredentialExport', 'gcpAuthRefresh', 'otelHeadersHelper'];
 /** The rest of its state file is the account, and the history of other projects. */
@@ -85,7 +87,7 @@ export function furnish(home: Home, setup: Setup): void {
   // Every run has the same pid, which names its status file.
   home.files.remove('.claude/sessions');
 
-  home.env.CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC = '1';
+  for (const name of QUIET) home.env[name] = '1';
   for (const [name, value = ''] of Object.entries(own.env)) {
     if (OWN_VARIABLE.test(name) && !NOT_FOR_INSIDE.test(name) && !isSecretName(name))
       home.env[name] = textWithoutSecrets(value);
@@ -118,6 +120,7 @@ function routeModel(home: Home, { settings: { apiKeyHelper }, env, keys }: Own):
   // Its other paths manage the account.
   const model = home.routeModel('ANTHROPIC_BASE_URL', env.ANTHROPIC_BASE_URL || API, { under: '/v1/', headers });
   home.env.ANTHROPIC_BASE_URL = model.url;
+  if (env.ANTHROPIC_CUSTOM_HEADERS) home.env.ANTHROPIC_CUSTOM_HEADERS = '';
   for (const [name, key] of Object.entries(keys)) if (key) home.env[name] = model.standIn(name, key);
   if (typeof apiKeyHelper !== 'string') return {};
   return { apiKeyHelper: `echo ${model.standIn('apiKeyHelper', { argv: ['sh', '-c', apiKeyHelper] })}` };
@@ -142,6 +145,8 @@ function writeState(home: Home, own: Settings, isLoginShared: boolean): void {
   const projects = Object.entries(sectionOf(earlier.projects)).map(([path, each]) => [path, sectionOf(each)] as const);
   const state = {
     ...{ ...earlier, ...preferences, projects: Object.fromEntries(projects), hasCompletedOnboarding: true },
+    // After its first turn it would offer another permission mode, in a dialog.
+    ...{ hasSeenAutoDefaultNudge: true, hasSeenAutoDefaultNotice: true },
     oauthAccount: isLoginShared ? own.oauthAccount : undefined,
     customApiKeyResponses: { approved: [home.env.ANTHROPIC_API_KEY?.slice(KEY_END) ?? []].flat(), rejected: [] },
   };

@@ -13,7 +13,7 @@ const OWN_HOSTS = ['chatgpt.com', 'ab.chatgpt.com', 'auth.openai.com', 'api.open
 const LOGIN_FILE = 'auth.json';
 const MODEL_SETTING = /^\s*(model_providers?|openai_base_url)\s*[.=]/;
 /** Each would call a host that is closed. The operator's own settings win. */
-const QUIET = { check_for_update_on_startup: false, analytics: { enabled: false } };
+const QUIET = { check_for_update_on_startup: false, analytics: { enabled: false }, features: { plugins: false, apps: false }, tui: { show_tooltips: false } };
 
 export const transcripts: Transcripts = {
   at: '.codex/sessions',
@@ -56,14 +56,17 @@ function parseOverride(override: string): Settings {
   }
 }
 
+function storedKey(setup: Setup): string | undefined {
+  return textsOf(readSettings(join(codexFolder(setup), LOGIN_FILE), 'none')).OPENAI_API_KEY;
+}
+
 function readOwn(setup: Setup): { settings: Settings; key: string | undefined } {
   const folder = codexFolder(setup);
   const { overrides } = splitModelArguments([...setup.args, ...setup.extraArgs]);
   const { CODEX_API_KEY, OPENAI_API_KEY } = setup.fullEnv;
-  const stored = textsOf(readSettings(join(folder, LOGIN_FILE), 'none')).OPENAI_API_KEY;
   return {
     settings: overrides.map(parseOverride).reduce(merge, readSettings(join(folder, 'config.toml'))),
-    key: CODEX_API_KEY || stored || OPENAI_API_KEY || undefined,
+    key: CODEX_API_KEY || storedKey(setup) || OPENAI_API_KEY || undefined,
   };
 }
 
@@ -73,14 +76,15 @@ export function findLogin(setup: Setup): Login {
   // Another provider brings its own key.
   if (key || (name !== 'openai' && !sectionOf(sectionOf(settings.model_providers)[name]).requires_openai_auth))
     return 'key';
-  return existsSync(join(codexFolder(setup), LOGIN_FILE)) ? 'browser' : 'none';
+  const isInKeyring = settings.cli_auth_credentials_store === 'keyring';
+  return isInKeyring || existsSync(join(codexFolder(setup), LOGIN_FILE)) ? 'browser' : 'none';
 }
 
 export function furnish(home: Home, setup: Setup): void {
   const folder = codexFolder(setup);
   const { settings: own, key } = readOwn(setup);
   const loginFile = join(folder, LOGIN_FILE);
-  const isShared = home.occasion.shareLogin && Boolean(readSettings(loginFile, 'none').tokens);
+  const isShared = home.occasion.shareLogin && existsSync(loginFile) && !storedKey(setup);
   const usedKey = isShared ? undefined : key;
   const inside = join(home.path, '.codex');
 
@@ -121,7 +125,9 @@ export function furnish(home: Home, setup: Setup): void {
   const sandbox = own.default_permissions ? {} : { sandbox_mode: 'danger-full-access' };
   const defaults = { ...QUIET, ...answered, ...sandbox, sandbox_workspace_write: { network_access: true } };
   const { openai_base_url: given, cli_auth_credentials_store, ...rest } = own;
-  const url = String(given ?? (setup.fullEnv.OPENAI_BASE_URL || (usedKey ? API : '')));
+  // That variable may be meant for another program, so it counts only with the key beside it.
+  const { OPENAI_API_KEY, OPENAI_BASE_URL } = setup.fullEnv;
+  const url = String(given ?? (usedKey ? (usedKey === OPENAI_API_KEY && OPENAI_BASE_URL) || API : ''));
   const model = url ? home.routeModel('openai_base_url', url) : undefined;
   write('config.toml', { ...rest, ...(model && { openai_base_url: model.url }) }, defaults);
 

@@ -1,3 +1,5 @@
+import { maskSecrets } from '../../text/mask-secrets.ts';
+
 export type Settings = Record<string, unknown>;
 
 const SECRET_WORD =
@@ -12,7 +14,6 @@ const URL_LOGIN = /(?<=\w:\/\/)[^\s/@]+@/g;
 /** As in `TOKEN=…`, `--api-key …`, `?key=…` and `Bearer …`. What begins with `$` is looked up later. */
 const INLINE =
   /((?:key|token|secret|password)=["']?|--[\w-]{0,30}(?:key|token|secret|password) ["']?|Bearer )[^\s$"'&*)][^\s"'&)]*/gi;
-const TOKEN_SHAPE = /\b(sk-|gh[pousr]_|[a-z]+_pat_|glpat-|xox[a-z]-|npm_|AKIA|AIza|eyJ)[\w.-]{16,}/g;
 
 export const SECRET_FILE =
   /^(\.?npmrc|\.env(\..*)?|.*\.(env|pem|key)|\.netrc|\.git|.*(credential|secret|token)s?(\.(json|txt|ya?ml|toml))?|auth\.json)$/i;
@@ -43,7 +44,7 @@ export function textsOf(section: unknown): Record<string, string> {
 }
 
 export function textWithoutSecrets(text: string): string {
-  return text.replace(URL_LOGIN, '').replace(INLINE, '$1withheld').replace(TOKEN_SHAPE, 'withheld');
+  return maskSecrets(text.replace(URL_LOGIN, ''), []).replace(INLINE, '$1withheld');
 }
 
 /** An agent's settings, fit for its sandbox. Of the variables that they set, only those in `passEnv` stay. */

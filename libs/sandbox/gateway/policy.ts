@@ -38,6 +38,7 @@ export const runPolicySchema = z.object({
   itemId: z.string(),
   /** A `command` is for setup or teardown. It and a critic end with the runner that started them. */
   purpose: z.enum(['agent', 'shell', 'command', 'critic']),
+  openedAt: z.number().catch(0),
   /** From the config. */
   allowHosts: texts,
   /** Those that the agent's program needs itself. */

@@ -5,7 +5,7 @@ const MOST_TOLD = 10;
 
 /** Tells the ticket of each host that the sandbox refused, once for a session. */
 export function tellRefusedHosts(decision: Decision, hosts: readonly string[]): void {
-  const session: (Decision['openSession'] & { refusedHosts?: string[] }) | undefined = decision.openSession;
+  const session = decision.openSession;
   const told = session?.refusedHosts ?? [];
   const news = [...new Set(hosts)].filter((host) => !told.includes(host)).slice(0, MOST_TOLD - told.length);
   if (!session || news.length === 0) return;

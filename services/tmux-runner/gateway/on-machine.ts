@@ -18,6 +18,7 @@ import {
 } from '../../../libs/sandbox/gateway/policy.ts';
 import { policySchema } from '../../../libs/sandbox/types.ts';
 import { errorText } from '../../../libs/text/error-text.ts';
+import { shellWord } from '../../../libs/text/escape.ts';
 
 // What needs the operator's files and environment. A runner in a container has its host do it.
 
@@ -43,7 +44,7 @@ export const errandSchema = z.discriminatedUnion('kind', [
   aboutHarness.extend({ kind: z.literal('carry-out'), home: z.string(), conversationId: z.string() }),
   aboutHarness.extend({
     kind: z.literal('open-run'),
-    ...{ folder: z.string(), runId: z.string(), home: z.string(), cwd: z.string(), trusted: texts },
+    ...{ folder: z.string(), runId: z.string(), home: z.string(), cwd: z.string(), bin: z.string(), trusted: texts },
     conversationId: z.string().optional(),
     policy: runPolicySchema.pick({ runner: true, itemId: true, purpose: true, verbs: true, routes: true }),
   }),
@@ -78,6 +79,7 @@ async function openRun(
     folder,
     runId,
     cwd,
+    bin,
     trusted,
     conversationId: id,
     policy,
@@ -91,6 +93,9 @@ async function openRun(
   for (const each of [dirname(socket), path]) mkdirSync(each, { recursive: true, mode: 0o700 });
 
   const home = new Home(path, { cwd, trusted, passEnv, ownHome: homeOf(env), shareLogin: sandbox.shareLogin });
+  // Agents run their commands in login shells, and the system's profile resets the PATH.
+  const profile = `export PATH=${shellWord(`${bin}:${setup.fullEnv.PATH}`)}:"$PATH"\n`;
+  for (const name of ['.profile', '.zprofile']) home.files.replace(name, profile);
   furnishPackageSources(home, env);
   linkOwnPaths(home, [...sandbox.readPaths, ...sandbox.writePaths]);
   if (policy.purpose === 'agent' || policy.purpose === 'critic') await furnishAgent(home, settings, harness, env);
@@ -99,7 +104,7 @@ async function openRun(
   const variable = (name: string): string | undefined => setup.fullEnv[name] || setup.fullEnv[name.toUpperCase()];
   const proxies = { http: variable('http_proxy'), https: variable('https_proxy'), except: variable('no_proxy') ?? '' };
   const { models, agentHosts, quietHosts, reads, writes, hidden } = home;
-  writePolicy(folder, runId, { ...policy, allowHosts: sandbox.allowHosts, agentHosts, quietHosts, models, proxies });
+  writePolicy(folder, runId, { ...policy, openedAt: Date.now(), allowHosts: sandbox.allowHosts, agentHosts, quietHosts, models, proxies });
 
   // The sandbox's loopback is its own, for the servers that it starts. An allowed port of the machine's appears there.
   const inside = { http_proxy: GATEWAY_URL, https_proxy: GATEWAY_URL, no_proxy: 'localhost,127.0.0.1,::1' };

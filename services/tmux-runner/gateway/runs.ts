@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { adminUrl } from '../../../libs/runtime/installation.ts';
+import { statePaths } from '../../../libs/runtime/state-paths.ts';
 import { AgentFolder } from '../../../libs/sandbox/agent-files.ts';
 import type { RunPolicy } from '../../../libs/sandbox/gateway/policy.ts';
 import type { Grant } from '../../../libs/sandbox/types.ts';
@@ -61,7 +62,8 @@ export async function openRun(whose: Whose, run: Run): Promise<Grant> {
   const verbs = tokenHash ? { url: verbsUrl(runner), tokenHash } : undefined;
   const policy = { runner: runner.name, itemId, purpose, verbs, routes: ROUTES_FOR[purpose] };
   try {
-    const errand = { ...about, folder: gateway.folder, runId, cwd, trusted, conversationId, policy };
+    const { bin } = statePaths(runner.config().state.root);
+    const errand = { ...about, bin, folder: gateway.folder, runId, cwd, trusted, conversationId, policy };
     const { grant, problem } = await gateway.onMachine({ kind: 'open-run', ...errand });
     if (!grant) throw new Error(problem);
     await gateway.serveRuns();
