@@ -14,7 +14,7 @@ import { admit } from './capacity/admit.ts';
 import { gitRoute, openCheckouts } from './checkout/of-session.ts';
 import { serveCritic } from './gateway/critic.ts';
 import { Gateway } from './gateway/gateway.ts';
-import { serveRoutes } from './gateway/routes.ts';
+import { serveRoutes } from './gateway/upkeep.ts';
 import { answerInspection } from './inspections/answer.ts';
 import { openMountedMachine, openOwnMachine } from './machine/access.ts';
 import type { Runner } from './runner.ts';

@@ -32,7 +32,12 @@ confined("Claude Code works on a long-lived token or a helper's key, and has nei
 
 confined('on a browser login it starts only once that is shared', async () => {
   const { stack, put } = await claudeWithoutKey();
-  const login = { accessToken: TOKEN, refreshToken: 'made-up', expiresAt: Date.now() + 86_400_000, scopes: ['user:inference'] };
+  const login = {
+    accessToken: TOKEN,
+    refreshToken: 'made-up',
+    expiresAt: Date.now() + 86_400_000,
+    scopes: ['user:inference'],
+  };
   put('.credentials.json', { claudeAiOauth: login });
   await stack.start();
   await stack.repo.openIssue({ labels: [LABEL] }).comment('the-loop start');

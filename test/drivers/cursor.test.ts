@@ -8,7 +8,15 @@ import { AGENTS } from '../../libs/agents/registry.ts';
 const runFolder = mkdtempSync(join(tmpdir(), 'loop-cursor-'));
 afterAll(() => rmSync(runFolder, { recursive: true }));
 
-const SETUP = { command: 'agent', args: [], extraArgs: [], env: {}, fullEnv: { HOME: runFolder }, settleSeconds: 0, escapeAt: 'paths' };
+const SETUP = {
+  command: 'agent',
+  args: [],
+  extraArgs: [],
+  env: {},
+  fullEnv: { HOME: runFolder },
+  settleSeconds: 0,
+  escapeAt: 'paths',
+};
 const LAUNCH = { conversationId: 'id', prompt: 'Header\nprivate words', cwd: '/work', runFolder, trusted: ['/work'] };
 const DIALOG = '│ ⚠ Workspace Trust Required │\n│ [a] Trust this workspace │';
 
@@ -21,14 +29,18 @@ test("Cursor is trusted by its flag, unless trust is off or the checkout is a fo
 });
 
 test('its trust dialog is never taken for readiness, however long it stands', async () => {
-  const stateAt = async (screen: string) => (await driver(SETUP).observe({ epoch: 'run', screen: async () => [screen] })).state;
+  const stateAt = async (screen: string) =>
+    (await driver(SETUP).observe({ epoch: 'run', screen: async () => [screen] })).state;
   expect([await stateAt(DIALOG), await stateAt(DIALOG), await stateAt('> ')]).toEqual(['starting', 'starting', 'idle']);
 });
 
 test('as a critic, a refusal is an error whatever its exit code, and a review that quotes one is not', () => {
   expect(oneShot.read(DIALOG).error).toContain('--trust');
   expect(oneShot.read('Please sign in.').error).toBe('it gave no result');
-  expect(oneShot.read(JSON.stringify({ type: 'result', result: DIALOG }))).toMatchObject({ output: DIALOG, error: undefined });
+  expect(oneShot.read(JSON.stringify({ type: 'result', result: DIALOG }))).toMatchObject({
+    output: DIALOG,
+    error: undefined,
+  });
   const trusts = (isConfined: boolean) => oneShot.invoke({ extraArgs: [], isConfined }).args.includes('--trust');
   expect([trusts(true), trusts(false)]).toEqual([true, false]);
 });

@@ -195,7 +195,8 @@ describe.skipIf(!CAN_CONFINE)('from a sandbox', () => {
     const folder = join(stack.stateRoot, 'agents', '.gateway');
     const [living] = listRuns(folder);
     mkdirSync(join(folder, 'abandoned', 'door'), { recursive: true });
-    for (const runId of [living, 'abandoned']) writePolicy(folder, runId, { ...readPolicy(folder, living), openedAt: 0 });
+    for (const runId of [living, 'abandoned'])
+      writePolicy(folder, runId, { ...readPolicy(folder, living), openedAt: 0 });
     await stack.start();
     await until('the run to go', () => !listRuns(folder).includes('abandoned'));
     expect(await run(`${ASK_MODEL}/v1/messages"`)).toMatchObject({ stdout: 'model' });

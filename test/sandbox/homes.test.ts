@@ -32,7 +32,10 @@ function operatorWith(files: Record<string, unknown>, variables = {}) {
     const config = configSchema.parse({ state: { root: join(dir, 'state') }, routing });
     const policy = { runner: 'one', itemId: 'item', purpose: 'agent', routes: [] };
     const errand = { kind: 'open-run', settings: config.routing, harness, folder, runId: 'run', home, cwd, policy };
-    const { grant, problem } = await doErrand(errandSchema.parse({ ...errand, bin: dir, trusted: [cwd], ...more }), env);
+    const { grant, problem } = await doErrand(
+      errandSchema.parse({ ...errand, bin: dir, trusted: [cwd], ...more }),
+      env,
+    );
     async function inside(script: string) {
       const sandbox = sandboxFor(config, undefined, env, {})(config.routing);
       const machine = confinedMachine(localMachine(env), sandbox, policyFor(config.routing, cwd, grant));

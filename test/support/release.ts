@@ -20,4 +20,3 @@ export async function buildRelease(): Promise<string> {
   }
   return join(folder, 'dist', 'the-loop.js');
 }
-

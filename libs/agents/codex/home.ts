@@ -13,7 +13,12 @@ const OWN_HOSTS = ['chatgpt.com', 'ab.chatgpt.com', 'auth.openai.com', 'api.open
 const LOGIN_FILE = 'auth.json';
 const MODEL_SETTING = /^\s*(model_providers?|openai_base_url)\s*[.=]/;
 /** Each would call a host that is closed. The operator's own settings win. */
-const QUIET = { check_for_update_on_startup: false, analytics: { enabled: false }, features: { plugins: false, apps: false }, tui: { show_tooltips: false } };
+const QUIET = {
+  check_for_update_on_startup: false,
+  analytics: { enabled: false },
+  features: { plugins: false, apps: false },
+  tui: { show_tooltips: false },
+};
 
 export const transcripts: Transcripts = {
   at: '.codex/sessions',

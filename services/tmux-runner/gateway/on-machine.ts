@@ -104,7 +104,15 @@ async function openRun(
   const variable = (name: string): string | undefined => setup.fullEnv[name] || setup.fullEnv[name.toUpperCase()];
   const proxies = { http: variable('http_proxy'), https: variable('https_proxy'), except: variable('no_proxy') ?? '' };
   const { models, agentHosts, quietHosts, reads, writes, hidden } = home;
-  writePolicy(folder, runId, { ...policy, openedAt: Date.now(), allowHosts: sandbox.allowHosts, agentHosts, quietHosts, models, proxies });
+  writePolicy(folder, runId, {
+    ...policy,
+    openedAt: Date.now(),
+    allowHosts: sandbox.allowHosts,
+    agentHosts,
+    quietHosts,
+    models,
+    proxies,
+  });
 
   // The sandbox's loopback is its own, for the servers that it starts. An allowed port of the machine's appears there.
   const inside = { http_proxy: GATEWAY_URL, https_proxy: GATEWAY_URL, no_proxy: 'localhost,127.0.0.1,::1' };

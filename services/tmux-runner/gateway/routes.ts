@@ -2,12 +2,7 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import { json } from 'node:stream/consumers';
 import { auditEvent } from '../../../libs/event-log/audit-event.ts';
 import { formatRef } from '../../../libs/platform/refs.ts';
-import {
-  RUN_HEADER,
-  type RunPolicy,
-  readPolicy,
-  refusalSchema,
-} from '../../../libs/sandbox/gateway/policy.ts';
+import { RUN_HEADER, type RunPolicy, readPolicy, refusalSchema } from '../../../libs/sandbox/gateway/policy.ts';
 import { errorText } from '../../../libs/text/error-text.ts';
 import type { Runner } from '../runner.ts';
 

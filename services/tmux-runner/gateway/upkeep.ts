@@ -83,6 +83,7 @@ async function closeAbandoned(runner: Runner): Promise<void> {
     const state = await store.sessions.get(itemId);
     if (state && agentOf(state)?.epoch === runId) continue;
     const live = await tmux.run('list-panes -a -f "#{==:#{pane_dead},0}" -F "#{@epoch}"');
-    if (live.outcome === 'no-server' || (live.outcome === 'ok' && !live.lines.includes(runId))) removeRun(runner, runId);
+    if (live.outcome === 'no-server' || (live.outcome === 'ok' && !live.lines.includes(runId)))
+      removeRun(runner, runId);
   }
 }

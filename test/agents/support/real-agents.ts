@@ -61,7 +61,14 @@ export async function createAgentStack(harness: string, routing = {}, config = {
     env: agentVariables(model.url),
     config: {
       ...config,
-      routing: { defaultHarness: harness, spawnWorkdir: undefined, waitNoticeSeconds: 2, harnessArgs, sandbox: { enabled: CAN_CONFINE }, ...routing },
+      routing: {
+        defaultHarness: harness,
+        spawnWorkdir: undefined,
+        waitNoticeSeconds: 2,
+        harnessArgs,
+        sandbox: { enabled: CAN_CONFINE },
+        ...routing,
+      },
     },
   });
   furnishHome(stack.home, model.url);
