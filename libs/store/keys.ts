@@ -61,6 +61,8 @@ export const keys = {
   totals: key('totals'),
   /** Sorted set: where a process differs from its config file, scored by when that lapses. */
   configWarnings: key('config-warnings'),
+  /** Sorted set: a permission that a platform has refused, in words, scored by when that lapses. */
+  lackingPermissions: key('lacking-permissions'),
   /** When a platform's rate limit ends. It expires then. */
   pause: (platform: string): string => key(`${platform}:pause`),
   /** How many of its limits that named no time came in a row. */

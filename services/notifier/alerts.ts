@@ -4,6 +4,7 @@ import { chatWebhookUrl } from '../../libs/config/secrets.ts';
 import type { Alert } from '../../libs/domain/notice.ts';
 import { auditEvent } from '../../libs/event-log/audit-event.ts';
 import { backoffMs, type Consumer, DONE } from '../../libs/queue/consume.ts';
+import { fetchOutside } from '../../libs/runtime/fetch.ts';
 import type { ServiceContext } from '../../libs/runtime/service.ts';
 
 const ATTEMPTS = 5;
@@ -70,14 +71,17 @@ async function postToChat(url: string, text: string): Promise<ChatResult> {
     return { outcome: 'refused', error };
   }
   try {
-    const { ok, status, headers, body } = await fetch(url, {
+    const response = await fetchOutside(url, {
       method: 'POST',
       headers: { 'content-type': 'application/json' },
       body: JSON.stringify({ text }),
       redirect: 'manual',
       signal: AbortSignal.timeout(TIMEOUT_MS),
     });
-    await body?.cancel();
+    const { ok, status, headers } = response;
+    // Slack calls its "ok" HTML, so only the words tell it from a proxy's sign-in page.
+    if (/^\s*<(!doctype|html)/i.test(await response.text()) && ok)
+      return { outcome: 'unavailable', error: 'a web page answered in place of the chat webhook', waitMs: 0 };
     if (ok) return { outcome: 'posted' };
     const error = `the chat webhook answered ${status}`;
     if (status !== 429 && status < 500) return { outcome: 'refused', error };

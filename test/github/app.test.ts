@@ -9,12 +9,14 @@ const OWNERS = ['acme', 'other'];
 
 /** An Enterprise Server's App endpoints, in front of the stand-in. A token sees only its own owner. */
 async function setUpApp(key = pem.replaceAll('\n', '\\n')) {
+  /** Whose installation has the repository `acme/shop`. */
+  const shop = { owner: 'acme' };
   const tokens = { valid: new Map(), minted: 0, lifetimeMs: 3_600_000 };
   const origin = await serve(async ({ method, url, headers }, body) => {
     const path = url.replace('/api/v3', '');
     if (path.startsWith('/app/installations?')) return [200, [{ id: 2 }, { id: 1 }]];
     if (path.endsWith('/installation')) {
-      const id = OWNERS.indexOf(path.split('/')[2]) + 1;
+      const id = OWNERS.indexOf(path.startsWith('/repos/acme/shop/') ? shop.owner : path.split('/')[2]) + 1;
       return id ? [200, { id }] : [404, { message: 'Not Found' }];
     }
     if (path.endsWith('/access_tokens')) {
@@ -24,7 +26,7 @@ async function setUpApp(key = pem.replaceAll('\n', '\\n')) {
     }
     const owner = tokens.valid.get(headers.authorization.split(' ')[1]);
     if (!owner) return [401, { message: 'Bad credentials' }];
-    if (owner !== 'acme') return [404, { message: 'Not Found' }];
+    if (owner !== (path.startsWith('/repos/acme/site') ? 'acme' : shop.owner)) return [404, { message: 'Not Found' }];
     const answer = await fetch(scene.github.url + path, {
       method,
       body: body || undefined,
@@ -35,7 +37,7 @@ async function setUpApp(key = pem.replaceAll('\n', '\\n')) {
   const github = { api: { baseUrl: `${origin}/api/v3` }, app: { id: 7 } };
   const scene = await setUp({ github, env: { THE_LOOP_GH_APP_PRIVATE_KEY: key } });
   const target = { owner: 'acme', repo: 'shop', issue_number: scene.issue.number };
-  return { ...scene, tokens, target, client: new GitHubClient(scene.context).octokit };
+  return { ...scene, shop, tokens, target, client: new GitHubClient(scene.context).octokit };
 }
 
 test('fetches and posts go on when the token has expired', async () => {
@@ -64,6 +66,17 @@ test('a link that names a repository by id finds its installation', async () => 
   const { client } = await setUpApp();
   const { data } = await client.repos.get({ owner: 'acme', repo: 'shop' });
   expect((await client.request(`GET /repositories/${data.id}`)).data.full_name).toBe('acme/shop');
+});
+
+test("a repository that passes to another owner takes that one's installation, and its old neighbours do not", async () => {
+  const { client, shop, github, tokens, target, context } = await setUpApp();
+  github.createRepo('acme/site');
+  const gitToken = () => context.platforms.codeHost({ provider: 'github' }).git.token(target);
+  await Promise.all([client.issues.get(target), gitToken()]);
+  shop.owner = 'other';
+  expect((await client.issues.get(target)).status).toBe(200);
+  expect((await client.repos.get({ owner: 'acme', repo: 'site' })).status).toBe(200);
+  expect(tokens.valid.get(await gitToken())).toBe('other');
 });
 
 test('a missing installation is named', async () => {

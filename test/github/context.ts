@@ -71,11 +71,12 @@ export function useContexts() {
   };
 }
 
-/** A loopback server for one test. `answer` gives `[status, json, headers]`. */
+/** A loopback server for one test. `answer` gives `[status, json or bytes, headers]`. */
 export async function serve(answer) {
   const server = createServer(async (request, response) => {
     const [status, json, headers] = await answer(request, await text(request));
-    response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(json));
+    response.writeHead(status, { 'content-type': 'application/json', ...headers });
+    response.end(Buffer.isBuffer(json) ? json : JSON.stringify(json));
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void server.close().closeAllConnections());

@@ -1,10 +1,13 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { failureOf } from '../../libs/platform/errors.ts';
 import { consumeOnce } from '../../libs/queue/consume.ts';
+import { SHARED_KEY } from '../../libs/queue/lanes.ts';
 import { readLackingPermissions } from '../../libs/store/permissions.ts';
+import { alertsConsumer } from '../../services/notifier/alerts.ts';
 import { noticesConsumer } from '../../services/notifier/notices.ts';
 import { LABEL } from '../dispatcher/scene.ts';
 import { until } from '../support/until.ts';
+import { serve } from './context.ts';
 import { useDesks } from './desk.ts';
 
 const newDesk = useDesks();
@@ -187,6 +190,16 @@ test.each([
   expect(await events('notice.failed')).toMatchObject([
     { will_retry: true, error: expect.stringMatching(/^GitHub[^<{\n]+$/) },
   ]);
+});
+
+test('a chat notification that gets a sign-in page is tried again', async () => {
+  const replies = [PAGE, 'ok'];
+  const { context, append, issue } = await newDesk({ routing: { retryDelaySeconds: 0 } });
+  const url = await serve(() => [200, Buffer.from(replies.shift()), { 'content-type': 'text/html' }]);
+  context.config().notifications.webhook.url = url;
+  await append('alerts', SHARED_KEY, { event: 'session-died', ref: issue.ref, url: issue.url });
+  await until('the post', async () => (await consumeOnce(context, alertsConsumer(context), SHARED_KEY)) === 'done');
+  expect(replies).toEqual([]);
 });
 
 test('no reading takes a page or half of a reply for an answer', async () => {

@@ -4,7 +4,7 @@ import { giteaToken } from '../../config/secrets.ts';
 import { peopleOn } from '../../config/settings.ts';
 import { type Finding, failed, passed, warned } from '../../domain/finding.ts';
 import { errorText } from '../../text/error-text.ts';
-import { ifThere, statusOf } from '../errors.ts';
+import { ifAllowed, ifThere, statusOf } from '../errors.ts';
 import { checkAccount, type PlatformSetup, polledRepositories, type WatchedRepository } from '../setup.ts';
 import { type GiteaApi, giteaApi } from './api.ts';
 
@@ -66,6 +66,8 @@ async function checkRepository(
   const [access, labelled] = [`access gitea:${repository}`, `label gitea:${repository}`];
   try {
     const { archived } = await api.get(`/repos/${repository}`, z.object({ archived: z.boolean() }));
+    // A token's scope for issues is apart from that for repositories.
+    await ifThere(api.fetch('GET', `/repos/${repository}/issues?limit=1`));
     return [
       archived
         ? failed(access, 'it is archived, so nothing can be posted', 'unarchive it')
@@ -82,6 +84,6 @@ async function checkRepository(
 /** An organisation's labels hold in all of its repositories. */
 async function hasLabel(api: GiteaApi, repository: string, label: string): Promise<boolean> {
   const own = await api.all(`/repos/${repository}/labels`, labelSchema);
-  const shared = (await ifThere(api.all(`/orgs/${repository.split('/')[0]}/labels`, labelSchema))) ?? [];
+  const shared = (await ifAllowed(api.all(`/orgs/${repository.split('/')[0]}/labels`, labelSchema))) ?? [];
   return [...own, ...shared].some(({ name }) => name.toLowerCase() === label.toLowerCase());
 }

@@ -18,6 +18,7 @@ import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { VERSION } from '../../../libs/runtime/version.ts';
 import { readConfigWarnings } from '../../../libs/store/config-warnings.ts';
 import { listDamaged } from '../../../libs/store/damage.ts';
+import { readLackingPermissions } from '../../../libs/store/permissions.ts';
 import { listRunners } from '../../../libs/store/runners.ts';
 import { ifUnreadable } from '../../../libs/store/table.ts';
 import { type Api, counted, reads } from '../api.ts';
@@ -60,7 +61,11 @@ export function statusRoutes(api: Api, context: ServiceContext): void {
 }
 
 async function readWarnings({ store, config }: ServiceContext): Promise<string[]> {
-  const warnings = [...(await readConfigWarnings(store)), ...(await store.durabilityProblems())];
+  const warnings = [
+    ...(await readConfigWarnings(store)),
+    ...(await store.durabilityProblems()),
+    ...(await readLackingPermissions(store)),
+  ];
   for (const [itemId, { degraded }] of await readStates(store, await store.records.ids('open'))) {
     const known = degraded && (await knownItem(store, itemId).catch(ifUnreadable(undefined)));
     if (known) warnings.push(`${known.ref}: ${degraded}`);

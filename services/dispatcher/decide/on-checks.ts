@@ -32,7 +32,8 @@ export function onChecks(decision: Decision, event: ChecksEvent): void {
       origin,
       writtenAt,
     });
-    feedback.standing = [...(feedback.standing ?? []), { messageId: id, about }].slice(-REMEMBERED_MESSAGES);
+    if (about.length > 0)
+      feedback.standing = [...(feedback.standing ?? []), { messageId: id, about }].slice(-REMEMBERED_MESSAGES);
   };
 
   if (event.merge === 'conflict' && !feedback.conflict) {
@@ -55,7 +56,8 @@ export function onChecks(decision: Decision, event: ChecksEvent): void {
   const checks = failures.map(({ name }) => cleanText(name).text);
   decision.log('ci.failed', { pull_request, checks, round: feedback.rounds });
   const heading = `${isRound ? 'Failed checks on' : 'Checks hold up'} ${pull_request} at ${event.sha.slice(0, 7)}`;
-  tell(heading, failures.map(describe).join('\n\n'), ids);
+  // An obstacle is told only once, so a message with one is never withdrawn.
+  tell(heading, failures.map(describe).join('\n\n'), failures.some(({ isObstacle }) => isObstacle) ? [] : ids);
 }
 
 /** A message may wait for hours behind a pause or a long turn, while a push or a re-run mends what it reports. */

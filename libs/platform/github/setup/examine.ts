@@ -11,6 +11,7 @@ import { runProgram } from '../../../machine/programs.ts';
 import { errorText } from '../../../text/error-text.ts';
 import { checkAccount, type Person, polledRepositories, type WatchedRepository } from '../../setup.ts';
 import { readAppKey } from '../app.ts';
+import { describeLack, PERMISSIONS } from '../permissions.ts';
 import { connect, findLabel, labelFix, ownerAndRepo, repositoryOfRemote, statusOf } from './access.ts';
 
 type Reach = (repository: string) => Promise<Octokit>;
@@ -102,6 +103,7 @@ async function checkRepository(
       data.archived
         ? failed(access, 'it is archived, so nothing can be posted', 'unarchive it')
         : passed(access, `the ${isApp ? 'App' : 'token'} can read it`),
+      ...(await checkPermissions(github, data.full_name, data.default_branch)),
       await checkPush(config, repository, url),
       hasLabel
         ? passed(labelled, `"${label}" exists`)
@@ -112,6 +114,33 @@ async function checkRepository(
     const fix = `check the name, and ${grant} read and write access to its issues and pull requests`;
     return [failed(access, errorText(thrown), fix)];
   }
+}
+
+/** Nothing tells a token's permissions but trying them. A finding for each that it lacks. */
+async function checkPermissions(github: Octokit, repository: string, branch: string): Promise<Finding[]> {
+  const probes = [
+    [PERMISSIONS.issues, '/issues', failed],
+    [PERMISSIONS.pulls, '/pulls', failed],
+    [PERMISSIONS.contents, '/contents/', warned],
+    [PERMISSIONS.checks, `/commits/${encodeURIComponent(branch)}/check-runs`, warned],
+    [PERMISSIONS.statuses, `/commits/${encodeURIComponent(branch)}/status`, warned],
+    [PERMISSIONS.actions, '/actions/runs', warned],
+  ] as const;
+  const check = `permission ${repository}`;
+  const findings: Finding[] = [];
+  for (const [permission, path, report] of probes) {
+    await github.request(`GET /repos/${repository}${path}`, { per_page: 1 }).catch((thrown: unknown) => {
+      const { detail, fix } = describeLack(repository, permission, 'read');
+      const status = statusOf(thrown) ?? 500;
+      // The other refusals come from an empty repository, or a feature that is turned off.
+      if (status === 403 && !/rate limit/i.test(errorText(thrown))) findings.push(report(check, detail, fix));
+      else if (![404, 409, 410, 422].includes(status))
+        findings.push(
+          warned(check, `${permission.name} was not checked: ${errorText(thrown)}`, 'run this again later'),
+        );
+    });
+  }
+  return findings;
 }
 
 const UNATTENDED = {

@@ -2,7 +2,9 @@ import type { World } from '../model.ts';
 
 export function userJson(world: World, login: string) {
   const isBot = login.endsWith('[bot]');
-  const { id, nodeId } = world.identityOf(isBot ? 'BOT' : 'U', login);
+  const { id: serial, nodeId } = world.identityOf(isBot ? 'BOT' : 'U', login);
+  // An account's id still fits in GraphQL's 32 bits.
+  const id = serial % 1_000_000_000;
   const url = `${world.url}/users/${encodeURIComponent(login)}`;
   return {
     login,
