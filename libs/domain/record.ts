@@ -29,7 +29,7 @@ const closingSchema = z.object({
   tmux: z.enum(['keep', 'kill']).optional(),
   /** Overrides `routing.workspace.keepCheckoutOnClose`. `remove` deletes unsaved work too. */
   checkout: z.enum(['keep', 'remove-if-saved', 'remove']).optional(),
-  /** Names the comment or request that asked for a removal, so that it is carried out once even if Redis forgets. */
+  /** The address of the comment that asked for a removal. */
   cause: z.string().optional(),
   /** The runner answers this request with a `CloseReport`. */
   requestId: z.string().optional(),
@@ -72,6 +72,8 @@ const wantedSessionSchema = z.object({
   startReview: z.object({ id: z.string(), rest: z.array(threadEntrySchema) }).optional(),
   /** The last known state of the title, the description and, by node id, the latest comments. */
   versions: z.record(z.string(), versionSchema).optional(),
+  /** The new texts of those that were edited while the thread was being read, until the briefing has them. */
+  earlyEdits: z.record(z.string(), z.string()).optional(),
   /** What the session before this one left unread, until the briefing shows whether it is told after all. */
   leftOver: z.array(messageTraceSchema).optional(),
   /** Digests of the comments that an upgrade has sent again, which their authors may repost too. */

@@ -17,6 +17,8 @@ const signalsSchema = z.object({
   hasBackgroundWork: z.boolean().optional(),
   /** The latest message ids that the agent confirmed. */
   receipts: z.array(z.string()),
+  /** Traces of what it has posted past us. */
+  ownPosts: z.array(z.string()).optional(),
   transcript: z.string().optional(),
   /** The folder that its shell is in. */
   cwd: z.string().optional(),

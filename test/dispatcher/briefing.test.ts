@@ -76,3 +76,16 @@ test('no comment of a long thread is told again when its event comes late', () =
   expect(item.brief(many.map((each) => listed(each))).thread).toHaveLength(151);
   expect(item.play(...many).texts()).toEqual([]);
 });
+
+test('what is edited while the thread is being read is briefed as it stands now', () => {
+  const start = comment(10, 'the-loop start\nOn the live server.');
+  const item = scene().play(
+    start,
+    { ...start, type: 'comment-edit', author: start.actor, body: 'On the test server.', at: 11_000 },
+    { ...start, type: 'ticket-edit', parts: ['description'], ticket: { ...start.ticket, body: 'New' }, at: 12_000 },
+  );
+  expect([item.brief([]), item.texts()]).toMatchObject([
+    { body: 'New', thread: [{ text: 'On the test server.' }] },
+    [],
+  ]);
+});

@@ -64,3 +64,21 @@ test('a signal that the program lacks is named in status', async () => {
   await until('the gap to be noticed', async () => (await stack.session(issue.ref)).degraded);
   expect((await stack.cli(['status'])).stderr).toContain(`${issue.ref}: Claude Code keeps no status file`);
 });
+
+test('what the agent itself posted with gh does not come back to it', async () => {
+  const issue = await stack.startIssue({}, repo);
+  const words = 'I have "fixed" the totals, and pushed.';
+  const { comment, delivery } = await issue.comment('Done', { webhook: false });
+  const tool = {
+    tool_input: { command: `gh issue comment 1 --body '${words}'` },
+    tool_response: { stdout: `${comment.url}\n` },
+  };
+  await issue.comment(`AGENT-TOOL${JSON.stringify(tool)}`);
+  await until('the turn', () => stack.events('dispatch.succeeded', { work_item: issue.ref })[1]);
+  await issue.comment(words);
+  await stack.github.deliver(delivery);
+  await issue.comment('fixed');
+  await until('the last comment', () => stack.events('dispatch.succeeded', { work_item: issue.ref })[2]);
+  expect(stack.events('dispatch.dropped', { work_item: issue.ref, reason: 'self-authored' })).toHaveLength(2);
+  expect(stack.agents.text(issue.ref)).not.toContain('Done');
+});

@@ -4,6 +4,7 @@ import type { Signals } from '../../domain/session-state.ts';
 import { AgentFolder } from '../../sandbox/agent-files.ts';
 import { messageIdsIn } from '../../text/marker.ts';
 import type { HookNews } from '../types.ts';
+import { withOwnPost } from './own-posts.ts';
 import { SPOOL_FOLDER } from './script.ts';
 
 /** An agent's word for an error, such as `authentication_failed`. It is posted, so no free text passes. */
@@ -29,6 +30,8 @@ const payloadSchema = z.object({
   source: optionalText,
   prompt: optionalText,
   notification_type: optionalText,
+  tool_input: z.object({ command: z.string() }).catch({ command: '' }),
+  tool_response: z.union([z.string(), z.object({ stdout: z.string() }).transform(({ stdout }) => stdout)]).catch(''),
   error: errorKindSchema,
   background_tasks: z.array(z.unknown()).catch([]),
   session_crons: z.array(z.unknown()).catch([]),
@@ -67,8 +70,10 @@ function withRecord(before: Signals | undefined, record: HookRecord): Signals {
       return { ...signals, turn: 'running', turnError: undefined, receipts: receipts.slice(-REMEMBERED_RECEIPTS) };
     }
     case 'PreToolUse':
-    case 'PostToolUse':
-      return { ...signals, turn: 'running', limitedAt: undefined };
+    case 'PostToolUse': {
+      const ownPosts = withOwnPost(signals.ownPosts, record.tool_input.command, record.tool_response);
+      return { ...signals, turn: 'running', limitedAt: undefined, ownPosts };
+    }
     case 'PermissionRequest':
       return { ...signals, turn: 'dialog' };
     case 'Notification':

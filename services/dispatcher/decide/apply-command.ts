@@ -81,7 +81,12 @@ function run(decision: Decision, command: ControlCommand, trigger: Trigger, said
       return { effect: 'stopped' };
     case 'cleanup':
       if (!decision.record.session) return { effect: 'noop' };
-      closeSession(decision, decision.record.session, { reason: 'cleanup', tmux: 'kill', checkout: 'remove' });
+      closeSession(decision, decision.record.session, {
+        reason: 'cleanup',
+        tmux: 'kill',
+        checkout: 'remove',
+        cause: trigger.comment?.url,
+      });
       whenWalking(decision, (walked) => step(decision, walked, { type: 'cleanup', at: decision.circumstances.now }));
       return { effect: 'cleaned' };
   }

@@ -39,20 +39,16 @@ export function onCommentEdit(decision: Decision, event: CommentEdit): void {
   }
   const isIt = (message: Message): boolean => message.kind === 'comment' && message.comment?.nodeId === comment.nodeId;
   const isGone = !text.trim();
-  const edited = <Said extends { text: string }>(said: Said): Said => ({
-    ...said,
-    text: text + splitQuotes(said.text).quotes,
-  });
-  if (briefing && briefed) {
-    const thread = briefing.thread.flatMap((entry) => (entry !== briefed ? entry : isGone ? [] : edited(entry)));
-    decision.effects.push({ type: 'briefing', briefing: { ...briefing, thread } });
-  }
+  if (briefing && briefed)
+    decision.effects.push({ type: 'briefing', briefing: withEdits(briefing, { [comment.nodeId]: text }) });
   record.givenUp = record.givenUp.flatMap((giveUp) =>
-    !isIt(giveUp.message) ? giveUp : isGone ? [] : { ...giveUp, message: edited(giveUp.message) },
+    !isIt(giveUp.message) ? giveUp : isGone ? [] : { ...giveUp, message: edited(giveUp.message, text) },
   );
   const unsent = waiting.slice(sent).findLast(isIt);
   if (unsent) {
-    revise(decision, session, { ...edited(unsent), isDeleted: isGone || undefined });
+    revise(decision, session, { ...edited(unsent, text), isDeleted: isGone || undefined });
+  } else if (!session.briefed && session.told.includes(comment.nodeId)) {
+    session.earlyEdits = { ...session.earlyEdits, [comment.nodeId]: text };
   } else if (briefed && isBriefingUnsent) {
     revise(decision, session, waiting[0]);
   } else if (isGone || actor?.isBot || record.givenUp.some(({ message }) => isIt(message))) {
@@ -83,8 +79,9 @@ export function onTicketEdit(decision: Decision, event: TicketEdit): void {
       decision.log('dispatch.dropped', { reason: reason ?? 'not-resent' });
       continue;
     }
-    briefing &&= { ...briefing, [field]: text };
-    if (isBriefingUnsent || refusesForBacklog(decision, session, event.item)) continue;
+    briefing &&= withEdits(briefing, { [part]: text });
+    if (!session.briefed) session.earlyEdits = { ...session.earlyEdits, [part]: text };
+    if (!session.briefed || isBriefingUnsent || refusesForBacklog(decision, session, event.item)) continue;
     const heading = `Edited: the ticket's ${part}, by ${actor?.login}. ${NO_COMMAND}`;
     const place = placeOf(event.item);
     send(decision, session, { kind: 'comment', heading, text, author: actor, place, origin, writtenAt });
@@ -92,6 +89,19 @@ export function onTicketEdit(decision: Decision, event: TicketEdit): void {
   if (!briefing || briefing === circumstances.told?.briefing) return;
   decision.effects.push({ type: 'briefing', briefing });
   if (isBriefingUnsent) revise(decision, session, waiting[0]);
+}
+
+/** `edits` are by node id or part of the ticket. An empty comment is gone. */
+export function withEdits(briefing: Briefing, edits: Record<string, string> = {}): Briefing {
+  const thread = briefing.thread.flatMap((entry) => {
+    const text = edits[entry.nodeId ?? ''];
+    return text === undefined ? entry : text.trim() ? edited(entry, text) : [];
+  });
+  return { ...briefing, title: edits.title ?? briefing.title, body: edits.description ?? briefing.body, thread };
+}
+
+function edited<Said extends { text: string }>(said: Said, text: string): Said {
+  return { ...said, text: text + splitQuotes(said.text).quotes };
 }
 
 /** An outsider's edit is remembered too, so that a poll which cannot tell who made it does not bring it again. */

@@ -5,6 +5,7 @@ import { formatRef } from '../../../libs/platform/refs.ts';
 import { agentsWords, isMarked } from '../../../libs/text/marker.ts';
 import { visibleText } from '../../../libs/text/visible-text.ts';
 import type { Decision } from './decision.ts';
+import { withEdits } from './on-edit.ts';
 import { orderingId, precedes } from './ordering.ts';
 import { processBriefing } from './process/on-harness-config.ts';
 import { commentHeading, isVerdict, withQuotes } from './remarks.ts';
@@ -73,7 +74,11 @@ export function onThread(decision: Decision, { start, comments, error }: ThreadE
   session.startReview = undefined;
   session.told = thread.flatMap(({ nodeId }) => nodeId ?? []);
   record.refusedBeforeStart = [];
-  decision.effects.push({ type: 'briefing', briefing: { ...start.briefing, thread, gap } });
+  decision.effects.push({
+    type: 'briefing',
+    briefing: withEdits({ ...start.briefing, thread, gap }, session.earlyEdits),
+  });
+  session.earlyEdits = undefined;
   decision.reconcile();
 }
 

@@ -7,6 +7,7 @@ import {
   acknowledge,
   begin,
   countThatFit,
+  dropWithdrawn,
   givesReceipts,
   hasReceipt,
   newBatch,
@@ -30,6 +31,8 @@ export function deliver(draft: Draft, state: ReachableState, live: Live): Next {
   const { observation } = live;
   if (state.batch) return follow(draft, state, live, state.batch);
 
+  // What the agent's hooks have just said can withdraw a message.
+  if (dropWithdrawn(draft)) return 'reread';
   const [head] = deliverable(draft);
   const limit = state.phase === 'running' && state.doing.name === 'usage-limited' ? state.doing : undefined;
   if (limit && observation.state === 'idle' && draft.wanted.status === 'active') {

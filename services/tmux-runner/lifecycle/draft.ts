@@ -1,3 +1,4 @@
+import { isOwnPost } from '../../../libs/agents/hooks/own-posts.ts';
 import { isAuthorized } from '../../../libs/domain/hearing.ts';
 import type { RunnerOutcome } from '../../../libs/domain/inbox/runner-events.ts';
 import type { Message } from '../../../libs/domain/message.ts';
@@ -59,7 +60,7 @@ export function take(draft: AnyDraft, count: number): Message[] {
 }
 
 /** The waiting messages, up to the first that is held by a pause or withdrawn. */
-export function deliverable(situation: Situation): readonly Message[] {
+export function deliverable(situation: AnyDraft): readonly Message[] {
   const { waiting, wanted } = situation;
   const { heldAfter = Number.POSITIVE_INFINITY } = wanted;
   const end = waiting.findIndex((message) => message.ordinal > heldAfter || whyWithdrawn(situation, message));
@@ -68,10 +69,12 @@ export function deliverable(situation: Situation): readonly Message[] {
 
 /** Why a waiting message must not be delivered after all. */
 export function whyWithdrawn(
-  { wanted, settings }: Situation,
-  { id, author, isDeleted }: Message,
-): 'dropped-by-operator' | 'ci-outdated' | 'deleted' | 'unauthorized-actor' | undefined {
+  { wanted, settings, state }: AnyDraft,
+  message: Message,
+): 'self-authored' | 'dropped-by-operator' | 'ci-outdated' | 'deleted' | 'unauthorized-actor' | undefined {
+  const { id, author, isDeleted } = message;
   if (isDeleted) return 'deleted';
+  if (isOwnPost(agentOf(state)?.signals?.ownPosts, message)) return 'self-authored';
   if (wanted.dropped?.includes(id)) return 'dropped-by-operator';
   if (wanted.outdated?.includes(id)) return 'ci-outdated';
   return author && !isAuthorized(author, settings.authorizedUsers) ? 'unauthorized-actor' : undefined;

@@ -13,6 +13,8 @@ export interface AgentEnvironment {
   runFolder(epoch: string): string;
   /** A work item's own HOME, which outlasts its agent's runs. */
   home(itemId: string): string;
+  /** Exists once that request to remove a checkout has been carried out. */
+  removalMark(request: string): string;
   variables(ref: string, token: string): Record<string, string>;
 }
 
@@ -28,6 +30,10 @@ export function withheldVariables(config: Config): string[] {
   return [...secretVariableNames(config), ...tokens, ...NOT_INHERITED];
 }
 
+function nameFor(text: string): string {
+  return createHash('sha256').update(text).digest('hex').slice(0, 16);
+}
+
 export function prepareAgentEnvironment(config: Config, env: NodeJS.ProcessEnv): AgentEnvironment {
   const paths = statePaths(config.state.root);
   const withheld = new Set(withheldVariables(config));
@@ -39,7 +45,8 @@ export function prepareAgentEnvironment(config: Config, env: NodeJS.ProcessEnv):
   return {
     inherited,
     runFolder: (epoch) => join(paths.sessions, epoch),
-    home: (itemId) => join(paths.homes, createHash('sha256').update(itemId).digest('hex').slice(0, 16)),
+    home: (itemId) => join(paths.homes, nameFor(itemId)),
+    removalMark: (request) => join(paths.sessions, '.removals', nameFor(request)),
     variables: (ref, token) => ({
       THE_LOOP_WORK_ITEM: ref,
       THE_LOOP_SESSION_TOKEN: token,

@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { mkdir } from 'node:fs/promises';
 import { isBeating } from '../../../libs/domain/heartbeat.ts';
 import { ownerOf } from '../checkout/of-session.ts';
 import { mailboxOf, openMail, pasteBatch, readsLines, submitBatch } from '../delivery/send.ts';
@@ -37,12 +39,16 @@ const ACTIONS: { [Kind in ActionKind]: (pass: Pass, action: Action<Kind>) => Pro
   'post-mail': async (pass, action) => mailboxOf(pass, action)?.post(action.text),
   'withdraw-mail': async (pass, action) => mailboxOf(pass, action)?.withdraw() ?? 'too-late',
   'end-agent': ({ runner, settings }, { ours }) => endAgent(runner, ours, settings.tmux.harnessKillGraceSeconds),
-  async 'clear-away'(pass, { ours, session, remove }) {
+  async 'clear-away'(pass, { ours, session, remove: asked }) {
     const { runner, record, state } = pass;
     const cleared = ours && session === 'kill' ? await clearSession(runner.tmux, ours) : undefined;
+    const mark = asked && !asked.force ? undefined : removalMark(pass, asked !== undefined);
+    const remove = mark && existsSync(mark) ? undefined : asked;
     const removal =
       remove &&
       (await runner.checkouts.remove(await ownerOf(pass, record.item, state.home), remove.checkout.path, remove));
+    // A full disk must not keep a cleanup from finishing.
+    if (mark && removal?.outcome !== 'failed') await mkdir(mark, { recursive: true }).catch(() => {});
     return { ...cleared, removal, traces: await readTraces(pass) };
   },
   async 'call-runner'({ runner: { store, lanes }, itemId }, { runner }) {
@@ -56,4 +62,13 @@ const ACTIONS: { [Kind in ActionKind]: (pass: Pass, action: Action<Kind>) => Pro
 /** Does what a step asked for, and decides nothing. */
 export async function carryOut<Kind extends ActionKind>(pass: Pass, action: Action<Kind>): Promise<Observed> {
   return { ...(action as Action), result: await ACTIONS[action.kind](pass, action) } as Observed;
+}
+
+/** A cleanup or reset is carried out once, even if Redis is put back to before it. One that finds no checkout counts too. */
+function removalMark({ runner, record, wanted }: Pass, isRemoving: boolean): string | undefined {
+  const closing = record.removal?.closing;
+  const request = closing?.cause ?? closing?.requestId;
+  return request && (isRemoving || wanted.closing?.at === closing?.at)
+    ? runner.environment.removalMark(request)
+    : undefined;
 }

@@ -2,6 +2,7 @@
 // Stands in for Claude Code where a test needs a terminal that misbehaves: it draws the input box and runs the
 // hooks from --settings. Words in a prompt script it: AGENT-DEAF makes it ignore Enter for 500 ms after each
 // paste, AGENT-HANG starts a turn that never ends, and AGENT-FAIL one that stops at a model error.
+// AGENT-TOOL{…} reports a tool call with those fields.
 import { execSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { appendFileSync, openSync, readFileSync } from 'node:fs';
@@ -37,6 +38,8 @@ function submit(prompt, via) {
   log({ type: 'submit', text: prompt, via });
   if (prompt.includes('AGENT-DEAF')) deafMs = 500;
   fire('UserPromptSubmit', { prompt });
+  const [, tool] = /AGENT-TOOL(\{.*\})/.exec(prompt) ?? [];
+  if (tool) fire('PostToolUse', JSON.parse(tool));
   if (prompt.includes('AGENT-FAIL')) fire('StopFailure', { error: 'server_error' });
   else if (!prompt.includes('AGENT-HANG')) fire('Stop');
 }
