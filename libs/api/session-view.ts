@@ -49,6 +49,9 @@ export type SessionView = z.infer<typeof sessionViewSchema>;
 /** The pane's rows as plain text. Null when the session has no pane. */
 export const screenSchema = z.object({ lines: z.array(z.string()).nullable() });
 
+/** The runner keeps the shell's command under this id, for the command line on its machine. */
+export const shellOfferSchema = z.object({ id: z.string().regex(/^\w+$/), runner: z.string() });
+
 /** A work item that is on record, with or without a session. */
 export const workItemViewSchema = sessionViewSchema.pick({ ref: true, url: true, title: true, control: true }).extend({
   sessionStatus: sessionStatusSchema.nullable(),

@@ -56,7 +56,7 @@ export type ChecksRequest = z.infer<typeof checksRequestSchema>;
 
 /** A question that only a session's host can answer. The runner answers `requestId` with an `InspectionResult`. */
 const inspectionSchema = z.object({
-  kind: z.enum(['screen', 'unsaved-work']),
+  kind: z.enum(['screen', 'unsaved-work', 'shell']),
   itemId: z.string(),
   requestId: z.string(),
 });
@@ -73,6 +73,6 @@ export type ProcessTask = z.infer<typeof processTaskSchema>;
 export const runnerTaskSchema = z.union([inspectionSchema, processTaskSchema]);
 export type RunnerTask = z.infer<typeof runnerTaskSchema>;
 
-/** The pane's rows as plain text, or what removing the checkout would lose. Null when there is no pane or checkout. */
-export const inspectionResultSchema = z.object({ lines: z.array(z.string()).nullable() });
+/** The pane's rows as plain text, what removing the checkout would lose, or a shell's id. Null when there is no pane or checkout. */
+export const inspectionResultSchema = z.object({ lines: z.array(z.string()).nullable(), error: z.string().optional() });
 export type InspectionResult = z.infer<typeof inspectionResultSchema>;

@@ -129,6 +129,33 @@ describe.runIf(CAN_CONFINE).each([
     expect(await tries(script)).toMatchObject({ code: 0 });
   });
 
+  test(`a person's shell has its checkout and home, and is ${isConfined ? '' : 'not '}confined`, async () => {
+    const [{ cwd, env }] = stack.agents.starts(issue.ref);
+    const runs = () => readdirSync(join(stack.stateRoot, 'agents/.gateway')).length;
+    const before = runs();
+    const input = `pwd; echo $HOME; git fetch -q && echo fetched; cat ${stack.home}/.ssh/id_ed25519 || exit 7`;
+    const { stdout, exitCode } = await stack.cli(['sessions', 'shell', issue.ref], { input });
+    expect(stdout.split('\n').slice(0, 3)).toEqual([cwd, env.HOME, 'fetched']);
+    expect([exitCode, runs()]).toEqual([isConfined ? 7 : 0, before]);
+
+    const line = `exec ${stack.stateRoot}/run/bin/the-loop sessions shell ${issue.ref}`;
+    const variables = ['HOME', 'PATH', 'THE_LOOP_CLI_CONFIG', 'THE_LOOP_ADMIN_TOKEN'].flatMap((name) => [
+      '-e',
+      `${name}=${stack.env[name]}`,
+    ]);
+    await stack.tmux.run('new-session', '-d', '-s', 'person', ...variables, line);
+    const shows = (text: RegExp) => until(String(text), async () => text.test(await stack.tmux.screen('person')));
+    await shows(/[#$] *$/m);
+    await stack.tmux.run('send-keys', '-t', '=person:', 'echo sleeps-$((1+1)); sleep 600', 'Enter');
+    await shows(/sleeps-2/);
+    await until('Ctrl-C to end the command, and not the shell', async () => {
+      await stack.tmux.run('send-keys', '-t', '=person:', 'C-c', '', 'echo awake-$((1+1))', 'Enter');
+      return (await stack.tmux.screen('person')).includes('awake-2');
+    });
+    await stack.tmux.run('kill-session', '-t', '=person');
+    await until('its way out to close', () => runs() === before);
+  });
+
   test('no path of the host reaches the ticket through it', async () => {
     await tries('the-loop comment --body "Changed $PWD/README.md, $HOME and $OTHER_CHECKOUT"');
     const { body } = issue.posted().at(-1);

@@ -5,7 +5,12 @@ import {
   replyRequestSchema,
   wakeRequestSchema,
 } from '../../../libs/api/requests.ts';
-import { screenSchema, sessionStatusSchema, sessionViewSchema } from '../../../libs/api/session-view.ts';
+import {
+  screenSchema,
+  sessionStatusSchema,
+  sessionViewSchema,
+  shellOfferSchema,
+} from '../../../libs/api/session-view.ts';
 import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { type Api, ApiError, forAgents, reads, refQuery, takes } from '../api.ts';
 import { askRunner } from '../ask.ts';
@@ -49,6 +54,16 @@ export function sessionRoutes(api: Api, context: ServiceContext): void {
     const screen = await askRunner(context, wanted.runner, { kind: 'screen', itemId });
     if (!screen) throw new ApiError(504, `the runner ${wanted.runner} has not answered`);
     return screen;
+  });
+
+  const shell = takes("Prepare a shell in a session's sandbox", refQuery, shellOfferSchema);
+  api.post('/sessions/shell', shell, async ({ caller, body }) => {
+    const { itemId, ref, wanted, isRunnerAway } = await findSession({ caller, query: body });
+    const answer = !isRunnerAway && (await askRunner(context, wanted.runner, { kind: 'shell', itemId }));
+    if (!answer) throw new ApiError(504, `the runner ${wanted.runner} has not answered`);
+    const [id] = answer.lines ?? [];
+    if (!id) throw new ApiError(409, answer.error ?? `${ref} has no checkout`);
+    return { id, runner: wanted.runner };
   });
 
   api.post('/sessions/control', takes('Start, stop, pause, resume or clean up', controlRequestSchema), ({ body }) =>

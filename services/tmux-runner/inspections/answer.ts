@@ -27,6 +27,7 @@ import { createGit } from '../checkout/git.ts';
 import { gitGrant, ownerOf, whoseIs } from '../checkout/of-session.ts';
 import type { Runner } from '../runner.ts';
 import { machineIn, type Whose } from '../session/confine.ts';
+import { offerShell } from '../session/shell.ts';
 import { capturePane, listPanes } from '../tmux/panes.ts';
 
 /** Nobody waits longer than this for an answer. */
@@ -39,10 +40,18 @@ export async function answerInspection(runner: Runner, { head, transaction }: Wo
   if (task.kind === 'gate' || task.kind === 'changed-files' || task.kind === 'mirror') {
     await doProcessTask(runner, transaction, task);
   } else if (Date.now() - head.at < SHELF_LIFE_MS) {
-    const result: InspectionResult = { lines: (await inspect(runner, task)) ?? null };
+    const result: InspectionResult =
+      task.kind === 'shell' ? await answerShell(runner, task.itemId) : { lines: (await inspect(runner, task)) ?? null };
     putAnswer(transaction, task.requestId, result);
   }
   return DONE;
+}
+
+function answerShell(runner: Runner, itemId: string): Promise<InspectionResult> {
+  return offerShell(runner, itemId).then(
+    (id) => ({ lines: id ? [id] : null }),
+    (error: unknown) => ({ lines: null, error: errorText(error) }),
+  );
 }
 
 async function inspect(runner: Runner, { kind, itemId }: Inspection): Promise<string[] | undefined> {

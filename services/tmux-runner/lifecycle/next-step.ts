@@ -25,6 +25,12 @@ export function nextStep(state: SessionState, situation: Situation, observed?: O
 function route(draft: AnyDraft, observed: Observed | undefined): Next {
   const { state, wanted, record, runner } = draft;
   if (wanted.runner !== runner || state.runner !== runner) return handOver(draft, observed);
+  const { removal } = record;
+  // A reset or a cleanup holds, whatever has been started and stopped while the runner was away.
+  if (removal && state.generation <= removal.generation && removal.generation < record.generation) {
+    const isDone = state.phase === 'closed' && state.closedFor === removal.closing.at;
+    return isDone ? beginAfresh(draft) : close(draft, removal.closing, observed);
+  }
   if (wanted.status === 'closed') return close(draft, wanted.closing, observed);
   if (state.generation === record.generation && isOpen(draft)) return keepOpen(draft, observed);
 
@@ -32,7 +38,11 @@ function route(draft: AnyDraft, observed: Observed | undefined): Next {
   const earlier = wanted.earlierClosing ?? { reason: 'stop', at: 0 };
   if (state.phase !== 'closed' || (wanted.earlierClosing && state.closedFor !== earlier.at))
     return close(draft, { ...earlier, checkout: earlier.checkout === 'remove' ? 'remove' : 'keep' }, observed);
-  draft.state = freshState(record.generation, wanted, state.home);
+  return beginAfresh(draft);
+}
+
+function beginAfresh(draft: AnyDraft): Next {
+  draft.state = freshState(draft.record.generation, draft.wanted, draft.state.home);
   return 'reread';
 }
 

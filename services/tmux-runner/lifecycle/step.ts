@@ -30,7 +30,7 @@ export interface Situation {
   /** Random, for a batch or run that the step begins. */
   newId: string;
   itemId: string;
-  record: Pick<WorkItemRecord, 'item' | 'generation' | 'resetGeneration'>;
+  record: Pick<WorkItemRecord, 'item' | 'generation' | 'resetGeneration' | 'removal'>;
   wanted: WantedSession;
   /** The head of the outbox. */
   waiting: readonly Message[];

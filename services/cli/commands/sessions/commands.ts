@@ -45,6 +45,11 @@ export function addSessionsCommands(program: Command): void {
     .action(async (_, { readOnly = false }, command) =>
       (await import('./act.ts')).attach(requiredRef(command), readOnly, command),
     );
+  itemVerb('shell', "open a shell in the agent's checkout, confined as the agent is")
+    .option('--command <line>', 'run this instead, and exit with its status')
+    .action(async (_, { command: line }, command) =>
+      (await import('./shell.ts')).openShell(requiredRef(command), line, command),
+    );
   verb('socket', "print the path of the agents' tmux server, for `tmux -S`").action(async (_, command) =>
     (await import('./act.ts')).printSocket(command),
   );
