@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { type RepositoryName, repositorySchema } from '../domain/work-item.ts';
 import { keys } from './keys.ts';
 import type { Store } from './store.ts';
-import { Directory, Table } from './table.ts';
+import { Directory, ScratchTable, type Table } from './table.ts';
 import type { Transaction } from './transaction.ts';
 
 /** A killed poller's turn passes to another after this long. */
@@ -45,11 +45,11 @@ const beginningSchema = z.object({ kind: z.enum(['fresh', 'data-lost']), at: z.n
 export type Beginning = z.infer<typeof beginningSchema>;
 
 export function pollStates({ redis }: Store): Table<PollState> {
-  return new Table(redis, keys.polls, pollStateSchema);
+  return new ScratchTable(redis, keys.polls, pollStateSchema);
 }
 
 export function hookedRepositories({ redis }: Store): Table<Omit<RepositoryName, 'host'>> {
-  return new Table(redis, keys.hooked, repositorySchema.pick({ provider: true, owner: true, repo: true }));
+  return new ScratchTable(redis, keys.hooked, repositorySchema.pick({ provider: true, owner: true, repo: true }));
 }
 
 export function pollStatuses({ redis }: Store): Table<PollStatus> {

@@ -9,7 +9,14 @@ import type { Transaction } from './transaction.ts';
 export const HISTORY_LENGTH = 50;
 
 export async function readHistory({ redis }: Store, itemId: string): Promise<ThreadEntry[]> {
-  return (await redis.lrange(keys.history(itemId), 0, -1)).map((stored) => threadEntrySchema.parse(JSON.parse(stored)));
+  return (await redis.lrange(keys.history(itemId), 0, -1)).flatMap((stored) => {
+    try {
+      return threadEntrySchema.parse(JSON.parse(stored));
+    } catch {
+      // The ticket still has it.
+      return [];
+    }
+  });
 }
 
 export function addToHistory(transaction: Transaction, itemId: string, entries: ThreadEntry[]): void {

@@ -53,10 +53,9 @@ export async function readSituation(
   const pullIds = [...new Set(pulls.map(workItemId))];
   const links = await store.links.getMany(pullIds);
   for (const pullId of pullIds) store.links.expect(transaction, pullId, links.get(pullId));
-  const others = await store.records.getMany([...new Set(links.values())].filter((id) => id !== itemId));
   const owners = new Map<string, Neighbour>();
   for (const [pullId, ownerId] of links) {
-    const owner = others.get(ownerId);
+    const owner = ownerId === itemId ? undefined : await store.records.get(ownerId);
     if (owner) owners.set(pullId, { item: owner.item, hasOpenSession: hasOpenSession(owner) });
   }
   // A pull request that has been linked elsewhere since is no longer this work item's to unlink.
