@@ -53,7 +53,7 @@ export function hookedRepositories({ redis }: Store): Table<Omit<RepositoryName,
 }
 
 export function pollStatuses({ redis }: Store): Table<PollStatus> {
-  return new Table(redis, keys.pollStatus, pollStatusSchema);
+  return new ScratchTable(redis, keys.pollStatus, pollStatusSchema);
 }
 
 export async function readPollStatus(store: Store, platform: string): Promise<PollStatus> {

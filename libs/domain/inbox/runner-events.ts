@@ -9,8 +9,12 @@ const outcomeSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('spawned'), terminal: terminalSchema }),
   z.object({ kind: z.literal('delivered'), messages: z.array(messageTraceSchema), isTurn: z.boolean() }),
   z.object({ kind: z.literal('gave-up'), giveUps: z.array(giveUpSchema), tmuxName: z.string().optional() }),
-  /** The session was closed while these waited. */
-  z.object({ kind: z.literal('dropped'), messages: z.array(messageTraceSchema) }),
+  /** With no `reason`, the session was closed while these waited. */
+  z.object({
+    kind: z.literal('dropped'),
+    messages: z.array(messageTraceSchema),
+    reason: z.literal('unauthorized-actor').optional(),
+  }),
   z.object({
     kind: z.literal('waited-long'),
     reason: holdReasonSchema,

@@ -7,6 +7,7 @@ import { spend } from './budgets.ts';
 import type { Decision } from './decision.ts';
 import { recordGiveUp } from './give-ups.ts';
 import { onClosed } from './on-chore.ts';
+import { tellAuthorRemoved, tellDropCameTooLate, tellRepliesLostToClose, wasDropped } from './operator/undelivered.ts';
 import { mirror, whenWalking } from './process/walking.ts';
 import { tellRefusedHosts } from './refused-hosts.ts';
 
@@ -37,13 +38,14 @@ export function onOutcome(decision: Decision, { generation, outcome }: RunnerEve
       if (outcome.isTurn) spend(decision, { turns: 1 });
       if (session) session.lastEventAt = decision.circumstances.acceptedAt;
       for (const message of outcome.messages) decision.react(message, 'completed');
+      tellDropCameTooLate(decision, outcome.messages);
       return;
     case 'gave-up':
       for (const giveUp of outcome.giveUps) recordGiveUp(decision, giveUp, outcome.tmuxName);
       decision.alert('dispatch-failed');
       return;
     case 'dropped':
-      tellUnread(decision, outcome.messages);
+      (outcome.reason ? tellAuthorRemoved : tellUnread)(decision, outcome.messages);
       return;
     case 'waited-long':
       if (session)
@@ -92,7 +94,9 @@ function tellUnread(decision: Decision, all: MessageTrace[]): void {
     return;
   }
   const dropped = all.filter(({ comment }) => !comment || !session?.told.includes(comment.nodeId));
-  const unread = dropped.filter(({ kind, generation }) => kind === 'comment' && !wasReset(decision, generation));
+  const untold = dropped.filter(({ id, generation }) => !wasReset(decision, generation) && !wasDropped(decision, id));
+  tellRepliesLostToClose(decision, untold);
+  const unread = untold.filter(({ kind }) => kind === 'comment');
   for (const message of unread) decision.react(message, 'error');
   for (const [id, place] of new Map(unread.map(({ place }) => [workItemId(place), place]))) {
     const comments = unread.flatMap((each) => (workItemId(each.place) === id && each.comment) || []);

@@ -61,6 +61,7 @@ export function dropWithdrawn(draft: Draft): boolean {
   const reason = head && !batchOf(draft.state)?.size ? whyWithdrawn(draft, head) : undefined;
   if (!head || !reason) return false;
   log(draft, 'dispatch.dropped', { ...traceFields(head), reason });
+  if (reason === 'unauthorized-actor') report(draft, { kind: 'dropped', messages: [traceOf(head)], reason });
   draft.state.delivery.failure = undefined;
   take(draft, 1);
   return true;
