@@ -13,6 +13,8 @@ const UNDER_ROOT = {
   redisPassword: 'run/redis-password',
   platformToken: `run/${DEFAULT_PLATFORM.name}-token`,
   webhookSecret: 'run/webhook-secret',
+  /** Holds the path of the compose stack's `.env`. */
+  composeEnv: 'run/compose-env',
   /** Put first on an agent's PATH. */
   bin: 'run/bin',
   /** Taken before the stored data is upgraded. */

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { parseEnv } from 'node:util';
@@ -19,18 +19,20 @@ export async function setUpCompose(operator) {
   const github = await startGitHub();
   const relay = await relayForContainers(github.url);
   const repo = github.createRepo('acme/shop', { cloneUrl: await createOrigin(home) });
+  const logDir = join(home, 'agent-log');
+  mkdirSync(logDir);
   await operator.own();
   const flags = `--yes --no-create-label --webhook --repository acme/shop --agent claude --api-url ${relay.url}`;
   await run(['make', 'compose-init', `ARGS=${flags} --port ${await freePort()}`], { env: { GH_TOKEN: github.token } });
 
   const configFile = join(clone, '.the-loop/cli-config.yaml');
   const config = parse(readFileSync(configFile, 'utf8'));
-  const logDir = join(home, 'agent-log');
   const { command, args, resumeArgs } = agentHarness(logDir);
   const moved = ([, ...rest]) => [join(home, 'agent/scripted-agent.mjs'), ...rest];
   const scripted = { command, args: moved(args), resumeArgs: moved(resumeArgs), readyPattern: '^> ' };
   Object.assign(config.routing, { defaultHarness: 'scripted', harnesses: { scripted }, retryDelaySeconds: 0.1 });
-  config.routing.workspace = { setup: ['id -u > "$HOME/set-up-by"'] };
+  config.routing.workspace = { setup: [`id -u > ${logDir}/set-up-by`] };
+  config.routing.sandbox = { ...config.routing.sandbox, writePaths: [logDir] };
   writeFileSync(configFile, stringify(config));
 
   const env = parseEnv(readFileSync(join(clone, '.env'), 'utf8'));

@@ -40,12 +40,23 @@ test('before the set-up step, up stops and names it', () => {
 test('a comment reaches an agent on the host, which runs as the operator and can ask', async () => {
   const [{ cwd, env }] = stack.agents.starts(issue.ref);
   expect(statSync(join(cwd, 'README.md')).uid).toBe(operator.uid);
-  expect(readFileSync(join(operator.home, 'set-up-by'), 'utf8')).toBe(`${operator.uid}\n`);
+  expect(readFileSync(join(stack.logDir, 'set-up-by'), 'utf8')).toBe(`${operator.uid}\n`);
   expect(env.PATH).toContain(process.env.PATH);
   for (const name of ['NODE_ENV', 'THE_LOOP_REDIS_URL', 'THE_LOOP_HOST_MOUNTED']) expect(env).not.toHaveProperty(name);
   await stack.say(issue, 'AGENT-RUN{["the-loop","ask","--question","Which tax rate?"]}');
   expect(await until('the command to end', () => stack.agents.runs(issue.ref)[0])).toMatchObject({ code: 0 });
   await until('the question', () => issue.posted().some(({ body }) => body.includes('Which tax rate?')));
+});
+
+test("the agent and a person's shell are confined on the host, and can push", async () => {
+  const [{ cwd }] = stack.agents.starts(issue.ref);
+  const script = `cat ${operator.clone}/.env; git commit -q --allow-empty -m Work && git push -q && echo pushed`;
+  await stack.say(issue, `AGENT-RUN{${JSON.stringify(['sh', '-c', script])}}`);
+  const ran = await until('the command to end', () => stack.agents.runs(issue.ref)[1]);
+  expect(ran).toMatchObject({ stdout: 'pushed\n', stderr: expect.stringContaining('No such file') });
+  const shell = await stack.cli('sessions', 'shell', issue.ref, '--command', `pwd; ! test -e ${operator.clone}/.env`);
+  expect(shell.stdout).toBe(cwd);
+  expect(JSON.stringify(issue.posted().map(({ body }) => body))).not.toContain(operator.home);
 });
 
 test('each container is confined and has only its own secrets', async () => {
@@ -192,7 +203,7 @@ test("messages wait while the host's tmux server is away, and a new server is pi
   expect((await stack.inspect('tmux-runner')).State.StartedAt).toBe(StartedAt);
 });
 
-test("Claude Code's trust is written in the operator's own file, and its hooks confirm a message", async () => {
+test("Claude Code's trust is written in its own home, and its hooks confirm a message", async () => {
   const file = join(operator.clone, '.the-loop/cli-config.yaml');
   const hooked = { command: join(operator.home, 'agent/hooked-agent.mjs'), env: { AGENT_LOG_DIR: stack.logDir } };
   const claude = `    claude: ${JSON.stringify(hooked)}\n    scripted:`;
@@ -200,7 +211,8 @@ test("Claude Code's trust is written in the operator's own file, and its hooks c
   writeFileSync(file, text.replace('    scripted:', claude));
   await stack.compose('restart', 'dispatcher', 'tmux-runner');
   const other = await stack.startIssue();
-  const trust = await until('the trust', () => JSON.parse(readFileSync(join(operator.home, '.claude.json'), 'utf8')));
+  const { HOME, CLAUDE_CONFIG_DIR = HOME } = stack.agents.starts(other.ref)[0].env;
+  const trust = JSON.parse(readFileSync(join(CLAUDE_CONFIG_DIR, '.claude.json'), 'utf8'));
   expect(Object.values(trust.projects)[0]).toMatchObject({ hasTrustDialogAccepted: true });
   await stack.say(other, 'hooked-1');
   const confirmed = ['events', '--work-item', other.ref, '--type', 'dispatch.succeeded'];

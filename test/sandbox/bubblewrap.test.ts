@@ -145,6 +145,14 @@ describe.runIf(CAN_CONFINE)('in the sandbox', () => {
     },
   );
 
+  test("the compose stack's secrets are hidden where they lie in a folder that is shown", async () => {
+    const { secretsSeen } = host({
+      'work/clone/.env': 'SECRET',
+      'home/.the-loop/run/compose-env': '$DIR/work/clone/.env',
+    });
+    expect(await secretsSeen()).toEqual([]);
+  });
+
   test('the folders above a hidden one cannot be moved aside', async () => {
     const { at, sh } = host({ 'work/a/b/secret/key': 'SECRET' });
     const { stdout } = await sh('mv a moved; mv a/b a/moved; touch a/b/new; ls a/b/secret', {

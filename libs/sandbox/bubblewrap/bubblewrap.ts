@@ -10,6 +10,7 @@ import type { Config } from '../../config/schema.ts';
 import { secretFiles, secretVariableNames } from '../../config/secrets.ts';
 import { describeFailure, localMachine } from '../../machine/machine.ts';
 import { findProgram } from '../../machine/programs.ts';
+import { readSecretFile } from '../../runtime/secret-file.ts';
 import { makePrivateFolder, statePaths } from '../../runtime/state-paths.ts';
 import { NOTHING } from '../policy.ts';
 import { untilItWorks, wordProblem } from '../problem.ts';
@@ -131,7 +132,7 @@ function secretPaths(config: Config, configFile: string | undefined, env: NodeJS
     ...[state.root, dirname(statePaths(state.root).redisSocket), eventLog.path, routing.workspace.root],
     // A folder stays hidden when an editor replaces the file in it.
     configFile?.replace(/(?<=\/\.the-loop)\/[^/]+$/, ''),
-    ...[configFile, ...secretFiles(config)],
+    ...[configFile, readSecretFile(statePaths(state.root).composeEnv), ...secretFiles(config)],
     ...[socket.includes('/') ? socket : undefined, ...tmuxFolders],
     /^(?:\w*unix:(?:\/\/)?)?(\/[^?]+)/.exec(redis.url ?? '')?.[1],
   ].flatMap((path) => path || []);

@@ -20,12 +20,8 @@ export interface ComposeStack {
 
 const API_TIMEOUT_MS = 8000;
 
-function markerOf({ state }: Installation): string {
-  return join(statePaths(state.root).run, 'compose-env');
-}
-
 export function noteComposeStack(installation: Installation, envFile: string): void {
-  writeSecretFile(markerOf(installation), envFile);
+  writeSecretFile(statePaths(installation.state.root).composeEnv, envFile);
 }
 
 export function readEnvFile(path: string): NodeJS.Dict<string> {
@@ -34,7 +30,7 @@ export function readEnvFile(path: string): NodeJS.Dict<string> {
 
 /** The stack that `init --compose` prepared for this installation, unless `the-loop start` runs it now. */
 export async function findComposeStack(installation: Installation): Promise<ComposeStack | undefined> {
-  const envFile = readSecretFile(markerOf(installation));
+  const envFile = readSecretFile(statePaths(installation.state.root).composeEnv);
   if (!envFile || !existsSync(envFile) || (await askDaemon(installation, 'status'))) return undefined;
   const variables = Object.fromEntries(Object.entries(readEnvFile(envFile)).filter(([, value]) => value));
   const status = await adminClient(installation, API_TIMEOUT_MS)
