@@ -30,6 +30,8 @@ export const checkoutSchema = z.object({
   mirror: z.string().optional(),
   /** The one branch that may be pushed from it. A fork's pull request has none. */
   ownBranch: z.string().optional(),
+  /** The branches that an unconfined agent has pushed from it. */
+  pushed: z.array(z.string()).optional(),
   gaps: z.array(gapSchema).optional(),
 });
 

@@ -10,7 +10,8 @@ import { type Actor, type Ref, workItemId } from './work-item.ts';
 export function isAuthorized(actor: Actor | undefined, authorizedUsers: readonly string[]): actor is Actor {
   if (!actor) return false;
   const login = actor.login.toLowerCase();
-  const names = [login, `id:${actor.id}`, `${login}=${actor.id}`];
+  const logins = [login, ...(actor.aliases ?? []).map((alias) => alias.toLowerCase())];
+  const names = [`id:${actor.id}`, ...logins.flatMap((each) => [each, `${each}=${actor.id}`])];
   return login !== 'ghost' && names.some((name) => authorizedUsers.includes(name));
 }
 

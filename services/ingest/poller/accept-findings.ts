@@ -3,6 +3,7 @@ import { isHeard, isSince, mayAskForStart } from '../../../libs/domain/hearing.t
 import type { HistoryEvent, TicketEvent } from '../../../libs/domain/inbox/ticket-events.ts';
 import { type Ref, workItemId } from '../../../libs/domain/work-item.ts';
 import { auditEvent } from '../../../libs/event-log/audit-event.ts';
+import { ifThere } from '../../../libs/platform/errors.ts';
 import { findSession } from '../../../libs/store/links.ts';
 import type { PollState } from '../../../libs/store/polls.ts';
 import { markHeardOf, readSeen, repeatKeys } from '../../../libs/store/seen.ts';
@@ -19,16 +20,20 @@ export async function acceptFindings(survey: Survey, texts: PollState['texts']):
   const { context, target } = survey;
   const { store, lanes } = context;
   const settings = settingsFor(await context.settledConfig(), target);
-  const closes = new Map<number, Ref[] | undefined>();
+  const closes = new Map<number, Ref[]>();
   /** The keys of the new events. One may be both in a history and among the news. */
   const fresh = new Set<string | undefined>();
 
   async function isAskedFor(found: TicketEvent | HistoryEvent): Promise<boolean> {
     const { item } = found;
-    if (isWanted(target, found) || (await findSession(store, item, issueHints(found)))) return true;
+    if (isWanted(target, found) || (await findSession(store, item, await issueHints(store, found)))) return true;
     if (item.kind !== 'pull' || found.type !== 'comment' || !isHeard(found, settings)) return false;
-    // Only the code host knows of a link that was made by hand.
-    if (!closes.has(item.number)) closes.set(item.number, await survey.pulls?.readClosingIssues(item));
+    if (!closes.has(item.number)) {
+      // Only the code host knows of a link that was made by hand, and a listing of issues does not have the branch.
+      const whole = item.head ? undefined : await ifThere(survey.tracker.findTicket(item));
+      const linked = (await survey.pulls?.readClosingIssues(item)) ?? [];
+      closes.set(item.number, [...linked, ...(whole ? await issueHints(store, whole) : [])]);
+    }
     return Boolean(await findSession(store, item, closes.get(item.number)));
   }
 

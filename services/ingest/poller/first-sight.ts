@@ -42,7 +42,7 @@ export async function catchUpPulls(survey: Survey): Promise<void> {
     const { item } = pull;
     if (watched.some(({ number }) => number === item.number) || !isSince(pull.updatedAt, earliest)) continue;
     const record =
-      (await findSession(store, item, issueHints(pull))) ??
+      (await findSession(store, item, await issueHints(store, pull))) ??
       (await findSession(store, item, await survey.pulls?.readClosingIssues(item)));
     if (!record) continue;
     if (!tickets.has(item.number)) tickets.set(item.number, pull);

@@ -73,7 +73,9 @@ export async function pollRepository(
 
   const isSweepDue = !last || now - last.sweptAt >= context.config().polling.sweepSeconds * 1000;
   const sweptFrom = Math.max((last?.sweptAt ?? now) + lead - OVERLAP_MS, firstSeenAt);
-  if (isSweepDue && target.watched.length > 0) await survey.attempt(() => sweepPulls(survey, sweptFrom));
+  const isSwept =
+    isSweepDue &&
+    (target.watched.length === 0 || (await survey.attempt(() => sweepPulls(survey, sweptFrom))) === 'read');
   const isRollCallOwed = last?.isRollCallOwed || news.mayHaveLostTickets;
   const isRollCalled = isRollCallOwed && isSweepDue && (await survey.attempt(() => callRoll(survey))) === 'read';
   const accepted = await acceptFindings(survey, last?.texts ?? []);
@@ -87,7 +89,7 @@ export async function pollRepository(
     repoId,
     bookmark: survey.hasHeld ? last?.bookmark : news.bookmark,
     firstSeenAt,
-    sweptAt: isSweepDue ? now : last.sweptAt,
+    sweptAt: isSwept ? now : (last?.sweptAt ?? now),
     startsFrom: Math.min(
       areStartsRead && !survey.histories.some((each) => survey.isHeld(each)) ? startsFrom : NEVER,
       last?.startsFrom ?? NEVER,
@@ -104,8 +106,9 @@ export async function pollRepository(
 
 /** A re-run check, a conflict with a moved base, and perhaps a bare approval change nothing that the news list. */
 async function sweepPulls(survey: Survey, since: number): Promise<void> {
+  const { store } = survey.context;
   for (const pull of await survey.listOpenPulls()) {
-    if (!(await findSession(survey.context.store, pull.item, issueHints(pull)))) continue;
+    if (!(await findSession(store, pull.item, await issueHints(store, pull)))) continue;
     survey.pullsToCheck.add(pull.item.number);
     await survey.attempt(async () => survey.events.push(...(await survey.readReviews(pull, since))));
   }

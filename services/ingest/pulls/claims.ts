@@ -29,7 +29,7 @@ export async function readNamedIssues({ store, config, platforms }: Connected, e
   const settings = settingsFor(config(), item);
   const closing =
     credenceOf(event, settings) === 'none' ? [] : await platforms.codeHost(item.code).pulls?.readClosingIssues(item);
-  const named = [...(closing ?? []), ...issueHints(event)];
+  const named = [...(closing ?? []), ...(await issueHints(store, event))];
   return { named, record: await findSession(store, item, believedIssues(event, named, settings)), isSettled: false };
 }
 

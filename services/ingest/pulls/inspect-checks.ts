@@ -49,6 +49,8 @@ export function checksConsumer(context: Connected): Consumer<ChecksRequest> {
           requestChecks(context, transaction, { ...newest.payload, pull: { number: item.number } });
         return DONE;
       } catch (thrown) {
+        // A refusal can last for good. It has been logged, and the sweep asks again.
+        if (work.attempt > 1 && Date.now() - newest.at > LONGEST_WATCH_MS) return DONE;
         const verdict = tryLater(
           context,
           work,

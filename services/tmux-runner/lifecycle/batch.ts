@@ -117,7 +117,7 @@ export function acknowledge(draft: AnyDraft, state: ReachableState, batch: Batch
 }
 
 /** Takes in what the agent's hooks have said, and reports what it has used since the last look. */
-export function readTraces(draft: AnyDraft, { signals, metered }: Traces = {}): void {
+export function readTraces(draft: AnyDraft, { signals, metered, pushed }: Traces = {}): void {
   const { state } = draft;
   if (!('agent' in state)) return;
   const { agent, conversation } = state;
@@ -126,6 +126,7 @@ export function readTraces(draft: AnyDraft, { signals, metered }: Traces = {}): 
     conversation.id = signals.conversationId;
     log(draft, 'session.conversation_changed', agentFields(state));
   }
+  if (state.home.checkout && pushed?.length) state.home.checkout.pushed = pushed;
   conversation.meter = metered?.meter ?? conversation.meter;
   if (metered && !isNoUsage(metered.usage)) report(draft, { kind: 'used', usage: metered.usage });
 }

@@ -53,6 +53,8 @@ export interface Traces {
   metered?: { meter: Meter; usage: Usage };
   /** How far a batch that went by mail has come. */
   mail?: MailState;
+  /** The branches that an unconfined agent has pushed. */
+  pushed?: string[];
 }
 
 /** An agent that has just been seen alive. */

@@ -3,6 +3,7 @@ import { SPOOL_FOLDER } from '../../../libs/agents/hooks/script.ts';
 import { transcriptFolder } from '../../../libs/agents/transcript.ts';
 import { type Agent, activityOf, agentOf, batchOf, type Signals } from '../../../libs/domain/session-state.ts';
 import { addUsage, type Meter, NO_USAGE } from '../../../libs/domain/usage.ts';
+import { listBranchLogs, readPushedBranches } from '../checkout/pushed.ts';
 import { mailboxOf } from '../delivery/send.ts';
 import type { Sight, Traces } from '../lifecycle/step.ts';
 import { driverOf, type Pass } from '../runner.ts';
@@ -32,10 +33,12 @@ export async function observe(pass: Pass, { agent }: { agent: Agent }): Promise<
   }
 
   const driver = driverOf(pass);
+  const checkout = unconfinedCheckout(pass, agent);
   runner.watcher.follow(
     pass.itemId,
     epoch,
     driver.readHooks && join(runner.environment.runFolder(epoch), SPOOL_FOLDER),
+    checkout ? () => listBranchLogs(checkout).length : undefined,
   );
   const signals = await readSignals(pass, agent);
   const home = homeOfAgent(pass, agent);
@@ -60,6 +63,10 @@ export async function readTraces(pass: Pass): Promise<Traces | undefined> {
   return agent && pass.driver && tracesWith(pass, agent, await readSignals(pass, agent));
 }
 
+function unconfinedCheckout({ state }: Pass, { isConfined }: Agent): string | undefined {
+  return isConfined ? undefined : state.home.checkout?.path;
+}
+
 function homeOfAgent(pass: Pass, { isConfined }: Agent): string | undefined {
   return isConfined ? homeOf(pass) : undefined;
 }
@@ -73,7 +80,14 @@ async function readSignals({ runner, driver, tidyUps }: Pass, { epoch, signals }
 async function tracesWith(pass: Pass, agent: Agent, signals: Signals | undefined): Promise<Traces> {
   const batch = batchOf(pass.state);
   const metered = signals?.transcript ? await meterUsage(pass, agent, signals.transcript) : undefined;
-  return { signals, metered, mail: batch?.via === 'mailbox' ? mailboxOf(pass, { agent, batch })?.state() : undefined };
+  const checkout = unconfinedCheckout(pass, agent);
+  const pushed = checkout ? readPushedBranches(checkout) : undefined;
+  return {
+    signals,
+    metered,
+    pushed,
+    mail: batch?.via === 'mailbox' ? mailboxOf(pass, { agent, batch })?.state() : undefined,
+  };
 }
 
 /** A conversation that has moved to another transcript is first read to the end of its old one. */

@@ -22,9 +22,11 @@ interface Watched {
   epoch: string;
   lastSeen?: string;
   spool?: FSWatcher;
+  /** Anything else whose change deserves a pass. */
+  glance?(): number;
 }
 
-/** Notices, between messages, that an agent has died, its hooks have spoken or its settings changed, and asks for a pass. */
+/** Notices, between messages, that an agent has died, has pushed, its hooks have spoken or its settings changed, and asks for a pass. */
 export class Watcher {
   readonly #watched = new Map<string, Watched>();
   readonly #tmux: Tmux;
@@ -42,10 +44,10 @@ export class Watcher {
     this.#timer = setInterval(() => void this.#look(), INTERVAL_MS);
   }
 
-  follow(itemId: string, epoch: string, spoolFolder: string | undefined): void {
+  follow(itemId: string, epoch: string, spoolFolder: string | undefined, glance?: Watched['glance']): void {
     if (this.#watched.get(itemId)?.epoch === epoch) return;
     this.forget(itemId);
-    const watched: Watched = { epoch };
+    const watched: Watched = { epoch, glance };
     this.#watched.set(itemId, watched);
     try {
       if (spoolFolder) watched.spool = watch(spoolFolder, () => this.#wake(itemId)).on('error', () => {});
@@ -77,7 +79,8 @@ export class Watcher {
     const isReloaded = config !== this.#lastConfig;
     this.#lastConfig = config;
     for (const [itemId, watched] of this.#watched) {
-      const seen = panes.get(watched.epoch);
+      const pane = panes.get(watched.epoch);
+      const seen = pane && `${pane} ${watched.glance?.()}`;
       if (isReloaded || seen === undefined || seen !== watched.lastSeen) this.#wake(itemId);
       watched.lastSeen = seen;
     }
