@@ -21,14 +21,19 @@ const linesOf = (text: string) =>
     .split('\n')
     .map((line) => JSON.parse(line));
 
+const STORED_AT = Date.now() - 3_600_000;
+
 /** A fixture, as if it had been stored an hour ago, whatever today's date is. */
 function fixture(format: number, name: string): string {
   const read = (file: string) => readFileSync(join(import.meta.dirname, `format-${format}`, file), 'utf8');
   const storedAt = Date.parse(linesOf(read('events.jsonl')).at(-1).ts);
-  const shift = Math.round((Date.now() - 3_600_000 - storedAt) / 1000) * 1000;
-  return read(name).replace(/\b\d{13}\b/g, (time) =>
-    Math.abs(Number(time) - storedAt) < 86_400_000 ? String(Number(time) + shift) : time,
-  );
+  const shift = Math.round((STORED_AT - storedAt) / 1000) * 1000;
+  const moved = (time: number) => new Date(time + shift).toISOString();
+  const isNear = (time: number) => Math.abs(time - storedAt) < 86_400_000;
+  return read(name).replace(/\b\d{13}\b|\b\d{4}-\d\d-\d\d(T[\d:.]+Z)?/g, (text, timeOfDay) => {
+    if (!text.includes('-')) return isNear(Number(text)) ? String(Number(text) + shift) : text;
+    return timeOfDay ? moved(Date.parse(text)) : moved(storedAt).slice(0, 10);
+  });
 }
 
 async function restored(format = 1, options = {}) {
@@ -80,6 +85,8 @@ test.each(FORMATS)('format %i opens whole: its sessions, its queued work and its
 
   const old = linesOf(fixture(format, 'events.jsonl'));
   expect((await stack.api('/events?limit=0')).body.slice(0, old.length)).toEqual(old);
+  expect((await stack.api('/events?since=2h&limit=0')).body.slice(0, old.length)).toEqual(old);
+  expect((await stack.api(`/usage?days=2&ref=${encodeURIComponent(closed.ref)}`)).body.total.turns).toBe(1);
   expect((await stack.api('/sessions')).body).toHaveLength(4);
   expect(await redis.exists(keys.setAside)).toBe(0);
 });
