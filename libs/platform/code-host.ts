@@ -52,4 +52,6 @@ export interface CodeHost {
   /** From the default branch. */
   readFile(repository: Repository, path: string): Promise<Uint8Array | 'absent' | 'not-a-small-file'>;
   pulls?: PullRequests;
+  /** For a code host without `pulls`: each submitted review, then its inline comments. */
+  readReviews?(pull: Place): Promise<Remark[]>;
 }

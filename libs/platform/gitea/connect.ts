@@ -23,6 +23,7 @@ import {
 } from './objects.ts';
 import { gitea } from './platform.ts';
 import { pollRepository } from './poll.ts';
+import { readReviews } from './reviews.ts';
 import { giteaWebhook } from './webhook.ts';
 
 const LARGEST_FILE_BYTES = 1024 * 1024;
@@ -57,7 +58,8 @@ function giteaTracker(api: GiteaApi, host: string, store: Store): Tracker {
     post: async (place, body) => toRemark(await api.post(`${issuePath(place)}/comments`, { body }, commentSchema)),
 
     async react(place, comment, content) {
-      const target = comment ? `${pathOf(place)}/issues/comments/${comment.id}` : issuePath(place);
+      const target =
+        comment && comment.kind !== 'review' ? `${pathOf(place)}/issues/comments/${comment.id}` : issuePath(place);
       await api.fetch('POST', `${target}/reactions`, { content });
     },
 
@@ -78,6 +80,7 @@ function giteaTracker(api: GiteaApi, host: string, store: Store): Tracker {
 function giteaCodeHost(api: GiteaApi, host: string): CodeHost {
   return {
     git: { tokenHost: host, token: async () => api.token(), pullRef: (number) => `refs/pull/${number}/head` },
+    readReviews: (pull) => readReviews(api, pull),
     async readFile(repository, path) {
       const answer = await ifThere(
         api.fetch('GET', `${pathOf(repository)}/raw/${path}`, undefined, LARGEST_FILE_BYTES),

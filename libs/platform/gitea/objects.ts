@@ -63,6 +63,7 @@ export const timelineEntrySchema = z.object({
   body: textSchema,
   label: labelSchema.nullish(),
   old_title: textSchema,
+  review_id: idSchema.nullish(),
 });
 
 export function pathOf({ owner, repo }: Pick<RepositoryName, 'owner' | 'repo'>): string {

@@ -15,6 +15,7 @@ import {
   toRemark,
   toSeen,
 } from './objects.ts';
+import { readReviews } from './reviews.ts';
 
 const bookmarkSchema = z.object({ repoId: z.string(), since: z.number() });
 
@@ -67,13 +68,18 @@ export async function pollRepository(
       number: Number(/(\d+)#/.exec(comment.html_url)?.[1]),
       remark: toRemark(comment),
     }));
+    const reviews: News['remarks'] = [];
+    for (const { item } of tickets.filter((ticket) => ticket.item.kind === 'pull')) {
+      const found = await read('inline', readReviews(api, item));
+      reviews.push(...found.map((remark) => ({ number: item.number, remark })));
+    }
     return {
       bookmark: { repoId: code.repoId, since: gaps.length > 0 ? floor : Math.max(floor, startedAt - OVERLAP_MS) },
       tickets,
       openedSince: floor,
       changes,
       // An edit brings an old comment back into the listing.
-      remarks: remarks.filter(({ remark }) => isSince(remark.createdAt, floor)),
+      remarks: [...remarks, ...reviews].filter(({ remark }) => isSince(remark.createdAt, floor)),
       edits: remarks.filter(({ remark }) => (remark.updatedAt ?? 0) > remark.createdAt),
       pulls: { changed: [], since: floor },
       mayHaveLostTickets: true,

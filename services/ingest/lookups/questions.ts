@@ -39,8 +39,8 @@ export async function readThread(
 
 /** Each review, then its inline comments. Nobody could read those before it was submitted. */
 async function readReviews(platforms: Platforms, pull: Place): Promise<ThreadComment[]> {
-  const { pulls } = platforms.codeHost(pull);
-  if (!pulls) return [];
+  const { pulls, readReviews: readWhole } = platforms.codeHost(pull);
+  if (!pulls) return (await readWhole?.(pull)) ?? [];
   const reviews = await pulls.listReviews(pull);
   const inline = await pulls.listInlineComments(pull);
   const authors = [...reviews, ...inline].map(({ author }) => author);
