@@ -7,6 +7,8 @@ export const policySchema = z.object({
   /** Its checkout: where it starts, and may write unless `isReadOnly`. */
   cwd: z.string(),
   isReadOnly: z.boolean().optional(),
+  /** It starts a sandbox of its own, which a root with no powers cannot. So root goes by another user's id there. */
+  nestsSandbox: z.boolean().optional(),
   /** Its HOME, which must exist. Without one it gets an empty home that goes when it ends. */
   home: z.string().optional(),
   /** Folders or files. One that does not exist is left out. */

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { CAN_CONFINE } from '../support/sandbox.ts';
 import { LABEL } from '../support/stack.ts';
+import { until } from '../support/until.ts';
 import { createAgentStack, startAgentStack } from './support/real-agents.ts';
 
 const TOKEN = 'made-up-token';
@@ -56,10 +57,27 @@ confined("a session's critics reach their models from sandboxes of their own", a
   const critics = ['claude', 'codex'].map((name) => ({ name, harness: name }));
   mkdirSync(join(cwd, '.the-loop'));
   writeFileSync(join(cwd, '.the-loop/harness-config.yaml'), JSON.stringify({ reviews: { critics } }));
-  writeFileSync(join(cwd, 'prompt'), 'Review this. MOCK-RUN[git log --format=subject-%s]');
+  writeFileSync(join(cwd, 'prompt'), 'Review this. MOCK-RUN[git log --format=subject-%s; touch written]');
   const ask = (name: string) => `the-loop critic run ${name} --prompt-file prompt --output-file ${name}.json`;
   await issue.comment(`\`MOCK-RUN[${ask('claude')} && ${ask('codex')} && echo both answered | tr a-z A-Z]\``);
   await stack.told(issue, 'BOTH ANSWERED');
-  expect([stack.model.timesTold('Review this.'), stack.model.timesTold('subject-Start')]).toEqual([2, 1]);
+  expect(stack.model.timesTold('Review this.')).toBe(2);
+  expect(stack.model.requests.find(({ news }) => news.includes('function_call_output')).news).toMatch(
+    /subject-Start.*Read-only/,
+  );
   expect(issue.posted().filter(({ body }) => body.includes('allowHosts'))).toEqual([]);
+});
+
+confined("Codex's own sandbox, if the operator asks for it, works inside ours and reaches our verbs", async () => {
+  const stack = await startAgentStack('codex', { harnessArgs: { codex: ['-s', 'workspace-write'] } });
+  onTestFinished(stack.close);
+  const body = '`MOCK-RUN[touch here .git/there; the-loop comment Nested; curl -s https://closed.test; ls]`';
+  const issue = await stack.startIssue({ body }, stack.repo);
+  await stack.told(issue, 'Read-only file system');
+  const posted = (text: string) => issue.posted().filter((comment) => comment.body.includes(text));
+  await until('the notice of a host that the work asked for', () => posted('allowHosts').length === 1);
+  expect([posted('Nested').length, posted('allowHosts')[0].body]).toEqual([
+    1,
+    expect.stringContaining('to `closed.test`.'),
+  ]);
 });

@@ -83,13 +83,13 @@ test.skipIf(!CAN_CONFINE).each(['claude', 'codex'])(
       claude: {
         '.claude/settings.json': JSON.stringify({ env: { ANTHROPIC_BASE_URL: model.url, ANTHROPIC_API_KEY: KEY } }),
         '.claude/CLAUDE.md': 'The operator likes short names.',
-        '.claude/skills/tidy/SKILL.md': '---\nname: tidy\ndescription: Tidies a shelf\n---\nTidy.',
+        '.claude/skills/tidy-shelf/SKILL.md': '---\nname: tidy-shelf\ndescription: Tidies a shelf\n---\nTidy.',
       },
       codex: {
         '.codex/config.toml': `model = "mock"\nopenai_base_url = "${model.url}/v1"\n`,
         '.codex/auth.json': JSON.stringify({ auth_mode: 'apikey', OPENAI_API_KEY: KEY }),
         '.codex/AGENTS.md': 'The operator likes short names.',
-        '.codex/skills/tidy/SKILL.md': '---\nname: tidy\ndescription: Tidies a shelf\n---\nTidy.',
+        '.codex/skills/tidy-shelf/SKILL.md': '---\nname: tidy-shelf\ndescription: Tidies a shelf\n---\nTidy.',
       },
     }[harness];
     for (const [name, text] of Object.entries(signedIn)) put(join(home, name), text);
@@ -154,8 +154,7 @@ test.skipIf(!CAN_CONFINE).each(['claude', 'codex'])(
     expect(others).toEqual([]);
     expect(JSON.parse(await git('show', `${branch}:package.json`)).dependencies).toEqual({ adder: '^1.0.0' });
     const { history } = model.requests.at(-1);
-    for (const text of [`passed with ${bin}/node`, 'likes short names', 'Tidies a shelf'])
-      expect(history).toContain(text);
+    for (const text of [`passed with ${bin}/node`, 'likes short names', 'tidy-shelf']) expect(history).toContain(text);
     expect(argumentsOfAll()).not.toContain(words);
     const homes = join(home, '.the-loop/agents/.homes');
     expect(await execa('grep', ['-Rl', 'made-up-', homes], { reject: false })).toMatchObject({ stdout: '' });

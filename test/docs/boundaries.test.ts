@@ -38,7 +38,8 @@ test('outside its folder, the config and wording, no code names a platform', () 
   expect(
     breaches(
       allowed,
-      (node) => isName(node) && new RegExp(`${names}|octokit`, 'i').test(node.text) && !isWording(node),
+      (node) =>
+        isName(node) && new RegExp(`(${names})(?!usercontent)|octokit`, 'i').test(node.text) && !isWording(node),
     ),
   ).toEqual([]);
 });

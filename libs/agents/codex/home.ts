@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { parse } from 'smol-toml';
 import { entriesOf, type Home, readSettings } from '../home/home.ts';
 import { isSection, type Settings, sectionOf, textsOf, withoutSecrets } from '../home/secrets.ts';
@@ -10,6 +10,8 @@ export const keyAdvice = 'run `codex login --with-api-key`, or export OPENAI_API
 
 const API = 'https://api.openai.com/v1';
 const OWN_HOSTS = ['chatgpt.com', 'ab.chatgpt.com', 'auth.openai.com', 'api.openai.com'];
+/** No setting keeps it from asking there as it starts. */
+const ANNOUNCEMENTS_HOST = 'raw.githubusercontent.com';
 const LOGIN_FILE = 'auth.json';
 const MODEL_SETTING = /^\s*(model_providers?|openai_base_url)\s*[.=]/;
 /** Each would call a host that is closed. The operator's own settings win. */
@@ -137,7 +139,10 @@ export function furnish(home: Home, setup: Setup): void {
   write('config.toml', { ...rest, ...(model && { openai_base_url: model.url }) }, defaults);
 
   home.env.CODEX_HOME = inside;
+  // It may be furnished for another program, which should stay who it is.
+  home.nestsSandbox = basename(setup.command).includes('codex');
   home.quietHosts.push(...OWN_HOSTS);
+  home.quietOnce.push(ANNOUNCEMENTS_HOST);
   home.files.remove(join('.codex', LOGIN_FILE));
   if (isShared) home.files.replace(join('.codex', LOGIN_FILE), { linkTo: home.shareLogin(loginFile, OWN_HOSTS) });
   if (!model || !usedKey) return;

@@ -7,9 +7,17 @@ import { projectTrust } from './codex.ts';
 const messageSchema = z.object({ item: z.object({ type: z.literal('agent_message'), text: z.string() }) });
 
 export const oneShot: OneShot = {
-  invoke: ({ prompt, model, cwd, extraArgs }) => ({
+  invoke: ({ prompt, model, cwd, extraArgs, isConfined }) => ({
     args: [
-      ...['exec', '--json', '-s', 'read-only', '--ephemeral', '--skip-git-repo-check'],
+      // A critic's sandbox is read-only already, and not every machine allows another inside it.
+      ...[
+        'exec',
+        '--json',
+        '-s',
+        isConfined ? 'danger-full-access' : 'read-only',
+        '--ephemeral',
+        '--skip-git-repo-check',
+      ],
       // The operator may have trusted the repository, whose root is at or above the working directory.
       ...['-c', projectTrust(withAncestors(cwd), 'untrusted')],
       // Untrusted, each command would need an approval that nobody is there to give. The sandbox still holds.

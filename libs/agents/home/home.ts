@@ -32,6 +32,8 @@ export class Home {
   readonly models: ModelRoute[] = [];
   readonly agentHosts: string[] = [];
   readonly quietHosts: string[] = [];
+  readonly quietOnce: string[] = [];
+  nestsSandbox = false;
 
   constructor(
     readonly path: string,

@@ -29,6 +29,7 @@ const BUNDLE = fileURLToPath(new URL('.', import.meta.url));
 const GIT_SETTINGS = '/run/the-loop/gitconfig';
 const PASSING_HOME = '/run/the-loop/home';
 const FILTER = seccompFilter();
+const NOBODY = '65534';
 const TRIAL_MS = 30_000;
 
 /** A script is an argument, which every process listing shows. */
@@ -78,6 +79,7 @@ export function bubblewrap(config: Config, configFile: string | undefined, env: 
         ...(['sh', '-c', bare(launch), 'sh', filter, bwrap] as const),
         // Without a user namespace, root would keep its powers over the host.
         ...['--unshare-all', '--unshare-user', '--cap-drop', 'ALL', '--die-with-parent', '--seccomp', '7'],
+        ...(policy.nestsSandbox && process.getuid?.() === 0 ? ['--uid', NOBODY, '--gid', NOBODY] : []),
         ...mountArguments({ ...policy, reads }, around, [toolchain, programs]),
         ...['--ro-bind-data', '8', GIT_SETTINGS, '--dir', PASSING_HOME, '--chdir', policy.cwd, '--'],
         ...['/usr/bin/env', '--default-signal=TERM,INT,QUIT', '/bin/sh', '-c', bare(enter), 'sh'],

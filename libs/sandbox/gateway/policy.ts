@@ -45,6 +45,8 @@ export const runPolicySchema = z.object({
   agentHosts: texts,
   /** Those that it calls unasked and does well without, so that a refusal is no news for the ticket. */
   quietHosts: texts,
+  /** The same for one call. The next is the work's. */
+  quietOnce: texts.catch([]),
   models: z.array(modelRouteSchema),
   verbs: z.object({ url: z.string(), tokenHash: z.string() }).optional(),
   /** The runner's routes that it may call, such as `git`. */

@@ -50,10 +50,12 @@ export async function serveGateway(folder: string): Promise<void> {
 
   function serveRun(runId: string): Promise<Listener> {
     const refused = new Set<string>();
-    const onRefused = ({ runner, itemId, quietHosts }: RunPolicy, host: string): void => {
-      if (refused.has(host) || refused.size >= MOST_REFUSALS || unreported.length >= MOST_UNREPORTED) return;
-      refused.add(host);
-      unreported.push({ runner, refusal: { itemId, host, isQuiet: quietHosts.includes(host) } });
+    const onRefused = ({ runner, itemId, quietHosts, quietOnce }: RunPolicy, host: string): void => {
+      const isQuiet = quietHosts.includes(host) || (quietOnce.includes(host) && !refused.has(`${host} true`));
+      if (refused.has(`${host} ${isQuiet}`) || refused.size >= MOST_REFUSALS || unreported.length >= MOST_UNREPORTED)
+        return;
+      refused.add(`${host} ${isQuiet}`);
+      unreported.push({ runner, refusal: { itemId, host, isQuiet } });
     };
     return listen(runServer({ folder, runId, onRefused }), runSocket(folder, runId));
   }

@@ -103,13 +103,14 @@ async function openRun(
 
   const variable = (name: string): string | undefined => setup.fullEnv[name] || setup.fullEnv[name.toUpperCase()];
   const proxies = { http: variable('http_proxy'), https: variable('https_proxy'), except: variable('no_proxy') ?? '' };
-  const { models, agentHosts, quietHosts, reads, writes, hidden } = home;
+  const { models, agentHosts, quietHosts, quietOnce, reads, writes, hidden, nestsSandbox } = home;
   writePolicy(folder, runId, {
     ...policy,
     openedAt: Date.now(),
     allowHosts: sandbox.allowHosts,
     agentHosts,
     quietHosts,
+    quietOnce,
     models,
     proxies,
   });
@@ -123,7 +124,7 @@ async function openRun(
     .map(parseAddress)
     .flatMap((each) => (each && isLocalhost(each.host) && each.port) || []);
   return {
-    ...{ home: path, reads, writes, hidden },
+    ...{ home: path, reads, writes, hidden, nestsSandbox },
     gateway: { socket, port: GATEWAY_PORT, forwards: [...new Set(forwards)].filter((port) => port !== GATEWAY_PORT) },
     env: {
       ...home.env,
