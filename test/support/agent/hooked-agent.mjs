@@ -3,6 +3,7 @@
 // hooks from --settings. Words in a prompt script it: AGENT-DEAF makes it ignore Enter for 500 ms after each
 // paste, AGENT-HANG starts a turn that never ends, and AGENT-FAIL one that stops at a model error.
 // AGENT-TOOL{…} reports a tool call with those fields.
+// AGENT-TOOL{…} reports a tool call with those fields.
 import { execSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { appendFileSync, openSync, readFileSync } from 'node:fs';
