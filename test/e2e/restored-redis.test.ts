@@ -20,6 +20,8 @@ test('a cleanup that a restored Redis has forgotten does not remove newer work',
   const { cwd } = await stack.session(issue.ref);
   await stack.logged('session.announced');
   await stack.services.killAll();
+  // The locks of the killed services would have expired by the time of a restore, but a snapshot keeps no times.
+  for (const key of await redis.keys('*')) if ((await redis.pttl(key)) > 0) await redis.del(key);
   const backup = await takeSnapshot(redis);
   await stack.services.startAll();
   await issue.comment('the-loop cleanup');
