@@ -61,3 +61,12 @@ test.each([
   const open = (await stack.api('/sessions')).body.filter(({ status }) => status !== 'closed');
   expect((await stack.api('/runners')).body).toMatchObject([{ sessions: open.length }]);
 });
+
+test('when Redis has lost everything, the ticket of a running agent is told what that means', async () => {
+  const issue = await stack.startIssue();
+  await redis.multi().flushall().call('CLIENT', 'KILL', 'TYPE', 'normal').exec();
+  await until('the notice', () => issue.posted().some(({ body }) => /lost its records.*post those again/.test(body)));
+  await issue.comment('still there?');
+  await stack.received(issue.ref, 'still there?');
+  expect(stack.agents.starts(issue.ref)).toHaveLength(1);
+});

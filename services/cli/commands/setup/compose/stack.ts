@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname } from 'node:path';
 import { parseEnv } from 'node:util';
 import { type Status, statusSchema } from '../../../../../libs/api/status.ts';
 import type { Installation } from '../../../../../libs/runtime/installation.ts';
