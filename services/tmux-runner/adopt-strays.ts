@@ -63,7 +63,8 @@ async function adopt(
   pane: Pane,
 ): Promise<'asked' | 'later' | 'never'> {
   const target = `-t ${quote(pane.id)}`;
-  const format = quote('#{session_name}\n#{pane_current_path}\n#{@harness}\n#{@conversation}');
+  // Where a confined agent stands is its own choice, and must not become the folder that its next run may write.
+  const format = quote('#{session_name}\n#{?#{@cwd},#{@cwd},#{pane_current_path}}\n#{@harness}\n#{@conversation}');
   const described = await tmux.run(`show-environment ${target} THE_LOOP_WORK_ITEM ; list-panes ${target} -F ${format}`);
   if (described.outcome === 'refused') return 'never';
   if (described.outcome !== 'ok') return 'later';

@@ -44,10 +44,11 @@ test.concurrent('each comment whose turn stops at a model error is answered once
 test.concurrent('a death is told in the middle of a turn, and not after an interrupted one', async () => {
   const issue = await stack.startIssue({ body: 'AGENT-HANG' });
   // Only Claude Code's status file tells of an interruption.
-  const [{ pid, session: sessionId }] = stack.agents.starts(issue.ref);
+  const [{ env, identity, session: sessionId }] = stack.agents.starts(issue.ref);
   const status = { sessionId, status: 'idle', startedAt: Date.now(), statusUpdatedAt: Date.now() + 1 };
-  mkdirSync(join(stack.home, '.claude/sessions'), { recursive: true });
-  writeFileSync(join(stack.home, `.claude/sessions/${pid}.json`), JSON.stringify(status));
+  const ownPid = identity.split(' ')[1] ?? identity;
+  mkdirSync(join(env.HOME, '.claude/sessions'), { recursive: true });
+  writeFileSync(join(env.HOME, `.claude/sessions/${ownPid}.json`), JSON.stringify(status));
   await until('the end of the turn', async () => (await stack.session(issue.ref)).state === 'idle');
   await kill(issue);
   await stack.logged('session.died', { work_item: issue.ref });

@@ -5,7 +5,7 @@ import { createStack, type Stack } from '../support/stack.ts';
 import { until } from '../support/until.ts';
 
 // Reads lines, like the simplest agent anyone would write. With ONE-SHOT in its prompt it works for a while and leaves.
-const AGENT = `heard="$HOME/heard-\${THE_LOOP_WORK_ITEM##*#}"
+const AGENT = `heard="$PWD/heard-\${THE_LOOP_WORK_ITEM##*#}"
 printf '%s\\n' "$2" >> "$heard"
 case $2 in *ONE-SHOT*) for step in $(seq 40); do echo "step $step"; sleep 0.1; done; exit 0 ;; esac
 echo ready
@@ -30,7 +30,7 @@ beforeAll(async () => {
 afterAll(() => stack.close());
 
 function heard(issue) {
-  const file = join(stack.home, `heard-${issue.number}`);
+  const file = join(stack.workdir, `heard-${issue.number}`);
   return existsSync(file) ? readFileSync(file, 'utf8') : '';
 }
 

@@ -44,6 +44,20 @@ describe.runIf(CAN_CONFINE)('a confined agent', () => {
     await stack.received(issue.ref, 'Meanwhile');
   });
 
+  test('is adopted with its own folder, and as confined, after Redis has lost everything', async () => {
+    const stack = await newStack({ config: ON });
+    await stack.start();
+    const issue = await stack.startIssue();
+    await stack.cli(['stop']);
+    rmSync(join(stack.stateRoot, 'redis'), { recursive: true });
+    await stack.start();
+    await stack.logged('session.respawn_averted', { work_item: issue.ref });
+    await issue.comment('Still there?');
+    await stack.received(issue.ref, 'Still there?');
+    expect(await stack.session(issue.ref)).toMatchObject({ cwd: stack.workdir, degraded: null });
+    expect(stack.agents.starts()).toHaveLength(1);
+  });
+
   test('has the grace period to save, keeps its home across runs, and loses that at a reset', async () => {
     const script = `trap 'sleep 0.3; echo saved >>"$HOME/saved"; exit' TERM; echo "$HOME" >home; echo '> '; while :; do sleep 0.05; done`;
     const scripted = { command: 'sh', args: ['-c', script], resumeArgs: undefined };

@@ -84,6 +84,16 @@ test('a successor, a dead pane and a missing session are each named, and leave n
   expect(await server.buffers()).toEqual([]);
 });
 
+test("a line break in a program's name adds no pane to the listing", async () => {
+  const marks = { owner: 'named', epoch: 'named', seq: 0, batch: '', tokenHash: '' };
+  await newSession(tmux, { name: 'named', marks, env: {}, argv: ['bash', '-c', 'exec -a "$0" cat', 'odd\npane|x|0'] });
+  const { panes } = await until('the name', async () => {
+    const listing = await listPanes(tmux, 'named');
+    return listing.panes[0].command.startsWith('odd') && listing;
+  });
+  expect(panes).toMatchObject([{ command: 'odd+pane+x+0' }]);
+});
+
 test('any text is pasted unchanged', async () => {
   const syntax = fc.constantFrom(...'"\'\\$~#{};%\n\r\t -\x1b\x7f', '#{pane_id}', '%if', '\\;', '$HOME', '\\101');
   const text = fc

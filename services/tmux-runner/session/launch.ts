@@ -88,11 +88,15 @@ export async function prepareRun(
   }
 }
 
-export function startAgent({ runner, itemId }: Pass, action: Action<'create-session'>): Promise<Creation> {
+export function startAgent({ runner, itemId, state }: Pass, action: Action<'create-session'>): Promise<Creation> {
   const { agent, batch, command } = action;
   const { tmuxName: name, epoch, tokenHash = '', isConfined } = agent;
   const fence = batch.via === 'argv' ? { seq: batch.seq, batch: batch.id } : { seq: batch.seq - 1, batch: '' };
-  return createSession(runner, { ...command, name, marks: { owner: itemId, epoch, tokenHash, isConfined, ...fence } });
+  return createSession(runner, {
+    ...command,
+    name,
+    marks: { owner: itemId, epoch, tokenHash, isConfined, cwd: state.home.cwd, ...fence },
+  });
 }
 
 async function trustDirectories(pass: Pass, cwd: string): Promise<ResultOf<'prepare-run'>['trust']> {

@@ -31,11 +31,14 @@ export interface Pane {
 export type Listing =
   { outcome: 'listed'; panes: Pane[] } | { outcome: 'no-server' } | { outcome: 'unknown'; error: string };
 
+/** A program chooses its own name, and with a line break in it could add rows to tmux's answer. */
+export const COMMAND = 's/[^A-Za-z0-9._-]/+/:pane_current_command';
+
 const FIELDS = [
   ...['pane_id', 'pane_dead', 'pane_dead_status', 'pane_dead_signal', 'pane_pid', 'pane_tty'],
   ...['session_attached', 'cursor_x', 'cursor_y', 'window_activity'],
   ...['@owner', '@epoch', '@seq', '@batch', '@enters', '@token', '@conversation', '@confined'],
-  ...['pane_current_command', 'pane_title'],
+  ...[COMMAND, 'pane_title'],
 ];
 const FORMAT = quote(`pane|${FIELDS.map((field) => `#{${field}}`).join('|')}`);
 
@@ -89,7 +92,7 @@ function readPane(line: string): Pane {
     tokenHash: text('@token'),
     conversationId: text('@conversation'),
     isConfined: text('@confined') === '1',
-    command: text('pane_current_command'),
+    command: text(COMMAND),
     title: values.slice(FIELDS.indexOf('pane_title')).join('|'),
   };
 }

@@ -19,6 +19,7 @@ interface Marks {
   batch: string;
   tokenHash: string;
   isConfined?: boolean;
+  cwd?: string;
 }
 
 interface NewSession {
@@ -28,13 +29,14 @@ interface NewSession {
   env: Readonly<Record<string, string>>;
 }
 
-function markCommands(target: string, { owner, epoch, seq, batch, tokenHash, isConfined }: Marks): string[] {
+function markCommands(target: string, { owner, epoch, seq, batch, tokenHash, isConfined, cwd = '' }: Marks): string[] {
   const onPane = {
     '@epoch': epoch,
     '@seq': seq,
     '@batch': batch,
     '@enters': 1,
     '@token': tokenHash,
+    '@cwd': cwd,
     '@confined': isConfined ? 1 : 0,
   };
   return [

@@ -1,5 +1,6 @@
 import { type FSWatcher, watch } from 'node:fs';
 import type { Config } from '../../../libs/config/schema.ts';
+import { COMMAND } from './panes.ts';
 import { SHELL } from './probe.ts';
 import type { Tmux } from './tmux.ts';
 
@@ -9,8 +10,7 @@ const INTERVAL_MS = 1000;
  * A line for each live pane. A change may mean that the agent left a shell behind, or that it is free to hibernate.
  * The time of the last attach gives away a person who came and left between two glances.
  */
-const GLANCE =
-  'list-panes -a -f "#{==:#{pane_dead},0}" -F "#{@epoch} #{window_activity}:#{cursor_x}:#{cursor_y} #{session_name} #{session_attached} #{session_last_attached} #{session_windows} #{window_panes} #{pane_current_command}"';
+const GLANCE = `list-panes -a -f "#{==:#{pane_dead},0}" -F "#{@epoch} #{window_activity}:#{cursor_x}:#{cursor_y} #{session_name} #{session_attached} #{session_last_attached} #{session_windows} #{window_panes} #{${COMMAND}}"`;
 
 /** A wrapper that ends in a prompt keeps its name, so under a shell's name new output counts as a change too. */
 function readGlance(line: string): [epoch: string, seen: string] {
