@@ -68,7 +68,7 @@ test.concurrent('show, attach, link-pr, stop and cleanup act on one session', as
 
 test.concurrent("a session's token is good for its own verbs on its own work item only", async () => {
   const [own, other] = await Promise.all([stack.startIssue({}, repo), stack.startIssue({}, repo)]);
-  const { env } = stack.agents.starts(own.ref)[0];
+  const env = await stack.variablesOf(own.ref);
   const asAgent = (...args: string[]) => outcomeOf(stack, args, { env });
   const refused = (text: string) => expect.stringMatching(new RegExp(`^1: .*${text}`));
   expect(

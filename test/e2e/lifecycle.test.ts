@@ -85,7 +85,7 @@ describe('one installation', () => {
   });
 
   test("a session's token is good only for commenting on its own item", async () => {
-    const { THE_LOOP_SESSION_TOKEN, THE_LOOP_API_URL } = stack.agents.starts(issue.ref)[0].env;
+    const { THE_LOOP_SESSION_TOKEN, THE_LOOP_API_URL } = await stack.variablesOf(issue.ref);
     const asAgent = (...args: string[]) => stack.cli(args, { env: { THE_LOOP_SESSION_TOKEN, THE_LOOP_API_URL } });
     expect((await asAgent('comment', 'On my own item')).exitCode).toBe(0);
     expect((await asAgent('comment', '--work-item', other.ref, 'On another item')).exitCode).toBe(1);

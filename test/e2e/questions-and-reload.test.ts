@@ -19,7 +19,7 @@ test("an agent's question is posted, the chat is told, and only an authorized an
   const url = await serve((_request, body) => [chat.push(JSON.parse(body).text) && 200, 'ok']);
   stack.configure({ notifications: { webhook: { url } } });
   const issue = await stack.startIssue();
-  const { env } = await until('the agent', () => stack.agents.starts(issue.ref)[0]);
+  const env = await stack.variablesOf(issue.ref);
   const asked = await stack.cli(['ask', '--question', 'Which currency?'], { env });
   expect(asked).toMatchObject({ exitCode: 0, stdout: expect.stringContaining(issue.url) });
   expect(issue.posted().find(({ body }) => body.includes('Which currency?')).body).toContain(MARKER);
@@ -65,7 +65,7 @@ test('a comment saved as UTF-16 is posted as its text', async () => {
 test('an agent comments on a pull request only once it is linked', async () => {
   const issue = await stack.startIssue();
   const pull = stack.repo.openPull();
-  const { env } = await until('the agent', () => stack.agents.starts(issue.ref)[0]);
+  const env = await stack.variablesOf(issue.ref);
   const onPull = (...args) => stack.cli([...args, '--pull-request', `${pull.number}`], { env });
   const early = await onPull('comment', '--body', 'Too early.');
   expect(early).toMatchObject({ failed: true, stderr: expect.stringContaining('link') });

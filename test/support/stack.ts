@@ -143,6 +143,18 @@ export async function createStack({ config = {}, env: extraEnv = {}, mode = 'dae
       return issue;
     },
 
+    /** For calling an agent's verbs from here. Its own address for them leads nowhere outside its sandbox. */
+    async variablesOf(ref: string) {
+      const { THE_LOOP_WORK_ITEM, THE_LOOP_SESSION_TOKEN } = (await until('the agent', () => agents.starts(ref)[0]))
+        .env;
+      return {
+        THE_LOOP_WORK_ITEM,
+        THE_LOOP_SESSION_TOKEN,
+        THE_LOOP_API_URL: adminUrl,
+        THE_LOOP_ADMIN_TOKEN: undefined,
+      };
+    },
+
     /** Waits until the agent of `ref` has been given `text`. */
     received: (ref: string, text: string) =>
       until(`${ref} to get "${text.slice(0, 60)}"`, () => agents.text(ref).includes(text)),
