@@ -11,10 +11,12 @@ let stack: Stack;
 let repo: Stack['repo'];
 beforeAll(async () => {
   // A set-up waits while the file `slow` exists, which keeps a spawn in flight.
-  const setup = ['touch "$HOME/began-$(basename "$PWD")"; while [ -e "$HOME/slow" ]; do sleep 0.05; done'];
+  const setup = (logDir) => [
+    `touch ${logDir}/began-$(basename "$PWD"); while [ -e ${logDir}/slow ]; do sleep 0.05; done`,
+  ];
   stack = await startStack({
     mode: 'services',
-    config: { routing: { spawnWorkdir: undefined, workspace: { setup } } },
+    config: ({ logDir }) => ({ routing: { spawnWorkdir: undefined, workspace: { setup: setup(logDir) } } }),
   });
   repo = stack.github.createRepo('acme/cloned', { cloneUrl: await createOrigin(stack.dir) });
 });
@@ -57,13 +59,13 @@ test.concurrent('a reset accounts for a long backlog', async () => {
 });
 
 test('neither a spawn in flight nor its redelivered webhook outlives a reset', async () => {
-  writeFileSync(join(stack.home, 'slow'), '');
+  writeFileSync(join(stack.logDir, 'slow'), '');
   const issue = repo.openIssue({ labels: [LABEL] });
   const { delivery } = await issue.comment('the-loop start');
-  await until('the set-up', () => readdirSync(stack.home).some((name) => name.endsWith(`-${issue.number}`)));
+  await until('the set-up', () => readdirSync(stack.logDir).some((name) => name.endsWith(`-${issue.number}`)));
   const resetting = reset(issue.ref);
   await until('the close', async () => (await stack.session(issue.ref)).status === 'closed');
-  rmSync(join(stack.home, 'slow'));
+  rmSync(join(stack.logDir, 'slow'));
   expect(await resetting).toMatch(/^0: .*removed the workspace checkout/s);
   await stack.github.deliver(delivery, { newGuid: true });
   const { comment } = await issue.comment('anyone there?');

@@ -62,7 +62,7 @@ test.concurrent('show, attach, link-pr, stop and cleanup act on one session', as
   const stopped = { ref: issue.ref, url: issue.url, sessionStatus: 'closed', control: { command: 'stop' } };
   expect((await get('/work-items')).find(({ ref }) => ref === issue.ref)).toMatchObject(stopped);
   expect(await get(`/work-items/one?ref=${encodeURIComponent(issue.ref)}`)).toMatchObject(stopped);
-  expect(await run('sessions', 'cleanup', issue.ref)).toMatch(/^0: .*discarded unsaved work/s);
+  expect(await run('sessions', 'cleanup', issue.ref)).toMatch(/^0: .*set aside.*unsaved work/s);
   expect(existsSync(cwd)).toBe(false);
 });
 

@@ -8,8 +8,10 @@ import { until } from '../support/until.ts';
 let stack: Stack;
 let repo: Stack['repo'];
 beforeAll(async () => {
-  const workspace = { setup: ['echo "$THE_LOOP_WORK_ITEM" >> "$HOME/set-up"'], teardown: ['touch "$HOME/torn-down"'] };
-  stack = await startStack({ config: { routing: { spawnWorkdir: undefined, workspace } } });
+  const workspace = (logDir) => ({ setup: [`touch ${logDir}/set-up`], teardown: [`touch ${logDir}/torn-down`] });
+  stack = await startStack({
+    config: ({ logDir }) => ({ routing: { spawnWorkdir: undefined, workspace: workspace(logDir) } }),
+  });
   repo = stack.github.createRepo('acme/cloned', {
     cloneUrl: await createOrigin(stack.dir, { files: { 'app.txt': 'one\n' } }),
   });
@@ -22,11 +24,11 @@ test.concurrent('each agent runs in its own checkout, which a stop removes when 
   expect([
     cwd.endsWith(`cloned-${issue.number}`),
     existsSync(join(cwd, 'app.txt')),
-    existsSync(join(stack.home, 'set-up')),
+    existsSync(join(stack.logDir, 'set-up')),
   ]).toEqual([true, true, true]);
   await issue.comment('the-loop stop');
   await stack.logged('session.closed', { work_item: issue.ref });
-  expect([existsSync(cwd), existsSync(join(stack.home, 'torn-down'))]).toEqual([false, true]);
+  expect([existsSync(cwd), existsSync(join(stack.logDir, 'torn-down'))]).toEqual([false, true]);
 });
 
 test.concurrent('unsaved work survives a close and a new start, and goes only with a cleanup', async () => {

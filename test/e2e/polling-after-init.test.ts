@@ -4,7 +4,6 @@ import { expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { newHost } from '../setup/new-host.ts';
 import { hookedRouting } from '../support/agent/hooked-harness.ts';
-import { CAN_CONFINE } from '../support/sandbox.ts';
 import { LABEL } from '../support/stack.ts';
 
 test("after init, polling alone starts an issue, and a fork's pull request with user settings only", async () => {
@@ -16,7 +15,7 @@ test("after init, polling alone starts an issue, and a fork's pull request with 
   // The agent and its hooks need more programs than this host has.
   Object.assign(harnesses.claude.env, { PATH: process.env.PATH });
   Object.assign(config.routing, { harnesses, tmux: { socket: stack.tmux.socket } });
-  config.routing.sandbox = { ...config.routing.sandbox, enabled: CAN_CONFINE, writePaths: [stack.logDir] };
+  config.routing.sandbox = { ...config.routing.sandbox, writePaths: [stack.logDir] };
   writeFileSync(host.configFile, stringify(config));
 
   const issue = repo.openIssue({ labels: [LABEL] });

@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { hookedRouting } from '../support/agent/hooked-harness.ts';
 import { createOrigin } from '../support/git.ts';
 import { type Stack, startStack } from '../support/stack.ts';
@@ -21,14 +21,21 @@ test('the checkout and the root are trusted before the agent starts, and no bypa
   const root = join(stack.stateRoot, 'workspace');
   const expected = [(await stack.session(issue.ref)).cwd, root];
   expect(await stack.logged('workspace.trusted', { work_item: issue.ref })).toMatchObject({ applied: expected });
-  expect(Object.keys(JSON.parse(readFileSync(join(stack.home, '.claude.json'), 'utf8')).projects)).toEqual(expected);
+  const { HOME, CLAUDE_CONFIG_DIR = HOME } = stack.agents.starts(issue.ref)[0].env;
+  expect(Object.keys(JSON.parse(readFileSync(join(CLAUDE_CONFIG_DIR, '.claude.json'), 'utf8')).projects)).toEqual(
+    expected,
+  );
   expect(stack.agents.starts(issue.ref)[0].argv.slice(0, -1).join(' ')).not.toMatch(/dangerously|bypass/i);
 });
 
-test('a trust file that is broken is left alone and reported, and the spawn goes on', async () => {
+test("with the sandbox off, the operator's broken trust file is left alone and reported, and the spawn goes on", async () => {
+  const stack = await startStack({
+    config: ({ logDir }) => ({ routing: { ...hookedRouting(logDir), sandbox: { enabled: false } } }),
+  });
+  onTestFinished(stack.close);
   const file = join(stack.home, '.claude.json');
   writeFileSync(file, '{"projects": {');
-  const issue = await stack.startIssue({}, repo);
+  const issue = await stack.startIssue();
   await stack.logged('workspace.trust_failed', { work_item: issue.ref });
   expect(readFileSync(file, 'utf8')).toBe('{"projects": {');
 });

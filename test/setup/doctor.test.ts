@@ -41,6 +41,8 @@ test('each failure comes with its fix', async () => {
   host.install('codex', 'exit 1');
   mkdirSync(join(host.stack.home, '.codex'));
   rmSync(host.origin, { recursive: true });
+  // Only then do the operator's own first-run dialogs matter.
+  host.turnSandboxOff();
 
   const { exitCode, failures, warnings } = await doctor(host, {
     THE_LOOP_REDIS_URL: redis.url,

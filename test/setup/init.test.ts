@@ -85,6 +85,7 @@ test('start then needs no variable, and the agent gets none of the stored secret
   Object.assign(config.routing, {
     harnesses: { claude: agentHarness(stack.logDir) },
     tmux: { socket: stack.tmux.socket },
+    sandbox: { ...config.routing.sandbox, writePaths: [stack.logDir] },
   });
   writeFileSync(host.configFile, stringify(config));
   const secret = readFileSync(statePaths(host.root).webhookSecret, 'utf8').trim();

@@ -1,13 +1,15 @@
 import { once } from 'node:events';
-import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createServer, request } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { execa } from 'execa';
 import { expect, onTestFinished } from 'vitest';
+import { parseDocument } from 'yaml';
 import { findProgram } from '../../libs/machine/programs.ts';
 import { createOrigin } from '../support/git.ts';
+import { CAN_CONFINE } from '../support/sandbox.ts';
 import { createStack } from '../support/stack.ts';
 
 const TOOLS = [
@@ -63,10 +65,20 @@ export async function newHost({ agents = ['claude'] } = {}) {
 
   const flags = ['--api-url', api.url, '--port', new URL(stack.adminUrl).port];
   const root = join(stack.home, '.the-loop');
+  const configFile = join(root, 'cli-config.yaml');
+  function turnSandboxOff() {
+    const config = parseDocument(readFileSync(configFile, 'utf8'));
+    config.setIn(['routing', 'sandbox', 'enabled'], false);
+    writeFileSync(configFile, String(config));
+  }
   return {
     ...{ stack, bin, clone, origin, repo, env, flags, root, install, cli, labels: api.labels },
-    configFile: join(root, 'cli-config.yaml'),
-    init: (args: string[] = [], options = {}) => cli(['init', ...flags, ...args], options),
+    ...{ configFile, turnSandboxOff },
+    async init(args: string[] = [], options = {}) {
+      const result = await cli(['init', ...flags, ...args], options);
+      if (!CAN_CONFINE && result.exitCode === 0 && existsSync(configFile)) turnSandboxOff();
+      return result;
+    },
   };
 }
 
