@@ -1,4 +1,4 @@
-import { chatWebhookUrl, secretVariableNames } from '../config/secrets.ts';
+import { chatWebhookUrl, platformTokenNames, secretVariableNames } from '../config/secrets.ts';
 import { secretsIn } from '../text/mask-secrets.ts';
 import { readSecretFile } from './secret-file.ts';
 import type { ServiceContext } from './service.ts';
@@ -7,7 +7,7 @@ import { statePaths } from './state-paths.ts';
 /** All that this process can see. Under compose that differs from one service to the next. */
 export function knownSecrets({ config, env, redisUrl }: ServiceContext): (string | undefined)[] {
   const { adminToken, redisPassword, platformToken, webhookSecret } = statePaths(config().state.root);
-  const names = [...secretVariableNames(config()), ...config().integrations.github.api.tokenEnv];
+  const names = [...secretVariableNames(config()), ...platformTokenNames(config())];
   return [
     ...secretsIn(env, names),
     ...secretsIn({ redisUrl }),

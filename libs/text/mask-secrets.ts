@@ -8,7 +8,7 @@ const URL_PASSWORD = /(?<=:\/\/[^\s/:@]{0,100}:)(?![$<{*])[^\s/@]{1,500}(?=@)/g;
 const SHAPES = [
   /-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----(?:[\w+/=\s>:,]|\\n|-(?!-))*(?:-----END [A-Z ]{0,30}PRIVATE KEY-----)?/g,
   // Code hosts, models, package registries, clouds, payments, chat.
-  /\b(?:gh[pousr]_|github_pat_|glpat-|gto_|sk-(?=[\w-]{0,200}[A-Z\d]{2})|npm_(?=[A-Za-z\d]{30})|pypi-(?=AgE)|hf_(?=[A-Za-z]{30})|AIza|[sr]k_live_|xox[abeprs]-)[\w-]{20,}/g,
+  /\b(?:gh[pousr]_|[a-z]{3,12}_pat_(?=\w{0,200}\d)|glpat-|gto_|sk-(?=[\w-]{0,200}[A-Z\d]{2})|npm_(?=[A-Za-z\d]{30})|pypi-(?=AgE)|hf_(?=[A-Za-z]{30})|AIza|[sr]k_live_|xox[abeprs]-)[\w-]{20,}/g,
   /\b(?:AKIA|ASIA)[A-Z\d]{16}\b/g,
   /(?<![\w-])eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,}/g,
   /(?<=hooks\.slack\.com\/services\/)[\w/]{20,}/g,
