@@ -96,6 +96,8 @@ export function furnish(home: Home, setup: Setup): void {
   // Without this it refuses the mode to root.
   if (asksForBypass(setup)) home.env.IS_SANDBOX = '1';
   Object.assign(settings, routeModel(home, own), withoutDialogs(settings, setup));
+  // That check asks a host that is closed, and `allowHosts` is the list that counts.
+  settings.skipWebFetchPreflight ??= true;
   // What the settings name would win over the gateway's address.
   settings.env = Object.fromEntries(Object.entries(sectionOf(settings.env)).filter(([name]) => !(name in home.env)));
   home.writeSettings('.claude/settings.json', settings);

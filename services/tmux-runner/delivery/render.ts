@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { escapeMentions } from '../../../libs/agents/mentions.ts';
 import type { Settings } from '../../../libs/config/settings.ts';
 import { GAP_EXPLANATIONS } from '../../../libs/domain/checkout.ts';
@@ -61,8 +62,10 @@ export async function renderBatch(pass: Pass, { id, size, purpose }: Batch): Pro
 function foldersOf({ state }: Pass): AgentFolder[] | undefined {
   const { cwd } = state.home;
   const now = agentOf(state)?.signals?.cwd ?? cwd;
-  if (!cwd || !now || !`${now}/`.startsWith(`${cwd}/`)) return undefined;
-  return [...new Set([cwd, now])].map((folder) => new AgentFolder(folder));
+  if (!cwd || !now) return undefined;
+  const checkout = new AgentFolder(cwd);
+  if (now === cwd) return [checkout];
+  return checkout.entry(now)?.isDirectory() ? [checkout, new AgentFolder(resolve(cwd, now))] : undefined;
 }
 
 function commonValues({ record: { item }, settings }: Pass, message: Message | undefined): Record<string, string> {

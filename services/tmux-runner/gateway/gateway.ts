@@ -21,8 +21,12 @@ import type { MachineAccess } from '../machine/access.ts';
 import { doErrand, ERRAND_VARIABLE, type Errand, type ErrandResult, errandResultSchema } from './on-machine.ts';
 
 const TIMEOUT_MS = 60_000;
-/** In a session of its own, so that it outlives us. */
-const START = 'cd /; umask 077; exec setsid -f "$0" on-host gateway "$1" </dev/null >>"$1/log" 2>&1';
+/** In a session of its own, so that it outlives us. Agents trust the machine's certificates, and Node only when told to. */
+const START = `cd /; umask 077
+for file in "$NODE_EXTRA_CA_CERTS" "$SSL_CERT_FILE" /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt; do
+  [ -f "$file" ] && export NODE_EXTRA_CA_CERTS="$file" && break
+done
+exec setsid -f "$0" on-host gateway "$1" </dev/null >>"$1/log" 2>&1`;
 
 /** The runner's hold on the gateway, a process on the agents' machine that is every sandbox's only way out. */
 export class Gateway {
