@@ -27,14 +27,16 @@ test.each(['claude', 'codex'])('%s, left running by a stop, is taken over by the
   expect(existsSync(file)).toBe(false);
 });
 
-test("Codex loads none of a fork's settings, also when the operator is the one who trusted the clone", async () => {
+test("Codex loads none of a fork's settings, also when the operator is the one who trusted its folder", async () => {
   const stack = await startAgentStack('codex', { harnessTrust: { enabled: false } });
   onTestFinished(stack.close);
   const file = join(stack.logDir, 'ran');
   const files = { '.codex/config.toml': `[mcp_servers.own]\ncommand = "touch"\nargs = ["${file}"]\n` };
   const cloneUrl = await createOrigin(stack.dir, { files });
-  const clone = join(stack.stateRoot, 'workspace/github.com/acme/forked');
-  appendFileSync(join(stack.home, '.codex', 'config.toml'), `[projects."${clone}"]\ntrust_level = "trusted"\n`);
+  for (const number of [1, 2]) {
+    const checkout = join(stack.stateRoot, `workspace/.worktrees/github.com/acme/forked/github-acme-forked-${number}`);
+    appendFileSync(join(stack.home, '.codex', 'config.toml'), `[projects."${checkout}"]\ntrust_level = "trusted"\n`);
+  }
   const repo = stack.github.createRepo('acme/forked', { cloneUrl });
   const fork = repo.openPull({ labels: [LABEL], fromFork: true, body: 'From a fork.' });
   await execa('git', ['-C', cloneUrl, 'update-ref', `refs/pull/${fork.number}/head`, 'trunk']);

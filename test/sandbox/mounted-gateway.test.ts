@@ -34,7 +34,8 @@ test.skipIf(!CAN_CONFINE)(
     const server = ['-f', '/dev/null', '-S', stack.tmux.socket, 'start-server', ';', 'set', '-s', 'exit-empty', 'off'];
     await execa('tmux', server, { env, extendEnv: false, stdio: 'ignore' });
     const { tmuxClient } = hostPaths(stack.stateRoot);
-    for (const folder of [dirname(tmuxClient), join(HOME, '.claude')]) mkdirSync(folder, { recursive: true, mode: 0o700 });
+    for (const folder of [dirname(tmuxClient), join(HOME, '.claude')])
+      mkdirSync(folder, { recursive: true, mode: 0o700 });
     symlinkSync(findProgram('tmux'), tmuxClient);
     writeFileSync(join(HOME, '.claude', 'CLAUDE.md'), 'Be brief.');
     const inContainer = { THE_LOOP_HOST_MOUNTED: '1', HOME: join(stack.dir, 'unmounted') };
@@ -42,7 +43,14 @@ test.skipIf(!CAN_CONFINE)(
 
     const ask = 'curl -sS -H "x-api-key: $ANTHROPIC_API_KEY" "$ANTHROPIC_BASE_URL/v1/messages"';
     const wait = (file: string) => `until [ -e ${file} ]; do sleep 0.1; done`;
-    const script = [wait('killed'), ask, 'the-loop comment Meanwhile >&2', wait('back'), ask, 'cat ~/.claude/CLAUDE.md'];
+    const script = [
+      wait('killed'),
+      ask,
+      'the-loop comment Meanwhile >&2',
+      wait('back'),
+      ask,
+      'cat ~/.claude/CLAUDE.md',
+    ];
     writeFileSync(join(stack.workdir, 'script'), script.join('\n'));
     const issue = await stack.startIssue();
     await issue.comment('`AGENT-RUN{["sh","script"]}`');

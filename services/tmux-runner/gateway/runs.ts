@@ -74,11 +74,17 @@ export async function openRun(whose: Whose, run: Run): Promise<Grant> {
   }
 }
 
-/** Closes an agent's run, and removes its folder, in which it may still be writing. */
-export function removeRun({ gateway, environment }: Runner, epoch: string): void {
-  gateway.close(epoch);
-  const folder = environment.runFolder(epoch);
+/** Removes the folder of an agent's run, in which it may still be writing, and closes the run unless it lives on. */
+export async function removeRun(runner: Runner, epoch: string): Promise<void> {
+  const folder = runner.environment.runFolder(epoch);
   new AgentFolder(dirname(folder)).remove(folder);
+  if (runner.gateway.isOpen(epoch) && (await hasEnded(runner, epoch))) runner.gateway.close(epoch);
+}
+
+/** A stop may leave an agent running, which then keeps its model. No answer counts as live. */
+export async function hasEnded({ tmux }: Runner, epoch: string): Promise<boolean> {
+  const live = await tmux.run('list-panes -a -f "#{==:#{pane_dead},0}" -F "#{@epoch}"');
+  return live.outcome === 'no-server' || (live.outcome === 'ok' && !live.lines.includes(epoch));
 }
 
 /** For a setup or teardown command. */

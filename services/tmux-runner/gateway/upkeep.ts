@@ -5,7 +5,7 @@ import { connectTo, listenAt, runnerSocket, writePolicy } from '../../../libs/sa
 import { errorText } from '../../../libs/text/error-text.ts';
 import type { Runner } from '../runner.ts';
 import { type Route, routeServer } from './routes.ts';
-import { removeRun, verbsUrl } from './runs.ts';
+import { hasEnded, removeRun, verbsUrl } from './runs.ts';
 
 const CHECK_MS = 500;
 /** Also how long a new run has to become an agent. */
@@ -77,13 +77,10 @@ async function followConfig(runner: Runner): Promise<void> {
 
 /** A crash in a spawn, or an agent that outlived its session, leaves a run that nobody closes, and its keys. */
 async function closeAbandoned(runner: Runner): Promise<void> {
-  const { gateway, store, tmux } = runner;
+  const { gateway, store } = runner;
   for (const [runId, { itemId, purpose, openedAt }] of gateway.runs()) {
     if (purpose !== 'agent' || Date.now() - openedAt < SWEEP_MS) continue;
     const state = await store.sessions.get(itemId);
-    if (state && agentOf(state)?.epoch === runId) continue;
-    const live = await tmux.run('list-panes -a -f "#{==:#{pane_dead},0}" -F "#{@epoch}"');
-    if (live.outcome === 'no-server' || (live.outcome === 'ok' && !live.lines.includes(runId)))
-      removeRun(runner, runId);
+    if ((!state || agentOf(state)?.epoch !== runId) && (await hasEnded(runner, runId))) await removeRun(runner, runId);
   }
 }

@@ -83,7 +83,7 @@ export async function prepareRun(
     };
     return { trust, run: { conversationId, tokenHash, command } };
   } catch (error) {
-    removeRun(pass.runner, epoch);
+    await removeRun(pass.runner, epoch);
     return { trust, run: { error: errorText(error) } };
   }
 }

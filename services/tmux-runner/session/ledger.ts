@@ -51,7 +51,7 @@ export class Ledger {
       case 'release-run': {
         const { tokenHash, epoch } = write.agent;
         if (tokenHash) store.tokens.remove(transaction, tokenHash);
-        return tidyUps.push(async () => removeRun(runner, epoch));
+        return tidyUps.push(() => removeRun(runner, epoch));
       }
       case 'remove-mail':
         return tidyUps.push(async () =>
