@@ -18,7 +18,7 @@ module.exports = {
     forbid(
       'only-the-registry-knows-an-agent',
       { path: '^(libs|services)/', pathNot: '^libs/agents/(\\w+/|registry\\.ts$)' },
-      { path: '^libs/agents/(?!hooks/|generic/)\\w+/' },
+      { path: '^libs/agents/(?!hooks/|generic/|home/)\\w+/' },
     ),
     forbid(
       'only-the-store-and-the-queue-speak-to-redis',

@@ -94,6 +94,11 @@ describe.skipIf(!CAN_CONFINE)('from a sandbox', () => {
     ]);
   });
 
+  test("somebody else's key does not get to the model", async () => {
+    const { stdout } = await run('curl -sS -H "x-api-key: a-strangers" "$ANTHROPIC_BASE_URL/v1/files"');
+    expect([stdout, model.seen.length]).toEqual([expect.stringContaining("only the operator's key"), 1]);
+  });
+
   test("an allowed host answers, plainly, by a tunnel or through the machine's proxy", async () => {
     const script = `curl -sS ${allowed.url}; curl -sS --noproxy '' -p ${allowed.url}; curl -sS http://far.test:8080/a`;
     expect(await run(script)).toMatchObject({ stdout: 'allowedallowedproxy' });

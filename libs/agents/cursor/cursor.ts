@@ -81,7 +81,7 @@ export function findLogin(setup: Setup): Login {
 /** It trades its key for tokens and speaks HTTP/2, so the gateway cannot add the key for it. */
 export function furnish(home: Home, setup: Setup): void {
   home.furnishByName('cursor');
-  home.agentHosts.push(...OWN_HOSTS);
-  if (home.occasion.shareLogin && existsSync(loginFile(setup)))
-    home.files.replace('.config/cursor/auth.json', { linkTo: home.shareLogin(loginFile(setup), []) });
+  if (findLogin(setup) === 'key') home.agentHosts.push(...OWN_HOSTS);
+  else if (home.occasion.shareLogin && existsSync(loginFile(setup)))
+    home.files.replace('.config/cursor/auth.json', { linkTo: home.shareLogin(loginFile(setup), OWN_HOSTS) });
 }

@@ -122,8 +122,8 @@ export class Home {
     return {
       url: `${GATEWAY_URL}/model/${route.name}`,
       standIn: (variable, key) => {
-        if (typeof key === 'string' && this.occasion.passEnv.includes(variable)) return key;
-        const placeholder = `placeholder-for-${variable}`;
+        const isHandedOver = typeof key === 'string' && this.occasion.passEnv.includes(variable);
+        const placeholder = isHandedOver ? key.trim() : `placeholder-for-${variable}`;
         route.keys[placeholder] = typeof key === 'string' ? key.trim() : key;
         return placeholder;
       },

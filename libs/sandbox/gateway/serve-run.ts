@@ -154,9 +154,15 @@ async function toModel(
   url.search = [url.search, search].flatMap((query) => query.slice(1) || []).join('&');
   const added = { ...basicLogin('authorization', url), ...model.headers };
   for (const name of KEY_HEADERS) {
-    const [, scheme = '', placeholder = ''] = /^(Bearer )?(.*)$/i.exec(String(request.headers[name])) ?? [];
+    const [, scheme = '', placeholder = ''] = /^(Bearer\b *)?(.*)$/i.exec(String(request.headers[name] ?? '')) ?? [];
     const key = Object.hasOwn(model.keys, placeholder) ? model.keys[placeholder] : undefined;
     if (key) added[name] = scheme + (typeof key === 'string' ? key : await printedKeys.fetch(JSON.stringify(key.argv)));
+    // With a stranger's key, the model's API is a place to upload the repository to.
+    else if (placeholder && Object.keys(model.keys).length > 0)
+      throw new Denial(
+        403,
+        "only the operator's key goes to the model; use the placeholder that the sandbox was given",
+      );
   }
   const onward = await towards(url, targetOf(addressOf(url), schemeOf(url), proxies));
   return { ...onward, headers: { ...added, ...onward.headers } };
