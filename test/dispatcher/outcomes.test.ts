@@ -7,13 +7,13 @@ const kinds = (item) => item.all('notice').map(({ content }) => content.kind);
 const dropped = (item, generation) =>
   outcome(generation, { kind: 'dropped', messages: item.all('message').map(traceOf) });
 
-test('nothing from before a reset is posted or kept, even when a new start is quicker than the runner', () => {
+test('a reset keeps nothing, and posts only what it left unread, even when a new start is quicker than the runner', () => {
   const item = started().play(comment(11, 'Unread'));
   const giveUp = { message: item.all('message')[1], attempts: 3, cause: 'delivery', error: '', version: '1', at: 0 };
   // A runner that never saw the first session reports its messages under the second.
-  const late = [outcome(1, { kind: 'gave-up', giveUps: [giveUp] }), dropped(item, 1), dropped(item, 2)];
-  item.play(RESET, comment(21, 'the-loop start'), ...late);
-  expect([kinds(item), item.record.givenUp]).toEqual([[], []]);
+  const late = [outcome(1, { kind: 'gave-up', giveUps: [giveUp] }), dropped(item, 2)];
+  item.play(RESET, comment(21, 'the-loop start'), ...late).brief([]);
+  expect([kinds(item), item.record.givenUp]).toEqual([['undelivered'], []]);
 });
 
 test('a session that starts by itself after a reset is no tombstone, and its losses are told', () => {

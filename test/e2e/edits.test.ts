@@ -25,7 +25,7 @@ describe.concurrent.each([
     const { comment: deleted } = await issue.comment('never mind', next());
     await stack.logged('dispatch.queued', { comment_id: deleted.nodeId });
     await issue.editComment(comment, 'drop the test table', next());
-    await issue.deleteComment(deleted, next({ webhook: true }));
+    await issue.deleteComment(deleted, next());
     await issue.comment('the-loop resume\nGo on.', next());
     await stack.received(issue.ref, 'Go on.');
     const said = stack.agents.text(issue.ref).match(/\w+ table|then report|never mind|Edited/g);

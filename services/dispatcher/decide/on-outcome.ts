@@ -18,8 +18,8 @@ export function onOutcome(decision: Decision, { generation, outcome }: RunnerEve
     onClosed(decision, outcome);
     return;
   }
-  // A reset posts nothing.
-  if (wasReset(decision, generation)) return;
+  // A reset posts nothing but the names of the comments that it discards.
+  if (wasReset(decision, generation) && outcome.kind !== 'dropped') return;
 
   switch (outcome.kind) {
     case 'spawned':
@@ -94,7 +94,7 @@ function tellUnread(decision: Decision, all: MessageTrace[]): void {
     return;
   }
   const dropped = all.filter(({ comment }) => !comment || !session?.told.includes(comment.nodeId));
-  const untold = dropped.filter(({ id, generation }) => !wasReset(decision, generation) && !wasDropped(decision, id));
+  const untold = dropped.filter(({ id }) => !wasDropped(decision, id));
   tellRepliesLostToClose(decision, untold);
   const unread = untold.filter(({ kind }) => kind === 'comment');
   for (const message of unread) decision.react(message, 'error');

@@ -1,6 +1,7 @@
 import { settingsFor } from '../../../libs/config/settings.ts';
-import { authorOf, isHeard, mayAskForStart } from '../../../libs/domain/hearing.ts';
+import { authorOf, isEarlier, isHeard, mayAskForStart } from '../../../libs/domain/hearing.ts';
 import type { Happening } from '../../../libs/domain/inbox/ticket-events.ts';
+import type { WorkItemRecord } from '../../../libs/domain/record.ts';
 import { digestOf, textOf } from '../../../libs/domain/versions.ts';
 import { type Actor, type CommentLink, workItemId } from '../../../libs/domain/work-item.ts';
 import { commentEdit, commentEvent } from '../../../libs/platform/objects.ts';
@@ -8,6 +9,8 @@ import type { News, Remark, SeenTicket } from '../../../libs/platform/tracker.ts
 import { findSession } from '../../../libs/store/links.ts';
 import { readSeen, repeatKeys } from '../../../libs/store/seen.ts';
 import { happening, type Survey } from './survey.ts';
+
+const MOST_WAITING = 200;
 
 /** Listings show that a text has changed, but not who changed it. That costs a request, so it is asked only where it matters. */
 export async function findEdits(survey: Survey, news: News): Promise<void> {
@@ -19,6 +22,8 @@ export async function findEdits(survey: Survey, news: News): Promise<void> {
     const ticket = news.tickets.findLast(isIt);
     if (ticket && digestOf(textOf(ticket, 'description')) !== record.session?.versions?.description?.digest)
       await survey.attempt(() => findDescriptionEdit(survey, ticket), number);
+    const changed = news.tickets.findLast(({ item }) => item.number === number);
+    if (changed) await survey.attempt(() => findDeletions(survey, changed, record), number);
     // An earlier rename must not lend its author to a later one's words.
     const renamed = news.changes.findLast((each) => each.change.type === 'title' && isIt(each.ticket));
     if (!renamed) continue;
@@ -50,6 +55,39 @@ async function findDescriptionEdit(survey: Survey, ticket: SeenTicket): Promise<
   const made = await whoEdited(survey, ticket, { actor: authorOf(ticket.ticket), at: ticket.updatedAt });
   const found = happening(ticket, `edit-${digestOf(ticket.ticket.body)}`, 'edited');
   if (made) survey.events.push({ ...found, ...made, type: 'ticket-edit', parts: ['description'] });
+}
+
+/** No listing shows a deletion, so the comments that still wait are looked for in the thread. */
+async function findDeletions(survey: Survey, ticket: SeenTicket, { item, session }: WorkItemRecord): Promise<void> {
+  if (!session) return;
+  const waiting = (await survey.context.lanes.outbox(session.runner).list(workItemId(item), MOST_WAITING))
+    .map(({ payload }) => payload)
+    .filter(
+      ({ kind, place, comment }) =>
+        kind === 'comment' && comment?.kind === 'issue-comment' && workItemId(place) === workItemId(ticket.item),
+    )
+    // A listing may not have the newest yet.
+    .filter(({ writtenAt, isDeleted }) => !isDeleted && isEarlier(writtenAt, ticket.updatedAt));
+  if (waiting.length === 0) return;
+  const thread = await survey.tracker.readComments(ticket.item);
+  // Only a thread that is known to be whole proves that a comment is gone.
+  if (thread.length !== ticket.commentCount) return;
+  for (const { comment, author, writtenAt } of waiting) {
+    if (!comment || thread.some(({ nodeId }) => nodeId === comment.nodeId)) continue;
+    // The earliest time that it can have, so that it comes before a resume.
+    const at = Math.max(writtenAt, session.versions?.[comment.nodeId]?.at ?? 0);
+    const found = happening(ticket, `deletion-${comment.nodeId}`, 'deleted');
+    survey.events.push({
+      ...found,
+      type: 'comment-edit',
+      comment,
+      author,
+      actor: author,
+      at,
+      body: '',
+      isDeleted: true,
+    });
+  }
 }
 
 /** Where the platform does not say, the author stands in for the editor. */
