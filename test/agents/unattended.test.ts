@@ -4,6 +4,7 @@ import * as fs from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
@@ -13,9 +14,8 @@ import { CAN_CONFINE } from '../support/sandbox.ts';
 import { createStack, LABEL } from '../support/stack.ts';
 import { until } from '../support/until.ts';
 import { startMockModel } from './support/mock-model.ts';
-import { agentVariables } from './support/real-agents.ts';
 
-const CLI = new URL('../../dist/the-loop.js', import.meta.url).pathname;
+const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 /** `nobody`, when the tests run as root. */
 const ORDINARY = process.getuid?.() === 0 ? { uid: 65_534, gid: 65_534 } : {};
 const KEY = 'made-up-key-that-stays-outside';
@@ -55,8 +55,21 @@ function installNode(home: string, harness: string) {
   const npm = join(fs.realpathSync(findProgram('npm')), '../..');
   fs.cpSync(npm, join(prefix, 'lib/node_modules/npm'), { recursive: true, dereference: true });
   fs.symlinkSync('../lib/node_modules/npm/bin/npm-cli.js', join(bin, 'npm'));
-  fs.symlinkSync(fs.realpathSync(findProgram(harness, agentVariables(''))), join(bin, harness));
+  fs.symlinkSync(`../lib/node_modules/agents/node_modules/.bin/${harness}`, join(bin, harness));
   return bin;
+}
+
+/** Beside npm, since that user may be unable to read this repository. Returns the path of our command. */
+async function installPrograms(bin: string) {
+  const modules = join(bin, '../lib/node_modules');
+  fs.mkdirSync(join(modules, 'the-loop'));
+  const parts = ['dist', 'package.json', 'node_modules'].map((name) => [name, join('the-loop', name)]);
+  for (const [from, to] of [...parts, ['.cache/agents', 'agents']]) {
+    // Hard links are quick, but only within one file system.
+    const copy = 'cp -al "$0" "$1" 2>/dev/null || { rm -rf "$1"; cp -a "$0" "$1"; }';
+    await execa('sh', ['-c', copy, fs.realpathSync(join(ROOT, from)), join(modules, to)]);
+  }
+  return join(modules, 'the-loop/dist/the-loop.js');
 }
 
 function argumentsOfAll(): string {
@@ -102,6 +115,8 @@ test.skipIf(!CAN_CONFINE).each(['claude', 'codex'])(
     const origin = await createOrigin(dir, { files });
     const repo = stack.github.createRepo('acme/site', { cloneUrl: origin });
     if (ORDINARY.uid) await execa('chown', ['-hR', `${ORDINARY.uid}:${ORDINARY.gid}`, dir]);
+    // After that, which would also change the owner of what is linked.
+    const program = await installPrograms(bin);
 
     const programs = ['git', 'tmux', 'bwrap', 'socat', 'redis-server'].flatMap((name) => findProgram(name) ?? []);
     const PATH = [...new Set([bin, '/usr/bin', '/bin', ...programs.map(dirname)])].join(':');
@@ -116,7 +131,7 @@ test.skipIf(!CAN_CONFINE).each(['claude', 'codex'])(
       TMUX_TMPDIR: dir,
     };
     const asUser = execa({ ...ORDINARY, cwd: home, env: { ...env, ...outward }, extendEnv: false, stdin: 'ignore' });
-    const cli = (...args: string[]) => asUser(join(bin, 'node'), [CLI, ...args]);
+    const cli = (...args: string[]) => asUser(join(bin, 'node'), [program, ...args]);
     const sessions = async () => JSON.parse((await cli('sessions', 'list', '--format', 'json')).stdout);
     onTestFinished(async () => {
       await cli('stop').catch(() => {});

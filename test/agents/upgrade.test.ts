@@ -5,6 +5,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { buildRelease } from '../support/release.ts';
 import { CAN_CONFINE } from '../support/sandbox.ts';
 import { privateTmux } from '../support/tmux.ts';
+import { until } from '../support/until.ts';
 import { createAgentStack } from './support/real-agents.ts';
 
 test.skipIf(!CAN_CONFINE).each(['claude', 'codex'])(
@@ -48,6 +49,7 @@ test.skipIf(!CAN_CONFINE).each(['claude', 'codex'])(
     await stack.told(issue, 'the private file');
     await stack.settled(issue);
     await usageIsAll(2);
+    if (harness === 'claude') await stack.sessionIs(issue, 'priced', ({ usage }) => usage.costUsd > 0);
     const before = await stack.session(issue.ref);
     await old('stop');
 
@@ -64,15 +66,19 @@ test.skipIf(!CAN_CONFINE).each(['claude', 'codex'])(
     const after = await stack.session(issue.ref);
     expect(after).toMatchObject({ harnessSessionId: before.harnessSessionId, usage: stack.model.usage });
     expect(readFileSync(join(after.cwd, 'draft.txt'), 'utf8')).toBe('draft\n');
-    if (harness === 'claude') {
-      const perAnswer = before.usage.costUsd / before.usage.outputTokens;
-      expect(after.usage.costUsd).toBeGreaterThan(before.usage.costUsd);
-      expect(after.usage.costUsd).toBeLessThan(1.5 * perAnswer * after.usage.outputTokens);
-    }
 
     // With the sandbox turned off again, the conversation comes back out.
     stack.configure({ routing: { sandbox: { enabled: false }, hibernateAfterSeconds: 2 } });
     await stack.sessionIs(issue, 'hibernated', ({ state }) => state === 'hibernated');
+    if (harness === 'claude') {
+      const { projects } = JSON.parse(readFileSync(join(stack.agentHomes()[0], '.claude/.claude.json'), 'utf8'));
+      const cost = Math.max(...Object.values(projects).map(({ lastCost }) => lastCost ?? 0));
+      const { usage } = await until('the cost', async () => {
+        const session = await stack.session(issue.ref);
+        return session.usage.costUsd > cost - 1e-9 && session;
+      });
+      expect([usage.costUsd, cost > before.usage.costUsd]).toEqual([expect.closeTo(cost, 9), true]);
+    }
     await issue.comment('(outside again)');
     await stack.told(issue, '(outside again)');
     expect(stack.model.requests.at(-1).history).toMatch(/The task\.[\s\S]*\?\? draft\.txt/);
