@@ -21,6 +21,7 @@ compose-init:
 # vitest builds first.
 test: programs dependencies
 	@sh .ci/install-programs.sh openssl
+	@sh .ci/install-programs.sh git-lfs || true
 	@sh .ci/install-gitea.sh || echo 'So the tests on a real Gitea are left out.' >&2
 	npm test
 

@@ -18,6 +18,8 @@ export interface Platform {
   /** The address of a pull request on the same site as a ticket. */
   pullUrl(ticketUrl: string, pull: Ref): string;
   webhook(config: Config): WebhookSettings;
+  /** The folders of a repository that say what its CI runs, with the repository's secrets. */
+  ciFolders: readonly string[];
   /** It has a rate limit, which `/metrics` shows. */
   hasQuota?: true;
 }

@@ -1,7 +1,7 @@
-import { spawnSync } from 'node:child_process';
 import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { HAS_LFS } from '../support/git.ts';
 import { createWorld, read, strategies, write } from './world.ts';
 
 function withSubmodule() {
@@ -44,9 +44,7 @@ test('a submodule that only a pull request names is not fetched, and one that is
   expect(problems).toEqual([{ gap: 'submodules', error: expect.stringContaining('library.git') }]);
 });
 
-const hasLfs = spawnSync('git', ['lfs', 'version']).status === 0;
-
-test.runIf(hasLfs).each(strategies)('the LFS files of a %s are filled, or that is told', async (strategy) => {
+test.runIf(HAS_LFS).each(strategies)('the LFS files of a %s are filled, or that is told', async (strategy) => {
   const { home, git, commit, remote, prepare, checkouts, request, unsavedWork } = createWorld({ strategy });
   const author = join(home, 'first-author');
   const cloneUrl = `file://${remote.url}`;

@@ -24,6 +24,7 @@ test('a dirty worktree keeps all that is its own, and gets nothing of its neighb
     withWorktrees();
   git(mainClone, 'config', 'http.extraHeader', 'Authorization: made-up');
   git(mainClone, 'config', 'set.up', 'kept');
+  write(join(mainClone, '.git/lfs/logs/failure.log'), 'made-up');
   git(path, 'checkout', '-b', 'fix/it');
   git(path, '-c', 'protocol.file.allow=always', 'submodule', 'add', createRemote('second').url, 'vendor/sub');
   const unpushed = commit(path, '.gitignore', 'nested\n.env');
@@ -60,6 +61,7 @@ test('a dirty worktree keeps all that is its own, and gets nothing of its neighb
   expect(git(join(path, 'nested'), 'status', '--porcelain')).toBe('M first.txt');
   expect(git(path, 'config', 'set.up')).toBe('kept');
   expect(read(path, '.git/config')).not.toContain('made-up');
+  expect(existsSync(join(path, '.git/lfs/logs'))).toBe(false);
   git(path, 'fsck');
 });
 
@@ -129,4 +131,15 @@ test("an agent cannot pass its checkout off as another's worktree", async () => 
   expect((await checkouts.grantFor(checkouts.owner(request({ existing })))).reads).not.toContain(
     join(mainClone, '.git'),
   );
+});
+
+test('a damaged one can be cleaned up, and then never expires', async () => {
+  const { prepare, remove, existing, path, mainClone, setAside } = withWorktrees();
+  write(join(path, 'notes.txt'), 'mine');
+  write(join(mainClone, '.git/packed-refs'), 'rubbish');
+  expect((await remove(existing)).outcome).toBe('kept');
+  expect((await remove(existing, true)).outcome).toBe('removed');
+  const [{ folder, unsaved }] = await setAside();
+  expect([read(folder, 'notes.txt'), unsaved.length > 0]).toEqual(['mine', true]);
+  expect(existsSync(join((await prepare()).path, 'notes.txt'))).toBe(false);
 });

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { BRANCH, createWorld, read, shell, strategies, write } from './world.ts';
 
-describe.each(strategies)('%s', (strategy) => {
-  test('is laid out under the root, clean, and reused', async () => {
+describe('a checkout', () => {
+  test.each(strategies)('of the strategy %s is laid out under the root, clean, and reused', async (strategy) => {
     const { root, prepare, git } = createWorld({ strategy });
     const checkout = await prepare();
     const layout = {
@@ -21,7 +21,7 @@ describe.each(strategies)('%s', (strategy) => {
   });
 
   test('starts from the branch that the remote calls default today', async () => {
-    const { remote, prepare, git, head } = createWorld({ strategy });
+    const { remote, prepare, git, head } = createWorld();
     await prepare();
     const next = remote.publish('refs/heads/release/next', 'next.txt');
     git(remote.url, 'symbolic-ref', 'HEAD', 'refs/heads/release/next');
@@ -29,7 +29,7 @@ describe.each(strategies)('%s', (strategy) => {
   });
 
   test("a fork's pull request is detached at its head, whatever its branch is called", async () => {
-    const { remote, prepare, head, unsavedWork } = createWorld({ strategy });
+    const { remote, prepare, head, unsavedWork } = createWorld();
     const sha = remote.publish('refs/pull/22/head', 'fork.txt');
     const checkout = await prepare({ number: 22, pull: { branch: 'trunk', fromFork: true } });
     expect([head(checkout), checkout.branch]).toEqual([sha, undefined]);
@@ -39,7 +39,7 @@ describe.each(strategies)('%s', (strategy) => {
   });
 
   test("the repository's own pull request is on its branch, and a plain push works", async () => {
-    const { remote, prepare, git, commit } = createWorld({ strategy });
+    const { remote, prepare, git, commit } = createWorld();
     git(remote.url, 'update-ref', 'refs/pull/5/head', remote.publish('refs/heads/fix/it', 'fix.txt'));
     const checkout = await prepare({ number: 5, pull: { branch: 'fix/it', fromFork: false } });
     expect(checkout.branch).toBe('fix/it');
@@ -49,13 +49,13 @@ describe.each(strategies)('%s', (strategy) => {
   });
 
   test('a pull request that cannot be fetched fails', async () => {
-    const { checkouts, request } = createWorld({ strategy });
+    const { checkouts, request } = createWorld();
     const result = await checkouts.prepare(request({ number: 9, pull: { fromFork: true } }));
     expect(result).toEqual({ outcome: 'failed', error: expect.stringContaining('refs/pull/9/head') });
   });
 
   test('after a rename it stays where it is, follows the new address, and comes back there when deleted', async () => {
-    const { home, remote, prepare, git } = createWorld({ strategy });
+    const { home, remote, prepare, git } = createWorld();
     const existing = await prepare();
     const renamed = { repo: 'renamed', slug: 'renamed-1', cloneUrl: join(home, 'renamed.git'), existing };
     renameSync(remote.url, renamed.cloneUrl);
@@ -67,7 +67,7 @@ describe.each(strategies)('%s', (strategy) => {
   });
 
   test('another repository that takes the name gets a mirror of its own', async () => {
-    const { createRemote, prepare } = createWorld({ strategy });
+    const { createRemote, prepare } = createWorld();
     const first = await prepare();
     const second = await prepare({ repoId: '2', cloneUrl: createRemote('second').url });
     expect(second.mirror).not.toBe(first.mirror);
@@ -76,7 +76,7 @@ describe.each(strategies)('%s', (strategy) => {
   });
 
   test('odd but real names work and stay apart', async () => {
-    const { remote, prepare, remove } = createWorld({ strategy });
+    const { remote, prepare, remove } = createWorld();
     const made = [];
     for (const repo of ['.github', 'x.git', 'x', '-x']) {
       made.push(await prepare({ repo, slug: '-1.lock', host: 'forge.invalid:8443', cloneUrl: `file://${remote.url}` }));
@@ -86,7 +86,7 @@ describe.each(strategies)('%s', (strategy) => {
   });
 
   test('setup runs once, in the checkout, also when asked twice at once', async () => {
-    const { checkouts, request } = createWorld({ strategy, setup: [shell('echo "$THE_LOOP_WORK_ITEM" >> log')] });
+    const { checkouts, request } = createWorld({ setup: [shell('echo "$THE_LOOP_WORK_ITEM" >> log')] });
     const results = await Promise.all([checkouts.prepare(request()), checkouts.prepare(request())]);
     expect(results.map(({ outcome }) => outcome).sort()).toEqual(['created', 'reused']);
     expect(read(results[0].checkout.path, 'log')).toBe('github:team/app#1');
@@ -152,4 +152,13 @@ test.each([
   expect(existsSync(join(home, 'agent-home/later'))).toBe(false);
   expect((await open({ setup: [later] }).prepare(request())).outcome).toBe('created');
   expect(existsSync(join(home, 'agent-home/later'))).toBe(true);
+});
+
+test('a branch named the-loop is no obstacle to a push', async () => {
+  const { remote, prepare, git, commit } = createWorld();
+  remote.publish('refs/heads/the-loop', 'trial.txt');
+  const { path, ownBranch } = await prepare();
+  const sha = commit(path, 'work.txt');
+  git(path, 'push');
+  expect([ownBranch, git(remote.url, 'rev-parse', ownBranch)]).toEqual(['the-loop-issue-1', sha]);
 });

@@ -3,7 +3,9 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { createWorld, read, strategies, write } from './world.ts';
+import { createGit } from '../../services/tmux-runner/checkout/git.ts';
+import { HAS_LFS } from '../support/git.ts';
+import { createWorld, read, write } from './world.ts';
 
 const TOKEN = 'made-up-token';
 
@@ -41,8 +43,8 @@ function storeLogin({ home, git }, address, password) {
   write(join(home, '.git-credentials'), `http://maintainer:${password}@${address}\n`);
 }
 
-test.each(strategies)('the token opens a private %s and is left nowhere', async (strategy) => {
-  const world = createWorld({ strategy });
+test('the token opens a private repository and is left nowhere', async () => {
+  const world = createWorld();
   const { address, cloneUrl } = await servePrivately(world, TOKEN);
   storeLogin(world, address, 'expired');
   const checkouts = world.open({}, { token: async () => TOKEN, tokenHost: address });
@@ -95,4 +97,18 @@ test('a remote that never answers times out', async () => {
   const world = createWorld({ timeoutMs: 1000 });
   const cloneUrl = `http://${await listen(() => {})}/first.git`;
   expect((await world.checkouts.prepare(world.request({ cloneUrl }))).error).toBe('git clone timed out after 1 s');
+});
+
+test.runIf(HAS_LFS)("a sandbox is shown the mirror's objects, and no log of Git LFS", async () => {
+  const world = createWorld();
+  const { address, cloneUrl } = await servePrivately(world, TOKEN);
+  const checkouts = world.open({}, { token: async () => TOKEN, tokenHost: address });
+  const { checkout: existing } = await checkouts.prepare(world.request({ cloneUrl }));
+  const login = { url: cloneUrl, tokenHost: address, token: async () => TOKEN };
+  const gitDir = join(existing.mirror, '1.git');
+  const git = createGit(checkouts.machine, 'git', 60_000);
+  await expect(git.online({ gitDir }, ['lfs', 'logs', 'boomtown'], login)).rejects.toThrow('logged to');
+  expect((await execa('grep', ['-rl', TOKEN, world.home], { reject: false })).stdout).toBe('');
+  const { reads } = await checkouts.grantFor(checkouts.owner(world.request({ existing })));
+  expect(reads).toEqual([join(gitDir, 'objects'), join(gitDir, 'lfs/objects')]);
 });

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, rmSync, utimesSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
-import { createWorld, read, shell, strategies, write } from './world.ts';
+import { createWorld, read, shell, write } from './world.ts';
 
 function prepareElsewhere({ env, settings }, requests, changes = {}) {
   const job = JSON.stringify({ settings: { ...settings, ...changes }, requests });
@@ -36,22 +36,22 @@ test('two processes share one mirror', async () => {
 
 test('a checkout whose files were half written is made again', async () => {
   const world = createWorld();
-  const gitBinary = gitDyingAt(world, 'checkout', 'rm first.txt');
+  const gitBinary = gitDyingAt(world, 'reset', 'rm first.txt');
   expect((await world.open({ gitBinary, isConfined: false }).prepare(world.request())).outcome).toBe('failed');
   const { path } = await world.prepare();
   expect([world.git(path, 'status', '--porcelain'), readdirSync(dirname(path))]).toEqual(['', ['item-1']]);
 });
 
-test.each(strategies)('an interrupted setup of a %s runs again beside what is there', async (strategy) => {
+test('an interrupted setup of a checkout runs again beside what is there', async () => {
   const setup = [shell('test -e notes || { echo mine > notes; kill -9 $$; }; touch done')];
-  const { checkouts, request, prepare } = createWorld({ strategy, setup });
+  const { checkouts, request, prepare } = createWorld({ setup });
   expect((await checkouts.prepare(request())).outcome).toBe('failed');
   const { path } = await prepare();
   expect([read(path, 'notes'), existsSync(join(path, 'done'))]).toEqual(['mine', true]);
 });
 
-test.each(strategies)('a %s that git cannot read is reported if in use, else set aside', async (strategy) => {
-  const { checkouts, request, prepare, setAside } = createWorld({ strategy });
+test('a checkout that git cannot read is reported if in use, else set aside', async () => {
+  const { checkouts, request, prepare, setAside } = createWorld();
   const existing = await prepare();
   const { path } = existing;
   write(join(path, 'notes'), 'mine');

@@ -172,6 +172,7 @@ test('what is no push gets a refusal', async () => {
   const post = (path, body) => fetch(`${originUrl}/${path}`, { method: 'POST', body }).then(({ status }) => status);
   expect(await post('git-receive-pack', '0004zzzz')).toBe(400);
   expect(await post('git-upload-pack', Buffer.alloc(11 * 2 ** 20))).toBe(413);
+  expect(await post('info/lfs/objects/batch', '{')).toBe(400);
   expect(await post('git-upload-archive', '0000')).toBe(404);
 
   const piece = fc.constantFrom(

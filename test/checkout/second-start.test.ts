@@ -31,6 +31,10 @@ test("a pull request's kept checkout goes to the branch's new head, and drops no
   const next = commit(path, 'next.txt');
   git(path, 'push');
   expect(git(remote.url, 'rev-parse', 'fix')).toBe(next);
+
+  await again();
+  git(remote.url, 'update-ref', 'refs/heads/fix', moved);
+  expect([(await again()).problems, head(existing)], 'a withdrawn commit stays out').toEqual([[], moved]);
 });
 
 test("a new checkout of a pull request is at its branch's head, although the pull request's ref lags", async () => {

@@ -1,10 +1,7 @@
-import { spawnSync } from 'node:child_process';
 import { expect, test } from 'vitest';
-import { inAgent } from '../support/git.ts';
+import { HAS_LFS, inAgent } from '../support/git.ts';
 import { CAN_CONFINE } from '../support/sandbox.ts';
 import { useGitea, withGitea } from './scene.ts';
-
-const hasLfs = spawnSync('git', ['lfs', 'version']).status === 0;
 
 withGitea('a confined agent on Gitea', () => {
   const scene = useGitea();
@@ -21,9 +18,9 @@ withGitea('a confined agent on Gitea', () => {
     const onGitea = async () => `0: ${(await gitea.api('GET', `${path}/branches/${branch}`)).commit.id}`;
 
     expect(await sh(`${commit('work.txt')} && git push -q && git rev-parse HEAD`)).toBe(await onGitea());
-    expect(await sh('env; git config --list; cat $(cat .git/objects/info/alternates)/../config')).not.toContain(
-      gitea.token,
-    );
+    expect(
+      await sh('env; git config --list; grep -r . $(cat .git/objects/info/alternates)/.. --exclude-dir objects'),
+    ).not.toContain(gitea.token);
     expect(await sh(`${commit('.gitea/workflows/ci.yml')} && git push`)).toContain('CI workflows may not be changed');
 
     await gitea.api('POST', `${path}/contents/theirs.txt`, {
@@ -33,7 +30,7 @@ withGitea('a confined agent on Gitea', () => {
     expect(await sh('git reset -q --hard HEAD~ && git push --force')).toContain('which this work item did not push');
     expect(await sh('git pull -q && cat theirs.txt')).toBe('0: theirs');
 
-    if (hasLfs) {
+    if (HAS_LFS) {
       const large = 'git lfs install --local && git lfs track model.bin && echo large > model.bin';
       expect(await sh(`${large} && git add . && git commit -qm Large && git push`)).toMatch(/^0/);
       const media = await fetch(`${gitea.url}/api/v1${path}/media/model.bin?ref=${branch}`, {

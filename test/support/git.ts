@@ -1,7 +1,11 @@
+import { spawnSync } from 'node:child_process';
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { execa } from 'execa';
 import { until } from './until.ts';
+
+/** CI must leave nothing out, so there the tests fail without it. */
+export const HAS_LFS = process.env.CI === 'true' || spawnSync('git', ['lfs', 'version']).status === 0;
 
 interface OriginOptions {
   defaultBranch?: string;

@@ -10,6 +10,8 @@ function hostIn(config: Config | undefined): string {
 export const gitea: Platform = {
   name: 'gitea',
   title: 'Gitea',
+  // Its fork Forgejo answers the same API.
+  ciFolders: ['.gitea/workflows', '.gitea/actions', '.forgejo/workflows', '.forgejo/actions'],
   hostIn,
   isInUse: ({ integrations }) => Boolean(integrations.gitea.baseUrl),
 

@@ -13,6 +13,7 @@ export const github: Platform = {
   title: 'GitHub',
   usualHost: PUBLIC_HOST,
   hasQuota: true,
+  ciFolders: ['.github/workflows', '.github/actions'],
   hostIn: () => PUBLIC_HOST,
 
   isInUse: (config) =>

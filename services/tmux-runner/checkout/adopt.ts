@@ -1,3 +1,4 @@
+import { dropLfsLogs } from './contents.ts';
 import { CHECKOUT_SETTINGS, configure, identityIn } from './create.ts';
 import { commitOf, currentBranch, type Git } from './git.ts';
 import type { Job } from './job.ts';
@@ -31,6 +32,7 @@ async function chosenBranch({ gitIn, request }: Job, path: string): Promise<stri
 export async function furnish(job: Job, path: string, branch: string | undefined): Promise<void> {
   const inside = job.gitIn(path);
   await dropLogins(inside, path);
+  dropLfsLogs(path);
   await configure(inside, path, { ...CHECKOUT_SETTINGS, 'remote.origin.url': job.remote.url });
   // Only the operator's git knows their identity. The question runs no program, and no confined agent has been here.
   await configure(inside, path, await identityIn(job.git, path));

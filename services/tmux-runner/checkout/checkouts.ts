@@ -10,7 +10,7 @@ import { findWorktree } from './convert.ts';
 import { deleteTree, entriesOf, exists, unlessMissing } from './directories.ts';
 import { createGit, type Git } from './git.ts';
 import type { CheckoutSettings, Confinement, Job } from './job.ts';
-import { mirrorFolderOf } from './mirror.ts';
+import { mirrorFolderOf, objectsIn } from './mirror.ts';
 import { prepareCheckout, type Ready } from './prepare.ts';
 import { serveGit } from './remote/serve.ts';
 import { type Removed, removeCheckout } from './remove.ts';
@@ -61,12 +61,15 @@ export function createCheckouts(
     assertValidRequest(request);
     const access = accessTo(request);
     const remote = { ...access, ...remoteOf(request, settings.cloneProtocol), token: () => access.token(request) };
-    const mirrors = [mirrorFolderOf({ workspace, request }), request.existing?.mirror ?? []].flat();
+    const folders = new Set([mirrorFolderOf({ workspace, request }), request.existing?.mirror ?? []].flat());
+    const withObjects = (grant: Grant = {}): Grant => ({
+      ...grant,
+      reads: [...[...folders].flatMap(objectsIn), ...(grant.reads ?? [])],
+    });
     return {
       ...{ workspace, settings, request, remote, confinement, askedAt, git: gitOn(machine) },
-      grant: { reads: mirrors, ...redirection(owner, 'us') },
-      gitIn: (cwd, grant) =>
-        gitOn(confinement.machineIn(cwd, { ...grant, reads: [...mirrors, ...(grant?.reads ?? [])] })),
+      grant: (reads) => withObjects({ reads, ...redirection(owner, 'us') }),
+      gitIn: (cwd, grant) => gitOn(confinement.machineIn(cwd, withObjects(grant))),
     };
   }
 
@@ -95,8 +98,8 @@ export function createCheckouts(
       if (!existing) return redirection(owner, 'anyone');
       const job = await jobFor(owner);
       // Only while an earlier release's agent still runs there.
-      const shared = (await findWorktree(job, existing.path))?.shared ?? [];
-      return { ...job.grant, reads: [job.grant.reads ?? [], shared].flat() };
+      const worktree = await findWorktree(job, existing.path);
+      return job.grant(worktree && [worktree.shared]);
     },
     serve: async (owner, mayPush, request, response) => serveGit(await jobFor(owner), mayPush, request, response),
     async tidy(now) {

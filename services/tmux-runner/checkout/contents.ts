@@ -1,3 +1,5 @@
+import { join } from 'node:path';
+import { AgentFolder } from '../../../libs/sandbox/agent-files.ts';
 import type { Grant } from '../../../libs/sandbox/types.ts';
 import { errorText } from '../../../libs/text/error-text.ts';
 import { commitOf, type Git } from './git.ts';
@@ -38,7 +40,20 @@ export async function fetchSubmodules({ git, remote }: Job, clone: string, wante
     const update = ['submodule', 'update', '--quiet', '--init', '--recursive', '--', `:(literal)${path}`];
     await git.online(clone, update, remote).catch((error: unknown) => errors.push(errorText(error)));
   }
+  dropLfsLogs(clone);
   return errors;
+}
+
+/** Git LFS logs a failure with the variables that it was given, which outside the sandbox are the operator's. */
+export function dropLfsLogs(path: string): void {
+  const checkout = new AgentFolder(path);
+  const drop = (gitDir: string): void => {
+    checkout.remove(join(gitDir, 'lfs', 'logs'));
+    // A submodule's name may have slashes.
+    const below = checkout.stat(join(gitDir, 'HEAD')) ? join(gitDir, 'modules') : gitDir;
+    for (const name of checkout.list(below)) drop(join(below, name));
+  };
+  drop('.git');
 }
 
 export async function submodulesAt(git: Git, clone: string, commit: string): Promise<string[]> {

@@ -7,7 +7,7 @@ import type { Git } from './git.ts';
 import type { Job } from './job.ts';
 import { type Mirror, refreshMirror, replaceIfDamaged } from './mirror.ts';
 import type { Place } from './request.ts';
-import { checkoutArguments, findStartingPoint, type StartingPoint } from './starting-point.ts';
+import { findStartingPoint, type StartingPoint } from './starting-point.ts';
 import { type CheckoutRecord, ownFolder, type Problem, writeRecord } from './workspace.ts';
 
 /** With these a plain `git push` sends the branch, and a plain `git fetch` asks no other repository. */
@@ -76,12 +76,12 @@ async function writeFiles(
   const submodules = await submodulesAt(job.git, clone, commit);
   const errors = submodules.length > 0 ? await fetchSubmodules(job, clone, submodules) : [];
 
+  await job.git.run(clone, ['update-ref', '--no-deref', start.branch ? `refs/heads/${start.branch}` : 'HEAD', commit]);
+  if (start.branch) await job.git.run(clone, ['symbolic-ref', 'HEAD', `refs/heads/${start.branch}`]);
+
   // From here on it holds files that anyone may have written.
   const inside = job.gitIn(clone, largeFiles.grant);
-  await inside.run(clone, [...checkoutArguments(start, commit), '--force']);
-  // Git reports a file that it cannot read from a damaged mirror, and yet succeeds.
-  const unwritten = await inside.run(clone, ['ls-files', '--deleted']);
-  if (unwritten) throw new Error(`git could not write ${unwritten.split('\n')[0]}`);
+  await inside.run(clone, ['reset', '--quiet', '--hard', '--no-recurse-submodules']);
   if (submodules.length === 0) return largeFiles.problems;
   await inside.ask(clone, ['submodule', 'update', '--quiet', '--no-fetch', '--recursive']);
   return [...largeFiles.problems, ...(await checkSubmodules(inside, clone, errors))];

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { originAt, tokenLogin } from '../../../libs/machine/git-login.ts';
 import type { CommandResult, Machine } from '../../../libs/machine/machine.ts';
 import { describeFailure } from '../../../libs/machine/machine.ts';
 
@@ -52,8 +53,6 @@ const UNATTENDED = {
   LC_ALL: 'C',
 };
 
-const TOKEN_HELPER = `!f() { test "$1" != get || printf 'username=x-access-token\\npassword=%s\\n' "$THE_LOOP_GIT_TOKEN"; }; f`;
-
 const REDIRECT = 'input=$1 output=$2; shift 2; exec "$@" <"$input" >"$output"';
 
 /** How `push --porcelain` shows a ref that the remote has turned down. */
@@ -66,13 +65,12 @@ export function createGit(machine: Machine, binary: string, timeoutMs: number): 
     { env, input, output }: Options = {},
     login?: { origin: string; secret: string },
   ): Promise<CommandResult> {
-    // The operator's helpers are switched off beside ours, or git would hand them the token to store.
-    const helpers = login ? ['credential.helper=', `credential.${login.origin}.helper=${TOKEN_HELPER}`] : [];
-    const config = [...GUARDS, ...helpers].flatMap((setting) => ['-c', setting]);
+    const helper = login && tokenLogin(login.origin, login.secret);
+    const config = [...GUARDS, ...(helper?.settings ?? [])].flatMap((setting) => ['-c', setting]);
     const argv = [binary, ...config, ...selecting(repository), ...args] as const;
     return machine.run({
       argv: input || output ? ['sh', '-c', REDIRECT, 'sh', input ?? '/dev/null', output ?? '/dev/null', ...argv] : argv,
-      env: { ...UNATTENDED, ...env, ...(login && { THE_LOOP_GIT_TOKEN: login.secret }) },
+      env: { ...UNATTENDED, ...env, ...helper?.env },
       timeoutMs,
     });
   }
@@ -107,14 +105,6 @@ function selecting(repository: Repository | undefined): string[] {
   if (repository === undefined) return [];
   if (typeof repository !== 'string') return [`--git-dir=${repository.gitDir}`];
   return ['-C', repository, `--git-dir=${join(repository, '.git')}`, `--work-tree=${repository}`];
-}
-
-/** The origin of `url`, if that is `host` over http(s). */
-function originAt(host: string, url: string): string | undefined {
-  if (!/^https?:\/\//.test(url) || !URL.canParse(url)) return undefined;
-  const { origin, protocol } = new URL(url);
-  const allowed = `${protocol}//${host}`;
-  return URL.canParse(allowed) && new URL(allowed).origin === origin ? origin : undefined;
 }
 
 export function currentBranch(git: Git, repository: Repository): Promise<string | undefined> {

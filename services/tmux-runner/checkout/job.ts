@@ -43,10 +43,10 @@ export interface Job {
   remote: Remote & Login & Pick<GitAccess, 'pullRef'>;
   confinement: Confinement;
   /** What git needs in the sandbox. */
-  grant: Grant;
+  grant(reads?: string[]): Grant;
   /** Runs as the operator, so only ever where no agent has written. */
   git: Git;
-  /** For a folder that an agent can write. It reads the mirror too. */
+  /** For a folder that an agent can write. It reads the mirror's objects too. */
   gitIn(cwd: string, grant?: Grant): Git;
   /** On the `performance.now()` clock. A fetch that began later is fresh enough. */
   askedAt: number;
@@ -56,7 +56,7 @@ export interface Job {
 export async function runOperatorCommands(job: Job, stage: 'setup' | 'teardown', cwd: string): Promise<string[]> {
   const commands = job.settings[stage];
   if (commands.length === 0) return [];
-  return job.confinement.asAgent(cwd, job.grant, async (machine) => {
+  return job.confinement.asAgent(cwd, job.grant(), async (machine) => {
     const errors: string[] = [];
     for (const { command, args, timeoutSeconds } of commands) {
       const [argv, timeoutMs] = [[command, ...args] as const, timeoutSeconds * 1000];

@@ -1,3 +1,4 @@
+import { existsSync, readdirSync } from 'node:fs';
 import { lstat, readdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { errorText } from '../../../libs/text/error-text.ts';
@@ -16,6 +17,8 @@ export interface Mirror {
 }
 
 const SETTINGS = ['gc.pruneExpire=never', 'gc.cruftPacks=true'];
+/** Older versions of git refuse `--origin` beside `--bare`. */
+export const BARE_CLONE = ['clone', '--quiet', '--bare', '--config=clone.defaultRemoteName=origin'];
 const REFSPECS = ['+refs/heads/*:refs/heads/*', '+refs/tags/*:refs/tags/*'];
 /** Git holds a lock for a moment only. */
 const DEAD_LOCK_MS = 60_000;
@@ -26,6 +29,12 @@ const refreshes = new Map<string, { startedAt: number; mirror: Mirror }>();
 /** By id, since names pass from one repository to another. */
 export function mirrorFolderOf({ workspace, request }: Pick<Job, 'workspace' | 'request'>): string {
   return join(workspace.root, FOLDERS.mirrors, request.host.replace(':', '_'), digest(request.repoId));
+}
+
+/** All that a sandbox sees of the mirrors in a folder. The rest may hold logs of what ran with the operator's logins. */
+export function objectsIn(folder: string): string[] {
+  const mirrors = existsSync(folder) ? readdirSync(folder).filter((name) => name.endsWith('.git')) : [];
+  return mirrors.flatMap((name) => [join(folder, name, 'objects'), join(folder, name, 'lfs', 'objects')]);
 }
 
 async function latestNumber(folder: string): Promise<number> {
@@ -95,14 +104,8 @@ async function createMirror(job: Job): Promise<Mirror> {
   const folder = mirrorFolderOf(job);
   const gitDir = join(folder, `${(await latestNumber(folder)) + 1}.git`);
   await inScratch(workspace.machine, gitDir, async (scratch) => {
-    const options = [
-      '--quiet',
-      '--bare',
-      '--no-local',
-      '--origin=origin',
-      ...SETTINGS.map((setting) => `--config=${setting}`),
-    ];
-    await git.online(undefined, ['clone', ...options, '--', remote.url, scratch], remote);
+    const options = ['--no-local', ...SETTINGS.map((setting) => `--config=${setting}`)];
+    await git.online(undefined, [...BARE_CLONE, ...options, '--', remote.url, scratch], remote);
     await rename(scratch, gitDir);
   });
   refreshes.delete(folder);

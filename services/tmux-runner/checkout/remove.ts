@@ -1,9 +1,9 @@
-import { rmdir } from 'node:fs/promises';
+import { rename, rmdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { errorText } from '../../../libs/text/error-text.ts';
 import { furnish, recordOf } from './adopt.ts';
-import { convertWorktree, findWorktree } from './convert.ts';
-import { exists } from './directories.ts';
+import { convertWorktree, findWorktree, type Worktree } from './convert.ts';
+import { exists, scratchFor } from './directories.ts';
 import { type Job, runOperatorCommands } from './job.ts';
 import { assertNoSymlinks, withinLayout } from './request.ts';
 import { setAside } from './set-aside.ts';
@@ -38,7 +38,7 @@ export async function removeCheckout(job: Job, stored: string, force: boolean): 
     if (unsaved.length > 0 && !force) return { outcome: 'kept', unsaved };
     if (!(await exists(path))) return clearUnfinished(workspace, path).then(() => ({ outcome: 'absent' }));
 
-    if (worktree) await convertWorktree(job, worktree);
+    if (worktree) unsaved.push(...(await takeAlong(job, worktree)));
     // One that git cannot read has none to remember.
     await rememberBranch(job, path).catch(() => {});
     const errors = await runOperatorCommands(job, 'teardown', path).catch((error: unknown) => [errorText(error)]);
@@ -47,6 +47,17 @@ export async function removeCheckout(job: Job, stored: string, force: boolean): 
     if (strategy === 'clone') await removeEmptyParents(path, join(workspace.root, FOLDERS.clone));
     return { outcome: 'removed', setAsideAs, unsaved, ...(errors.length > 0 && { teardownError: errors.join('\n') }) };
   });
+}
+
+/** A damaged worktree must go too, and its registration with it. Resolves with the doubt that this leaves. */
+async function takeAlong(job: Job, worktree: Worktree): Promise<string[]> {
+  try {
+    await convertWorktree(job, worktree);
+    return [];
+  } catch (error) {
+    await rename(worktree.gitDir, scratchFor(join(worktree.path, '.git')));
+    return [`its commits are still in ${worktree.shared}: ${errorText(error)}`];
+  }
 }
 
 /** The next checkout starts on it. */

@@ -38,18 +38,14 @@ export async function findStartingPoint(job: Job, mirror: Mirror, earlier?: stri
   if (!base && (await git.run(mirror, ['for-each-ref', '--count=1', 'refs/heads']))) {
     throw new Error(`cannot tell which branch of ${request.owner}/${request.repo} is its default`);
   }
-  for (const branch of new Set([earlier, ownBranchOf(request)])) {
+  // Git cannot have a branch and a folder of one name.
+  const usual = ownBranchOf(request)?.replace('/', (await headOf('the-loop')) ? '-' : '/');
+  for (const branch of new Set([earlier, usual])) {
     const commit = await headOf(branch);
     const isMerged = commit && base && (await isAncestor(git, mirror, commit, base));
     if (commit && !isMerged) return { commit, branch, from: 'branch' };
   }
-  return { commit: base, branch: ownBranchOf(request), from: 'default' };
-}
-
-/** The arguments of a `git checkout` that goes there. */
-export function checkoutArguments({ branch }: StartingPoint, commit: string): string[] {
-  const target = branch ? ['--no-track', '-B', branch] : ['--detach'];
-  return ['checkout', '--quiet', '--no-recurse-submodules', ...target, commit];
+  return { commit: base, branch: usual, from: 'default' };
 }
 
 /** Git's rules for a name, and nothing that it would read as an option. */

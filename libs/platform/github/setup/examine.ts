@@ -7,6 +7,7 @@ import type { Config } from '../../../config/schema.ts';
 import { githubToken } from '../../../config/secrets.ts';
 import { peopleOn } from '../../../config/settings.ts';
 import { type Finding, failed, passed, warned } from '../../../domain/finding.ts';
+import { originAt, tokenLogin } from '../../../machine/git-login.ts';
 import { runProgram } from '../../../machine/programs.ts';
 import { errorText } from '../../../text/error-text.ts';
 import { checkAccount, type Person, polledRepositories, type WatchedRepository } from '../../setup.ts';
@@ -14,7 +15,8 @@ import { readAppKey } from '../app.ts';
 import { describeLack, PERMISSIONS } from '../permissions.ts';
 import { connect, findLabel, labelFix, ownerAndRepo, repositoryOfRemote, statusOf } from './access.ts';
 
-type Reach = (repository: string) => Promise<Octokit>;
+/** Gives the token for a repository. */
+type Reach = (repository: string) => Promise<string>;
 
 /** How GitHub took the credentials and, unless it refused them, the way to a repository. */
 interface SignIn {
@@ -46,7 +48,7 @@ async function signInWithToken(config: Config, env: NodeJS.ProcessEnv): Promise<
   const token = githubToken(config, env);
   if (!token) return { finding: failed('token', 'there is no GitHub token', renew) };
   const github = connect(config, token);
-  const reach = async (): Promise<Octokit> => github;
+  const reach = async (): Promise<string> => token;
   try {
     const { login, id } = (await github.users.getAuthenticated()).data;
     return { finding: passed('token', `${baseUrl} knows it as ${login}`), reach, owner: { login, id } };
@@ -67,11 +69,11 @@ async function signInAsApp(config: Config, env: NodeJS.ProcessEnv, appId: number
     const { data } = await github.apps.getAuthenticated();
     return {
       finding: passed('app', `${api.baseUrl} knows it as ${data?.slug ?? appId}`),
-      async reach(repository: string): Promise<Octokit> {
+      async reach(repository: string): Promise<string> {
         const id = app.installationId ?? (await github.apps.getRepoInstallation(ownerAndRepo(repository))).data.id;
         const { token, permissions } = (await github.apps.createInstallationAccessToken({ installation_id: id })).data;
         if (permissions?.issues !== 'write') throw new Error('the App may not write to issues');
-        return connect(config, token);
+        return token;
       },
     };
   } catch (thrown) {
@@ -95,7 +97,8 @@ async function checkRepository(
   const [access, labelled] = [`access ${repository}`, `label ${repository}`];
   const isApp = config.integrations.github.app.id !== undefined;
   try {
-    const github = await reach(repository);
+    const token = await reach(repository);
+    const github = connect(config, token);
     const { data } = await github.repos.get(ownerAndRepo(repository));
     const hasLabel = (await findLabel(github, repository, label)) === 'present';
     const url = config.routing.workspace.cloneProtocol === 'ssh' ? data.ssh_url : data.clone_url;
@@ -104,7 +107,7 @@ async function checkRepository(
         ? failed(access, 'it is archived, so nothing can be posted', 'unarchive it')
         : passed(access, `the ${isApp ? 'App' : 'token'} can read it`),
       ...(await checkPermissions(github, data.full_name, data.default_branch)),
-      await checkPush(config, repository, url),
+      await checkPush(config, repository, url, token),
       hasLabel
         ? passed(labelled, `"${label}" exists`)
         : failed(labelled, `there is no label "${label}"`, labelFix(repository, label)),
@@ -152,27 +155,34 @@ const UNATTENDED = {
 const SETTINGS = ['core.hooksPath=/dev/null', 'protocol.ext.allow=never', 'commit.gpgSign=false'];
 const AUTHOR = ['user.name=the-loop', 'user.email=the-loop@localhost'];
 
-/** A dry run sends nothing, but the server asks for the same login. It has the agent's environment: no stored token. */
-async function checkPush({ routing }: Config, repository: string, url: string): Promise<Finding> {
+/** A dry run sends nothing, but the server asks for the same login: the machine's, and then our token. */
+async function checkPush(config: Config, repository: string, url: string, token: string): Promise<Finding> {
+  const { routing, integrations } = config;
   const check = `push ${repository}`;
   const cwd = await mkdtemp(join(tmpdir(), 'the-loop-doctor-'));
   const env = { ...process.env, ...UNATTENDED, GIT_DIR: join(cwd, '.git'), GIT_WORK_TREE: cwd };
-  const settings = [...SETTINGS, ...AUTHOR].flatMap((setting) => ['-c', setting]);
-  const steps = [
-    ['init', '--quiet'],
-    ['commit', '--quiet', '--allow-empty', '--message', 'check'],
-    ['push', '--dry-run', '--force', '--', url, 'HEAD:refs/heads/the-loop-doctor'],
-  ];
-  const fix =
+  const git = async (args: string[], login?: ReturnType<typeof tokenLogin>): Promise<string | undefined> => {
+    const settings = [...SETTINGS, ...AUTHOR, ...(login?.settings ?? [])].flatMap((setting) => ['-c', setting]);
+    const options = { cwd, env: { ...env, ...login?.env } };
+    return (await runProgram(routing.workspace.gitBinary, [...settings, ...args], options)).error;
+  };
+  const push = ['push', '--dry-run', '--force', '--', url, 'HEAD:refs/heads/the-loop-doctor'];
+  // An unconfined agent pushes by itself, and has no token of ours.
+  const tokenHost = new URL(integrations.github.api.baseUrl).host.replace(/^api\./, '');
+  const origin = routing.sandbox.enabled ? originAt(tokenHost, url) : undefined;
+  const ownLogin =
     routing.workspace.cloneProtocol === 'ssh'
       ? 'give this user an ssh key with write access, which needs no passphrase prompt'
       : 'run `gh auth login` and `gh auth setup-git` with an account that has write access';
   try {
-    for (const step of steps) {
-      const { error } = await runProgram(routing.workspace.gitBinary, [...settings, ...step], { cwd, env });
-      if (error) return failed(check, `an agent could not push to ${url}: ${wordGitError(error)}`, fix);
-    }
-    return passed(check, `this machine's git login may push to ${url}`);
+    const unready =
+      (await git(['init', '--quiet'])) ?? (await git(['commit', '--quiet', '--allow-empty', '-m', 'check']));
+    let error = unready ?? (await git(push));
+    if (!error) return passed(check, `this machine's git login may push to ${url}`);
+    if (origin && !unready) error = await git(push, tokenLogin(origin, token));
+    if (!error) return passed(check, `the-loop's token may push to ${url}`);
+    const fix = origin ? `give the-loop's token write access to Contents, or ${ownLogin}` : ownLogin;
+    return failed(check, `an agent could not push to ${url}: ${wordGitError(error).replaceAll(token, '***')}`, fix);
   } finally {
     await rm(cwd, { recursive: true, force: true });
   }

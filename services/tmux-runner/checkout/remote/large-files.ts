@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
-import { mkdir, readdir, readFile, rename, writeFile } from 'node:fs/promises';
+import { mkdir, readdir, rename, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { z } from 'zod';
-import { exists, unlessMissing } from '../directories.ts';
+import { exists, jsonOf, unlessMissing } from '../directories.ts';
 import type { Job } from '../job.ts';
 import type { Mirror } from '../mirror.ts';
 import { digest, FOLDERS } from '../workspace.ts';
@@ -13,7 +13,7 @@ import { digest, FOLDERS } from '../workspace.ts';
 const OID = /^[\da-f]{64}$/;
 const batchSchema = z.object({
   operation: z.enum(['download', 'upload']),
-  objects: z.array(z.object({ oid: z.string().regex(OID), size: z.int().min(0) })),
+  objects: z.array(z.object({ oid: z.string().regex(OID), size: z.int().min(0) })).max(10_000),
 });
 
 const fileIn = (objects: string, oid: string): string => join(objects, oid.slice(0, 2), oid.slice(2, 4), oid);
@@ -22,9 +22,11 @@ function uploadsOf({ workspace, request }: Job): string {
   return join(workspace.root, FOLDERS.incoming, `lfs-${digest(request.ref)}`);
 }
 
-/** Tells the client where to get or put each object. */
-export async function answerBatch(mirror: Mirror, url: string, bodyFile: string): Promise<string> {
-  const { operation, objects } = batchSchema.parse(JSON.parse(await readFile(bodyFile, 'utf8')));
+/** Tells the client where to get or put each object. Undefined for what is no batch request. */
+export async function answerBatch(mirror: Mirror, url: string, bodyFile: string): Promise<string | undefined> {
+  const batch = await jsonOf(bodyFile, batchSchema);
+  if (!batch) return undefined;
+  const { operation, objects } = batch;
   const answers = objects.map(async ({ oid, size }) => {
     const isOnRemote = operation === 'upload' && (await exists(fileIn(join(mirror.gitDir, 'lfs', 'objects'), oid)));
     const actions = { [operation]: { href: `${url}/info/lfs/objects/${oid}/${size}` } };

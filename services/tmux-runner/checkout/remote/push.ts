@@ -2,9 +2,9 @@ import { appendFile, mkdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { errorText } from '../../../../libs/text/error-text.ts';
 import { textOf } from '../directories.ts';
-import { GitError, linesOf, REJECTED_REF } from '../git.ts';
+import { commitOf, GitError, linesOf, REJECTED_REF } from '../git.ts';
 import type { Job } from '../job.ts';
-import { defaultBranchOf, type Mirror, mirrorFolderOf, refreshMirror } from '../mirror.ts';
+import { BARE_CLONE, defaultBranchOf, type Mirror, mirrorFolderOf, refreshMirror } from '../mirror.ts';
 import { sendLargeFiles } from './large-files.ts';
 import type { Update, Verdict } from './packets.ts';
 import { findWorkflowChange } from './workflows.ts';
@@ -22,6 +22,7 @@ export interface Pusher {
 }
 
 const refused = (reason: string, details?: string): Verdict => ({ outcome: 'refused', reason, details });
+const MOVED = refused('the branch has moved on the remote; fetch first');
 
 /** Judges one update, and sends it on with our login. */
 export async function push(pusher: Pusher, { ref, from, to }: Update): Promise<Verdict> {
@@ -37,7 +38,7 @@ export async function push(pusher: Pusher, { ref, from, to }: Update): Promise<V
   } catch (error) {
     const said = error instanceof GitError ? error.said : '';
     const rejection = REJECTED_REF.exec(said)?.[1];
-    if (rejection?.includes('stale info')) return refused('the branch has moved on the remote; fetch first');
+    if (rejection?.includes('stale info')) return MOVED;
     const details = linesOf(said).flatMap((line) => /^remote: ?(.*)/.exec(line)?.[1] ?? []);
     const reason = rejection?.replace(/^\[.*?\] \((.*)\)$/, 'the remote says: $1') ?? errorText(error);
     return refused(reason, details.join('\n'));
@@ -51,12 +52,13 @@ async function judgeAndSend(
   const { git, remote, request } = job;
   // The objects stay out of the mirror, which other work items read, until the remote has them.
   const repository = { gitDir: join(scratch, 'push.git') };
-  await git.run(undefined, ['clone', '--quiet', '--bare', '--shared', '--', mirror.gitDir, repository.gitDir]);
+  await git.run(undefined, [...BARE_CLONE, '--shared', '--', mirror.gitDir, repository.gitDir]);
   await git.run(repository, ['index-pack', '--stdin', '--fix-thin', '--strict'], { input: pack });
   if ((await git.run(repository, ['cat-file', '-t', to])) !== 'commit') return refused('a branch must name a commit');
 
   const ledger = join(mirrorFolderOf(job), 'pushed', String(request.number));
   if (from) {
+    if (!(await commitOf(git, mirror, from))) return MOVED;
     const kept = [to, ...(defaultBranch ? [`refs/heads/${defaultBranch}`] : [])];
     const dropped = linesOf(await git.run(repository, ['rev-list', from, '--ignore-missing', '--not', ...kept, '--']));
     const own = new Set(linesOf((await textOf(ledger)) ?? ''));

@@ -70,6 +70,8 @@ export async function serveGit(
 function refuse(request: IncomingMessage, response: ServerResponse, error: unknown): void {
   if (response.headersSent) return void response.destroy();
   const [status, message] = [error instanceof Refusal ? error.status : 502, `the-loop: ${errorText(error)}`];
+  // Unread, the rest of its body would block the connection.
+  request.resume();
   const isLfs = request.url?.includes('/info/lfs/');
   response.writeHead(status, { 'content-type': isLfs ? 'application/vnd.git-lfs+json' : 'text/plain; charset=utf-8' });
   response.end(isLfs ? JSON.stringify({ message }) : `${message}\n`);
@@ -96,6 +98,7 @@ async function answer(exchange: Exchange): Promise<Answer> {
   }
   if (asked === 'POST info/lfs/objects/batch') {
     const start = await answerBatch(mirror, job.confinement.originUrl, await saveBody(exchange, MOST_QUESTION));
+    if (!start) throw new Refusal(400, 'this is no request that Git LFS would send');
     return { type: 'application/vnd.git-lfs+json', start };
   }
   const [, method, oid = '', size = ''] = /^(GET|PUT) info\/lfs\/objects\/([\da-f]{64})\/(\d+)$/.exec(asked) ?? [];

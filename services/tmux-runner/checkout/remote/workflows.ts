@@ -1,10 +1,10 @@
+import { PLATFORMS } from '../../../../libs/platform/registry.ts';
 import { commitOf, type Git, isAncestor, linesOf, type Repository } from '../git.ts';
 
-/** GitHub runs the first with the repository's secrets, and Gitea the first or the second. */
-const WORKFLOWS = ['.github', '.gitea']
-  .flatMap((folder) => [`${folder}/workflows`, `${folder}/actions`])
-  .map((folder) => `:(icase)${folder}`);
+/** Every platform's, since one may run another's, and a repository may be mirrored to another. */
+const WORKFLOWS = PLATFORMS.flatMap(({ ciFolders }) => ciFolders).map((folder) => `:(icase)${folder}`);
 
+const DESPITE_CONFIG = ['--no-renames', '--no-follow', '--no-show-signature', '--no-color'];
 const MOST_BASES = 20;
 
 interface Push {
@@ -22,7 +22,7 @@ export async function findWorkflowChange(git: Git, repository: Repository, push:
 
 /** Any commit may be the head one day. A merge counts only for a file that none of its parents has. */
 async function changeInCommits(git: Git, repository: Repository, { to }: Push): Promise<string | undefined> {
-  const options = ['--full-history', '--root', '-c', '--name-only', '--no-renames', '--no-follow', '--format=%x00%h'];
+  const options = ['--full-history', '--root', '-c', '--name-only', '--format=%x00%h', ...DESPITE_CONFIG];
   const log = await git.run(repository, ['log', ...options, to, '--not', '--branches', '--', ...WORKFLOWS]);
   const changes = log.split('\0').map(linesOf);
   const [commit, file] = changes.findLast((lines) => lines.length > 1) ?? [];
