@@ -92,7 +92,7 @@ function giveUpNotice(ref: string, { comment, attempts, cause, tmuxName }: Notic
   const subject = comment ? `[This comment](${comment.url}) (id ${comment.id}, \`${comment.nodeId}\`)` : 'A message';
   const mend =
     cause === 'occupied' && tmuxName
-      ? `On the host, rename that session or end it with \`tmux kill-session -t =${tmuxName}\`.`
+      ? `On the host, rename that session or end it with \`tmux -S "$(the-loop sessions socket)" kill-session -t =${tmuxName}\`.`
       : `On the host, \`the-loop sessions list\` shows the session, and \`the-loop events --work-item '${ref}' --level error\` shows the \`dispatch.failed\` entries with the cause.`;
   return [
     `**${subject} did not reach the agent for \`${ref}\`.** ${CAUSES[cause]}`,

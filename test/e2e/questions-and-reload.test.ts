@@ -35,13 +35,13 @@ test("an agent's question is posted, the chat is told, and only an authorized an
   expect(stack.agents.text(issue.ref)).not.toMatch(/Which currency|Doubloons/);
 });
 
-test('a question that GitHub refuses exits 1 and still awaits input; bad input exits 2', async () => {
+test('a question that GitHub refuses exits 1 and awaits no answer; bad input exits 2', async () => {
   const issue = await stack.startIssue();
   await stack.logged('session.announced', { work_item: issue.ref });
   stack.github.fail({ method: 'POST', path: new RegExp(`issues/${issue.number}/comments`), status: 403 });
   const ask = (ref, input) => stack.cli(['ask', '--work-item', ref, '--question-file', '-'], { input });
   expect(await ask(issue.ref, 'Why?')).toMatchObject({ exitCode: 1, stderr: expect.stringContaining('403') });
-  expect(await isAwaiting(issue)).toBe(true);
+  await until('the wait to end', async () => !(await isAwaiting(issue)));
   expect([(await ask(issue.ref, ' ')).exitCode, (await ask('nonsense', 'Why?')).exitCode]).toEqual([2, 2]);
 });
 

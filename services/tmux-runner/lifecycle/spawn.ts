@@ -1,6 +1,8 @@
+import { socketFlags } from '../../../libs/domain/notice.ts';
 import type { Agent } from '../../../libs/domain/session-state.ts';
 import { leftoverId } from '../../../libs/domain/slot.ts';
 import { traceFields } from '../../../libs/event-log/audit-event.ts';
+import { shellWord } from '../../../libs/text/escape.ts';
 import type { Pane } from '../tmux/panes.ts';
 import { nextBatch } from './batch.ts';
 import { agentFields, type Draft, enter, log, needsAgent, releaseRun, report, terminalOf } from './draft.ts';
@@ -52,7 +54,8 @@ function onName(draft: Draft, { result }: Observed<'claim-name'>): Next {
   const isHandedOver = !pane.owner && draft.wanted.adopt?.tmuxName === tmuxName && draft.state.delivery.seq === 0;
   if (pane.owner === draft.itemId || isHandedOver)
     return pane.epoch ? adopt(draft, tmuxName, pane) : { kind: 'mark-pane', tmuxName, pane, epoch: draft.newId };
-  const remedy = `end it with \`tmux kill-session -t =${tmuxName}\`, or rename it`;
+  const tmux = ['tmux', ...socketFlags(draft.state.home.socket).map(shellWord)].join(' ');
+  const remedy = `end it with \`${tmux} kill-session -t =${tmuxName}\`, or rename it`;
   return fail(draft, 'occupied', `the tmux session ${tmuxName} is running, but the-loop did not start it; ${remedy}`);
 }
 
