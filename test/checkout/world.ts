@@ -32,7 +32,7 @@ export function write(path, text, mode = 0o644) {
 }
 
 /** The checkouts of a machine whose operator has `env`, with real sandboxes. Each method takes a request. */
-export function openCheckouts(env, settings, { login = {}, commands = [] } = {}) {
+function openCheckouts(env, settings, { login = {}, commands = [] } = {}) {
   const { isConfined = CAN_CONFINE, gitBinary, root, originUrl = 'http://127.0.0.1:1/git/origin.git' } = settings;
   const machine = {
     run(command) {
