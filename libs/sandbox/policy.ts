@@ -16,7 +16,7 @@ export function policyFor({ sandbox, passEnv, workspace }: Settings, cwd: string
 }
 
 /** Lists are joined. For the rest, the last word counts. */
-export function extend(policy: Policy, ...grants: Grant[]): Policy {
+function extend(policy: Policy, ...grants: Grant[]): Policy {
   const parts: Grant[] = [policy, ...grants];
   const lists = LISTS.map((name) => [name, parts.flatMap((part) => part[name] ?? [])]);
   const env = Object.assign({}, ...parts.map((part) => part.env));
