@@ -43,6 +43,8 @@ async function restored(format = 1, options = {}) {
     ...options,
     config: {
       redis: { url: server.url },
+      // The stand-in of the fixtures' day gave the maintainer another id.
+      routing: { authorizedUsers: ['maintainer', 'id:5000000005'] },
       retention: { closedSeconds: CENTURY_SECONDS, dedupeSeconds: CENTURY_SECONDS },
     },
   });
