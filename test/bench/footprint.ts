@@ -1,10 +1,11 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 
-/** The daemon and its children: the private Redis and the tmux control client. Linux only. */
-export function daemonProcesses(pid: number) {
+/** The daemon, its children (the private Redis and the tmux control client) and the gateway. Linux only. */
+export function daemonProcesses(pid: number, stateRoot: string) {
   const children = readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').trim().split(' ');
-  return [pid, ...children.filter(Boolean).map(Number)];
+  const gateway = spawnSync('pgrep', ['-f', `on-host gateway ${stateRoot}`], { encoding: 'utf8' }).stdout.split('\n');
+  return [pid, ...[...children, ...gateway].filter(Boolean).map(Number)];
 }
 
 export function residentMiB(pids: number[]) {

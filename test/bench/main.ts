@@ -49,7 +49,7 @@ const quiet = () =>
   );
 /** V8 shrinks its heap once, up to 100 s after the last work. */
 const settle = () => sleep(120_000);
-const processes = async () => daemonProcesses((await stack.api('/status')).body.services[0].pid);
+const processes = async () => daemonProcesses((await stack.api('/status')).body.services[0].pid, stack.stateRoot);
 
 /** Measured just before each part that is compared with it. */
 async function baseline() {
@@ -212,7 +212,7 @@ const parts = {
       });
     compare('The burst at ten times the size', await medianBurst(20_000, 1));
     const others = await Promise.all(
-      Array.from({ length: 10_000 }, () => signedComment(stack.repo.openIssue(), 'the-loop stop')),
+      Array.from({ length: 10_000 }, () => signedComment(stack.repo.openIssue(), 'Not started yet.')),
     );
     await Promise.all(
       Array.from({ length: 20 }, (_, index) => sendInOrder(stack, others.slice(index * 500, (index + 1) * 500))),
