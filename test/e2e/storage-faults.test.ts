@@ -86,10 +86,10 @@ async function onSmallDisk(below: string) {
   await stack.start();
   const issue = await stack.startIssue();
   function fill() {
-    // Files that we append to would still have the rest of their last page.
-    for (const name of ['the-loop.log', 'events.jsonl'].map((log) => join(stack.stateRoot, 'logs', log)))
-      if (existsSync(name)) appendFileSync(name, '\n'.repeat(4096 - (readFileSync(name).length % 4096)));
     expect(() => writeFileSync(filler, Buffer.alloc(MEGABYTES * 2 ** 20))).toThrow('ENOSPC');
+    // Files that we append to would still have the rest of their last page. The services write meanwhile, so this is last.
+    for (const name of ['the-loop.log', 'events.jsonl'].map((log) => join(stack.stateRoot, 'logs', log)))
+      if (existsSync(name)) expect(() => appendFileSync(name, '\n'.repeat(8192))).toThrow('ENOSPC');
   }
   return { stack, issue, fill, free: () => rmSync(filler), named: `the disk under ${folder} is full` };
 }

@@ -28,8 +28,9 @@ export async function findEdits(survey: Survey, news: News): Promise<void> {
     const renamed = news.changes.findLast((each) => each.change.type === 'title' && isIt(each.ticket));
     if (!renamed) continue;
     const { id, actor, at } = renamed.change;
+    // The ticket may have been read just before the rename, so the same change with another title is news.
     survey.events.push({
-      ...happening(renamed.ticket, `event-${id}`, 'edited'),
+      ...happening(renamed.ticket, `event-${id}-${digestOf(renamed.ticket.item.title)}`, 'edited'),
       type: 'ticket-edit',
       parts: ['title'],
       actor,
