@@ -1,10 +1,11 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
 import { hookedRouting } from '../support/agent/hooked-harness.ts';
 import { createOrigin } from '../support/git.ts';
 import { buildRelease } from '../support/release.ts';
+import { CAN_CONFINE } from '../support/sandbox.ts';
 import { createStack } from '../support/stack.ts';
 import { until } from '../support/until.ts';
 
@@ -15,7 +16,7 @@ test.each(['scripted', 'hooked'])(
     const stack = await createStack({
       config: ({ logDir }) => ({
         polling: { enabled: true, intervalSeconds: 0.3, sources: [{ repos: ['acme/site'] }] },
-        routing: { ...(kind === 'hooked' && hookedRouting(logDir)), spawnWorkdir: undefined },
+        routing: { ...(kind === 'hooked' && hookedRouting(logDir)), spawnWorkdir: undefined, sandbox: undefined },
       }),
     });
     const old = (...args) =>
@@ -31,13 +32,15 @@ test.each(['scripted', 'hooked'])(
     await paused.comment('the-loop pause');
     const held = await paused.comment('word 1');
     await stack.logged('dispatch.queued', { comment_id: held.comment.nodeId });
-    const draft = join(stack.agents.starts(idle.ref)[0].cwd, 'draft.txt');
+    const draft = join((await stack.session(idle.ref)).cwd, 'draft.txt');
     writeFileSync(draft, 'uncommitted');
     await old('stop');
     await idle.comment('word 2', { webhook: false });
     await pull.review('COMMENTED', 'word 3', [], { webhook: false, at: Date.now() + 1000 });
     await old('poll', '--once');
 
+    // One with hooks would be resumed in the sandbox when idle, which the real agents' upgrade test covers.
+    stack.configure({ routing: { sandbox: { enabled: CAN_CONFINE && kind === 'scripted' } } });
     await stack.start();
     await stack.received(idle.ref, 'word 3');
     await pull.comment('word 4');
@@ -57,6 +60,7 @@ test.each(['scripted', 'hooked'])(
     }
 
     await stack.cli(['stop']);
+    stack.configure({ routing: { sandbox: undefined } });
     await expect(old('start')).rejects.toThrow('Upgrade the-loop');
     // The way back that CHANGELOG.md gives.
     const data = join(stack.stateRoot, 'redis');
