@@ -77,7 +77,7 @@ const wantedSessionSchema = z.object({
   /** What the session before this one left unread, until the briefing shows whether it is told after all. */
   leftOver: z.array(messageTraceSchema).optional(),
   /** Digests of the comments that an upgrade has sent again, which their authors may repost too. */
-  resent: z.array(z.string()).optional(),
+  resent: z.object({ at: z.number(), digests: z.array(z.string()) }).optional(),
   /** Hosts that the sandbox has refused, which the ticket has been told of. */
   refusedHosts: z.array(z.string()).optional(),
   toldLedgerFull: z.boolean().optional(),

@@ -7,7 +7,12 @@ import type { FoundTicket, TicketEdit } from './inbox/ticket-events.ts';
 // A platform says that something was updated for many reasons besides an edit, so texts are compared.
 
 /** One state of a text. `at` is when it was written or edited, by its platform's clock. */
-export const versionSchema = z.object({ digest: z.string(), at: z.number() });
+export const versionSchema = z.object({
+  digest: z.string(),
+  at: z.number(),
+  /** An outsider made it: its digest with no box ticked. */
+  unapproved: z.string().optional(),
+});
 export type Version = z.infer<typeof versionSchema>;
 
 export type TicketPart = TicketEdit['parts'][number];

@@ -75,6 +75,14 @@ describe('a removal', () => {
     ]);
   });
 
+  test("work in a worktree in the agent's home counts", async () => {
+    const { home, prepare, unsavedWork, git } = createWorld();
+    const checkout = await prepare();
+    git(checkout.path, 'worktree', 'add', '--detach', join(home, 'elsewhere'));
+    write(join(home, 'elsewhere/notes.txt'), '');
+    expect(await unsavedWork(checkout)).toEqual([expect.stringContaining('elsewhere')]);
+  });
+
   test('doubt counts as unsaved work, also inside another repository', async () => {
     const { home, prepare, remove, open, git, unsavedWork } = createWorld();
     const checkout = await prepare();

@@ -44,7 +44,8 @@ test('it goes after its days or to make room, the oldest first, unless it holds 
   const { blocks, bsize } = statfsSync(root);
   const total = (await setAside()).reduce((sum, { bytes }) => sum + bytes, 0);
   const tight = open({ setAsideDiskPercent: (90 * total) / (blocks * bsize) });
-  expect(await gone(tight, Date.now())).toEqual([[ids[1], 'space']]);
+  expect(await gone(tight, Date.now())).toEqual([]);
+  expect(await gone(tight, Date.now() + DAY)).toEqual([[ids[1], 'space']]);
   expect(await gone(checkouts, Date.now() + 14 * DAY)).toEqual(ids.slice(2).map((id) => [id, 'age']));
   expect(await gone(open({ setAsideDiskPercent: 0 }), Date.now() + 9999 * DAY)).toEqual([]);
 

@@ -56,3 +56,7 @@ test('a ledger that is full says so once, and logs each entry that it forgets', 
   expect(item.all('notice').filter(({ content }) => content.topic === 'ledger')).toHaveLength(1);
   expect(item.all('audit', 'event').filter(({ fields }) => fields.reason === 'ledger-full')).toHaveLength(3);
 });
+
+test('the same words long after an upgrade are a new message', () => {
+  expect(givenUp().play(upgrade('2'), comment(5000, 'lost')).texts()).toHaveLength(3);
+});

@@ -81,7 +81,7 @@ test('slow connections make room for new ones', async () => {
     await write(slow.at(-1), '{');
   }
   await until('the oldest to be closed', () => slow.filter(({ destroyed }) => destroyed).length >= 700 - 512);
-  expect(await postSigned('{"action":"edited"}')).toEqual({ code: 202, status: 'ignored' });
+  expect(await postSigned('{"action":"pinned"}')).toEqual({ code: 202, status: 'ignored' });
   await expectToHaveCoped();
 });
 

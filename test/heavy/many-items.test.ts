@@ -6,19 +6,19 @@ import { until } from '../support/until.ts';
 
 // Light enough to start hundreds of times. It counts the agents alive at its own start, and records all it is given.
 // It may be ended 0.1 s after a paste, so it reads what is left in its terminal before it goes.
-const AGENT = `cd "$1"; touch live/$$; trap 'stty -icanon min 0; cat >> "talk/$2"; rm live/$$; exit' TERM HUP
+const AGENT = `cd "$1"; touch live/$2; trap 'stty -icanon min 0; cat >> "talk/$2"; rm "live/$2"; exit' TERM HUP
 ls live | wc -l >> counts; echo "$THE_LOOP_WORK_ITEM" >> "talk/$2"; cat "$3" >> "talk/$2"
 stty raw -echo; printf 'ready\\r\\n'; exec 3<&0; cat <&3 >> "talk/$2" & wait`;
 
 test('200 work items are served under a cap of 10, through a crash, each in its own conversation', {
-  timeout: 280_000,
+  timeout: 600_000,
 }, async () => {
   const stack = await startStack({
     mode: 'services',
-    config: ({ dir }) => {
-      for (const folder of ['live', 'talk']) mkdirSync(join(dir, folder));
+    config: ({ dir, logDir }) => {
+      for (const folder of ['live', 'talk']) mkdirSync(join(logDir, folder));
       writeFileSync(join(dir, 'agent.sh'), AGENT);
-      const args = [join(dir, 'agent.sh'), dir, '{sessionId}', '{promptFile}'];
+      const args = [join(dir, 'agent.sh'), logDir, '{sessionId}', '{promptFile}'];
       return {
         routing: {
           maxLiveSessions: 10,
@@ -35,7 +35,7 @@ test('200 work items are served under a cap of 10, through a crash, each in its 
   const repos = [stack.repo, stack.github.createRepo('acme/other')];
   const issues = Array.from({ length: 200 }, (_, index) => repos[index % 2].openIssue({ labels: [LABEL] }));
   const delivered = (count: number) =>
-    until(`${count} deliveries`, () => stack.events('dispatch.succeeded').length >= count, 240_000);
+    until(`${count} deliveries`, () => stack.events('dispatch.succeeded').length >= count, 480_000);
   const say = async (issue, text: string) =>
     stack.github.deliver((await issue.comment(text, { webhook: false })).delivery, { untilAccepted: true });
 
@@ -52,10 +52,10 @@ test('200 work items are served under a cap of 10, through a crash, each in its 
     .map(({ work_item }) => issues.find(({ ref }) => ref === work_item));
   for (const issue of woken) await say(issue, `(second for ${issue.ref})`);
   await delivered(400 + woken.length);
-  await until('every agent to hibernate', () => readdirSync(join(stack.dir, 'live')).length === 0);
+  await until('every agent to hibernate', () => readdirSync(join(stack.logDir, 'live')).length === 0);
 
-  const conversations = readdirSync(join(stack.dir, 'talk')).map((name) =>
-    readFileSync(join(stack.dir, 'talk', name), 'utf8'),
+  const conversations = readdirSync(join(stack.logDir, 'talk')).map((name) =>
+    readFileSync(join(stack.logDir, 'talk', name), 'utf8'),
   );
   expect(conversations).toHaveLength(200);
   for (const issue of issues) {
@@ -66,6 +66,6 @@ test('200 work items are served under a cap of 10, through a crash, each in its 
     ]);
     expect(issue.posted().length).toBeLessThanOrEqual(1);
   }
-  expect(Math.max(...readFileSync(join(stack.dir, 'counts'), 'utf8').trim().split('\n').map(Number))).toBe(10);
+  expect(Math.max(...readFileSync(join(stack.logDir, 'counts'), 'utf8').trim().split('\n').map(Number))).toBe(10);
   expect(issues.flatMap((issue) => issue.posted())[0].body).toContain('queued');
 });

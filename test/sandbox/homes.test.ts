@@ -51,11 +51,16 @@ const keysOf = ({ policy }) => policy.models.map(({ url, keys }) => [url, ...Obj
 
 describe.skipIf(!CAN_CONFINE)("a work item's home", () => {
   test("has Claude Code's settings and instructions, and none of the secrets beside them", async () => {
-    const server = { command: 'server', args: ['--api-key', 'SECRET'], env: { A: 'SECRET', B: '$B' } };
+    const server = {
+      command: 'server',
+      args: ['--api-key', 'SECRET', '--header', 'X-API-Key: SECRET'],
+      env: { A: 'SECRET', B: '$B' },
+    };
     const { open, read, cwd, own } = operatorWith(
       {
         '.claude/settings.json': {
           model: 'opus',
+          otelHeadersHelper: '~/.claude/scripts/headers.sh',
           env: { ANTHROPIC_BASE_URL: 'https://model.test', ANTHROPIC_AUTH_TOKEN: 'SECRET-1', DATABASE: 'SECRET' },
           permissions: { deny: ['Read(./secrets/**)'], allow: ['Bash(curl -H "Authorization: Bearer SECRET":*)'] },
           hooks: { PreToolUse: [{ hooks: [{ type: 'command', command: 'sh ~/guards/check.sh ~/guards/list' }] }] },
@@ -70,6 +75,8 @@ describe.skipIf(!CAN_CONFINE)("a work item's home", () => {
         '.claude/skills/deploy/SKILL.md': 'Deploy so.',
         '.claude/skills/deploy/.env': 'SECRET',
         '.claude/.credentials.json': 'SECRET',
+        '.claude/print-key.sh': 'echo SECRET',
+        '.claude/scripts/headers.sh': 'echo SECRET',
         '.claude/history.jsonl': 'SECRET',
         [`.claude/projects/other/${ID}.jsonl`]: 'SECRET',
         '.codex/auth.json': { OPENAI_API_KEY: 'SECRET' },

@@ -82,6 +82,7 @@ export function furnish(home: Home, setup: Setup): void {
 
   home.showInstructions(folder, '.claude');
   home.showScripts(settings);
+  for (const name of HELPERS) home.hideFilesOf(String(own.settings[name] ?? ''));
   home.show(join(folder, 'keybindings.json'), '.claude/keybindings.json');
   for (const part of PLUGIN_PARTS) home.show(join(folder, 'plugins', part), join('.claude/plugins', part));
   // Every run has the same pid, which names its status file.

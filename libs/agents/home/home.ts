@@ -7,8 +7,9 @@ import { GATEWAY_URL, type ModelRoute } from '../../sandbox/gateway/policy.ts';
 import { decodeText } from '../../text/decode.ts';
 import { isSection, SECRET_FILE, type Settings, withoutSecrets } from './secrets.ts';
 
-/** What people write for an agent to read or run. */
-const INSTRUCTIONS = /\.(md|sh|py|[cm]?[jt]s)$|^(rules|agents|commands|skills|prompts|hooks|scripts|output-styles)$/;
+/** What people write for an agent to read or run. A script beside its settings may be there to print a key. */
+const INSTRUCTIONS = /\.md$|^(rules|agents|commands|skills|prompts|hooks|scripts|output-styles)$/;
+const SCRIPT_NAME = /\.(md|sh|py|[cm]?[jt]s)$/;
 const SCRIPT = /(?<=^|[\s"'])(~|\$HOME|\$\{HOME\})?\/[^\s"';|&]+/g;
 const SEARCHED_DEPTH = 4;
 
@@ -93,11 +94,21 @@ export class Home {
       for (const [word, home = ''] of value.matchAll(SCRIPT)) {
         const path = join(home && ownHome, word.slice(home.length));
         const stats = existsSync(path) ? statSync(path) : undefined;
-        const isScript = stats?.isFile() && (stats.mode & 0o111 || INSTRUCTIONS.test(path));
+        const isScript = stats?.isFile() && (stats.mode & 0o111 || SCRIPT_NAME.test(path));
         if (!isScript || SECRET_FILE.test(basename(path))) continue;
         if (home) this.show(path, `.${word.slice(home.length)}`);
         else this.reads.push(path);
       }
+    }
+  }
+
+  /** Keeps the files in the operator's home that a command names out of sight, even in a folder that is shown. */
+  hideFilesOf(command: string): void {
+    const { ownHome } = this.occasion;
+    for (const [word, home = ''] of command.matchAll(SCRIPT)) {
+      const path = join(home && ownHome, word.slice(home.length));
+      const isOwn = path.startsWith(`${ownHome}/.`) && !/\/s?bin\//.test(path);
+      if (isOwn && statSync(path, { throwIfNoEntry: false })?.isFile()) this.hidden.push(path);
     }
   }
 

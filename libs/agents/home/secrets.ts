@@ -11,9 +11,9 @@ const POINTER = /(^env_key|env_?var|store|mode|type|method|_ms)$/i;
 const HANDOVER = /^(env|environment|set|(http_|request_?)?headers)$/i;
 const REFERENCE = /^(Bearer )?\$(\{(env:)?\w+\}|\w+)$/;
 const URL_LOGIN = /(?<=\w:\/\/)[^\s/@]+@/g;
-/** As in `TOKEN=…`, `--api-key …`, `?key=…` and `Bearer …`. What begins with `$` is looked up later. */
+/** As in `TOKEN=…`, `--api-key …`, `?key=…`, `X-Api-Key: …` and `Bearer …`. What begins with `$` is looked up later. */
 const INLINE =
-  /((?:key|token|secret|password)=["']?|--[\w-]{0,30}(?:key|token|secret|password) ["']?|Bearer )[^\s$"'&*)][^\s"'&)]*/gi;
+  /((?:key|token|secret|password)=["']?|--[\w-]{0,30}(?:key|token|secret|password) ["']?|-(?:key|token|secret|password): ?|Bearer |Authorization: ?(?:Basic|token) )[^\s$"'&*)][^\s"'&)]*/gi;
 
 export const SECRET_FILE =
   /^(\.?npmrc|\.env(\..*)?|.*\.(env|pem|key)|\.netrc|\.git|.*(credential|secret|token)s?(\.(json|txt|ya?ml|toml))?|auth\.json)$/i;

@@ -12,6 +12,7 @@ import { sendAgain } from './send.ts';
 type Words = Pick<ThreadEntry, 'heading' | 'text'>;
 
 const LEDGER_LIMIT = 100;
+const REPOST_WINDOW_MS = 300_000;
 
 /** The ledger entry commits with the notice's place in its queue, so a failed post changes nothing here. */
 export function recordGiveUp(decision: Decision, giveUp: GiveUp, tmuxName: string | undefined): void {
@@ -44,10 +45,10 @@ export function forgetReposted({ record }: Decision, repost: Words): void {
     record.givenUp = record.givenUp.filter(({ message }) => fingerprint(message) !== fingerprint(repost));
 }
 
-/** A repost that was written before the upgrade can arrive after it. */
-export function isRepostOfResent(session: WantedSession, repost: Words): boolean {
-  const index = session.resent?.indexOf(fingerprint(repost)) ?? -1;
-  if (index >= 0) session.resent?.splice(index, 1);
+/** A repost that was written around the upgrade can arrive after it. The same words later on are a new message. */
+export function isRepostOfResent({ resent }: WantedSession, repost: Words, writtenAt: number): boolean {
+  const index = resent && writtenAt < resent.at + REPOST_WINDOW_MS ? resent.digests.indexOf(fingerprint(repost)) : -1;
+  if (index >= 0) resent?.digests.splice(index, 1);
   return index >= 0;
 }
 
@@ -90,6 +91,6 @@ export function onUpgrade(decision: Decision, version: string): void {
   }
   if (!session || due.length === 0) return;
   decision.log('poll.rearmed', { comments: due.length, version });
-  session.resent = due.map(({ message }) => fingerprint(message));
+  session.resent = { at: decision.platformNow, digests: due.map(({ message }) => fingerprint(message)) };
   for (const giveUp of due) sendAgain(decision, session, giveUp);
 }

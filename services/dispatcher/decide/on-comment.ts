@@ -143,10 +143,9 @@ function forward(decision: Decision, event: CommentEvent, { heading, text }: Thr
   } else if (!session) {
     record.refusedBeforeStart = [...record.refusedBeforeStart, comment.nodeId].slice(-REMEMBERED_REFUSALS);
     decision.log('dispatch.dropped', { reason: 'awaiting-start' });
-  } else if (session.told.includes(comment.nodeId) || session.versions?.[comment.nodeId]) {
-    // With a version, its own edit has overtaken it.
+  } else if (session.told.includes(comment.nodeId)) {
     decision.log('dispatch.dropped', { reason: 'already-briefed' });
-  } else if (isRepostOfResent(session, { heading, text })) {
+  } else if (isRepostOfResent(session, { heading, text }, writtenAt)) {
     decision.log('dispatch.dropped', { reason: 'already-resent' });
     const body = `[This comment](${comment.url}) repeats one that the-loop had given up on and has since sent again, so the agent gets those words once.`;
     decision.notify({ kind: 'report', topic: 'resent', body }, event.item);

@@ -1,4 +1,4 @@
-import { isAuthorized, isEarlier } from '../../../libs/domain/hearing.ts';
+import { isAuthorized, isByAuthorizedUser, isEarlier } from '../../../libs/domain/hearing.ts';
 import type { CommentEdit, TicketEdit } from '../../../libs/domain/inbox/ticket-events.ts';
 import type { Briefing, Message } from '../../../libs/domain/message.ts';
 import type { WantedSession } from '../../../libs/domain/record.ts';
@@ -32,6 +32,7 @@ export function onCommentEdit(decision: Decision, event: CommentEdit): void {
   }
   const { briefing, isBriefingUnsent, waiting = [], sent = 0 } = circumstances.told ?? {};
   const briefed = briefing?.thread.find(({ nodeId }) => nodeId === comment.nodeId);
+  const isUnknown = !briefed && !session.versions?.[comment.nodeId];
   const reason = whyNotNews(decision, session, event, comment.nodeId, text, briefed && splitQuotes(briefed.text).text);
   if (reason) {
     drop(reason);
@@ -56,6 +57,8 @@ export function onCommentEdit(decision: Decision, event: CommentEdit): void {
     drop(isGone ? 'deleted' : 'not-resent');
   } else if (!refusesForBacklog(decision, session, event.item)) {
     const heading = `Edited: ${commentHeading({ ...event, kind: comment.kind }, author.login)}. ${NO_COMMAND}`;
+    // It may have overtaken the comment itself, whose older text must not follow.
+    if (isUnknown) session.told.push(comment.nodeId);
     const { origin, at: writtenAt } = event;
     const place = placeOf(event.item);
     send(decision, session, { kind: 'comment', heading, text, author: actor, comment, place, origin, writtenAt });
@@ -72,6 +75,9 @@ export function onTicketEdit(decision: Decision, event: TicketEdit): void {
   }
   const { isBriefingUnsent, waiting = [] } = circumstances.told ?? {};
   let briefing: Briefing | undefined = circumstances.told?.briefing;
+  const whose = isByAuthorizedUser(event.ticket, decision.settings)
+    ? ''
+    : ' (its author, not an authorized user, may have changed it too)';
   for (const part of event.parts) {
     const [text, field] = [textOf(event, part), part === 'title' ? 'title' : 'body'] as const;
     const reason = whyNotNews(decision, session, event, part, text, briefing?.[field]);
@@ -82,7 +88,7 @@ export function onTicketEdit(decision: Decision, event: TicketEdit): void {
     briefing &&= withEdits(briefing, { [part]: text });
     if (!session.briefed) session.earlyEdits = { ...session.earlyEdits, [part]: text };
     if (!session.briefed || isBriefingUnsent || refusesForBacklog(decision, session, event.item)) continue;
-    const heading = `Edited: the ticket's ${part}, by ${actor?.login}. ${NO_COMMAND}`;
+    const heading = `Edited: the ticket's ${part}, by ${actor?.login}${whose}. ${NO_COMMAND}`;
     const place = placeOf(event.item);
     send(decision, session, { kind: 'comment', heading, text, author: actor, place, origin, writtenAt });
   }
@@ -116,8 +122,11 @@ function whyNotNews(
   const before: Partial<Version> = session.versions?.[name] ?? { digest: briefed && digestOf(briefed) };
   if (isEarlier(event.at, before.at ?? session.requestedAt)) return 'stale';
   if (before.digest === digestOf(text)) return 'unchanged';
-  rememberVersion(session, name, text, event.at);
-  return isAuthorized(event.actor, decision.settings.authorizedUsers) ? undefined : 'unauthorized-actor';
+  // Ticking a box is an edit too, but approves nothing around it.
+  const words = digestOf(text.replace(/\[x\]/gi, '[ ]'));
+  const isApproved = isAuthorized(event.actor, decision.settings.authorizedUsers) && before.unapproved !== words;
+  rememberVersion(session, name, text, event.at, isApproved ? undefined : words);
+  return isApproved ? undefined : 'unauthorized-actor';
 }
 
 /** It makes a runner that has read the old words, but not yet sent them, read again. */

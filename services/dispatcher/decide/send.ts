@@ -40,10 +40,16 @@ export function send(decision: Decision, session: WantedSession, draft: Draft): 
 /** An older comment's edit is passed on without a comparison. */
 const REMEMBERED_VERSIONS = 50;
 
-export function rememberVersion(session: WantedSession, name: string, text: string, at: number): void {
+export function rememberVersion(
+  session: WantedSession,
+  name: string,
+  text: string,
+  at: number,
+  unapproved?: string,
+): void {
   const { title, description, ...comments }: Record<string, Version> = {
     ...session.versions,
-    [name]: { digest: digestOf(text), at },
+    [name]: { digest: digestOf(text), at, unapproved },
   };
   session.versions = {
     ...(title && { title }),

@@ -91,7 +91,7 @@ async function findDeletions(survey: Survey, ticket: SeenTicket, { item, session
   }
 }
 
-/** Where the platform does not say, the author stands in for the editor. */
+/** Where the platform does not say, the author stands in for the editor. It never names a bot. */
 async function whoEdited(
   { tracker }: Survey,
   { item }: SeenTicket,
@@ -100,5 +100,5 @@ async function whoEdited(
 ): Promise<{ actor?: Actor; at: number } | undefined> {
   const last = await tracker.readLastEdit?.(item, comment);
   if (last === 'never') return undefined;
-  return last ? { actor: last.editor, at: last.at } : { actor, at };
+  return last ? { actor: last.editor ?? (actor?.isBot ? actor : undefined), at: last.at } : { actor, at };
 }

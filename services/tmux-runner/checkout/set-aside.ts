@@ -102,7 +102,7 @@ export async function discard(workspace: Workspace, { folder }: SetAside): Promi
 
 export type Expired = SetAside & { reason: 'age' | 'space' };
 
-/** Deletes those that are past their time, then the oldest of the rest until all fit their share of the disk. */
+/** Deletes those that are past their time, then the oldest of the rest until all fit their share of the disk. Each gets a day. */
 export async function expire(workspace: Workspace, limits: Limits, now: number): Promise<Expired[]> {
   const shelf = shelfOf(workspace);
   const leftovers = (await entriesOf(shelf)).filter((name) => name.includes('~scratch-'));
@@ -116,7 +116,7 @@ export async function expire(workspace: Workspace, limits: Limits, now: number):
   const expired: Expired[] = [];
   for (const entry of all) {
     const expiry = expiryOf(entry, limits);
-    if (expiry === undefined || (expiry > now && excess <= 0)) continue;
+    if (expiry === undefined || (expiry > now && (excess <= 0 || now - entry.at < DAY_MS))) continue;
     await discard(workspace, entry);
     excess -= entry.bytes ?? 0;
     expired.push({ ...entry, reason: expiry > now ? 'space' : 'age' });

@@ -58,8 +58,11 @@ async function survey(job: Job, path: string, knowledge: 'fresh' | 'as-known'): 
     ...summary('stashed change', stashes),
     ...(await commitsOfSubmodules(inside, path)),
   ];
-  for (const other of others.filter(({ isThere }) => isThere)) {
-    lines.push(...(await changedFiles(inside, other.path)).map((line) => `in its worktree ${other.path}: ${line}`));
+  for (const other of others) {
+    // One in the agent's home is out of this sandbox's sight.
+    const unseen = !other.isThere && (await exists(join(other.path, '.git'))) ? ['it could not be looked at'] : [];
+    const found = other.isThere ? await changedFiles(inside, other.path) : unseen;
+    lines.push(...found.map((line) => `in its worktree ${other.path}: ${line}`));
   }
   return lines;
 }
