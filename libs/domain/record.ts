@@ -70,7 +70,7 @@ const wantedSessionSchema = z.object({
   briefed: z.boolean().optional(),
   /** Until then: the review that began the session, and its parts after the start, which the briefing ends with. */
   startReview: z.object({ id: z.string(), rest: z.array(threadEntrySchema) }).optional(),
-  /** The last known state of the title, the description and, by node id, the latest comments. */
+  /** The last known state of the title and the description. */
   versions: z.record(z.string(), versionSchema).optional(),
   /** The new texts of those that were edited while the thread was being read, until the briefing has them. */
   earlyEdits: z.record(z.string(), z.string()).optional(),

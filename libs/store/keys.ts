@@ -77,6 +77,8 @@ export const keys = {
   history: (itemId: string): string => key(`history:${itemId}`),
   /** Hash that expires: a request that may be sent twice has been queued. */
   asked: (requestId: string): string => key(`asked:${requestId}`),
+  /** List: the states of an open session's latest comments, with which an edit is compared. */
+  versions: (itemId: string): string => key(`versions:${itemId}`),
   reply: (requestId: string): string => key(`reply:${requestId}`),
   laneList: (lane: string, id: string): string => key(`lane:${lane}:${id}`),
   lanePending: (queue: string): string => key(`pending:${queue}`),

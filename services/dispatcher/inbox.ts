@@ -14,6 +14,7 @@ import type { ServiceContext } from '../../libs/runtime/service.ts';
 import { acceptOnce, markRecordForgotten, repeatKeys } from '../../libs/store/seen.ts';
 import type { Transaction } from '../../libs/store/transaction.ts';
 import { recordUsage } from '../../libs/store/usage-ledger.ts';
+import { addVersion, clearVersions } from '../../libs/store/versions.ts';
 import { errorText } from '../../libs/text/error-text.ts';
 import { type Decided, decide } from './decide/decide.ts';
 import type { Circumstances, Effect } from './decide/decision.ts';
@@ -61,7 +62,10 @@ export function inboxConsumer(context: ServiceContext): Consumer<InboxEvent> {
       }
 
       countPlacement(store, transaction, situation, record);
-      if (stored?.session && !hasOpenSession(record)) store.briefings.remove(transaction, itemId);
+      if ((stored?.session || record?.session) && !hasOpenSession(record)) {
+        store.briefings.remove(transaction, itemId);
+        clearVersions(transaction, itemId);
+      }
       if (record) {
         store.records.put(transaction, itemId, record);
         store.refs.put(transaction, refKey(record.item), itemId);
@@ -107,6 +111,9 @@ function applyEffect(
       lanes.outbox(effect.runner).nudge(transaction, itemId);
       break;
     }
+    case 'version':
+      addVersion(transaction, itemId, effect.nodeId, effect.version);
+      break;
     case 'account':
       store.accounts.putIfAbsent(transaction, effect.name, effect.id);
       break;

@@ -15,6 +15,7 @@ import { readHistory } from '../../libs/store/sessions.ts';
 import type { Store } from '../../libs/store/store.ts';
 import type { Transaction } from '../../libs/store/transaction.ts';
 import { readDayTotal } from '../../libs/store/usage-ledger.ts';
+import { readVersions } from '../../libs/store/versions.ts';
 import type { Circumstances, Neighbour } from './decide/decision.ts';
 
 interface Situation extends Omit<Circumstances, 'now' | 'acceptedAt' | 'seed'> {
@@ -99,9 +100,10 @@ async function readTold(
 ): Promise<Pick<Situation, 'told' | 'outbox'>> {
   const existing = await store.sessions.getVersioned(itemId);
   store.sessions.expect(transaction, itemId, existing?.version);
-  const [outbox, history, stored] = await Promise.all([
+  const [outbox, history, versions, stored] = await Promise.all([
     lanes.outbox(session.runner).listUnbroken(itemId),
     readHistory(store, itemId),
+    readVersions(store, itemId),
     store.briefings.get(itemId),
   ]);
   const waiting = outbox.map(({ payload }) => payload);
@@ -112,7 +114,7 @@ async function readTold(
   const briefing = stored?.generation === generation ? stored : undefined;
   const isBriefingUnsent = Boolean(briefing && waiting[0] && !session.adopt && !state?.delivery.seq);
   const sent = Math.max(batch?.size ?? 0, redelivered.length);
-  return { outbox, told: { briefing, isBriefingUnsent, history, waiting, sent } };
+  return { outbox, told: { briefing, isBriefingUnsent, versions, history, waiting, sent } };
 }
 
 function pullsIn(event: InboxEvent): Place[] {

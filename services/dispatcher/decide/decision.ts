@@ -10,6 +10,7 @@ import type { ProcessResult } from '../../../libs/domain/process/requests.ts';
 import type { LabelChange } from '../../../libs/domain/process/state.ts';
 import type { WantedSession, WorkItemRecord } from '../../../libs/domain/record.ts';
 import type { Usage } from '../../../libs/domain/usage.ts';
+import type { Version } from '../../../libs/domain/versions.ts';
 import { isFromTicket, type Place, placeOf, type WorkItem } from '../../../libs/domain/work-item.ts';
 import { type AuditEvent, auditEvent, type FieldsOf, type Trace } from '../../../libs/event-log/audit-event.ts';
 import type { EventName } from '../../../libs/event-log/catalogue/catalogue.ts';
@@ -24,6 +25,7 @@ export type Effect =
   | { type: 'briefing'; briefing: Briefing }
   /** In place of the waiting message with the same id. */
   | { type: 'revision'; runner: string; message: Message }
+  | { type: 'version'; nodeId: string; version: Version }
   | { type: 'account'; name: string; id: string }
   | { type: 'lookup'; lookup: Lookup }
   | { type: 'notice'; notice: Notice }
@@ -50,6 +52,8 @@ export interface Told {
   briefing?: Briefing;
   /** The agent has not been given its briefing, nor is that on its way. */
   isBriefingUnsent: boolean;
+  /** Of the latest comments, by node id. */
+  versions: Record<string, Version>;
   /** The latest delivered messages. */
   history: ThreadEntry[];
   /** The outbox, of which the first `sent` may have reached the agent. */

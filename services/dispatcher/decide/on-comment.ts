@@ -156,7 +156,7 @@ function forward(decision: Decision, event: CommentEvent, { heading, text }: Thr
   } else if (!refusesForBacklog(decision, session, event.item)) {
     if (!session.briefed && !isEarlier(session.requestedAt, writtenAt)) session.told.push(comment.nodeId);
     if (!author?.isBot) renewCiRounds(session, writtenAt);
-    rememberVersion(session, comment.nodeId, splitQuotes(text).text, writtenAt);
+    rememberVersion(decision, comment.nodeId, splitQuotes(text).text, writtenAt);
     forgetReposted(decision, { heading, text });
     const place = placeOf(event.item);
     send(decision, session, { kind: 'comment', heading, text, author, comment, place, origin, writtenAt });

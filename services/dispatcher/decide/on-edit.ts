@@ -32,7 +32,7 @@ export function onCommentEdit(decision: Decision, event: CommentEdit): void {
   }
   const { briefing, isBriefingUnsent, waiting = [], sent = 0 } = circumstances.told ?? {};
   const briefed = briefing?.thread.find(({ nodeId }) => nodeId === comment.nodeId);
-  const isUnknown = !briefed && !session.versions?.[comment.nodeId];
+  const isUnknown = !briefed && !circumstances.told?.versions[comment.nodeId];
   const reason = whyNotNews(decision, session, event, comment.nodeId, text, briefed && splitQuotes(briefed.text).text);
   if (reason) {
     drop(reason);
@@ -119,13 +119,14 @@ function whyNotNews(
   text: string,
   briefed: string | undefined,
 ): 'stale' | 'unchanged' | 'unauthorized-actor' | undefined {
-  const before: Partial<Version> = session.versions?.[name] ?? { digest: briefed && digestOf(briefed) };
+  const versions = { ...decision.circumstances.told?.versions, ...session.versions };
+  const before: Partial<Version> = versions[name] ?? { digest: briefed && digestOf(briefed) };
   if (isEarlier(event.at, before.at ?? session.requestedAt)) return 'stale';
   if (before.digest === digestOf(text)) return 'unchanged';
   // Ticking a box is an edit too, but approves nothing around it.
   const words = digestOf(text.replace(/\[x\]/gi, '[ ]'));
   const isApproved = isAuthorized(event.actor, decision.settings.authorizedUsers) && before.unapproved !== words;
-  rememberVersion(session, name, text, event.at, isApproved ? undefined : words);
+  rememberVersion(decision, name, text, event.at, isApproved ? undefined : words);
   return isApproved ? undefined : 'unauthorized-actor';
 }
 

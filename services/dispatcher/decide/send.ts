@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { isEarlier } from '../../../libs/domain/hearing.ts';
 import type { GiveUp, Message } from '../../../libs/domain/message.ts';
 import type { WantedSession } from '../../../libs/domain/record.ts';
-import { digestOf, type Version } from '../../../libs/domain/versions.ts';
+import { digestOf } from '../../../libs/domain/versions.ts';
 import type { Place } from '../../../libs/domain/work-item.ts';
 import { placeOf } from '../../../libs/domain/work-item.ts';
 import { traceFields } from '../../../libs/event-log/audit-event.ts';
@@ -37,25 +37,12 @@ export function send(decision: Decision, session: WantedSession, draft: Draft): 
   return message;
 }
 
-/** An older comment's edit is passed on without a comparison. */
-const REMEMBERED_VERSIONS = 50;
-
-export function rememberVersion(
-  session: WantedSession,
-  name: string,
-  text: string,
-  at: number,
-  unapproved?: string,
-): void {
-  const { title, description, ...comments }: Record<string, Version> = {
-    ...session.versions,
-    [name]: { digest: digestOf(text), at, unapproved },
-  };
-  session.versions = {
-    ...(title && { title }),
-    ...(description && { description }),
-    ...Object.fromEntries(Object.entries(comments).slice(-REMEMBERED_VERSIONS)),
-  };
+/** `name` is a part of the ticket, or a comment's node id. Comments are many, and would slow every read of the record. */
+export function rememberVersion(decision: Decision, name: string, text: string, at: number, unapproved?: string): void {
+  const { session } = decision.record;
+  const version = { digest: digestOf(text), at, unapproved };
+  if (name !== 'title' && name !== 'description') decision.effects.push({ type: 'version', nodeId: name, version });
+  else if (session) session.versions = { ...session.versions, [name]: version };
 }
 
 /** Takes a message out of the ledger of give-ups and sends it as a new one, with a fresh budget. */

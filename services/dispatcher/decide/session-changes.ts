@@ -61,9 +61,9 @@ export function openSession(decision: Decision, trigger: Trigger, said?: ThreadE
 
   const title = cleanText((trigger.delivers ?? trigger.item).title);
   const body = visibleText(trigger.ticket.body);
-  rememberVersion(session, 'title', title.text, trigger.at);
-  rememberVersion(session, 'description', body.text, trigger.at);
-  if (said?.nodeId) rememberVersion(session, said.nodeId, said.text, trigger.at);
+  rememberVersion(decision, 'title', title.text, trigger.at);
+  rememberVersion(decision, 'description', body.text, trigger.at);
+  if (said?.nodeId) rememberVersion(decision, said.nodeId, said.text, trigger.at);
   const removed = [...new Set([...title.removed, ...body.removed])];
   if (removed.length > 0) decision.log('routing.text_removed', { removed, actor: trigger.ticket.author });
   decision.effects.push({

@@ -8,6 +8,7 @@ import { commentEdit, commentEvent } from '../../../libs/platform/objects.ts';
 import type { News, Remark, SeenTicket } from '../../../libs/platform/tracker.ts';
 import { findSession } from '../../../libs/store/links.ts';
 import { readSeen, repeatKeys } from '../../../libs/store/seen.ts';
+import { readVersions } from '../../../libs/store/versions.ts';
 import { happening, type Survey } from './survey.ts';
 
 const MOST_WAITING = 200;
@@ -73,10 +74,11 @@ async function findDeletions(survey: Survey, ticket: SeenTicket, { item, session
   const thread = await survey.tracker.readComments(ticket.item);
   // Only a thread that is known to be whole proves that a comment is gone.
   if (thread.length !== ticket.commentCount) return;
+  const versions = await readVersions(survey.context.store, workItemId(item));
   for (const { comment, author, writtenAt } of waiting) {
     if (!comment || thread.some(({ nodeId }) => nodeId === comment.nodeId)) continue;
     // The earliest time that it can have, so that it comes before a resume.
-    const at = Math.max(writtenAt, session.versions?.[comment.nodeId]?.at ?? 0);
+    const at = Math.max(writtenAt, versions[comment.nodeId]?.at ?? 0);
     const found = happening(ticket, `deletion-${comment.nodeId}`, 'deleted');
     survey.events.push({
       ...found,
