@@ -25,7 +25,7 @@ test: programs dependencies
 	@sh .ci/install-gitea.sh || echo 'So the tests on a real Gitea are left out.' >&2
 	npm test
 
-# What would take `test` past five minutes: the pages in a browser, 200 work items, and a flood of webhooks.
+# What needs a browser, or the machine to itself: the pages in a browser, 200 work items, and a flood of webhooks.
 test-heavy: programs dependencies
 	@sh .ci/install-programs.sh chromium
 	npx vitest run --config test/heavy/vitest.config.ts
