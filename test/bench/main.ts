@@ -80,7 +80,7 @@ const parts = {
     const percent = ((cpuSeconds(pids) - before) * 100_000) / (now() - start);
     const memory = residentMiB(pids);
     printFigure({
-      measure: 'Idle memory, Redis included, 50 sessions',
+      measure: 'Idle memory, Redis and the gateway included, 50 sessions',
       measured: `${memory.toFixed(0)} MiB`,
       goal: '≤ 200 MiB',
       met: memory <= 200,
