@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { cp, mkdtemp, readFile, rm, truncate } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
@@ -46,16 +46,25 @@ export async function examineData(folder: string, server: string): Promise<DataC
   const copy = await mkdtemp(join(tmpdir(), 'the-loop-redis-'));
   try {
     const bytes = await readFile(last);
-    await cp(folder, copy, { recursive: true });
-    await truncate(join(copy, last.slice(folder.length)), lengthWithoutZeros(bytes));
+    let soundBytes = lengthWithoutZeros(bytes);
+    let refusal: string | undefined;
     // The first load cuts off half a command, and only the second the transaction that it was in.
-    const refusal = (await tryToLoad(copy, server)) ?? (await tryToLoad(copy, server));
+    for (const round of ['first', 'second'].map((name) => join(copy, name))) {
+      await cp(folder, round, { recursive: true });
+      await truncate(join(round, last.slice(folder.length)), soundBytes);
+      const { hasStarted, said } = await tryToLoad(round, server);
+      await rm(round, { recursive: true });
+      refusal = hasStarted ? undefined : said;
+      if (!hasStarted) break;
+      // Not the copy's size: Redis begins at once to append the deletions of expired keys.
+      soundBytes = Number(/Truncating the AOF .*at offset (\d+)/.exec(said)?.[1] ?? soundBytes);
+    }
     if (refusal !== undefined) {
+      const said = refusal;
       if (!/append.only|AOF|RDB/i.test(refusal)) return { state: 'sound' };
-      const named = parts.findLast((part) => refusal.includes(basename(part)));
+      const named = parts.findLast((part) => said.includes(basename(part)));
       return damaged(/manifest file/i.test(refusal) ? index : (named ?? parts[0] ?? index));
     }
-    const soundBytes = statSync(filesIn(copy)?.parts.find((part) => basename(part) === basename(last)) ?? last).size;
     if (soundBytes >= bytes.length) return { state: 'sound' };
     // To Redis, a length that was damaged in the middle looks like an unfinished end.
     const losesWrites = /\r\nEXEC\r\n/i.test(bytes.toString('latin1', soundBytes));
@@ -71,8 +80,8 @@ function lengthWithoutZeros(bytes: Buffer): number {
   return hasSnapshot && bytes.length - length <= CHECKSUM_BYTES ? bytes.length : length;
 }
 
-/** What Redis said, if it would not start. It cuts an unfinished last write off by itself. */
-async function tryToLoad(folder: string, server: string): Promise<string | undefined> {
+/** Redis cuts an unfinished last write off by itself. */
+async function tryToLoad(folder: string, server: string): Promise<{ hasStarted: boolean; said: string }> {
   const settings = ['--port', '0', '--unixsocket', 'trial.sock', '--appendonly', 'yes', '--save', ''];
   const trial = execa(server, settings, { cwd: folder, all: true, stdin: 'ignore', reject: false });
   let said = '';
@@ -84,7 +93,7 @@ async function tryToLoad(folder: string, server: string): Promise<string | undef
     trial.kill('SIGKILL');
     break;
   }
-  return (await trial).signal === 'SIGKILL' ? undefined : said;
+  return { hasStarted: (await trial).signal === 'SIGKILL', said };
 }
 
 /** Redis would take zeros that happen to fill up a value for that value. */
