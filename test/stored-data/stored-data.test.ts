@@ -204,8 +204,9 @@ test('a running process that meets a later format stops, and changes nothing', a
     .rpush(inbox, '{"of":"a later shape"}')
     .hset(keys.lanePending('inbox'), 'later', '0:')
     .exec();
-  // BullMQ's own keys hold only wakes.
-  const data = async () => (await contents(redis)).filter(([key]) => !key.startsWith('the-loop:inbox:'));
+  // BullMQ's own keys hold only wakes, and one may follow a write from just before.
+  const wakes = /^the-loop:(inbox|audit|notices|reactions|alerts|labels|lookups|(outbox|inspections)-\w+):/;
+  const data = async () => (await contents(redis)).filter(([key]) => !wakes.test(key));
   const before = await data();
   await until('the refusal', () =>
     readFileSync(join(stack.dir, 'dispatcher.log'), 'utf8').match(/"level":60.*Upgrade the-loop/),
