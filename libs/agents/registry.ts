@@ -2,6 +2,8 @@ import type { BuiltInAgent, OneShot } from './types.ts';
 
 export interface Registered {
   program: string;
+  /** Means the same as `--model`. */
+  shortModelFlag?: string;
   load(): Promise<BuiltInAgent>;
   /** Absent if it cannot be a critic. */
   loadOneShot?(): Promise<{ oneShot: OneShot }>;
@@ -20,6 +22,7 @@ export const AGENTS: ReadonlyMap<string, Registered> = new Map(
     },
     codex: {
       program: 'codex',
+      shortModelFlag: '-m',
       load: () => import('./codex/codex.ts'),
       loadOneShot: () => import('./codex/one-shot.ts'),
     },

@@ -61,3 +61,8 @@ export function section<Shape extends z.ZodRawShape>(
 export function whenValid(...keys: string[]): (payload: z.core.ParsePayload) => boolean {
   return ({ issues }) => issues.every(({ path }) => path?.[0] !== undefined && !keys.includes(String(path[0])));
 }
+
+/** Git's rules for a name, and nothing that it would read as an option. */
+export function isBranchName(name: string | undefined): name is string {
+  return !!name && !/^-|^(HEAD|@)$|@\{|\.\.|[\p{Cc} ~^:?*[\\]|(^|\/)[./]|\.lock(\/|$)|[./]$/u.test(name);
+}

@@ -3,8 +3,10 @@ import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { ConfigError } from './config-error.ts';
+import { isSection, type Section } from './layers.ts';
 import { type LoadedConfig, loadConfig } from './load-config.ts';
 import type { Config } from './schema.ts';
+import { MACHINE_KEYS } from './sections/repositories.ts';
 import { acceptanceOf, trustIn, wordDistrust } from './trust.ts';
 
 /** Keys are given by name only: a value may be a secret. */
@@ -130,16 +132,13 @@ const RESTART_KEYS = [
   // A start without intake turns this off, and an edit must not undo that.
   'polling.enabled',
   ...['enabled', 'host', 'port', 'path', 'secretEnv'].map((key) => `webhooks.ghWebhook.${key}`),
-  ...['socket', 'binary', 'commandTimeoutSeconds'].map((key) => `routing.tmux.${key}`),
-  ...['workspace', 'spawnWorkdir', 'maxConcurrentDispatches', 'dispatchTimeoutSeconds'].map((key) => `routing.${key}`),
+  ...MACHINE_KEYS.map((key) => `routing.${key}`),
   'integrations.github.api.baseUrl',
   'integrations.github.app.id',
   'integrations.gitea.baseUrl',
   'webhooks.giteaWebhook.enabled',
   'notifications.webhook.urlEnv',
 ];
-
-type Section = Record<string, unknown>;
 
 /** The edited config, except that keys which need a restart keep their running values. */
 function applyEdit(running: Config, edited: Config): Config {
@@ -161,8 +160,4 @@ function differences(before: unknown, after: unknown, path: readonly string[] = 
   return Object.keys({ ...before, ...after }).flatMap((name) =>
     differences(before[name], after[name], [...path, name]),
   );
-}
-
-function isSection(value: unknown): value is Section {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
 }

@@ -2,12 +2,16 @@ import { existsSync, statSync } from 'node:fs';
 import type { z } from 'zod';
 import { ConfigError } from './config-error.ts';
 import { type ConfigLookup, findConfigFile } from './find-config.ts';
-import { homeOf, resolvePaths } from './paths.ts';
+import { patternsFor } from './layers.ts';
+import { nearMiss } from './near-miss.ts';
+import { homeOf, resolvePaths, templatesIn } from './paths.ts';
 import { type Config, configSchema, pythonKeys } from './schema.ts';
 import { redisUrl, runnerName } from './sections/installation.ts';
+import { whyMisplaced } from './sections/repositories.ts';
 import { handledEvents } from './sections/webhooks.ts';
 import { parseYamlConfig } from './yaml/parse-yaml-config.ts';
 import { readConfigText } from './yaml/read-config-text.ts';
+import { formatPath, type KeyPath } from './yaml/shape.ts';
 
 export interface LoadedConfig {
   config: Config;
@@ -19,6 +23,8 @@ export interface LoadedConfig {
   sections: string[];
   /** Lines to show the operator, about settings that were accepted but will not do what they say. */
   notes: string[];
+  /** `file:line` of a key. Undefined unless the file sets it. */
+  lineOf(path: KeyPath): string | undefined;
 }
 
 /** The one reader of the config. Finds, checks and completes it, or throws a ConfigError. */
@@ -26,15 +32,20 @@ export function loadConfig(options: ConfigLookup): LoadedConfig {
   const home = homeOf(options.env);
   const file = findConfigFile(options);
   const text = file === undefined ? '' : readConfigText(file);
-  const { value, sections, notes, locate } = parseYamlConfig(text, file ?? 'defaults', configSchema, pythonKeys);
+  const { value, sections, notes, locate, has } = parseYamlConfig(
+    text,
+    file ?? 'defaults',
+    configSchema,
+    pythonKeys,
+    (path) => whyMisplaced(Object.keys(configSchema.shape), path),
+  );
   const config = resolvePaths(value, file, home);
   const problems: string[] = [];
 
-  for (const key of ['promptTemplate', 'spawnPromptTemplate'] as const) {
-    const template = config.routing[key];
-    if (template === undefined || (existsSync(template) && statSync(template).isFile())) continue;
-    const missing = `routing.${key} names ${template}, which is not a file`;
-    problems.push(`${locate(['routing', key])}: ${missing}. Without this key, the built-in prompt is used.`);
+  for (const { path, template } of templatesIn(config)) {
+    if (existsSync(template) && statSync(template).isFile()) continue;
+    const missing = `${formatPath(path)} names ${template}, which is not a file`;
+    problems.push(`${locate(path)}: ${missing}. Without this key, the built-in prompt is used.`);
   }
 
   if (config.state.root.includes(':'))
@@ -54,7 +65,25 @@ export function loadConfig(options: ConfigLookup): LoadedConfig {
 
   const eventsAt = locate(['webhooks', 'ghWebhook', 'events']);
   notes.push(...eventNotes(config).map((note) => `${eventsAt}: webhooks.ghWebhook.events ${note}`));
-  return { config, file, text, sections, notes };
+  for (const [pattern, note] of unpolledEntries(config))
+    notes.push(`${locate(['repositories', pattern])}: repositories.${pattern} ${note}`);
+  return { config, file, text, sections, notes, lineOf: (path) => (has(path) ? locate(path) : undefined) };
+}
+
+/** A misspelt name would leave its repository with the settings of all others. A webhook may bring any repository. */
+function unpolledEntries({ repositories, polling, webhooks }: Config): [pattern: string, note: string][] {
+  const names = polling.sources.flatMap(({ provider, repos }) => repos.map((name) => `${provider}:${name}`));
+  const used = names.flatMap((name) => patternsFor(repositories, name));
+  const hasWebhook = Object.values(webhooks).some(({ enabled }) => enabled);
+  return Object.keys(repositories).flatMap((pattern) => {
+    if (used.includes(pattern) || hasWebhook || !polling.enabled) return [];
+    const meant = nearMiss(
+      pattern,
+      polling.sources.flatMap(({ repos }) => repos),
+    );
+    const advice = meant ? `Did you mean ${meant}?` : 'List its repositories there too.';
+    return [[pattern, `matches nothing in polling.sources. ${advice}`]];
+  });
 }
 
 function eventNotes(config: Config): string[] {

@@ -27,22 +27,45 @@ export function resolvePaths(written: Config, file: string | undefined, home: st
 
   const config = structuredClone(written);
   const { state, eventLog, routing } = config;
-  const { workspace, tmux, sandbox } = routing;
+  const { workspace, tmux } = routing;
   state.root = absolute(state.root || '.the-loop');
   eventLog.path = absoluteIfSet(eventLog.path) ?? join(state.root, 'logs', 'events.jsonl');
   workspace.root = absoluteIfSet(workspace.root) ?? (routing.spawnWorkdir ? undefined : join(state.root, 'workspace'));
   workspace.gitBinary = nameOrPath(workspace.gitBinary);
   routing.spawnWorkdir = absolute(routing.spawnWorkdir);
-  routing.promptTemplate = absoluteIfSet(routing.promptTemplate);
-  routing.spawnPromptTemplate = absoluteIfSet(routing.spawnPromptTemplate);
-  sandbox.readPaths = sandbox.readPaths.map(absolute);
-  sandbox.writePaths = sandbox.writePaths.map(absolute);
   const { app } = config.integrations.github;
   app.privateKeyFile = absoluteIfSet(app.privateKeyFile);
   tmux.binary = nameOrPath(tmux.binary);
   tmux.socket = tmux.socket ? nameOrPath(tmux.socket) : undefined;
-  for (const harness of Object.values(routing.harnesses)) harness.command &&= nameOrPath(harness.command);
-  // These run in a checkout, so `./scripts/setup` must stay relative to it.
-  for (const step of [...workspace.setup, ...workspace.teardown]) step.command = expandHome(step.command, home);
+  for (const key of TEMPLATE_KEYS) routing[key] ||= undefined;
+  for (const [, entry] of entriesOf(config)) {
+    for (const key of TEMPLATE_KEYS) entry[key] &&= absolute(entry[key]);
+    const { sandbox = {}, harnesses = {}, workspace: { setup = [], teardown = [] } = {} } = entry;
+    for (const key of ['readPaths', 'writePaths'] as const) sandbox[key] &&= sandbox[key].map(absolute);
+    for (const harness of Object.values(harnesses)) harness.command &&= nameOrPath(harness.command);
+    // These run in a checkout, so `./scripts/setup` must stay relative to it.
+    for (const step of [...setup, ...teardown]) step.command = expandHome(step.command, home);
+  }
   return config;
+}
+
+const TEMPLATE_KEYS = ['promptTemplate', 'spawnPromptTemplate'] as const;
+
+type Routing = Config['routing'];
+
+/** The paths that `routing` and an entry of `repositories` may both hold. */
+interface Entry extends Partial<Pick<Routing, (typeof TEMPLATE_KEYS)[number] | 'harnesses'>> {
+  sandbox?: Partial<Routing['sandbox']>;
+  workspace?: Partial<Routing['workspace']>;
+}
+
+function entriesOf({ routing, repositories }: Config): [path: string[], entry: Entry][] {
+  const own = Object.entries(repositories).map(([name, entry]): [string[], Entry] => [['repositories', name], entry]);
+  return [[['routing'], routing], ...own];
+}
+
+export function templatesIn(config: Config): { path: string[]; template: string }[] {
+  return entriesOf(config).flatMap(([path, entry]) =>
+    TEMPLATE_KEYS.flatMap((key) => (entry[key] ? { path: [...path, key], template: entry[key] } : [])),
+  );
 }

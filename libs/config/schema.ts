@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { whenValid } from './field-types.ts';
 import * as installation from './sections/installation.ts';
 import { integrationsSchema, notificationsSchema } from './sections/integrations.ts';
+import { checkEntries, repositoriesSchema } from './sections/repositories.ts';
 import { routingSchema } from './sections/routing/routing.ts';
 import { pollingSchema, webhooksSchema } from './sections/webhooks.ts';
 
@@ -14,6 +15,7 @@ const sections = z.strictObject({
   polling: pollingSchema,
   routing: routingSchema.prefault({}).describe('Who is obeyed, and how messages reach agents.'),
   budgets: installation.budgetsSchema,
+  repositories: repositoriesSchema,
   retention: installation.retentionSchema,
   eventLog: installation.eventLogSchema,
   integrations: integrationsSchema,
@@ -32,9 +34,9 @@ function checkGiteaHasAddress({ integrations, webhooks, polling }: Config, conte
 }
 
 /** `cli-config.yaml`. Parsing fills in defaults; only `loadConfig` makes paths absolute and derives the empty ones. */
-export const configSchema = sections.superRefine(checkGiteaHasAddress, {
-  when: whenValid('integrations', 'webhooks', 'polling'),
-});
+export const configSchema = sections
+  .superRefine(checkGiteaHasAddress, { when: whenValid('integrations', 'webhooks', 'polling') })
+  .superRefine(checkEntries, { when: whenValid('routing', 'repositories') });
 
 const noGh = 'GitHub is always reached through its API, with a token';
 

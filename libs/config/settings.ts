@@ -1,17 +1,71 @@
 import { totalmem } from 'node:os';
-import type { RepositoryName } from '../domain/work-item.ts';
+import { layOver, type NamedRepository, patternsFor } from './layers.ts';
 import type { Config } from './schema.ts';
+import { harnessSchema } from './sections/routing/harnesses.ts';
 
-/** What holds for the work items of one repository. `authorizedUsers` has only its platform's people, with no prefix. */
+/** What holds for the work items of one repository. Its lists of people have only its platform's, with no prefix. */
 export type Settings = Config['routing'] & Pick<Config, 'budgets'>;
 
-export function settingsFor(config: Config, { provider }: Omit<RepositoryName, 'host'>): Settings {
-  return { ...config.routing, budgets: config.budgets, authorizedUsers: peopleOn(config, provider) };
+export const PEOPLE_KEYS = ['authorizedUsers', 'approvers', 'securityApprovers'] as const;
+
+export function settingsFor(config: Config, repository: NamedRepository): Settings {
+  const settings = layered(config, patternsFor(config.repositories, repository));
+  for (const key of PEOPLE_KEYS) {
+    const people = settings[key];
+    if (people) settings[key] = onPlatform(people, repository.provider);
+  }
+  return settings;
 }
 
-export function peopleOn({ routing }: Config, provider: string): string[] {
-  return routing.authorizedUsers.flatMap((entry) => {
-    const [, prefix = 'github', person = entry] = /^(?!id:)(\w+):(.+)/.exec(entry) ?? [];
+/** `routing` with these entries of `repositories` over it. People keep their prefixes. */
+export function layered({ routing, budgets, repositories }: Config, patterns: readonly string[]): Settings {
+  const base = { ...routing, budgets };
+  if (patterns.length === 0) return base;
+  const entries = patterns.map((pattern) => repositories[pattern] ?? {});
+  const settings = layOver(base, entries) as Settings;
+  // A harness that only an entry names has yet to get its defaults.
+  const harnesses = Object.entries(settings.harnesses).map(([name, each]) => [name, harnessSchema.parse(each)]);
+  return { ...settings, harnesses: Object.fromEntries(harnesses) };
+}
+
+export interface Variant {
+  /** Where in the file it is set: `routing`, or an entry of `repositories`. */
+  section: string;
+  settings: Settings;
+}
+
+/** For checks that must hold in every repository. `routing` comes first. */
+export function variantsOf(config: Config): Variant[] {
+  return [
+    { section: 'routing', settings: layered(config, []) },
+    ...Object.keys(config.repositories).map((pattern) => ({
+      section: `repositories.${pattern}`,
+      settings: layered(config, patternsFor(config.repositories, pattern)),
+    })),
+  ];
+}
+
+/** Settings with the sandbox on, if any repository has it on. */
+export function mostConfined(config: Config): Settings {
+  return variantsOf(config).find(({ settings }) => settings.sandbox.enabled)?.settings ?? layered(config, []);
+}
+
+/** The agents that a start may pick. */
+export function agentChoices({ defaultHarness, harnesses, choices }: Settings): string[] {
+  return [...new Set([defaultHarness, ...(choices.agents ?? Object.keys({ ...harnesses, ...choices.models }))])];
+}
+
+/** Those who are authorized in any repository. */
+export function peopleOn({ routing, repositories }: Config, provider: string): string[] {
+  const lists = [routing, ...Object.values(repositories)].map(
+    ({ authorizedUsers = [] }) => authorizedUsers as string[],
+  );
+  return onPlatform([...new Set(lists.flat())], provider);
+}
+
+function onPlatform(people: readonly string[], provider: string): string[] {
+  return people.flatMap((entry) => {
+    const [, prefix = 'github', person = entry] = /^(?!(?:id|team|role):)(\w+):(.+)/.exec(entry) ?? [];
     return prefix === provider ? [person] : [];
   });
 }

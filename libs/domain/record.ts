@@ -60,6 +60,10 @@ export type CiFeedback = z.infer<typeof ciFeedbackSchema>;
 const wantedSessionSchema = z.object({
   status: z.enum(['active', 'paused', 'closed']),
   harness: z.string(),
+  /** Absent: the agent's own choice. */
+  model: z.string().optional(),
+  /** Absent: the default branch. */
+  baseBranch: z.string().optional(),
   runner: z.string(),
   createdAt: z.number(),
   /** When the start was written, by its platform's clock. */

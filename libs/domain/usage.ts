@@ -69,5 +69,8 @@ export const spendingSchema = z.object({
   total: usageSchema,
   latest: dailySchema,
   /** The figures at the last resume over a limit. Limits count from these. */
-  allowance: z.object({ perItem: usageSchema, perItemPerDay: dailySchema, perDay: dailySchema }).partial().optional(),
+  allowance: z
+    .object({ perItem: usageSchema, perItemPerDay: dailySchema, perRepositoryPerDay: dailySchema, perDay: dailySchema })
+    .partial()
+    .optional(),
 });

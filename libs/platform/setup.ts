@@ -1,4 +1,5 @@
 import type { Config } from '../config/schema.ts';
+import { type Settings, settingsFor } from '../config/settings.ts';
 import { type Finding, warned } from '../domain/finding.ts';
 
 /** What `doctor` and `init` need of a platform. They run while no service does, so it asks the platform itself. */
@@ -67,12 +68,21 @@ export interface WatchedRepository {
   label: string;
 }
 
-export function polledRepositories({ polling, routing }: Config, provider: string): WatchedRepository[] {
-  return polling.sources
+export function polledRepositories(config: Config, provider: string): WatchedRepository[] {
+  return config.polling.sources
     .filter((source) => source.provider === provider)
     .flatMap(({ repos, label }) =>
-      repos.map((repository) => ({ repository, label: label || routing.autoExecuteLabel })),
+      repos.map((repository) => ({
+        repository,
+        label: label || settingsOf(config, provider, repository).autoExecuteLabel,
+      })),
     );
+}
+
+/** `repository` is `owner/repo`. */
+export function settingsOf(config: Config, provider: string, repository: string): Settings {
+  const [owner = '', repo = ''] = repository.split('/');
+  return settingsFor(config, { provider, owner, repo });
 }
 
 const REPOSITORY =

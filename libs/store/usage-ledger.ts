@@ -1,4 +1,5 @@
 import { addUsage, dayOf, NO_USAGE, USAGE_MEASURES, type Usage } from '../domain/usage.ts';
+import { repositoryOf } from '../domain/work-item.ts';
 import { keys } from './keys.ts';
 import type { Store } from './store.ts';
 import type { Transaction } from './transaction.ts';
@@ -20,14 +21,15 @@ export function recordUsage(transaction: Transaction, { day, itemId, ref, usage 
   transaction.add('HSET', key, `${itemId} ref`, ref);
   for (const measure of USAGE_MEASURES) {
     const amount = usage[measure];
-    for (const owner of amount ? [itemId, EVERYONE] : [])
+    for (const owner of amount ? [itemId, repositoryOf(itemId), EVERYONE] : [])
       transaction.add('HINCRBYFLOAT', key, `${owner} ${measure}`, amount ?? 0);
   }
   transaction.add('PEXPIREAT', key, Date.parse(day) + (keepDays + 1) * DAY_MS);
 }
 
-export async function readDayTotal({ redis }: Store, day: string): Promise<Usage> {
-  const amounts = await redis.hmget(keys.usage(day), ...USAGE_MEASURES.map((measure) => `${EVERYONE} ${measure}`));
+/** `owner` is a `repositoryKey`. */
+export async function readDayTotal({ redis }: Store, day: string, owner = EVERYONE): Promise<Usage> {
+  const amounts = await redis.hmget(keys.usage(day), ...USAGE_MEASURES.map((measure) => `${owner} ${measure}`));
   return toUsage((measure) => amounts[USAGE_MEASURES.indexOf(measure)]);
 }
 

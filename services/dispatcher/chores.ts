@@ -1,4 +1,4 @@
-import { settingsFor } from '../../libs/config/settings.ts';
+import { settingsFor, variantsOf } from '../../libs/config/settings.ts';
 import type { InboxEvent } from '../../libs/domain/inbox/inbox-event.ts';
 import type { DrainResult } from '../../libs/queue/drain-lane.ts';
 import type { ServiceContext } from '../../libs/runtime/service.ts';
@@ -18,7 +18,8 @@ const LONGEST_EXPIRY_PAUSE_MS = 3_600_000;
 let lastExpiryAt = 0;
 
 export async function doChores(context: ServiceContext): Promise<DrainResult> {
-  const { retention, routing } = context.config();
+  const { retention } = context.config();
+  const soonestNotice = Math.min(...variantsOf(context.config()).map(({ settings }) => settings.waitNoticeSeconds));
   const quarterOf = (seconds: number, most: number): number =>
     Math.min(Math.max(seconds * 250, SHORTEST_PAUSE_MS), most);
   const expiryPause = quarterOf(Math.min(retention.closedSeconds, retention.dedupeSeconds), LONGEST_EXPIRY_PAUSE_MS);
@@ -27,7 +28,7 @@ export async function doChores(context: ServiceContext): Promise<DrainResult> {
     lastExpiryAt = Date.now();
   }
   await watchRunners(context);
-  return { againAt: Date.now() + Math.min(expiryPause, quarterOf(routing.waitNoticeSeconds, LONGEST_WATCH_PAUSE_MS)) };
+  return { againAt: Date.now() + Math.min(expiryPause, quarterOf(soonestNotice, LONGEST_WATCH_PAUSE_MS)) };
 }
 
 /** Keeps Redis and the disk from growing without end. */

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { settingsFor } from '../../libs/config/settings.ts';
 import { checkoutSchema } from '../../libs/domain/checkout.ts';
 import type { InboxEvent } from '../../libs/domain/inbox/inbox-event.ts';
 import type { WorkItemRecord } from '../../libs/domain/record.ts';
@@ -81,7 +82,8 @@ async function mend(context: ServiceContext, itemId: string): Promise<void> {
 
   const [ofRecord, ofState] = [remainsOf(record), remainsOf(state)];
   const runner = ofState.runner ?? ofRecord.session?.runner ?? config().runner.name;
-  const harness = ofState.harness ?? ofRecord.session?.harness ?? config().routing.defaultHarness;
+  const { defaultHarness } = ofRecord.item ? settingsFor(config(), ofRecord.item) : config().routing;
+  const harness = ofState.harness ?? ofRecord.session?.harness ?? defaultHarness;
   const waiting = await lanes.outbox(runner).list(itemId, Number.MAX_SAFE_INTEGER);
   const generation = Math.max(
     ofRecord.generation ?? 1,

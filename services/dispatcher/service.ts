@@ -1,3 +1,4 @@
+import { variantsOf } from '../../libs/config/settings.ts';
 import { consumeOnce } from '../../libs/queue/consume.ts';
 import { drainLane } from '../../libs/queue/drain-lane.ts';
 import type { RunningService, Service, ServiceContext } from '../../libs/runtime/service.ts';
@@ -8,7 +9,7 @@ import { inboxConsumer } from './inbox.ts';
 export const dispatcherService: Service = {
   name: 'dispatcher',
   async start(context: ServiceContext): Promise<RunningService> {
-    if (context.config().routing.authorizedUsers.length === 0) {
+    if (variantsOf(context.config()).every(({ settings }) => settings.authorizedUsers.length === 0)) {
       context.log.warn('routing.authorizedUsers is empty, so nobody is obeyed');
     }
     await announceVersion(context).catch((error: unknown) =>

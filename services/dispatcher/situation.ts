@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
+import { settingsFor } from '../../libs/config/settings.ts';
 import type { InboxEvent } from '../../libs/domain/inbox/inbox-event.ts';
 import type { Message } from '../../libs/domain/message.ts';
 import { hasOpenSession, type WantedSession, type WorkItemRecord } from '../../libs/domain/record.ts';
 import { batchOf } from '../../libs/domain/session-state.ts';
 import { dayOf } from '../../libs/domain/usage.ts';
-import { type Place, type Ref, workItemId } from '../../libs/domain/work-item.ts';
+import { type Place, type Ref, repositoryOf, workItemId } from '../../libs/domain/work-item.ts';
 import { refKey } from '../../libs/platform/refs.ts';
 import type { Entry } from '../../libs/queue/lane.ts';
 import type { ServiceContext } from '../../libs/runtime/service.ts';
@@ -68,7 +69,9 @@ export async function readSituation(
     record?.item,
     ...events.map((event) => (event.type === 'operator' ? event.found?.item : undefined)),
   ].filter(Boolean);
+  const isLimitedHere = item && Object.values(settingsFor(config, item).budgets.perRepositoryPerDay).some(Boolean);
   const known = {
+    usedTodayHere: isLimitedHere ? await readDayTotal(store, dayOf(Date.now()), repositoryOf(itemId)) : undefined,
     ...{ config, stored, backlog, forgottenThrough, usedToday, owners, openSessions, seen, accounts },
     clockLead: Number(clocks.get(item?.provider ?? '') ?? 0),
     ...(hasOpenSession(record) && events.some(needsTold) && (await readTold(context, transaction, itemId, record))),

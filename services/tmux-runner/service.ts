@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { loadDrivers } from '../../libs/agents/drivers.ts';
 import { ConfigError } from '../../libs/config/config-error.ts';
+import { mostConfined } from '../../libs/config/settings.ts';
 import { agentOf } from '../../libs/domain/session-state.ts';
 import { ADMISSION_KEY } from '../../libs/domain/slot.ts';
 import { consume } from '../../libs/queue/consume.ts';
@@ -65,7 +66,8 @@ export const tmuxRunnerService: Service = {
 
     const adoption = adoptStrays(runner);
     return {
-      problem: async () => (await access.problem()) ?? sandboxProblem({ runner, settings: context.config().routing }),
+      problem: async () =>
+        (await access.problem()) ?? sandboxProblem({ runner, settings: mostConfined(context.config()) }),
       async stop(): Promise<void> {
         adoption.stop();
         await Promise.all([drainer.stop(), inspector.stop()]);

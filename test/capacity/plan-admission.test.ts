@@ -22,13 +22,15 @@ const plan = (slots, more = {}) =>
     runner: 'here',
     slots: new Map(slots),
     cap: 3,
-    repositoryCap: undefined,
+    repositoryCaps: new Map(),
     idle: [],
     idleElsewhere: [],
     limitedHarnesses: new Set(),
     served: [],
     ...more,
   });
+
+const eachAt = (cap) => new Map([...'abcdefgh'].map((repository) => [repository, cap]));
 
 test('repositories take turns, however many items one of them has queued', () => {
   const { grant, block } = plan(['a1', 'a2', 'a3', 'b4', 'c5'].map((id) => slot(id)));
@@ -55,7 +57,7 @@ test('the longest idle agent makes room, and only as many as are needed', () => 
 
 test("a full repository waits for one of its own, also another runner's, and holds up no other", () => {
   const slots = [slot('a1', 'granted', { runner: 'there' }), slot('b2', 'granted'), slot('a3'), slot('c4')];
-  expect(plan(slots, { repositoryCap: 1, idle: ['b2'] })).toEqual({
+  expect(plan(slots, { repositoryCaps: eachAt(1), idle: ['b2'] })).toEqual({
     grant: ['c4'],
     recall: [],
     block: new Map([['a3', 'capacity']]),
@@ -65,8 +67,10 @@ test("a full repository waits for one of its own, also another runner's, and hol
 test("another runner's idle agent makes room in its repository, but not on this runner", () => {
   const there = slot('a1', 'granted', { runner: 'there' });
   const idleElsewhere = ['a1'];
-  expect(plan([there, slot('a2')], { repositoryCap: 1, idleElsewhere }).recall).toEqual(['a1']);
-  expect(plan([there, slot('b2', 'granted'), slot('a3')], { cap: 1, repositoryCap: 2, idleElsewhere })).toEqual({
+  expect(plan([there, slot('a2')], { repositoryCaps: eachAt(1), idleElsewhere }).recall).toEqual(['a1']);
+  expect(
+    plan([there, slot('b2', 'granted'), slot('a3')], { cap: 1, repositoryCaps: eachAt(2), idleElsewhere }),
+  ).toEqual({
     grant: [],
     recall: [],
     block: new Map([['a3', 'capacity']]),
@@ -94,7 +98,7 @@ test('no plan passes a cap, or leaves room unused while someone could have it', 
       (items, cap, repositoryCap) => {
         const slots = items.map(([repository, status], index) => slot(`${repository}${index}`, status));
         const idle = slots.filter(([, { status }], index) => status === 'granted' && items[index][2]).map(([id]) => id);
-        const { grant, recall, block } = plan(slots, { cap, repositoryCap, idle });
+        const { grant, recall, block } = plan(slots, { cap, repositoryCaps: eachAt(repositoryCap), idle });
         const live = slots.filter(([id, { status }]) => status !== 'wanted' || grant.includes(id)).map(([id]) => id);
         const inRepository = (id) => live.filter((other) => other[0] === id[0]).length;
         for (const id of grant) expect(live.length <= cap && inRepository(id) <= repositoryCap).toBe(true);

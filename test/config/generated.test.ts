@@ -36,7 +36,7 @@ test('the JSON Schema is current', async () => {
 
 test('the key table in the manual is current', async () => {
   const page = inRepository('docs/configuration.md');
-  const rows = listKeys(shape).filter(([, field]) => !field.properties);
+  const rows = listKeys(shape).filter(([key, field]) => !field.properties && !key.startsWith('repositories.'));
   const table = ['| Key | Type | Default | Meaning |', '|---|---|---|---|', ...rows.map(row)].join('\n');
   const text = readFileSync(page, 'utf8').replace(
     /(?<=<!-- keys:start -->\n).*(?=<!-- keys:end -->)/s,

@@ -83,6 +83,7 @@ const limits = {
 export const budgetsSchema = section('Limits that pause a work item.', {
   perItem: section('Limits for one work item, over its whole life.', limits),
   perItemPerDay: section('Limits for one work item in a UTC day.', limits),
+  perRepositoryPerDay: section("Limits for each repository's work items together in a UTC day.", limits),
   perDay: section('Limits for all work items together in a UTC day.', limits),
 });
 

@@ -10,7 +10,11 @@ export interface Finding {
 /** Keys outside the schema that are accepted with a note, each with the reason to give. */
 export type IgnoredKeys = Readonly<Record<string, string>>;
 
+/** Ends a sentence about a key outside the schema, if there is more to say than that it is unknown. */
+export type WhyMisplaced = (path: KeyPath) => string | undefined;
+
 interface Fitting {
+  whyMisplaced?: WhyMisplaced;
   ignored: Map<string, string>;
   allKeys: string[];
   problems: Finding[];
@@ -25,10 +29,11 @@ export function fitToShape(
   untyped: unknown,
   shape: Shape,
   ignoredKeys: IgnoredKeys,
+  whyMisplaced?: WhyMisplaced,
 ): { value: unknown; problems: Finding[]; notes: Finding[] } {
   const ignored = new Map(Object.entries(ignoredKeys));
   const allKeys = [...listKeys(shape).map(([key]) => key), ...ignored.keys()];
-  const fitting: Fitting = { ignored, allKeys, problems: [], notes: [] };
+  const fitting: Fitting = { whyMisplaced, ignored, allKeys, problems: [], notes: [] };
   return { value: fitValue(untyped, shape, [], fitting), problems: fitting.problems, notes: fitting.notes };
 }
 
@@ -79,7 +84,10 @@ function fitSection(section: object, shape: Shape, path: KeyPath, fitting: Fitti
 function reportForeignKey(section: KeyPath, name: string, siblings: string[], fitting: Fitting): void {
   const path = [...section, name];
   const key = formatPath(path);
-  if (fitting.ignored.has(key)) {
+  const why = fitting.whyMisplaced?.(path);
+  if (why) {
+    fitting.problems.push({ path, message: `${key} ${why}` });
+  } else if (fitting.ignored.has(key)) {
     fitting.notes.push({ path, message: `${key} has no effect: ${fitting.ignored.get(key)}.` });
   } else {
     const advice = suggestKey(section, name, siblings, fitting.allKeys);

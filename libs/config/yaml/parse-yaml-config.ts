@@ -14,7 +14,7 @@ import {
 import type { z } from 'zod';
 import { ConfigError } from '../config-error.ts';
 import { checkSchema } from './check-schema.ts';
-import { type Finding, fitToShape, type IgnoredKeys } from './fit-to-shape.ts';
+import { type Finding, fitToShape, type IgnoredKeys, type WhyMisplaced } from './fit-to-shape.ts';
 import { type KeyPath, shapeOf } from './shape.ts';
 
 interface ParsedYamlConfig<T> {
@@ -24,6 +24,8 @@ interface ParsedYamlConfig<T> {
   notes: string[];
   /** `file:line` of a key, or of the nearest section above it that the file has. */
   locate: (path: KeyPath) => string;
+  /** Whether the file gives that key a value. */
+  has: (path: KeyPath) => boolean;
 }
 
 /** Parses YAML against a schema of strict objects, or throws a ConfigError with every problem and its line. */
@@ -32,6 +34,7 @@ export function parseYamlConfig<T>(
   file: string,
   schema: z.ZodType<T>,
   ignoredKeys: IgnoredKeys = {},
+  whyMisplaced?: WhyMisplaced,
 ): ParsedYamlConfig<T> {
   if (text.includes('\0')) throw new ConfigError([`${file}:1: the file holds NUL bytes. Save it as UTF-8.`]);
   const lineCounter = new LineCounter();
@@ -48,11 +51,12 @@ export function parseYamlConfig<T>(
 
   refuseTabs(document, source, at);
   const untyped = untypedValue(document, source, at);
-  const fitted = fitToShape(untyped, shapeOf(schema), ignoredKeys);
+  const fitted = fitToShape(untyped, shapeOf(schema), ignoredKeys, whyMisplaced);
   const checked = checkSchema(schema, fitted.value);
   if ('problems' in checked) throw new ConfigError(inFileOrder([...fitted.problems, ...checked.problems]));
   if (fitted.problems.length > 0) throw new ConfigError(inFileOrder(fitted.problems));
-  return { value: checked.data, sections: Object.keys(untyped ?? {}), notes: inFileOrder(fitted.notes), locate };
+  const has = (path: KeyPath): boolean => path.reduce((value, step) => Object(value)[step], fitted.value) !== undefined;
+  return { value: checked.data, sections: Object.keys(untyped ?? {}), notes: inFileOrder(fitted.notes), locate, has };
 }
 
 /** A tab makes the parser fail on other lines and in other words, or join its line to the value above. */

@@ -16,6 +16,7 @@ interface Breach {
 const SCOPES: Record<Scope, string> = {
   perItem: 'for one work item',
   perItemPerDay: 'for one work item in a day',
+  perRepositoryPerDay: 'for this repository in a day',
   perDay: 'for all work items in a day',
 };
 
@@ -72,6 +73,7 @@ function usedSoFar({ record: { spending }, circumstances, effects }: Decision): 
   return {
     perItem: spending?.total ?? NO_USAGE,
     perItemPerDay: onDay(spending?.latest, dayOf(circumstances.now)),
+    perRepositoryPerDay: justNow.reduce(addUsage, circumstances.usedTodayHere ?? NO_USAGE),
     perDay: justNow.reduce(addUsage, circumstances.usedToday ?? NO_USAGE),
   };
 }

@@ -81,6 +81,8 @@ export interface Circumstances {
   seen?: ReadonlySet<string>;
   /** By all work items together. Given only when there is a limit on it. */
   usedToday?: Usage;
+  /** The same for those of this repository. */
+  usedTodayHere?: Usage;
   /** As `keys.accounts` has them. */
   accounts?: ReadonlyMap<string, string>;
   /** How far the clock of the work item's platform is ahead of ours. */

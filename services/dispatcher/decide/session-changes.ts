@@ -18,6 +18,8 @@ const UNAPPROVED_TEXT =
 export interface Trigger extends Happening {
   comment?: CommentLink;
   reviewId?: string;
+  /** What the start command picked. */
+  choice?: Partial<Pick<WantedSession, 'harness' | 'model' | 'baseBranch'>>;
 }
 
 /** A message with no text that asks only for a running agent. */
@@ -45,6 +47,9 @@ export function openSession(decision: Decision, trigger: Trigger, said?: ThreadE
   const session: WantedSession = {
     status: 'active',
     harness: decision.settings.defaultHarness,
+    model: decision.settings.model || undefined,
+    baseBranch: (record.item.kind === 'issue' && decision.settings.baseBranch) || undefined,
+    ...trigger.choice,
     runner: circumstances.runner,
     earlierClosing: record.session?.closing,
     createdAt: circumstances.now,

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Config } from '../../../libs/config/schema.ts';
+import { settingsFor } from '../../../libs/config/settings.ts';
 import type { Connected } from '../../../libs/platform/connect.ts';
 import { PLATFORMS, platformOf, platformsInUse } from '../../../libs/platform/registry.ts';
 import type { Platform } from '../../../libs/platform/types.ts';
@@ -73,10 +74,11 @@ export function startPoller(context: Connected): Required<RunningService> {
 }
 
 function polledNames(config: Config): string[] {
-  const { polling, routing } = config;
+  const { polling } = config;
   const isPolled = ({ provider }: Sources[number]): boolean =>
     polling.enabled || platformOf({ provider }).webhook(config).enabled;
-  return routing.enabled ? [...listTargets(polling.sources.filter(isPolled)).keys()] : [];
+  const targets = [...listTargets(polling.sources.filter(isPolled))];
+  return targets.flatMap(([name, target]) => (settingsFor(config, target).enabled ? name : []));
 }
 
 /** A process polls as soon as it starts, since webhooks sent while it was away are lost. */

@@ -1,5 +1,6 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { settingsFor } from '../../../libs/config/settings.ts';
 import { auditEvent } from '../../../libs/event-log/audit-event.ts';
 import type { Connected } from '../../../libs/platform/connect.ts';
 import { failureOf } from '../../../libs/platform/errors.ts';
@@ -53,6 +54,7 @@ export async function runCycle(context: Connected, lease: Lease, cycle: Cycle): 
     if (cycle.signal?.aborted) break;
     const isSource = target.sources.length > 0;
     if (target.provider !== platform.name || (!isSource && cycle.scope === 'sources')) continue;
+    if (!settingsFor(context.config(), target).enabled) continue;
     const startsFrom = cycle.replayStarts || (isSource && beginning.kind === 'fresh') ? 0 : beginning.at;
     const listedAt = cycle.listedSince?.get(name);
     // What came before a loss of data may have been acted on. Platforms' times are whole seconds.

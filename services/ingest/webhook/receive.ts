@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 import { ZodError, z } from 'zod';
+import { settingsFor } from '../../../libs/config/settings.ts';
 import type { TicketEvent } from '../../../libs/domain/inbox/ticket-events.ts';
-import { type Origin, type Place, workItemId } from '../../../libs/domain/work-item.ts';
+import { type Origin, type Place, type Repository, workItemId } from '../../../libs/domain/work-item.ts';
 import { auditEvent, traceFields } from '../../../libs/event-log/audit-event.ts';
 import type { Connected } from '../../../libs/platform/connect.ts';
 import type { Translation } from '../../../libs/platform/tracker.ts';
@@ -46,6 +47,8 @@ export async function receive(
     origin.action = payload.action;
     if (config.routing.enabled && (events?.includes(name) ?? true))
       translation = webhook.translate(payload, origin, Date.now());
+    const repository = translation && repositoryIn(translation);
+    if (repository && !settingsFor(config, repository).enabled) translation = undefined;
     if (translation?.outcome === 'event') checkTextSizes(translation.event);
     if (translation?.outcome === 'checks' && translation.edit) checkTextSizes(translation.edit);
   } catch (error) {
@@ -78,6 +81,12 @@ export async function receive(
   );
   await transaction.commit();
   return { outcome: reason ? 'ignored' : 'accepted' };
+}
+
+function repositoryIn(translation: Translation): Repository | undefined {
+  if ('event' in translation) return translation.event.item;
+  if ('request' in translation) return translation.request.repository;
+  return 'place' in translation ? translation.place : undefined;
 }
 
 /** Lets what was written just before, on the other pull requests of this ticket's session, go first. */

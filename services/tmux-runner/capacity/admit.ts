@@ -1,11 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { rm } from 'node:fs/promises';
-import { sessionCap } from '../../../libs/config/settings.ts';
+import { sessionCap, settingsFor } from '../../../libs/config/settings.ts';
 import type { SessionState } from '../../../libs/domain/session-state.ts';
 import { agentOf } from '../../../libs/domain/session-state.ts';
 import type { Slot } from '../../../libs/domain/slot.ts';
 import { leftoverId } from '../../../libs/domain/slot.ts';
 import { auditEvent } from '../../../libs/event-log/audit-event.ts';
+import { parseRef } from '../../../libs/platform/refs.ts';
 import { AGAIN, type DrainResult } from '../../../libs/queue/drain-lane.ts';
 import { tmuxSocketOf } from '../../../libs/runtime/state-paths.ts';
 import { listRunners } from '../../../libs/store/runners.ts';
@@ -39,8 +40,8 @@ export async function admit(runner: Runner): Promise<DrainResult> {
   }
 
   const config = runner.config();
-  const repositoryCap = config.routing.maxLiveSessionsPerRepository;
-  const others = (repositoryCap ? await listRunners(store) : [])
+  const repositoryCaps = await readCaps(runner, slots);
+  const others = (repositoryCaps.size > 0 ? await listRunners(store) : [])
     .filter((each) => each.isPresent && each.name !== name)
     .map((each) => each.name);
   // An absent runner may never come back to free the room of its leftovers, and nobody else can.
@@ -55,7 +56,7 @@ export async function admit(runner: Runner): Promise<DrainResult> {
     runner: name,
     slots,
     cap: sessionCap(config),
-    repositoryCap,
+    repositoryCaps,
     idle: longestIdleFirst(states),
     idleElsewhere: longestIdleFirst(statesElsewhere),
     limitedHarnesses: new Set([...states.values()].filter(isLimited).map(({ harness }) => harness)),
@@ -82,6 +83,21 @@ export async function admit(runner: Runner): Promise<DrainResult> {
   served.push(...plan.grant.flatMap((id) => slots.get(id)?.repository ?? []));
   served.splice(0, served.length - REMEMBERED_TURNS);
   return { againAt: Date.now() + RECHECK_MS };
+}
+
+/** Of the repositories that wait for room. */
+async function readCaps({ store, config }: Runner, slots: Map<string, Slot>): Promise<Map<string, number>> {
+  const oneOfEach = new Map(
+    [...slots].flatMap(([id, slot]) => (slot.status === 'wanted' ? [[slot.repository, id]] : [])),
+  );
+  const records = await store.records.getMany([...oneOfEach.values()]);
+  return new Map(
+    [...oneOfEach].flatMap(([repository, id]) => {
+      const item = records.get(id)?.item;
+      const cap = (item ? settingsFor(config(), item) : config().routing).maxLiveSessionsPerRepository;
+      return cap ? [[repository, cap]] : [];
+    }),
+  );
 }
 
 function holdersOn({ store }: Runner, slots: Map<string, Slot>, runners: string[]): Promise<Map<string, SessionState>> {
@@ -128,7 +144,8 @@ async function end(runner: Runner, { ref, tmuxName, epoch }: Leftover): Promise<
   const found = await probeAgent(runner, tmuxName, epoch);
   if (!('pane' in found) || found.pane.epoch !== epoch) return;
   if (!found.pane.dead) {
-    const ok = (await endAgent(runner, found, runner.config().routing.tmux.harnessKillGraceSeconds)) === 'ended';
+    const { harnessKillGraceSeconds } = settingsFor(runner.config(), parseRef(ref)).tmux;
+    const ok = (await endAgent(runner, found, harnessKillGraceSeconds)) === 'ended';
     await runner.audit.alone(auditEvent('session.harness_terminated', { work_item: ref, tmux_target: tmuxName, ok }));
   }
   await clearSession(runner.tmux, found);

@@ -5,7 +5,8 @@ export interface Situation {
   /** Every runner's, by work item id. */
   slots: ReadonlyMap<string, Slot>;
   cap: number;
-  repositoryCap: number | undefined;
+  /** By `repositoryKey`, for those that have one. */
+  repositoryCaps: ReadonlyMap<string, number>;
   /** This runner's agents that could hibernate, the longest idle first. */
   idle: readonly string[];
   /** Other runners' agents that are leaving or could. They free room in their repository only. */
@@ -27,7 +28,7 @@ export function planAdmission({
   runner,
   slots,
   cap,
-  repositoryCap = Number.POSITIVE_INFINITY,
+  repositoryCaps,
   idle,
   idleElsewhere,
   limitedHarnesses,
@@ -65,7 +66,8 @@ export function planAdmission({
     const [id, { repository }] = [...waiting].reduce((best, each) =>
       isBefore(rank(each[1]), rank(best[1])) ? each : best,
     );
-    const isRepositoryFull = (inRepository.get(repository) ?? 0) >= repositoryCap;
+    const isRepositoryFull =
+      (inRepository.get(repository) ?? 0) >= (repositoryCaps.get(repository) ?? Number.POSITIVE_INFINITY);
     if (free > 0 && !isRepositoryFull) {
       plan.grant.push(id);
       free -= 1;

@@ -1,8 +1,9 @@
+import { isBranchName } from '../../../libs/config/field-types.ts';
 import { dropLfsLogs } from './contents.ts';
 import { CHECKOUT_SETTINGS, configure, identityIn } from './create.ts';
 import { commitOf, currentBranch, type Git } from './git.ts';
 import type { Job } from './job.ts';
-import { isBranchName, ownBranchOf } from './starting-point.ts';
+import { ownBranchOf } from './starting-point.ts';
 import { type CheckoutRecord, readRecord } from './workspace.ts';
 
 const LOGIN_SETTING = /^(credential|http|url)\.|\n.*https?:\/\/[^/]*@/s;

@@ -26,9 +26,11 @@ export async function catchUp(job: Job, path: string, ownBranch: string | undefi
 
     const before = await commitOf(inside, path, 'HEAD');
     if (start.from !== 'default') await goToHead({ job, inside, path, mirror, problems }, start, start.commit);
-    // This is refused where there is work, which then goes on from where it is.
-    else if ((await currentBranch(inside, path)) === ownBranch)
-      await inside.ask(path, ['merge', '--quiet', '--ff-only', start.commit]);
+    else if ((await currentBranch(inside, path)) === ownBranch) {
+      // Where there is work, it goes on from where it is. Without any, the branch may move to another base.
+      const hasWork = await inside.run(path, ['rev-list', '--max-count=1', 'HEAD', '--not', '--remotes']);
+      await inside.ask(path, [...(hasWork ? ['merge', '--ff-only'] : ['reset', '--keep']), '--quiet', start.commit]);
+    }
     if ((await commitOf(inside, path, 'HEAD')) !== before)
       problems.push(...largeFiles.problems, ...(await checkSubmodules(inside, path)));
   } catch (error) {

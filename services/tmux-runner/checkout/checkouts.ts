@@ -27,6 +27,8 @@ export type Removal = Removed | Failure;
 export interface Owner {
   request: CheckoutRequest;
   confinement: Confinement;
+  /** Its repository's own. */
+  settings?: Partial<CheckoutSettings>;
 }
 
 export interface Checkouts {
@@ -49,14 +51,15 @@ const INCOMING_LIFE_MS = 86_400_000;
 
 export function createCheckouts(
   machine: Machine,
-  settings: CheckoutSettings,
+  general: CheckoutSettings,
   accessTo: (code: CheckoutRequest) => GitAccess,
 ): Checkouts {
-  const root = resolve(settings.root);
-  const gitOn = (where: Machine): Git => createGit(where, settings.gitBinary, settings.timeoutMs);
+  const root = resolve(general.root);
+  const gitOn = (where: Machine): Git => createGit(where, general.gitBinary, general.timeoutMs);
 
   async function jobFor(owner: Owner): Promise<Job> {
     const { request, confinement } = owner;
+    const settings = { ...general, ...owner.settings };
     const [askedAt, workspace] = [performance.now(), await openWorkspace(root, machine)];
     assertValidRequest(request);
     const access = accessTo(request);
@@ -111,7 +114,7 @@ export function createCheckouts(
         const stats = await unlessMissing(lstat(join(incoming, name)));
         if (stats && now - stats.mtimeMs > INCOMING_LIFE_MS) await deleteTree(machine, join(incoming, name));
       }
-      return expire(workspace, settings, now);
+      return expire(workspace, general, now);
     },
   };
 }

@@ -64,7 +64,9 @@ export function whoseIs(runner: Runner, itemId: string, item: WorkItem): Whose {
 export async function ownerOf(whose: Whose, item: WorkItem, home: Lasting['home']): Promise<Owner> {
   const existing = home.checkout ?? (home.cwd ? await whose.runner.checkouts.recognize(home.cwd) : undefined);
   const pull = item.kind === 'pull' ? { branch: item.head?.branch, fromFork: isFork(item) } : undefined;
+  const { strategy, cloneProtocol, setup, teardown } = whose.settings.workspace;
   return {
+    settings: { strategy, cloneProtocol, setup, teardown },
     request: {
       ...item.code,
       ref: formatRef(item),

@@ -24,6 +24,8 @@ const requestSchema = z.object({
   sshUrl: z.string().optional(),
   /** Used only when the remote does not name its own. */
   defaultBranch: z.string().optional(),
+  /** Where an issue's branch starts, if not at the default branch. */
+  baseBranch: z.string().optional(),
   pull: z.object({ branch: z.string().optional(), fromFork: z.boolean() }).optional(),
   existing: checkoutSchema.optional(),
   /** No conversation goes on in it, so it may be moved to the remote's newest commit. */

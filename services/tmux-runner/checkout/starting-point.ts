@@ -1,3 +1,4 @@
+import { isBranchName } from '../../../libs/config/field-types.ts';
 import { commitOf, isAncestor } from './git.ts';
 import type { Job } from './job.ts';
 import { defaultBranchOf, fetchPull, type Mirror } from './mirror.ts';
@@ -31,7 +32,11 @@ export async function findStartingPoint(job: Job, mirror: Mirror, earlier?: stri
     return { commit: await commitOf(git, mirror, await fetchPull(job, mirror)), branch, from: 'pull' };
   }
 
+  const chosen = await headOf(request.baseBranch);
+  if (request.baseBranch && !chosen)
+    throw new Error(`${request.owner}/${request.repo} has no branch ${request.baseBranch} to start from`);
   const base =
+    chosen ??
     (await headOf(await defaultBranchOf(job, mirror))) ??
     (await headOf(request.defaultBranch)) ??
     (await headOf('main'));
@@ -46,9 +51,4 @@ export async function findStartingPoint(job: Job, mirror: Mirror, earlier?: stri
     if (commit && !isMerged) return { commit, branch, from: 'branch' };
   }
   return { commit: base, branch: usual, from: 'default' };
-}
-
-/** Git's rules for a name, and nothing that it would read as an option. */
-export function isBranchName(name: string | undefined): name is string {
-  return !!name && !/^-|^(HEAD|@)$|@\{|\.\.|[\p{Cc} ~^:?*[\\]|(^|\/)[./]|\.lock(\/|$)|[./]$/u.test(name);
 }

@@ -116,13 +116,24 @@ async function briefingText(pass: Pass, template: string, id: string, start: Mes
   const values = {
     ...commonValues(pass, start),
     url: cleanText(item.url).text,
-    interaction_directive: [INTERACTION[pass.settings.interaction.mode], ...checkoutNotes(pass)].join('\n'),
+    interaction_directive: [
+      INTERACTION[pass.settings.interaction.mode],
+      ...checkoutNotes(pass),
+      ...operatorNotes(pass),
+    ].join('\n'),
     graph_context: process ? `\n${process.text}` : '',
     trust_note: trustNotes(platformOf(item).title).briefing,
     payload_excerpt: excerpt.join('\n\n'),
   };
   const required = ['interaction_directive', ...(process ? ['graph_context'] : []), 'trust_note', 'payload_excerpt'];
   return fill(template, values, required);
+}
+
+function operatorNotes({ settings: { instructions }, wanted: { baseBranch } }: Pass): string[] {
+  return [
+    baseBranch ? `The work starts from the branch ${baseBranch}, and is to be merged into it.` : '',
+    instructions && `The operator's instructions for this repository:\n${instructions}`,
+  ].flatMap((note) => cleanText(note).text || []);
 }
 
 function checkoutNotes({ state: { home }, settings }: Pass): string[] {

@@ -27,7 +27,7 @@ $payload_excerpt
 /** Read for each batch, so that an edit takes effect without a restart. */
 export function loadTemplates({ promptTemplate, spawnPromptTemplate }: Config['routing']): Templates {
   const read = (path: string | undefined, builtIn: string): string =>
-    path === undefined ? builtIn : cleanText(readFileSync(path, 'utf8')).text;
+    path ? cleanText(readFileSync(path, 'utf8')).text : builtIn;
   return { message: read(promptTemplate, MESSAGE), briefing: read(spawnPromptTemplate, BRIEFING) };
 }
 

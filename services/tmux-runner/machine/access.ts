@@ -20,6 +20,8 @@ import { publishCommand } from './publish-command.ts';
 import { machineThroughTmux } from './through-tmux.ts';
 
 export interface TrustRequest {
+  /** Its repository's settings say what the harness is. */
+  ref: string;
   harness: string;
   directories: readonly string[];
   cwd: string;
@@ -133,9 +135,9 @@ export async function openMountedMachine(
     withheld: withheldVariables(config),
   });
 
-  async function trust(_driver: Driver, { harness, directories, cwd }: TrustRequest): Promise<void> {
+  async function trust(_driver: Driver, { ref, harness, directories, cwd }: TrustRequest): Promise<void> {
     const result = await machine.run({
-      argv: [command, 'on-host', 'trust', '--', harness, cwd, ...directories],
+      argv: [command, 'on-host', 'trust', '--', ref, harness, cwd, ...directories],
       env: { THE_LOOP_CLI_CONFIG: env.THE_LOOP_CLI_CONFIG ?? '' },
       timeoutMs: TRUST_TIMEOUT_MS,
     });

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { withModel } from '../../../libs/agents/model.ts';
 import { settingsFor } from '../../../libs/config/settings.ts';
 import { agentOf, type SessionState, summaryOf } from '../../../libs/domain/session-state.ts';
 import type { Slot } from '../../../libs/domain/slot.ts';
@@ -43,7 +44,7 @@ export async function drainSession(runner: Runner, itemId: string): Promise<Drai
     const state = stored?.value ?? freshState(record.generation, wanted);
     const socket = tmuxSocketOf(config, summaryOf(state));
     state.home.socket = socket;
-    const settings = settingsFor(config, record.item);
+    const settings = withModel(settingsFor(config, record.item), wanted.harness, wanted.model);
     const driver = runner.driverFor(settings, state.harness, runner.environment.inherited);
     const waiting = entries.map(({ payload }) => payload);
     const pass: Pass = {

@@ -52,7 +52,8 @@ async function folderFor(pass: Pass): Promise<Folder> {
     if (existsSync(cwd)) return { outcome: 'given', cwd };
     return { outcome: 'failed', error: `routing.spawnWorkdir names ${cwd}, which does not exist` };
   }
-  return runner.checkouts.prepare({ ...owner, request: { ...request, isNewSession: !conversation.id && !home.cwd } });
+  const [{ baseBranch }, isNewSession] = [pass.wanted, !conversation.id && !home.cwd];
+  return runner.checkouts.prepare({ ...owner, request: { ...request, baseBranch, isNewSession } });
 }
 
 export async function prepareRun(
@@ -108,7 +109,12 @@ async function trustDirectories(pass: Pass, cwd: string): Promise<ResultOf<'prep
   const applied = directoriesToTrust({ cwd, root, home });
   // A confined agent's trust is in its own home.
   if (settings.sandbox.enabled) return { applied };
-  const trusting = runner.trust(driver, { harness: state.harness, directories: applied, cwd });
+  const trusting = runner.trust(driver, {
+    ref: formatRef(pass.record.item),
+    harness: state.harness,
+    directories: applied,
+    cwd,
+  });
   return { applied, error: await trusting.then(() => undefined, errorText) };
 }
 

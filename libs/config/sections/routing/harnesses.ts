@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { AGENTS } from '../../../agents/registry.ts';
-import { delaySeconds, program, scalarText, variableName } from '../../field-types.ts';
+import { delaySeconds, nonEmptyText, program, scalarText, variableName } from '../../field-types.ts';
 import { nearMiss } from '../../near-miss.ts';
 
 export const builtInHarnesses: readonly string[] = [...AGENTS.keys()];
@@ -34,6 +34,7 @@ export const harnessSchema = z.strictObject({
     .array(harnessArgument)
     .optional()
     .describe('Arguments that continue a conversation, in place of `args`.'),
+  modelFlag: nonEmptyText.default('--model').describe("The argument before a model's name, when one is chosen."),
   readyPattern: pattern.optional().describe('Regular expression that the pane matches once the agent takes input.'),
   settleSeconds: delaySeconds.default(0.3).describe('Without `readyPattern`, how long the pane must stay unchanged.'),
   submitDelaySeconds: delaySeconds.default(0).describe('Pause between pasting a message and submitting it.'),

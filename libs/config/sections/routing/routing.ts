@@ -4,6 +4,7 @@ import {
   count,
   delaySeconds,
   filePath,
+  isBranchName,
   labelName,
   nonEmptyText,
   periodSeconds,
@@ -16,16 +17,51 @@ import {
 import { nearMiss } from '../../near-miss.ts';
 import { builtInHarnesses, harnessesSchema, harnessTrustSchema } from './harnesses.ts';
 import { sandboxSchema, tmuxSchema, workspaceSchema } from './machine.ts';
-import { authorizedUsersSchema, ciSchema, controlSchema, reactionsSchema } from './ticket.ts';
+import { authorizedUsersSchema, ciSchema, controlSchema, reactionsSchema, triggersSchema } from './ticket.ts';
+
+const modelName = z
+  .string()
+  .trim()
+  .regex(/^(?!-)\S*$/, "must be a model's name, with no spaces.");
 
 const routingKeys = z.strictObject({
   enabled: z.boolean().default(true).describe('Act on events.'),
   authorizedUsers: authorizedUsersSchema
     .prefault([])
-    .describe('Who is obeyed: logins in any letter case or `id:<number>`, after `gitea:` on Gitea. Empty: nobody.'),
+    .describe(
+      'Who is obeyed: logins, `id:<number>`, `team:<org>/<name>` or `role:write`, after `gitea:` on Gitea. Empty: nobody.',
+    ),
+  approvers: authorizedUsersSchema.optional().describe('Those of them who may approve at a gate. Unset: all.'),
+  securityApprovers: authorizedUsersSchema
+    .optional()
+    .describe('Those of them who may give a security sign-off. Unset: `approvers`.'),
+  membershipCacheSeconds: seconds.default(60).describe("How long a team's or a role's members are remembered."),
+  triggers: triggersSchema,
   defaultHarness: nonEmptyText
     .default('claude')
     .describe('Agent for new sessions: `claude`, `codex`, `cursor` or a name under `routing.harnesses`.'),
+  model: modelName.default('').describe("The default agent's model. Empty: its own choice."),
+  baseBranch: z
+    .string()
+    .trim()
+    .refine((name) => name === '' || isBranchName(name), 'must be the name of a branch.')
+    .default('')
+    .describe("The branch that an issue's work starts from and is proposed to. Empty: the default branch."),
+  instructions: z.string().trim().default('').describe("The operator's own words for the agent's first prompt."),
+  choices: section('What the start command may pick, besides the settings above.', {
+    agents: z
+      .array(nonEmptyText)
+      .optional()
+      .describe('For `agent=`. Unset: those under `harnesses` and `choices.models`.'),
+    models: z
+      .record(z.string(), z.array(modelName.min(1)))
+      .prefault({})
+      .describe('For `model=`, by agent.'),
+    baseBranches: z
+      .array(nonEmptyText.refine((name) => isBranchName(name.replaceAll('*', 'x')), 'must be the name of a branch.'))
+      .prefault([])
+      .describe('For `base=`. A `*` stands for any text but `/`.'),
+  }),
   spawnOnUnmatched: z
     .enum(['never', 'labeled', 'always'])
     .default('labeled')
@@ -96,7 +132,7 @@ const routingKeys = z.strictObject({
 
 function checkHarnessNames(routing: z.output<typeof routingKeys>, context: z.RefinementCtx): void {
   const known = [...new Set([...builtInHarnesses, ...Object.keys(routing.harnesses)])];
-  const check = (name: string, path: string[]): void => {
+  const check = (name: string, path: (string | number)[]): void => {
     if (known.includes(name)) return;
     const meant = nearMiss(name, known);
     const advice = meant ? `Did you mean ${meant}?` : `Use one of ${known.join(', ')}, or add it to routing.harnesses.`;
@@ -104,8 +140,10 @@ function checkHarnessNames(routing: z.output<typeof routingKeys>, context: z.Ref
   };
   check(routing.defaultHarness, ['defaultHarness']);
   for (const name of Object.keys(routing.harnessArgs)) check(name, ['harnessArgs', name]);
+  for (const name of Object.keys(routing.choices.models)) check(name, ['choices', 'models', name]);
+  for (const [index, name] of (routing.choices.agents ?? []).entries()) check(name, ['choices', 'agents', index]);
 }
 
 export const routingSchema = routingKeys.superRefine(checkHarnessNames, {
-  when: whenValid('defaultHarness', 'harnesses', 'harnessArgs'),
+  when: whenValid('defaultHarness', 'harnesses', 'harnessArgs', 'choices'),
 });

@@ -1,16 +1,39 @@
 import { z } from 'zod';
 import { count, seconds, section } from '../../field-types.ts';
 
-const expected = 'must be one GitHub login, gitea:<login> or id:<number>, with no space after the colon.';
+const expected =
+  'must be one GitHub login, gitea:<login>, id:<number>, team:<org>/<name> or role:write, with no space after the colon.';
 
-const PERSON = /^((gitea:)?id:[1-9]\d*|gitea:\w[\w.-]*|[a-z0-9][a-z0-9_-]*(\[bot\])?)$/;
+const PERSON =
+  /^((gitea:)?(id:[1-9]\d*|role:write|team:\w[\w.-]*\/\w[\w.-]*)|gitea:\w[\w.-]*|[a-z0-9][a-z0-9_-]*(\[bot\])?)$/;
 
 export const authorizedUsersSchema = z.array(
   z
     .union([z.string(), z.number()], expected)
     .transform((entry) => String(entry).trim().toLowerCase())
-    .transform((entry) => entry.replace(/^@?(?:github:|(gitea:))?@?/, '$1'))
+    // A team is mentioned as `@org/name`.
+    .transform((entry) =>
+      entry.replace(/^@?(?:github:|(gitea:))?@?/, '$1').replace(/(?:team:@?)?([\w.-]+\/)/, 'team:$1'),
+    )
     .refine((entry) => PERSON.test(entry), expected),
+);
+
+export const triggersSchema = section(
+  "What else than a command calls the agent. The account is the token's or the App's.",
+  {
+    mention: z
+      .boolean()
+      .default(false)
+      .describe('A request that mentions the account starts a session, with no label.'),
+    assignment: z
+      .boolean()
+      .default(false)
+      .describe('Assigning a ticket to the account starts a session, with no label.'),
+    mentionOnly: z
+      .boolean()
+      .default(false)
+      .describe('Keep comments from the agent until one mentions the account; it then gets them all.'),
+  },
 );
 
 function keyword(command: string, effect: string): z.ZodDefault<z.ZodString> {

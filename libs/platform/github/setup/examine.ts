@@ -10,7 +10,7 @@ import { type Finding, failed, passed, warned } from '../../../domain/finding.ts
 import { originAt, tokenLogin } from '../../../machine/git-login.ts';
 import { runProgram } from '../../../machine/programs.ts';
 import { errorText } from '../../../text/error-text.ts';
-import { checkAccount, type Person, polledRepositories, type WatchedRepository } from '../../setup.ts';
+import { checkAccount, type Person, polledRepositories, settingsOf, type WatchedRepository } from '../../setup.ts';
 import { readAppKey } from '../app.ts';
 import { describeLack, PERMISSIONS } from '../permissions.ts';
 import { connect, findLabel, labelFix, ownerAndRepo, repositoryOfRemote, statusOf } from './access.ts';
@@ -86,7 +86,7 @@ async function signInAsApp(config: Config, env: NodeJS.ProcessEnv, appId: number
 async function watchedRepositories(config: Config): Promise<WatchedRepository[]> {
   const polled = polledRepositories(config, 'github');
   const repository = polled.length === 0 && (await repositoryOfRemote(config));
-  return repository ? [{ repository, label: config.routing.autoExecuteLabel }] : polled;
+  return repository ? [{ repository, label: settingsOf(config, 'github', repository).autoExecuteLabel }] : polled;
 }
 
 async function checkRepository(
@@ -101,7 +101,8 @@ async function checkRepository(
     const github = connect(config, token);
     const { data } = await github.repos.get(ownerAndRepo(repository));
     const hasLabel = (await findLabel(github, repository, label)) === 'present';
-    const url = config.routing.workspace.cloneProtocol === 'ssh' ? data.ssh_url : data.clone_url;
+    const url =
+      settingsOf(config, 'github', repository).workspace.cloneProtocol === 'ssh' ? data.ssh_url : data.clone_url;
     return [
       data.archived
         ? failed(access, 'it is archived, so nothing can be posted', 'unarchive it')
@@ -157,7 +158,7 @@ const AUTHOR = ['user.name=the-loop', 'user.email=the-loop@localhost'];
 
 /** A dry run sends nothing, but the server asks for the same login: the machine's, and then our token. */
 async function checkPush(config: Config, repository: string, url: string, token: string): Promise<Finding> {
-  const { routing, integrations } = config;
+  const [routing, { integrations }] = [settingsOf(config, 'github', repository), config];
   const check = `push ${repository}`;
   const cwd = await mkdtemp(join(tmpdir(), 'the-loop-doctor-'));
   const env = { ...process.env, ...UNATTENDED, GIT_DIR: join(cwd, '.git'), GIT_WORK_TREE: cwd };

@@ -12,9 +12,9 @@ export function addRunnerCommand(program: Command): void {
     .command('serve <socket> [withheld...]')
     .action(async (socket, withheld) => (await import('./on-host.ts')).serveCommands(socket, withheld));
   onHost
-    .command('trust <harness> <cwd> <directories...>')
-    .action(async (harness, cwd, directories, _options, command) =>
-      (await import('./on-host.ts')).writeTrust({ harness, cwd, directories }, command),
+    .command('trust <ref> <harness> <cwd> <directories...>')
+    .action(async (ref, harness, cwd, directories, _options, command) =>
+      (await import('./on-host.ts')).writeTrust({ ref, harness, cwd, directories }, command),
     );
   onHost.command('wrap').action(async (_options, command) => (await import('./on-host.ts')).wrapCommand(command));
   onHost.command('errand').action(async () => (await import('./on-host.ts')).runErrand());

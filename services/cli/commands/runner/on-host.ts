@@ -2,8 +2,10 @@ import { once } from 'node:events';
 import { connect } from 'node:net';
 import type { Command } from 'commander';
 import { loadDrivers } from '../../../../libs/agents/drivers.ts';
+import { settingsFor } from '../../../../libs/config/settings.ts';
 import { serveMachine } from '../../../../libs/machine/link.ts';
 import { localMachine } from '../../../../libs/machine/machine.ts';
+import { parseRef } from '../../../../libs/platform/refs.ts';
 import { bubblewrap } from '../../../../libs/sandbox/bubblewrap/bubblewrap.ts';
 import { doErrand, ERRAND_VARIABLE, errandSchema } from '../../../tmux-runner/gateway/on-machine.ts';
 import type { TrustRequest } from '../../../tmux-runner/machine/access.ts';
@@ -19,8 +21,8 @@ export async function serveCommands(socketPath: string, withheld: readonly strin
   serveMachine(socket, localMachine(environment));
 }
 
-export async function writeTrust({ harness, directories, cwd }: TrustRequest, command: Command): Promise<void> {
-  const driver = (await loadDrivers())(readConfig(command).config.routing, harness, process.env);
+export async function writeTrust({ ref, harness, directories, cwd }: TrustRequest, command: Command): Promise<void> {
+  const driver = (await loadDrivers())(settingsFor(readConfig(command).config, parseRef(ref)), harness, process.env);
   if (!driver) throw new CliError(2, `routing.harnesses has no "${harness}"`);
   await driver.trust?.(directories, cwd);
 }

@@ -44,9 +44,14 @@ export function addSetupCommands(program: Command): void {
 }
 
 export function addConfigCommands(program: Command): void {
-  program
-    .command('config')
-    .description('the config file')
+  const config = program.command('config').description('the config file');
+  config
+    .command('show')
+    .description('print each setting that holds for a repository, and where it comes from')
+    .argument('[repository]', '`owner/repo`, or its address (default: one that has no entry under `repositories`)')
+    .addOption(formatOption('text', 'json'))
+    .action(async (name, options, command) => (await import('./show-config.ts')).showConfig(name, options, command));
+  config
     .command('trust')
     .description('accept ./.the-loop/cli-config.yaml as it stands; it can run programs and be sent your tokens')
     .option('--undo', 'take that back')

@@ -1,6 +1,7 @@
 import { dirname, join, relative } from 'node:path';
 import { loadAgents, setupOf } from '../../../../../libs/agents/drivers.ts';
 import type { Mounts } from '../../../../../libs/agents/types.ts';
+import { templatesIn } from '../../../../../libs/config/paths.ts';
 import type { Config } from '../../../../../libs/config/schema.ts';
 import { defaultChatVariable } from '../../../../../libs/config/sections/integrations.ts';
 import { hostPaths } from '../../../../../libs/machine/host-paths.ts';
@@ -48,9 +49,8 @@ export async function composeProblems(config: Config, file: string): Promise<str
     if (Buffer.byteLength(path) <= LONGEST_SOCKET_PATH) continue;
     problems.push(`${dirname(path)} is too long for a socket; shorten state.root and routing.tmux.socket`);
   }
-  for (const key of ['promptTemplate', 'spawnPromptTemplate'] as const) {
-    const template = routing[key];
-    if (template && !isInside(dirname(file), template)) problems.push(`move routing.${key} into ${dirname(file)}`);
+  for (const { path, template } of templatesIn(config)) {
+    if (!isInside(dirname(file), template)) problems.push(`move ${path.join('.')} into ${dirname(file)}`);
   }
   if (config.notifications.webhook.urlEnv !== defaultChatVariable) problems.push('remove notifications.webhook.urlEnv');
   if (!service.enabled) problems.push('turn service.enabled on');

@@ -3,29 +3,53 @@ import { waysToSignIn } from '../../../../../libs/agents/home/furnish.ts';
 import { AGENTS } from '../../../../../libs/agents/registry.ts';
 import type { Login } from '../../../../../libs/agents/types.ts';
 import type { Config } from '../../../../../libs/config/schema.ts';
+import { agentChoices, type Settings, variantsOf } from '../../../../../libs/config/settings.ts';
 import { type Finding, failed, passed, warned } from '../../../../../libs/domain/finding.ts';
 import { findProgram } from '../../../../../libs/machine/programs.ts';
 import { errorText } from '../../../../../libs/text/error-text.ts';
 
-/** Every agent that is configured or installed. Only the default one can fail, as new sessions use no other. */
+/** Every agent that is configured or installed. Only a repository's default one can fail, as a plain start uses no other. */
 export async function checkAgents(config: Config): Promise<Finding[]> {
-  const { defaultHarness, harnesses } = config.routing;
-  const names = [...new Set([defaultHarness, ...Object.keys(harnesses), ...installedAgents()])];
   const soften = (finding: Finding): Finding =>
     finding.status === 'failed' ? { ...finding, status: 'warning' } : finding;
-  const [ofDefault = [], ...ofOthers] = await Promise.all(names.map((name) => checkAgent(config, name)));
-  return [...ofDefault, ...ofOthers.flat().map(soften)];
+  const checks = new Map<string, { settings: Settings; name: string; isDefault: boolean }>();
+  for (const { section, settings } of variantsOf(config)) {
+    const { defaultHarness, harnesses, harnessTrust, sandbox } = settings;
+    const others = [
+      ...Object.keys(harnesses),
+      ...agentChoices(settings),
+      ...(section === 'routing' ? installedAgents() : []),
+    ];
+    for (const name of [defaultHarness, ...others]) {
+      // An agent that is set up alike in several repositories is looked at once.
+      const key = JSON.stringify([
+        name,
+        setupOf(settings, name, {}),
+        harnessTrust,
+        sandbox.enabled,
+        sandbox.shareLogin,
+      ]);
+      checks.set(key, { settings, name, isDefault: name === defaultHarness || Boolean(checks.get(key)?.isDefault) });
+    }
+  }
+  const found = await Promise.all(
+    [...checks.values()].map(async ({ settings, name, isDefault }) => {
+      const findings = await checkAgent(settings, name);
+      return isDefault ? findings : findings.map(soften);
+    }),
+  );
+  return [...new Map(found.flat().map((finding) => [JSON.stringify(finding), finding])).values()];
 }
 
-async function checkAgent(config: Config, name: string): Promise<Finding[]> {
+async function checkAgent(settings: Settings, name: string): Promise<Finding[]> {
   const check = `agent ${name}`;
-  const setup = setupOf(config.routing, name, process.env);
+  const setup = setupOf(settings, name, process.env);
   const program = findProgram(setup.command, setup.fullEnv);
   if (!program)
     return [failed(check, `${setup.command} is not installed`, `install it, or set routing.harnesses.${name}.command`)];
   const agent = isReplaced(setup) ? undefined : await AGENTS.get(name)?.load();
   if (!agent) return [passed(check, program)];
-  const { enabled: isConfined, shareLogin } = config.routing.sandbox;
+  const { enabled: isConfined, shareLogin } = settings.sandbox;
   let login: Login | undefined;
   try {
     login = isConfined ? agent.findLogin(setup) : undefined;
@@ -39,7 +63,7 @@ async function checkAgent(config: Config, name: string): Promise<Finding[]> {
   if (login === 'none' && findings.length === 0)
     findings.push(warned(check, 'no key or login was found for its model', waysToSignIn(agent)));
   if (!agent.findDialogs) return findings.length > 0 ? findings : [passed(check, program)];
-  if (!config.routing.harnessTrust.enabled)
+  if (!settings.harnessTrust.enabled)
     findings.push(
       warned(check, 'it will ask whether to trust each new folder', 'turn on routing.harnessTrust.enabled'),
     );

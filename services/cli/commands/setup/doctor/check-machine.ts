@@ -1,6 +1,7 @@
 import { execa } from 'execa';
 import type { LoadedConfig } from '../../../../../libs/config/load-config.ts';
 import type { Config } from '../../../../../libs/config/schema.ts';
+import { mostConfined } from '../../../../../libs/config/settings.ts';
 import { type Finding, failed, passed, warned } from '../../../../../libs/domain/finding.ts';
 import { socketFlags } from '../../../../../libs/domain/notice.ts';
 import { runProgram } from '../../../../../libs/machine/programs.ts';
@@ -28,8 +29,20 @@ export async function checkTmux(config: Config): Promise<Finding[]> {
 
 /** Starts one, as the runner would. */
 export async function checkSandbox({ config, file }: LoadedConfig): Promise<Finding[]> {
-  if (!config.routing.sandbox.enabled)
-    return [warned('sandbox', "it is off, so agents have all of this user's access", 'remove routing.sandbox.enabled')];
-  const problem = await sandboxFor(config, file, process.env)(config.routing).problem();
-  return [problem ? failed('sandbox', problem.reason, problem.fix) : passed('sandbox', 'bubblewrap starts')];
+  const off = [{ enabled: config.routing.sandbox.enabled, key: 'routing', where: '' }]
+    .concat(
+      Object.entries(config.repositories).map(([name, { sandbox }]) => ({
+        enabled: Object(sandbox).enabled !== false,
+        key: `repositories.${name}`,
+        where: ` for ${name}`,
+      })),
+    )
+    .filter(({ enabled }) => !enabled)
+    .map(({ key, where }) =>
+      warned('sandbox', `it is off${where}, so agents have all of this user's access`, `remove ${key}.sandbox.enabled`),
+    );
+  const settings = mostConfined(config);
+  if (!settings.sandbox.enabled) return off;
+  const problem = await sandboxFor(config, file, process.env)(settings).problem();
+  return [problem ? failed('sandbox', problem.reason, problem.fix) : passed('sandbox', 'bubblewrap starts'), ...off];
 }
