@@ -1,4 +1,5 @@
 import type { FailedCheck } from '../domain/inbox/ticket-events.ts';
+import type { CommitStatus } from '../domain/process/status.ts';
 import type { Code, Place, Ref, Repository } from '../domain/work-item.ts';
 import type { Remark, SeenTicket } from './tracker.ts';
 
@@ -9,6 +10,8 @@ export interface GitAccess {
   token(code: Pick<Code, 'owner' | 'repo'>): Promise<string | undefined>;
   /** Where the remote keeps a pull request's head. */
   pullRef(number: number): string;
+  /** Prints the login of the platform's own command line on that machine. It asks no server. */
+  localLoginCommand?(host: string): [string, ...string[]];
 }
 
 export interface SeenPull extends SeenTicket {
@@ -30,17 +33,20 @@ export interface Check extends FailedCheck {
   readLog?(lines: number): Promise<string>;
 }
 
+/** The name under which branch protection can require the process. */
+export const GATE_CONTEXT = 'the-loop/gate';
+
 export interface PullRequests {
   read(pull: Place): Promise<SeenPull>;
   listOpen(code: Code): Promise<SeenPull[]>;
   /** The issues that a merge will close. */
   readClosingIssues(pull: Ref): Promise<Ref[]>;
-  /** The submitted reviews, without their inline comments. */
+  /** The submitted reviews, each with its `commit`, without their inline comments. One may be `dismissed`. */
   listReviews(pull: Place): Promise<Remark[]>;
   listInlineComments(pull: Place): Promise<Remark[]>;
   /** A review's parts, the summary first unless the caller has it. Undefined while it is still a draft. */
   readReview(pull: Place, reviewId: string, hasSummary: boolean): Promise<Remark[] | undefined>;
-  /** How its head stands now. What a later run has replaced is left out. */
+  /** How its head stands now. What a later run has replaced is left out, and so is `GATE_CONTEXT`. */
   readChecks(pull: SeenPull): Promise<Check[]>;
   /** Old names included. Undefined when there are more than the code host lists. */
   listChangedFiles(pull: Place): Promise<string[] | undefined>;
@@ -52,6 +58,8 @@ export interface CodeHost {
   /** From the default branch. */
   readFile(repository: Repository, path: string): Promise<Uint8Array | 'absent' | 'not-a-small-file'>;
   pulls?: PullRequests;
+  /** Under `GATE_CONTEXT`. It replaces the last one on that commit. */
+  setStatus?(repository: Repository, sha: string, status: CommitStatus): Promise<void>;
   /** For a code host without `pulls`: each submitted review, then its inline comments. */
   readReviews?(pull: Place): Promise<Remark[]>;
 }

@@ -121,6 +121,11 @@ export interface Tracker {
 
   /** The last edit of a comment, or without one of the description. Undefined from a server that does not say. */
   readLastEdit?(place: Place, comment?: CommentLink): Promise<{ editor?: Actor; at: number } | 'never' | undefined>;
+  /** A comment's text after each edit, oldest first. Undefined unless the whole history is known. */
+  readRevisions?(
+    place: Place,
+    comment: Pick<Remark, 'nodeId'>,
+  ): Promise<{ editor?: Actor; body: string }[] | undefined>;
   /** It is never repeated behind the caller's back. */
   post(place: Place, body: string): Promise<Remark>;
   /** On the comment, or without one on the ticket. A repeat does nothing. */

@@ -17,11 +17,20 @@ export interface Platform {
   splitUrl(url: string, config: Config | undefined): { host: string; path: string } | undefined;
   /** The address of a pull request on the same site as a ticket. */
   pullUrl(ticketUrl: string, pull: Ref): string;
+  /** The pages of the repository that a ticket is in. */
+  links(ticketUrl: string): CodeLinks;
   webhook(config: Config): WebhookSettings;
   /** The folders of a repository that say what its CI runs, with the repository's secrets. */
   ciFolders: readonly string[];
   /** It has a rate limit, which `/metrics` shows. */
   hasQuota?: true;
+}
+
+export interface CodeLinks {
+  commit(sha: string): string;
+  /** `path` is already encoded. */
+  file(sha: string, path: string): string;
+  comparison(from: string, to: string): string;
 }
 
 export interface WebhookSettings {

@@ -58,6 +58,8 @@ export const commentEventSchema = happeningSchema.extend({
   body: z.string(),
   reviewId: z.string().optional(),
   reviewState: z.string().optional(),
+  /** The one that a review was written on. */
+  commit: z.string().optional(),
   path: z.string().optional(),
   line: z.number().optional(),
   spot: spotSchema.optional(),
@@ -130,7 +132,7 @@ const checksEventSchema = happeningSchema.extend({
 });
 export type ChecksEvent = z.infer<typeof checksEventSchema>;
 
-const reviewFields = { reviewState: true, path: true, line: true, spot: true, repliesTo: true } as const;
+const reviewFields = { reviewState: true, commit: true, path: true, line: true, spot: true, repliesTo: true } as const;
 
 const threadCommentSchema = commentEventSchema.pick(reviewFields).extend({
   kind: commentLinkSchema.shape.kind.default('issue-comment'),

@@ -24,6 +24,12 @@ export const gitea: Platform = {
   // The site may be on a sub-path.
   pullUrl: (ticketUrl, { owner, repo, number }) => new URL(`../../../${owner}/${repo}/pulls/${number}`, ticketUrl).href,
 
+  links: (ticketUrl) => ({
+    commit: (sha) => new URL(`../commit/${sha}`, ticketUrl).href,
+    file: (sha, path) => new URL(`../src/commit/${sha}/${path}`, ticketUrl).href,
+    comparison: (from, to) => new URL(`../compare/${from}..${to}`, ticketUrl).href,
+  }),
+
   webhook: ({ webhooks }) => ({
     ...webhooks.giteaWebhook,
     name: 'gitea-webhook',

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Repository } from '../../domain/work-item.ts';
 import type { Check } from '../code-host.ts';
+import { GATE_CONTEXT } from '../code-host.ts';
 import { ifAllowed } from '../errors.ts';
 import { idSchema, timeSchema } from '../objects.ts';
 import { jobSchema, listJobs, listWorkflowRuns, readJobLog, type WorkflowRun } from './actions.ts';
@@ -50,7 +51,9 @@ export async function readCommitChecks(client: GitHubClient, repository: Reposit
   const workflowRuns = (await listWorkflowRuns(client, repository, sha)) ?? [];
   const checkRuns = await list('check-runs', checkRunSchema, 'check_runs');
   const suites = (checkRuns && (await list('check-suites', suiteSchema, 'check_suites'))) ?? [];
-  const statuses = (await list('status', statusSchema, 'statuses')) ?? [];
+  const statuses = ((await list('status', statusSchema, 'statuses')) ?? []).filter(
+    ({ context }) => context !== GATE_CONTEXT,
+  );
 
   const checks: Check[] = [];
   // Editing a pull request, for one, runs a workflow again on the same commit, and the earlier run stays listed.

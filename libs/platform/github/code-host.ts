@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Config } from '../../config/schema.ts';
 import type { Place } from '../../domain/work-item.ts';
 import type { CodeHost, PullRequests } from '../code-host.ts';
+import { GATE_CONTEXT } from '../code-host.ts';
 import { ifThere } from '../errors.ts';
 import type { Remark } from '../tracker.ts';
 import { readCommitChecks } from './checks.ts';
@@ -36,6 +37,7 @@ export function githubCodeHost(client: GitHubClient, { integrations }: Config): 
       tokenHost: new URL(integrations.github.api.baseUrl).host.replace(/^api\./, ''),
       token: (code) => client.token(code),
       pullRef: (number) => `refs/pull/${number}/head`,
+      localLoginCommand: (host) => ['gh', 'config', 'get', '--host', host, 'user'],
     },
     async readFile(repository, path) {
       const answer = await ifThere(client.get(repository, `/contents/${path}`));
@@ -44,6 +46,11 @@ export function githubCodeHost(client: GitHubClient, { integrations }: Config): 
       return file ? Buffer.from(file.content, 'base64') : 'not-a-small-file';
     },
     pulls: pullRequests(client),
+
+    async setStatus({ owner, repo }, sha, { state, description, url }) {
+      const status = { state, description, target_url: url, context: GATE_CONTEXT };
+      await client.octokit.request('POST /repos/{owner}/{repo}/statuses/{sha}', { owner, repo, sha, ...status });
+    },
   };
 }
 

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Check, SeenPull } from '../code-host.ts';
+import { GATE_CONTEXT } from '../code-host.ts';
 import { ifAllowed } from '../errors.ts';
 import { listQueueRuns } from './actions.ts';
 import { workflowChecks } from './checks.ts';
@@ -31,7 +32,8 @@ export async function readObstacles(client: GitHubClient, pull: SeenPull, passed
   if (base && hold === 'blocked' && Date.now() - (lastWordAt || updatedAt) > REPORTING_MS) {
     const details = "It is required, but nothing has run it. A workflow's filters or `[skip ci]` may have left it out.";
     for (const name of await readRequired(client, pull, base))
-      if (!passed.some((check) => check.name === name)) obstacles.push(obstacle('Not reported', name, details));
+      if (name !== GATE_CONTEXT && !passed.some((check) => check.name === name))
+        obstacles.push(obstacle('Not reported', name, details));
   }
   // A queue takes only what has passed, so an earlier turn there was another commit's. It cancels runs as it reorders.
   for (const run of passed.length > 0 ? await listQueueRuns(client, item) : []) {

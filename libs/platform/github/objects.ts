@@ -175,6 +175,7 @@ export function toRemark(kind: CommentLink['kind'], comment: Comment): Remark {
     updatedAt: comment.updated_at ?? undefined,
     reviewId: kind === 'review' ? comment.id : (comment.pull_request_review_id ?? undefined),
     reviewState: comment.state?.toLowerCase(),
+    commit: (kind === 'review' && comment.commit_id) || undefined,
     path: comment.path,
     ...linesOf(comment),
     repliesTo: comment.in_reply_to_id ? [] : undefined,

@@ -22,7 +22,11 @@ export const PERMISSIONS = {
     loss: 'of its check runs only those of GitHub Actions reach an agent',
     fix: 'use an App with read access to Checks, or a classic token: a fine-grained token cannot have it',
   },
-  statuses: { name: 'Commit statuses', paths: /^\/commits\/[^?]+\/status\b/, loss: 'failed statuses reach no agent' },
+  statuses: {
+    name: 'Commit statuses',
+    paths: /^\/(commits\/[^?]+\/status|statuses)\b/,
+    loss: 'failed statuses reach no agent',
+  },
   actions: { name: 'Actions', paths: /^\/actions\b/, loss: 'its workflow runs and their logs reach no agent' },
 } satisfies Record<string, Permission>;
 
@@ -31,7 +35,7 @@ export function describeLack(
   { name, loss, fix }: Permission,
   access: 'read' | 'write',
 ): { detail: string; fix: string } {
-  const effect = access === 'read' ? loss : 'notices, reactions or labels are lost';
+  const effect = access === 'read' ? loss : 'notices, reactions, labels or statuses are lost';
   return {
     detail: `GitHub does not let us ${access} ${name} of ${repository}, so ${effect}`,
     fix: fix ?? `give the token or App ${access} access to ${name}`,

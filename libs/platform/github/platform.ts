@@ -29,5 +29,11 @@ export const github: Platform = {
 
   pullUrl: (ticketUrl, { owner, repo, number }) => new URL(`/${owner}/${repo}/pull/${number}`, ticketUrl).href,
 
+  links: (ticketUrl) => ({
+    commit: (sha) => new URL(`../commit/${sha}`, ticketUrl).href,
+    file: (sha, path) => new URL(`../blob/${sha}/${path}`, ticketUrl).href,
+    comparison: (from, to) => new URL(`../compare/${from}..${to}`, ticketUrl).href,
+  }),
+
   webhook: ({ webhooks }) => ({ ...webhooks.ghWebhook, name: 'gh-webhook', section: 'webhooks.ghWebhook' }),
 };

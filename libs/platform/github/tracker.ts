@@ -9,7 +9,7 @@ import type { Tracker } from '../tracker.ts';
 import { GitHubClient } from './client.ts';
 import { githubCodeHost } from './code-host.ts';
 import { askGraphql } from './graphql.ts';
-import { readLastEdit } from './last-edit.ts';
+import { readLastEdit, readRevisions } from './last-edit.ts';
 import { reserve } from './limits.ts';
 import {
   commentSchema,
@@ -90,6 +90,7 @@ function githubTracker(client: GitHubClient, context: ServiceContext): Tracker {
     },
 
     readLastEdit: (place, comment) => readLastEdit(client, place, comment),
+    readRevisions: (place, { nodeId }) => readRevisions(client, place, nodeId),
 
     async post({ owner, repo, number }, body) {
       const { data } = await issues.createComment({ owner, repo, issue_number: number, body });

@@ -75,6 +75,8 @@ function translate(payload: Payload, origin: Origin, now: number): Translation {
     case 'issue_comment':
       return comment('issue-comment', 'created', payload.issue, payload.comment);
     case 'pull_request_review':
+      if (origin.action === 'dismissed')
+        return checks(z.object({ number: z.number().int() }).parse(payload.pull_request));
       return comment('review', 'submitted', payload.pull_request, payload.review);
     case 'pull_request_review_comment':
       return comment('review-comment', 'created', payload.pull_request, payload.comment);

@@ -38,6 +38,10 @@ export function addComment(act: Act, body: string, via: Comment['via']): { comme
 export function editComment(act: Act, comment: Comment, body: string): Delivery {
   requireOnIssue(act, comment);
   const changes = { body: { from: comment.body } };
+  comment.revisions = [
+    { by: act.by, diff: body },
+    ...(comment.revisions ?? [{ by: comment.author, diff: comment.body }]),
+  ];
   comment.body = body;
   comment.updatedAt = act.at;
   comment.lastEdit = { at: act.at, by: act.by };

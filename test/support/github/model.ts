@@ -24,6 +24,8 @@ export interface LastEdit {
 
 export interface Comment extends Identity {
   lastEdit?: LastEdit;
+  /** Newest first, ending in the original. None until it is edited. */
+  revisions?: { by: string; diff: string }[];
   issue: Issue;
   body: string;
   author: string;
@@ -178,6 +180,6 @@ export interface Pull {
   merged?: boolean;
   reviews: Review[];
   suites: Suite[];
-  statuses: (Identity & { context: string; state: string; sha: string; at: string })[];
+  statuses: (Identity & { context: string; state: string; sha: string; at: string; description?: string })[];
   fromFork: boolean;
 }

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { existsSync, readFileSync } from 'node:fs';
 import { type ActOptions, issueHandle } from './issue-handle.ts';
 import {
   ACTIONS,
@@ -6,6 +7,7 @@ import {
   type Inline,
   type Issue,
   type Pull,
+  type Review,
   type Suite,
   TOKEN_USER,
   timestamp,
@@ -29,6 +31,12 @@ type RunOptions = ActOptions & Partial<Pick<Suite, 'app' | 'event' | 'branch' | 
 
 const newSha = (): string => randomBytes(20).toString('hex');
 
+/** A branch that has been pushed is a loose ref. */
+function headOf(origin: string | undefined, branch: string): string | undefined {
+  const file = `${origin}/refs/heads/${branch}`;
+  return existsSync(file) ? readFileSync(file, 'utf8').trim() : undefined;
+}
+
 /** Makes an issue a pull request. */
 export function pullHandle(
   world: World,
@@ -36,10 +44,18 @@ export function pullHandle(
   issue: Issue,
   { branch = 'work', closes = [], fromFork = false }: PullOptions,
 ) {
+  let lastHead = newSha();
   const pull: Pull = {
     branch,
     closes,
-    sha: newSha(),
+    /** Where the repository is a real one, an open pull request follows its branch. */
+    get sha() {
+      lastHead = (!issue.closed && !fromFork && headOf(issue.repo.cloneUrl, branch)) || lastHead;
+      return lastHead;
+    },
+    set sha(sha) {
+      lastHead = sha;
+    },
     mergeable: true,
     reviews: [],
     suites: [],
@@ -79,12 +95,20 @@ export function pullHandle(
       state: string,
       body: string,
       inline: Inline[] = [],
-      options: ActOptions & { summaryFirst?: boolean } = {},
+      options: ActOptions & { summaryFirst?: boolean; sha?: string } = {},
     ) {
       const { by: author = TOKEN_USER, summaryFirst = pull.reviews.length % 2 === 1 } = options;
       const at = timestamp(options.at);
       const parts = inline.map((said) => ({ ...world.newIdentity('PRRC'), said, reactions: [] }));
-      const review = { ...world.newIdentity('PRR'), state, body, at, author, sha: pull.sha, inline: parts };
+      const review = {
+        ...world.newIdentity('PRR'),
+        state,
+        body,
+        at,
+        author,
+        sha: options.sha ?? pull.sha,
+        inline: parts,
+      };
       pull.reviews.push(review);
       issue.updatedAt = at;
       const pull_request = listedPullJson(world, issue);
@@ -99,6 +123,17 @@ export function pullHandle(
       if (!summaryFirst) await submit();
       return review;
     },
+    async dismiss(review: Review, options?: ActOptions) {
+      review.state = 'DISMISSED';
+      issue.updatedAt = timestamp();
+      const json = { ...reviewJson(world, issue, review), state: 'dismissed' };
+      await send(
+        'pull_request_review',
+        { action: 'dismissed', pull_request: listedPullJson(world, issue), review: json },
+        options,
+      );
+    },
+
     async push(options?: ActOptions) {
       pull.sha = newSha();
       issue.updatedAt = timestamp();

@@ -1,9 +1,10 @@
 import { Readable } from 'node:stream';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
-import { ACTIONS, type Repo } from '../model.ts';
+import { ACTIONS, type Repo, TOKEN_USER, timestamp } from '../model.ts';
 import { checkRunJson, jobJson, statusJson, suiteJson, workflowRunJson } from '../shapes/checks.ts';
 import { repositoryJson } from '../shapes/repository.ts';
-import { found } from './api-error.ts';
+import { userJson } from '../shapes/user.ts';
+import { ApiError, found } from './api-error.ts';
 import { param, type RouteContext, repoOf } from './lookup.ts';
 import { page } from './paging.ts';
 
@@ -84,6 +85,18 @@ export function checkRoutes(app: FastifyInstance, { world }: RouteContext): void
     return { state, sha, repository, commit_url: url, url: `${url}/status`, ...listed };
   });
 
+  app.post('/statuses/:sha', async (request, reply) => {
+    const sha = param(request, 'sha');
+    const { state, context = 'default', description = '' } = request.body as Record<string, string>;
+    const pull = [...repoOf(world, request).issues.values()].find(
+      ({ pull }) => pull?.sha === sha || pull?.statuses.some((each) => each.sha === sha),
+    )?.pull;
+    if (!['error', 'failure', 'pending', 'success'].includes(state) || description.length > 140)
+      throw new ApiError(422, 'Validation Failed');
+    const status = { ...world.newIdentity('SC'), context, state, description, sha, at: timestamp() };
+    if (pull) pull.statuses = [...pull.statuses.filter((each) => each.context !== context || each.sha !== sha), status];
+    return reply.code(201).send({ ...statusJson(status), creator: userJson(world, TOKEN_USER) });
+  });
   app.get('/branches/:branch', async (request) => {
     const contexts = repoOf(world, request).required.byProtection;
     const protection = { enabled: contexts.length > 0, required_status_checks: { contexts, checks: [] } };

@@ -1,5 +1,5 @@
 import type { FastifyInstance } from 'fastify';
-import type { Issue, LastEdit, World } from '../model.ts';
+import type { Comment, Issue, LastEdit, World } from '../model.ts';
 import { userJson } from '../shapes/user.ts';
 import { bodyField, type RouteContext } from './lookup.ts';
 
@@ -39,6 +39,14 @@ export function graphqlRoute(app: FastifyInstance, { world }: RouteContext): voi
     }
     const nodes = ids?.map((id, index) => {
       const remark = remarksIn(world).find(({ nodeId }) => nodeId === id);
+      if (remark && query.includes('userContentEdits')) {
+        const revisions = (remark.revisions ?? []).map(({ by, diff }) => ({
+          diff,
+          deletedAt: null,
+          editor: lastEditJson(world, { by, at: '' }).editor,
+        }));
+        return { userContentEdits: { nodes: revisions } };
+      }
       return remark ? lastEditJson(world, remark.lastEdit) : missing('NOT_FOUND', 'nodes', index);
     });
     return { data: { repository: { [field]: found }, nodes }, ...(errors.length > 0 && { errors }) };
@@ -58,7 +66,7 @@ function lastEditJson(world: World, edit: LastEdit | undefined) {
   return { lastEditedAt: edit.at, editor };
 }
 
-function remarksIn(world: World): { nodeId: string; lastEdit?: LastEdit }[] {
+function remarksIn(world: World): { nodeId: string; lastEdit?: LastEdit; revisions?: Comment['revisions'] }[] {
   return [...world.repos.values()]
     .flatMap(({ issues }) => [...issues.values()])
     .flatMap(({ comments, pull }) => [

@@ -91,10 +91,10 @@ export function workflowRunJson(world: World, issue: Issue, suite: Suite) {
   };
 }
 
-export function statusJson({ id, nodeId, context, state, at }: Pull['statuses'][number]) {
+export function statusJson({ id, nodeId, context, state, at, description }: Pull['statuses'][number]) {
   const url = `https://ci.example.com/builds/${id}`;
   return {
-    ...{ id, node_id: nodeId, context, state, description: `The build is in state ${state}` },
+    ...{ id, node_id: nodeId, context, state, description: description ?? `The build is in state ${state}` },
     ...{ url, target_url: url, avatar_url: null, created_at: at, updated_at: at },
   };
 }
