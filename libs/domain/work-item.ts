@@ -60,6 +60,10 @@ export const commentLinkSchema = z.object({
 });
 export type CommentLink = z.infer<typeof commentLinkSchema>;
 
+/** A file that was uploaded with a comment or a description. Both fields are its author's words. */
+export const attachmentSchema = z.object({ name: z.string(), url: z.string() });
+export type Attachment = z.infer<typeof attachmentSchema>;
+
 /** How an event came in. It follows the event into the log, so that one comment can be traced. */
 export const originSchema = z.object({
   /** A webhook's name, `poll`, `sessions` for an operator, or `service`. */

@@ -52,12 +52,31 @@ export interface PullRequests {
   listChangedFiles(pull: Place): Promise<string[] | undefined>;
 }
 
+export interface PullText {
+  title: string;
+  body: string;
+  /** Absent: a new one is no draft, and an existing one stays as it is. */
+  isDraft?: boolean;
+}
+
+/** What we write on pull requests. Nothing here merges, and nothing is repeated behind the caller's back. */
+export interface Authoring {
+  /** Those from this branch of the repository itself, open or closed, the newest first. */
+  listOfBranch(code: Code, branch: string): Promise<SeenPull[]>;
+  /** Throws if that branch has an open one already. */
+  open(code: Code, proposal: PullText & { branch: string; base: string }): Promise<SeenPull>;
+  update(pull: SeenPull, text: PullText): Promise<void>;
+  /** In the thread of that inline comment. Undefined if the pull request has no such comment. */
+  reply(pull: Place, commentId: string, body: string): Promise<Remark | undefined>;
+}
+
 /** Remotes, files, pull requests and checks. A failed request throws a `PlatformError`. */
 export interface CodeHost {
   git: GitAccess;
   /** From the default branch. */
   readFile(repository: Repository, path: string): Promise<Uint8Array | 'absent' | 'not-a-small-file'>;
   pulls?: PullRequests;
+  authoring?: Authoring;
   /** Under `GATE_CONTEXT`. It replaces the last one on that commit. */
   setStatus?(repository: Repository, sha: string, status: CommitStatus): Promise<void>;
   /** For a code host without `pulls`: each submitted review, then its inline comments. */

@@ -32,9 +32,11 @@ export const loginSchema = z.string().regex(/^[\w.[\] -]{1,100}$/);
 
 /** A remark on the ticket of a happening. Its time stands in for one that the remark lacks. */
 export function commentEvent({ item, ticket, origin, at }: Omit<Happening, 'actor'>, remark: Remark): CommentEvent {
-  const { kind, id, nodeId, url = item.url, author, createdAt, updatedAt: _, ...said } = remark;
+  const { kind, id, nodeId, url = item.url, author, createdAt, updatedAt = createdAt, ...said } = remark;
   const happening = { item, ticket, origin, actor: author, at: createdAt || at };
-  return { ...happening, ...said, type: 'comment', comment: { kind, id, nodeId, url } };
+  // An inline comment is updated when its review is submitted.
+  const isEdited = (kind === 'issue-comment' && createdAt > 0 && updatedAt > createdAt) || undefined;
+  return { ...happening, ...said, type: 'comment', comment: { kind, id, nodeId, url }, isEdited };
 }
 
 /** `happening.actor` made the edit. Its time stands in for one that the remark lacks. */

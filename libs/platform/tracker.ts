@@ -1,7 +1,7 @@
 import type { FoundTicket, StateEvent, ThreadComment, TicketEvent } from '../domain/inbox/ticket-events.ts';
 import type { ChecksRequest } from '../domain/lookup.ts';
 import type { LabelChange } from '../domain/process/state.ts';
-import type { Actor, Code, CommentLink, Origin, Place, Ref, RepositoryName } from '../domain/work-item.ts';
+import type { Actor, Attachment, Code, CommentLink, Origin, Place, Ref, RepositoryName } from '../domain/work-item.ts';
 import type { Failure } from './errors.ts';
 
 /** No request takes longer, so an act that began this long ago is over. */
@@ -96,6 +96,12 @@ export interface RepositoryPoll {
   listOpen(label?: string): Promise<SeenTicket[]>;
 }
 
+/** Without a `comment`, to the description. */
+export interface AttachedTo {
+  place: Place;
+  comment?: Pick<CommentLink, 'kind' | 'id'>;
+}
+
 export type Rank = 'urgent' | 'notice' | 'announcement' | 'reaction';
 
 /** `giveBack` is for a request that failed, so that retries during an outage do not use up the budget. */
@@ -128,6 +134,10 @@ export interface Tracker {
   ): Promise<{ editor?: Actor; body: string }[] | undefined>;
   /** It is never repeated behind the caller's back. */
   post(place: Place, body: string): Promise<Remark>;
+  /** Gives a conversation comment of ours another text. Throws a 404 if it has been deleted. */
+  edit?(place: Place, commentId: string, body: string): Promise<void>;
+  /** Its content, as a stream that `signal` ends. Throws for one that is not on this platform, whatever its address says. */
+  download?(attachment: Attachment, on: AttachedTo, signal: AbortSignal): Promise<Response>;
   /** On the comment, or without one on the ticket. A repeat does nothing. */
   react(place: Place, comment: CommentLink | undefined, emoji: string): Promise<void>;
   /** By name, and safe to repeat. Replacing the whole list would undo a label that somebody added meanwhile. */

@@ -1,6 +1,14 @@
 import { z } from 'zod';
 import { startSnapshotSchema } from '../lookup.ts';
-import { actorSchema, commentLinkSchema, originSchema, placeSchema, refSchema, workItemSchema } from '../work-item.ts';
+import {
+  actorSchema,
+  attachmentSchema,
+  commentLinkSchema,
+  originSchema,
+  placeSchema,
+  refSchema,
+  workItemSchema,
+} from '../work-item.ts';
 
 /** The issue or pull request as it stood at the event. */
 export const ticketSchema = z.object({
@@ -11,6 +19,7 @@ export const ticketSchema = z.object({
   open: z.boolean(),
   /** It was read some time after the event, and may have been edited in between. */
   readLater: z.boolean().optional(),
+  attachments: z.array(attachmentSchema).optional(),
 });
 
 /** A ticket as its tracker has it now. */
@@ -65,6 +74,9 @@ export const commentEventSchema = happeningSchema.extend({
   spot: spotSchema.optional(),
   /** Only a reply has this. It is empty when what came before could not be read. */
   repliesTo: z.array(quotedSchema).optional(),
+  attachments: z.array(attachmentSchema).optional(),
+  /** It had been edited by the time that we first saw it. */
+  isEdited: z.boolean().optional(),
 });
 
 /** Its `actor` made the edit, at `at`. It may have changed nothing. */
@@ -120,6 +132,8 @@ const failedCheckSchema = z.object({
 });
 export type FailedCheck = z.infer<typeof failedCheckSchema>;
 
+export const tallySchema = z.object({ passed: z.number(), failed: z.number(), pending: z.number() });
+
 /** How a pull request's current head stands. */
 const checksEventSchema = happeningSchema.extend({
   type: z.literal('checks'),
@@ -128,11 +142,21 @@ const checksEventSchema = happeningSchema.extend({
   failures: z.array(failedCheckSchema),
   /** The ids of all that fail now, told or not. Absent when the checks were not read. */
   failing: z.array(z.string()).optional(),
+  /** How many checks have each result, if they were read. */
+  tally: tallySchema.optional(),
   merge: z.enum(['clean', 'conflict', 'unknown']),
 });
 export type ChecksEvent = z.infer<typeof checksEventSchema>;
 
-const reviewFields = { reviewState: true, commit: true, path: true, line: true, spot: true, repliesTo: true } as const;
+const reviewFields = {
+  reviewState: true,
+  commit: true,
+  path: true,
+  line: true,
+  spot: true,
+  repliesTo: true,
+  attachments: true,
+} as const;
 
 const threadCommentSchema = commentEventSchema.pick(reviewFields).extend({
   kind: commentLinkSchema.shape.kind.default('issue-comment'),

@@ -5,6 +5,7 @@ import type { CodeHost, PullRequests } from '../code-host.ts';
 import { GATE_CONTEXT } from '../code-host.ts';
 import { ifThere } from '../errors.ts';
 import type { Remark } from '../tracker.ts';
+import { githubAuthoring } from './authoring.ts';
 import { readCommitChecks } from './checks.ts';
 import { type GitHubClient, REVALIDATED } from './client.ts';
 import { askGraphql } from './graphql.ts';
@@ -46,6 +47,7 @@ export function githubCodeHost(client: GitHubClient, { integrations }: Config): 
       return file ? Buffer.from(file.content, 'base64') : 'not-a-small-file';
     },
     pulls: pullRequests(client),
+    authoring: githubAuthoring(client),
 
     async setStatus({ owner, repo }, sha, { state, description, url }) {
       const status = { state, description, target_url: url, context: GATE_CONTEXT };

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Spot } from '../../domain/inbox/ticket-events.ts';
-import type { Actor, Code, CommentLink, Repository, RepositoryName } from '../../domain/work-item.ts';
+import type { Actor, Attachment, Code, CommentLink, Repository, RepositoryName } from '../../domain/work-item.ts';
 import type { SeenPull } from '../code-host.ts';
 import { idSchema, loginSchema, nameSchema, textSchema, timeSchema } from '../objects.ts';
 import type { Change, Remark } from '../tracker.ts';
@@ -150,6 +150,7 @@ export function toSeen(
       authorId: issue.user?.id,
       labels: issue.labels?.flatMap((name) => name ?? []) ?? [],
       open: issue.state !== 'closed',
+      attachments: attachmentsIn(issue.body),
     },
     author: issue.user,
     createdAt: issue.created_at ?? 0,
@@ -161,6 +162,16 @@ export function toSeen(
     hold: state === 'behind' || state === 'blocked' ? state : undefined,
     merge: mergeable === undefined ? 'unknown' : mergeable === null ? 'pending' : mergeable ? 'clean' : 'conflict',
   };
+}
+
+const UUID = String.raw`[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}`;
+const PATH = String.raw`/(?:user-attachments|[\w.-]{1,100}/[\w.-]{1,100})/(?:assets/(?:\d+/)?${UUID}|files/\d+/[\w%+~.-]{0,255}\w)`;
+const ADDRESS = new RegExp(String.raw`https?://[\w.:-]{1,255}${PATH}`, 'g');
+
+/** An upload is known only by its address in the text. */
+function attachmentsIn(body: string): Attachment[] | undefined {
+  const urls = new Set(body.replace(/<!--[\s\S]*?(?:-->|$)/g, '').match(ADDRESS));
+  return urls.size > 0 ? [...urls].map((url) => ({ url, name: url.slice(url.lastIndexOf('/') + 1) })) : undefined;
 }
 
 export function toRemark(kind: CommentLink['kind'], comment: Comment): Remark {
@@ -179,6 +190,7 @@ export function toRemark(kind: CommentLink['kind'], comment: Comment): Remark {
     path: comment.path,
     ...linesOf(comment),
     repliesTo: comment.in_reply_to_id ? [] : undefined,
+    attachments: attachmentsIn(comment.body),
   };
 }
 

@@ -6,6 +6,7 @@ import { ifThere, PlatformError } from '../errors.ts';
 import { readReply } from '../http.ts';
 import { timeSchema } from '../objects.ts';
 import type { Tracker } from '../tracker.ts';
+import { download } from './attachments.ts';
 import { GitHubClient } from './client.ts';
 import { githubCodeHost } from './code-host.ts';
 import { askGraphql } from './graphql.ts';
@@ -97,6 +98,10 @@ function githubTracker(client: GitHubClient, context: ServiceContext): Tracker {
       return toRemark('issue-comment', readReply(github.title, commentSchema, data));
     },
 
+    async edit({ owner, repo }, commentId, body) {
+      await issues.updateComment({ owner, repo, comment_id: Number(commentId), body });
+    },
+    download: (...asked) => download(client, context.config().integrations.github.api.baseUrl, ...asked),
     async react({ owner, repo, number }, comment, content) {
       // A review takes no reaction.
       const targets = {

@@ -26,6 +26,12 @@ export function issueHandle(world: World, webhooks: Webhooks, issue: Issue) {
     get ref(): string {
       return `github:${issue.repo.fullName}#${issue.number}`;
     },
+    get title(): string {
+      return issue.title;
+    },
+    get body(): string {
+      return issue.body ?? '';
+    },
     get url(): string {
       return issueUrl(issue);
     },

@@ -77,6 +77,9 @@ export interface Repo extends Identity {
   events: IssueEvent[];
   /** By the number that each had here. */
   transferred: Map<number, Issue>;
+  /** What tests hold of it. */
+  // biome-ignore lint/suspicious/noExplicitAny: its type would make a cycle
+  handle?: any;
   /** The checks that a merge requires. */
   required: { byProtection: string[]; byRuleset: string[] };
 }
@@ -88,6 +91,8 @@ export class World {
   readonly denied = new Set<RegExp>();
   /** By lower-case name. A renamed repository stays under its former names too. */
   readonly repos = new Map<string, Repo>();
+  /** Attached files, by their path on the site. */
+  readonly uploads = new Map<string, { content: string | Buffer; needsClassicToken: boolean }>();
   readonly #named = new Map<string, Identity>();
   // GitHub's ids no longer fit in 32 bits.
   #lastId = 5_000_000_000;
@@ -172,6 +177,9 @@ export interface Suite extends Identity {
 export interface Pull {
   branch: string;
   sha: string;
+  /** Absent: the default branch. */
+  base?: string;
+  draft?: boolean;
   closes: string[];
   /** Null while GitHub works it out. */
   mergeable: boolean | null;

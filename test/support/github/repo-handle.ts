@@ -52,7 +52,10 @@ export function createRepo(world: World, webhooks: Webhooks, fullName: string, o
   }
 
   takeName(fullName);
-  return {
+  const pulls: ReturnType<typeof pullHandle>[] = [];
+  const handle = {
+    /** Whoever opened them. */
+    pulls,
     id: repo.id,
     nodeId: repo.nodeId,
     events: repo.events,
@@ -102,7 +105,8 @@ export function createRepo(world: World, webhooks: Webhooks, fullName: string, o
     },
 
     openPull(options: IssueOptions & PullOptions = {}): ReturnType<typeof pullHandle> {
-      return pullHandle(world, webhooks, issueNumbered(this.openIssue(options).number), options);
+      pulls.push(pullHandle(world, webhooks, issueNumbered(this.openIssue(options).number), options));
+      return pulls.at(-1);
     },
 
     /** An inline review comment that the API can react to. */
@@ -125,4 +129,6 @@ export function createRepo(world: World, webhooks: Webhooks, fullName: string, o
       return comment;
     },
   };
+  Object.defineProperty(repo, 'handle', { value: handle });
+  return handle;
 }

@@ -6,6 +6,7 @@ import { World } from './model.ts';
 import { createRepo, type RepoOptions } from './repo-handle.ts';
 import { installRequestLog } from './request-log.ts';
 import { installApi } from './routes/api.ts';
+import { upload } from './routes/authoring.ts';
 import { createWebhooks } from './webhooks.ts';
 
 /** An in-memory GitHub on loopback: its REST API, its webhooks, and ways to make it fail. */
@@ -33,6 +34,7 @@ export async function startGitHub({ token = `stand-in-${randomBytes(12).toString
     },
     sendWebhooksTo: webhooks.sendTo,
     deliver: webhooks.deliver,
+    upload: (content: string | Buffer, options?: Parameters<typeof upload>[2]) => upload(world, content, options),
     createRepo: (fullName: string, options?: RepoOptions) => createRepo(world, webhooks, fullName, options),
     async close(): Promise<void> {
       webhooks.close();

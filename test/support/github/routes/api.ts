@@ -3,6 +3,7 @@ import { sameName, TOKEN_USER } from '../model.ts';
 import { repositoryJson } from '../shapes/repository.ts';
 import { profileJson } from '../shapes/user.ts';
 import { ApiError, errorJson } from './api-error.ts';
+import { authoringRoutes, uploadRoutes } from './authoring.ts';
 import { checkRoutes, storageRoute } from './checks.ts';
 import { contentRoutes } from './contents.ts';
 import { graphqlRoute } from './graphql.ts';
@@ -13,7 +14,15 @@ import { nameInPath, type RouteContext, repoOf } from './lookup.ts';
 import { repositoryIds } from './paging.ts';
 import { reactionRoutes } from './reactions.ts';
 
-const REPOSITORY_ROUTES = [issueRoutes, listingRoutes, checkRoutes, reactionRoutes, contentRoutes, labelRoutes];
+const REPOSITORY_ROUTES = [
+  authoringRoutes,
+  issueRoutes,
+  listingRoutes,
+  checkRoutes,
+  reactionRoutes,
+  contentRoutes,
+  labelRoutes,
+];
 
 export function installApi(app: FastifyInstance, context: RouteContext, token: string): void {
   app.setNotFoundHandler((_request, reply) => reply.code(404).send(errorJson(404, 'Not Found')));
@@ -29,6 +38,7 @@ export function installApi(app: FastifyInstance, context: RouteContext, token: s
 
   graphqlRoute(app, context);
   storageRoute(app, context);
+  uploadRoutes(app, context);
   app.get('/user', async () => profileJson(context.world, TOKEN_USER));
   app.get<{ Params: { login: string } }>('/users/:login', async ({ params: { login } }) => {
     if (sameName(login, 'no-such-user')) throw new ApiError(404, 'Not Found');

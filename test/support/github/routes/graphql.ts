@@ -1,6 +1,7 @@
 import type { FastifyInstance } from 'fastify';
 import type { Comment, Issue, LastEdit, World } from '../model.ts';
 import { userJson } from '../shapes/user.ts';
+import { changeDraft } from './authoring.ts';
 import { bodyField, type RouteContext } from './lookup.ts';
 
 interface Variables {
@@ -15,6 +16,8 @@ export function graphqlRoute(app: FastifyInstance, { world }: RouteContext): voi
   app.post('/graphql', async (request) => {
     const { owner, repo, number, ids } = bodyField(request, 'variables') as Variables;
     const query = String(bodyField(request, 'query'));
+    const changed = changeDraft(world, query, Object(bodyField(request, 'variables')).id);
+    if (changed) return changed;
     const errors: object[] = [];
     function missing(type: string, ...path: (string | number)[]): null {
       errors.push({ type, path, message: `Could not resolve ${path.join('.')}.` });

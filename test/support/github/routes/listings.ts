@@ -16,9 +16,10 @@ export function listingRoutes(app: FastifyInstance, { world }: RouteContext): vo
     app.get(path, async (request, reply) => page(items(request), request, reply).map((item) => json(item)));
   const all = (request: FastifyRequest) => [...repoOf(world, request).issues.values()];
   function tickets(request: FastifyRequest): Issue[] {
-    const { state = 'open', labels } = request.query as Record<string, string>;
+    const { state = 'open', labels, head } = request.query as Record<string, string>;
     const matching = all(request)
       .filter(({ closed }) => state === 'all' || Boolean(closed) === (state === 'closed'))
+      .filter(({ pull }) => !head || head.endsWith(`:${pull?.branch}`))
       .filter((issue) => !labels || issue.labels.some(({ name }) => sameName(name, labels)));
     return latestFirst(matching, ({ updatedAt }) => updatedAt);
   }

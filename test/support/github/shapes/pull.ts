@@ -7,7 +7,7 @@ const apiUrl = (world: World, issue: Issue) => `${repositoryUrl(world, issue.rep
 const links = (href: string, names: string) => Object.fromEntries(names.split(' ').map((name) => [name, { href }]));
 
 export function pullJson(world: World, issue: Issue) {
-  const { branch, sha, mergeable, hold, fromFork, merged = false } = issue.pull as Pull;
+  const { branch, sha, mergeable, hold, fromFork, merged = false, draft = false, base } = issue.pull as Pull;
   const { pull_request: _link, ...shared } = issueJson(world, issue);
   const url = apiUrl(world, issue);
   const side = (ref: string) => ({ label: ref, ref, sha, user: shared.user, repo: repositoryJson(world, issue.repo) });
@@ -17,7 +17,7 @@ export function pullJson(world: World, issue: Issue) {
   return {
     ...shared,
     ...Object.fromEntries(addresses.map((name) => [`${name}_url`, `${url}/${name}`])),
-    ...{ url, head, base: side(issue.repo.defaultBranch), mergeable, merged },
+    ...{ url, head, base: side(base ?? issue.repo.defaultBranch), draft, mergeable, merged },
     ...{ merged_at: merged ? shared.closed_at : null, merged_by: null, merge_commit_sha: null, auto_merge: null },
     ...{ additions: 1, deletions: 0, changed_files: 1, commits: 1, review_comments: 0, maintainer_can_modify: false },
     mergeable_state: mergeable === null ? 'unknown' : mergeable ? (hold ?? 'clean') : 'dirty',
