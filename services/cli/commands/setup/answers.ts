@@ -100,17 +100,17 @@ export async function gatherAnswers(options: InitOptions): Promise<Answers> {
   return { ...answers, createLabelIn: canLook ? await offerLabel(options, answers, account) : [] };
 }
 
-function parseFlag<Value>(flag: string, schema: z.ZodType<Value>, given: unknown): Value {
+export function parseFlag<Value>(flag: string, schema: z.ZodType<Value>, given: unknown): Value {
   const parsed = schema.safeParse(given);
   if (!parsed.success) throw new CliError(2, `${flag}: ${parsed.error.issues[0]?.message}`);
   return parsed.data;
 }
 
-function splitList(values: string | string[]): string[] {
+export function splitList(values: string | string[]): string[] {
   return [...new Set([values].flat().flatMap((value) => value.split(/[\s,]+/)))].filter(Boolean);
 }
 
-async function findIds(
+export async function findIds(
   users: string[],
   account: Account | undefined,
   owner: Person | undefined,
@@ -142,7 +142,7 @@ export async function ownerOf(account: Account, token: FoundToken, warnings: str
   throw new CliError(1, `${owner.by} refuses the token from ${token.source}; renew it. Nothing was written.`);
 }
 
-function parseRepositories(given: string | string[] = []): string[] {
+export function parseRepositories(given: string | string[] = []): string[] {
   const names = splitList(given).map((text) => {
     const repository = parseRepository(text);
     if (!repository) throw new CliError(2, `${JSON.stringify(text)} is not a repository; write OWNER/REPO`);
@@ -165,9 +165,9 @@ async function chooseAgent(options: InitOptions, warnings: string[]): Promise<st
   return agent;
 }
 
-async function offerLabel(
+export async function offerLabel(
   options: InitOptions,
-  { setup, repositories, label, warnings }: Omit<Answers, 'createLabelIn'>,
+  { setup, repositories, label, warnings }: Pick<Answers, 'setup' | 'repositories' | 'label' | 'warnings'>,
   account: Account,
 ): Promise<string[]> {
   const lacking: string[] = [];
@@ -217,9 +217,7 @@ interface Layout {
 export async function writeConfig(file: string, answers: Answers, layout: Layout = {}): Promise<void> {
   const { setup, users, label, agent, repositories, apiUrl, webhook, port, sandbox } = answers;
   const { root, socket, webhookPort } = layout;
-  const authorizedUsers = users.map((user) =>
-    answers.ids.has(user) ? Object.assign(new Scalar(`id:${answers.ids.get(user)}`), { comment: ` ${user}` }) : user,
-  );
+  const authorizedUsers = peopleAsWritten(users, answers.ids);
   const settings = {
     routing: {
       authorizedUsers,
@@ -238,18 +236,32 @@ export async function writeConfig(file: string, answers: Answers, layout: Layout
   acceptConfig(file, process.env, 'made');
 }
 
-/** Creates the labels that were agreed to, and says what is left to do. */
-export async function finishSetup(config: Config, answers: Answers): Promise<void> {
-  const { setup, createLabelIn, label, token, warnings } = answers;
+export function peopleAsWritten(users: string[], ids: Answers['ids']): (string | Scalar)[] {
+  return users.map((user) =>
+    ids.has(user) ? Object.assign(new Scalar(`id:${ids.get(user)}`), { comment: ` ${user}` }) : user,
+  );
+}
+
+export async function createLabels(
+  config: Config,
+  token: string | undefined,
+  { setup, createLabelIn, label, warnings }: Pick<Answers, 'setup' | 'createLabelIn' | 'label' | 'warnings'>,
+): Promise<void> {
   for (const repository of createLabelIn) {
     try {
-      await setup.account(config, token?.value ?? '').createLabel(repository, label);
+      await setup.account(config, token ?? '').createLabel(repository, label);
       console.log(`created the label "${label}" in ${repository}`);
     } catch (thrown) {
       warnings.push(`no label was made in ${repository} (${errorText(thrown)}); ${setup.labelFix(repository, label)}`);
       process.exitCode = 1;
     }
   }
+}
+
+/** Creates the labels that were agreed to, and says what is left to do. */
+export async function finishSetup(config: Config, answers: Answers): Promise<void> {
+  const { token, warnings } = answers;
+  await createLabels(config, token?.value, answers);
   const hosts = answers.sandbox.allowHosts.join(', ');
   if (hosts) console.log(`agents may reach where your package managers fetch from: ${hosts}`);
   for (const warning of warnings) console.error(`note: ${warning}`);

@@ -4,7 +4,9 @@ import { formatOption, repeatable } from '../options.ts';
 export function addSetupCommands(program: Command): void {
   program
     .command('init')
-    .description('write a config and store the secrets; asks at most three questions')
+    .description(
+      'write a config and store the secrets, or add a repository to the config; asks at most three questions',
+    )
     .option('--repository <owner/repo>', 'a repository to watch (repeatable; default: the git remote)', repeatable)
     .option('--user <login>', "whose comments to obey (repeatable; default: the token's owner)", repeatable)
     .option('--agent <name>', 'claude, codex or cursor (default: the first that is installed)')

@@ -22,13 +22,13 @@ import { shellWord } from '../../../../libs/text/escape.ts';
 import { CliError } from '../../cli-error.ts';
 import { readConfig } from '../../read-config.ts';
 import { configPathOf } from '../options.ts';
+import { addRepository } from './add-repository.ts';
 import { finishSetup, gatherAnswers, type InitOptions, ownerOf, writeConfig } from './answers.ts';
 
 export async function init(options: InitOptions, command: Command): Promise<void> {
   if (options.tokenOnly) return renewToken(readConfig(command).config);
   const file = configToWrite(command);
-  if (existsSync(file) && !options.force)
-    throw new CliError(1, `${file} exists already. Edit it, or replace it with --force.`);
+  if (existsSync(file) && !options.force) return addRepository(file, options);
   const answers = await gatherAnswers(options);
 
   await writeConfig(file, answers);
