@@ -136,6 +136,7 @@ const RESTART_KEYS = [
   'integrations.github.api.baseUrl',
   'integrations.github.app.id',
   'integrations.gitea.baseUrl',
+  'integrations.gitea.caFile',
   'webhooks.giteaWebhook.enabled',
   'notifications.webhook.urlEnv',
 ];

@@ -35,6 +35,8 @@ export function resolvePaths(written: Config, file: string | undefined, home: st
   routing.spawnWorkdir = absolute(routing.spawnWorkdir);
   const { app } = config.integrations.github;
   app.privateKeyFile = absoluteIfSet(app.privateKeyFile);
+  const { gitea } = config.integrations;
+  gitea.caFile = absoluteIfSet(gitea.caFile);
   tmux.binary = nameOrPath(tmux.binary);
   tmux.socket = tmux.socket ? nameOrPath(tmux.socket) : undefined;
   for (const key of TEMPLATE_KEYS) routing[key] ||= undefined;

@@ -18,11 +18,21 @@ export function giteaToken(env: NodeJS.ProcessEnv): string | undefined {
   return env.GITEA_TOKEN?.trim() || undefined;
 }
 
-/** For each secret that `the-loop init` stores, the variables that win over it. It stands in for the first. */
-export function storedSecretVariables(config: Config): Record<'platformToken' | 'webhookSecret', string[]> {
+export type StoredKind = 'token' | 'webhookSecret';
+
+/** What `the-loop init` stores for each platform: the file's name, and the variables that win over it. It stands in for the first. */
+export function storedSecrets(
+  config: Config,
+): Record<string, Record<StoredKind, [file: string, ...variables: string[]]>> {
   return {
-    platformToken: config.integrations.github.api.tokenEnv,
-    webhookSecret: [config.webhooks.ghWebhook.secretEnv],
+    github: {
+      token: ['github-token', ...config.integrations.github.api.tokenEnv],
+      webhookSecret: ['webhook-secret', config.webhooks.ghWebhook.secretEnv],
+    },
+    gitea: {
+      token: ['gitea-token', 'GITEA_TOKEN'],
+      webhookSecret: ['gitea-webhook-secret', 'THE_LOOP_GITEA_WEBHOOK_SECRET'],
+    },
   };
 }
 

@@ -14,3 +14,8 @@ export function tokenLogin(origin: string, token: string): { settings: string[];
   const settings = ['credential.helper=', `credential.${origin}.helper=${TOKEN_HELPER}`];
   return { settings, env: { THE_LOOP_REMOTE_TOKEN: token } };
 }
+
+/** Has git check one host's certificate against a CA of its own. */
+export function trusting({ tokenHost, caFile }: { tokenHost: string; caFile?: string }): string[] {
+  return caFile ? [`http.https://${tokenHost}/.sslCAInfo=${caFile}`] : [];
+}

@@ -1,4 +1,4 @@
-import type { FailedCheck } from '../domain/inbox/ticket-events.ts';
+import type { CommentEvent, FailedCheck } from '../domain/inbox/ticket-events.ts';
 import type { CommitStatus } from '../domain/process/status.ts';
 import type { Code, Place, Ref, Repository } from '../domain/work-item.ts';
 import type { Remark, SeenTicket } from './tracker.ts';
@@ -6,6 +6,8 @@ import type { Remark, SeenTicket } from './tracker.ts';
 export interface GitAccess {
   /** The only host, with its port if it has one, that the token may be sent to. */
   tokenHost: string;
+  /** The private CA of that host's certificate. */
+  caFile?: string;
   /** A token that is good now, and for as long as a clone takes. */
   token(code: Pick<Code, 'owner' | 'repo'>): Promise<string | undefined>;
   /** Where the remote keeps a pull request's head. */
@@ -39,11 +41,15 @@ export const GATE_CONTEXT = 'the-loop/gate';
 export interface PullRequests {
   read(pull: Place): Promise<SeenPull>;
   listOpen(code: Code): Promise<SeenPull[]>;
-  /** The issues that a merge will close. */
-  readClosingIssues(pull: Ref): Promise<Ref[]>;
+  /** The issues that a merge will close, where more than the description can say so. */
+  readClosingIssues?(pull: Ref): Promise<Ref[]>;
   /** The submitted reviews, each with its `commit`, without their inline comments. One may be `dismissed`. */
   listReviews(pull: Place): Promise<Remark[]>;
   listInlineComments(pull: Place): Promise<Remark[]>;
+  /** The inline comments that are part of no review. For a code host that has such, and whose polls do not list them. */
+  listReplies?(pull: Place): Promise<Remark[]>;
+  /** What an event with `isVague` stands for: reviews, or an inline comment. None for a comment in the conversation. */
+  identify?(event: CommentEvent): Promise<Remark[]>;
   /** A review's parts, the summary first unless the caller has it. Undefined while it is still a draft. */
   readReview(pull: Place, reviewId: string, hasSummary: boolean): Promise<Remark[] | undefined>;
   /** How its head stands now. What a later run has replaced is left out, and so is `GATE_CONTEXT`. */
@@ -79,6 +85,4 @@ export interface CodeHost {
   authoring?: Authoring;
   /** Under `GATE_CONTEXT`. It replaces the last one on that commit. */
   setStatus?(repository: Repository, sha: string, status: CommitStatus): Promise<void>;
-  /** For a code host without `pulls`: each submitted review, then its inline comments. */
-  readReviews?(pull: Place): Promise<Remark[]>;
 }

@@ -1,7 +1,7 @@
-import type { RequestInit, Response } from 'undici';
+import type { Response } from 'undici';
 import type { z } from 'zod';
 import { auditEvent } from '../event-log/audit-event.ts';
-import { fetchOutside } from '../runtime/fetch.ts';
+import { fetchOutside, type OutsideRequest } from '../runtime/fetch.ts';
 import type { ServiceContext } from '../runtime/service.ts';
 import { errorText } from '../text/error-text.ts';
 import { PlatformError, shapeProblem } from './errors.ts';
@@ -11,7 +11,7 @@ const MOST_REDIRECTS = 3;
 const REMEMBERED_ENTRIES = 1000;
 
 /** One request to a platform. When no answer comes, it throws the innermost cause. */
-export async function send(url: string | URL, init: RequestInit, redirects = 0): Promise<Response> {
+export async function send(url: string | URL, init: OutsideRequest, redirects = 0): Promise<Response> {
   const signal = init.signal ?? AbortSignal.timeout(REQUEST_TIMEOUT_MS);
   // What was renamed or moved answers 301, after which fetch would turn a POST into a GET.
   const redirect = init.redirect ?? (init.method === 'GET' ? 'follow' : 'manual');

@@ -1,14 +1,9 @@
-import type { GuidedSetup, PlatformSetup } from './setup.ts';
+import type { PlatformSetup } from './setup.ts';
 import type { Platform } from './types.ts';
 
-/** `init` sets up the default platform. */
-export async function loadGuidedSetup(): Promise<GuidedSetup> {
-  return (await import('./github/setup/setup.ts')).githubSetup;
-}
-
 const SETUPS: Record<string, () => Promise<PlatformSetup>> = {
-  github: loadGuidedSetup,
-  gitea: async () => (await import('./gitea/setup.ts')).giteaSetup,
+  github: async () => (await import('./github/setup/setup.ts')).githubSetup,
+  gitea: async () => (await import('./gitea/setup/setup.ts')).giteaSetup,
 };
 
 export function loadSetup({ name }: Platform): Promise<PlatformSetup> {

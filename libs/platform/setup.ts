@@ -1,8 +1,9 @@
 import type { Config } from '../config/schema.ts';
 import { type Settings, settingsFor } from '../config/settings.ts';
 import { type Finding, warned } from '../domain/finding.ts';
+import { runProgram } from '../machine/programs.ts';
 
-/** What `doctor` and `init` need of a platform. They run while no service does, so it asks the platform itself. */
+/** What `doctor` and `init` need of a platform. They run while no service does, so it asks the platform itself. Repositories are `owner/repo`. */
 export interface PlatformSetup {
   /** Changes nothing. */
   examine(config: Config, env: NodeJS.ProcessEnv): Promise<Finding[]>;
@@ -11,20 +12,31 @@ export interface PlatformSetup {
   token(config: Config, env: NodeJS.ProcessEnv): string | undefined;
   /** Remedies for its settings that would not work from inside the containers. */
   composeProblems?(config: Config): string[];
+  /** Files that the containers must be able to read, by their keys in the config. */
+  mountedFiles?(config: Config): Record<string, string | undefined>;
+
+  /** Whether the server at an address is one of its own. The default platform takes what no other does. */
+  recognize?(address: { apiUrl: string } | { repository: string }): Promise<Recognition>;
+  /** The sections of a config file that hold these choices. */
+  sections(choices: Site & { webhook?: boolean; webhookPort?: number }): Record<string, unknown>;
+  findToken(config: Config): Promise<FoundToken | undefined>;
+  /** What to do so that `findToken` finds one. */
+  signInAdvice: string;
+  /** The repository that the working directory is a clone of, or that one of these addresses names. */
+  repositoryOfRemote(config: Config, addresses?: string[]): Promise<string | undefined>;
+  account(config: Config, token: string): Account;
+  labelFix(repository: string, label: string, config: Config): string;
 }
 
-/** A platform that `init` can write a config for. Repositories are `owner/repo`. */
-export interface GuidedSetup extends PlatformSetup {
-  /** The sections of a config file that hold these choices. */
-  sections(choices: { apiUrl?: string; webhook?: boolean; webhookPort?: number }): Record<string, unknown>;
-  findToken(config: Config): Promise<FoundToken | undefined>;
-  /** The command after which `findToken` finds one. */
-  signInCommand: string;
-  /** The repository that the working directory is a clone of. */
-  repositoryOfRemote(config: Config): Promise<string | undefined>;
-  account(config: Config, token: string): Account;
-  labelFix(repository: string, label: string): string;
+export interface Site {
+  apiUrl?: string;
+  /** The private CA of its certificate. */
+  caFile?: string;
 }
+
+export type Recognition = ({ outcome: 'own' } & Site) | { outcome: 'other' } | { outcome: 'unknown'; error: string };
+
+export const LABEL_LOOK = { color: '5319e7', description: 'the-loop may start a coding agent on this' };
 
 export interface FoundToken {
   value: string;
@@ -85,11 +97,42 @@ export function settingsOf(config: Config, provider: string, repository: string)
   return settingsFor(config, { provider, owner, repo });
 }
 
-const REPOSITORY =
-  /^(?:(?:[a-z+]+:\/\/)?(?:[^@/]+@)?(?<host>[\w.-]+)(?::\d+\/|[:/]))?(?<name>[\w.-]+\/[\w.-]+?)(?:\.git)?\/?$/i;
+const NAME = String.raw`(?<name>[\w.-]+/[\w.-]+?)(?:\.git)?/?`;
+const WEB_ADDRESS = new RegExp(
+  String.raw`^(?<scheme>https?://)(?:[^@/]+@)?(?<site>(?<host>[\w.-]+)(?::\d+)?(?:/[\w.~-]+)*)/${NAME}$`,
+  'i',
+);
+const REPOSITORY = new RegExp(String.raw`^(?:(?:[a-z+]+://)?(?:[^@/]+@)?(?<host>[\w.-]+)(?::\d+/|[:/]))?${NAME}$`, 'i');
 
-/** Reads `owner/repo`, or a repository's web, https or ssh address. */
-export function parseRepository(text: string): { host?: string; name: string } | undefined {
-  const { host, name } = REPOSITORY.exec(text.trim())?.groups ?? {};
-  return name && !/(^|\/)\.+(\/|$)/.test(name) ? { host, name } : undefined;
+/** Reads `owner/repo`, or a repository's web, https or ssh address. A web address may have a sub-path. */
+export function parseRepository(text: string): { host?: string; site?: string; name: string } | undefined {
+  // The page of a ticket is no repository on a sub-path.
+  if (/\/\/.*\/.*\/.*\/(issues|pulls?|tree|src)\/[^/]+\/?$/.test(text)) return undefined;
+  const {
+    scheme = 'https://',
+    host,
+    site = host,
+    name,
+  } = (WEB_ADDRESS.exec(text.trim()) ?? REPOSITORY.exec(text.trim()))?.groups ?? {};
+  return name && !/(^|\/)\.+(\/|$)/.test(name) ? { host, site: site && scheme + site, name } : undefined;
+}
+
+/** The first repository among these addresses, or else among this clone's, that is on the server of `url`. An ssh address has no port to go by. */
+export async function repositoryOn(
+  url: string,
+  isHost: (host: string) => boolean,
+  addresses?: string[],
+): Promise<string | undefined> {
+  const isPort = (site = ''): boolean => URL.canParse(site) && ['', new URL(url).port].includes(new URL(site).port);
+  return (addresses ?? (await listRemotes()))
+    .map(parseRepository)
+    .find((each) => each?.host && isHost(each.host.toLowerCase()) && isPort(each.site))?.name;
+}
+
+/** The addresses of the clone that we stand in, `origin`'s first. */
+export async function listRemotes(): Promise<string[]> {
+  const { output = '' } = await runProgram('git', ['config', '--get-regexp', String.raw`^remote\..*\.url$`]);
+  const isOrigin = (line: string): number => Number(line.startsWith('remote.origin.url '));
+  const lines = output.split('\n').filter(Boolean);
+  return lines.sort((a, b) => isOrigin(b) - isOrigin(a)).map((line) => line.slice(line.indexOf(' ') + 1));
 }

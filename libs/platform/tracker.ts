@@ -40,14 +40,22 @@ export type Translation =
   | { outcome: 'checks'; request: ChecksRequest; edit?: TicketEvent }
   /** It does not say which label changed. */
   | { outcome: 'labels'; place: Place; since: number }
-  | { outcome: 'ignored'; reason: 'ignored-action' | 'no-work-item' | 'not-supported' };
+  | { outcome: 'ignored'; reason: 'ignored-action' | 'no-work-item' };
+
+/** Names, in lower case. The signature is an HMAC-SHA256 of the body, in hex, after `signaturePrefix`. */
+export interface WebhookHeaders {
+  event: string;
+  delivery: string;
+  signature: string;
+  signaturePrefix: string;
+}
 
 export interface WebhookProtocol {
-  /** Headers' names, in lower case. The signature is an HMAC-SHA256 of the body, in hex, after `signaturePrefix`. */
-  headers: { event: string; delivery: string; signature: string };
-  signaturePrefix: string;
-  /** A header that no other platform sends. Its payloads may pass for another's, whose people are not the same. */
-  ownHeader?: string;
+  headers: WebhookHeaders;
+  /** Those of a fork of the platform that sends the same payloads. */
+  forkHeaders?: WebhookHeaders;
+  /** It sends another platform's headers too, whose people are not the same. */
+  passesForOthers?: true;
   /** Throws a ZodError when a field that we need is missing. */
   translate(payload: Record<string, unknown>, origin: Origin, now: number): Translation;
 }

@@ -1,17 +1,30 @@
+import { readFileSync } from 'node:fs';
 import { type Dispatcher, EnvHttpProxyAgent, fetch, type RequestInit, type Response } from 'undici';
 
-let dispatcher: Dispatcher | undefined;
+export interface OutsideRequest extends RequestInit {
+  /** The only CAs to trust, as a PEM file. */
+  caFile?: string;
+}
+
+const dispatchers = new Map<string | undefined, Dispatcher>();
 
 /** For every request to another host. Node's own `fetch` takes no notice of `HTTPS_PROXY` and its kin. */
-export async function fetchOutside(url: string | URL, init: RequestInit): Promise<Response> {
-  dispatcher ??= new EnvHttpProxyAgent({
+export async function fetchOutside(url: string | URL, { caFile, ...init }: OutsideRequest): Promise<Response> {
+  const dispatcher = dispatchers.get(caFile) ?? newDispatcher(caFile ? { ca: readFileSync(caFile) } : undefined);
+  dispatchers.set(caFile, dispatcher);
+  return fetch(url, { ...init, dispatcher });
+}
+
+function newDispatcher(tls: { ca: Buffer } | undefined): Dispatcher {
+  return new EnvHttpProxyAgent({
+    connect: tls,
+    requestTls: tls,
     httpProxy: proxyIn('http_proxy', 'all_proxy'),
     httpsProxy: proxyIn('https_proxy', 'all_proxy'),
     noProxy: variable('no_proxy'),
     // Many proxies allow CONNECT to port 443 alone.
     proxyTunnel: false,
   });
-  return fetch(url, { ...init, dispatcher });
 }
 
 /** An empty variable is an unset one, which is how compose hands those on. */

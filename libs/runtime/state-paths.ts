@@ -2,7 +2,6 @@ import { createHash } from 'node:crypto';
 import { lstatSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Config } from '../config/schema.ts';
-import { DEFAULT_PLATFORM } from '../platform/registry.ts';
 
 // The kernel's limit is 104 bytes on macOS and 108 on Linux.
 export const LONGEST_SOCKET_PATH = 100;
@@ -11,8 +10,6 @@ const UNDER_ROOT = {
   run: 'run',
   adminToken: 'run/admin-token',
   redisPassword: 'run/redis-password',
-  platformToken: `run/${DEFAULT_PLATFORM.name}-token`,
-  webhookSecret: 'run/webhook-secret',
   /** Holds the path of the compose stack's `.env`. */
   composeEnv: 'run/compose-env',
   /** Put first on an agent's PATH. */

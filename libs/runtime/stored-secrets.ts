@@ -1,5 +1,6 @@
+import { join } from 'node:path';
 import type { Config } from '../config/schema.ts';
-import { storedSecretVariables } from '../config/secrets.ts';
+import { type StoredKind, storedSecrets } from '../config/secrets.ts';
 import { ensureSecretFile, readSecretFile } from './secret-file.ts';
 import { statePaths } from './state-paths.ts';
 
@@ -8,14 +9,24 @@ import { statePaths } from './state-paths.ts';
  * finds them by name, but no copy of the environment has them, and so neither does an agent. Pass the result on as it is.
  */
 export function withStoredSecrets(config: Config, env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
-  const paths = statePaths(config.state.root);
   const completed = { ...env };
-  for (const secret of ['platformToken', 'webhookSecret'] as const) {
-    const names = storedSecretVariables(config)[secret];
-    const value = names.some((name) => env[name]?.trim()) ? undefined : readSecretFile(paths[secret]);
+  for (const { file, names } of listStoredSecrets(config)) {
+    const value = names.some((name) => env[name]?.trim()) ? undefined : readSecretFile(file);
     if (names[0] && value) Object.defineProperty(completed, names[0], { value, enumerable: false });
   }
   return completed;
+}
+
+export function listStoredSecrets(config: Config): { file: string; names: string[] }[] {
+  return Object.values(storedSecrets(config))
+    .flatMap((kinds) => Object.values(kinds))
+    .map(([name, ...names]) => ({ file: join(statePaths(config.state.root).run, name), names }));
+}
+
+export function storedSecretFile(config: Config, platform: string, kind: StoredKind): string {
+  const [name] = storedSecrets(config)[platform]?.[kind] ?? [];
+  if (!name) throw new Error(`no secrets are stored for ${platform}`);
+  return join(statePaths(config.state.root).run, name);
 }
 
 /** `redis.url`, or else the private server that `the-loop start` runs. */

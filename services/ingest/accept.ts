@@ -51,7 +51,8 @@ async function enqueue(context: ServiceContext, transaction: Transaction, event:
 
   // An edit finds its session by the link that its comment made, so it only has to wait its turn.
   const isEdit = event.type === 'comment-edit' || event.type === 'ticket-edit';
-  const isWhole = isEdit || (event.type === 'comment' && !event.reviewId && !mayAskForStart(event, settings));
+  const isWhole =
+    isEdit || (event.type === 'comment' && !event.reviewId && !event.isVague && !mayAskForStart(event, settings));
   // Following the dispatcher's link at once keeps the comment's place among those written on the issue.
   const isNext = isWhole && (await unroutedSince(context, id)) === undefined;
   const record = isNext && (await findSession(store, event.item));

@@ -131,42 +131,4 @@ withGitea('on a real Gitea', () => {
     await stack.logged('dispatch.succeeded', { work_item: onGitea.ref });
     expect(stack.agents.starts()).toHaveLength(1);
   });
-
-  test("a pull request's conversation and reviews reach the session of the issue that it closes", async () => {
-    const { gitea, repo, stack, startIssue } = await setUp();
-    await stack.start();
-    const issue = await startIssue();
-    const path = `/repos/${repo.fullName}`;
-    await gitea.api('POST', `${path}/contents/tax.txt`, { body: { content: 'MTk=', new_branch: 'tax' } });
-    const body = { title: 'Tax', body: `Closes #${issue.number}`, head: 'tax', base: 'trunk' };
-    const { number } = await gitea.api<{ number: number }>('POST', `${path}/pulls`, { by: 'outsider', body });
-    await gitea.api('POST', `${path}/issues/${number}/comments`, {
-      by: 'maintainer',
-      body: { body: 'on the pull request' },
-    });
-    await stack.received(issue.ref, 'on the pull request');
-
-    const reviews = `${path}/pulls/${number}/reviews`;
-    const comments = [{ path: 'tax.txt', new_position: 1, body: 'round this' }];
-    const draft = await gitea.api<{ id: number }>('POST', reviews, {
-      by: 'maintainer',
-      body: { event: 'PENDING', body: 'a draft', comments },
-    });
-    await gitea.api('POST', reviews, { by: 'outsider', body: { event: 'COMMENT', body: 'from an outsider' } });
-    await stack.logged('routing.dropped', { reason: 'unauthorized-actor', actor: 'outsider' });
-    expect(stack.agents.text(issue.ref)).not.toMatch(/round this|a draft/);
-    await gitea.api('POST', `${reviews}/${draft.id}`, {
-      by: 'maintainer',
-      body: { event: 'REQUEST_CHANGES', body: 'nearly there' },
-    });
-    await stack.received(issue.ref, 'round this');
-    const review =
-      /Review by maintainer \(changes requested\).*nearly there.*"tax.txt", line 1 of the new.*round this/s;
-    expect(stack.agents.text(issue.ref)).toMatch(review);
-
-    await issue.comment('the-loop stop');
-    await issue.comment('the-loop start');
-    await until('a briefing with the review', () => stack.agents.text(issue.ref).split('round this').length === 3);
-    expect(stack.agents.text(issue.ref)).not.toContain('from an outsider');
-  });
 });

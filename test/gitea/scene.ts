@@ -7,12 +7,12 @@ const SECRET = 'gitea-webhook-secret-of-this-test';
 /** CI has a Gitea, so there its absence is a failure. */
 export const withGitea = describe.skipIf(!giteaProgram() && process.env.CI !== 'true');
 
-/** One Gitea for the suite. The function returned gives a private repository, and a stack that is not yet started. */
+/** One Gitea for the suite, on a sub-path. The function returned gives a private repository, and a stack that is not yet started. */
 export function useGitea() {
   let gitea: Gitea;
   let repositories = 0;
   beforeAll(async () => {
-    gitea = await startGitea();
+    gitea = await startGitea({ behind: { path: '/git' } });
   });
   afterAll(() => gitea?.stop());
 
@@ -32,6 +32,7 @@ export function useGitea() {
           enabled: polling,
           intervalSeconds: 0.2,
           backstopSeconds: 0,
+          sweepSeconds: 1,
           sources: [{ provider: 'gitea', repos: [name] }],
         },
         routing: { authorizedUsers: ['gitea:maintainer'], spawnWorkdir: undefined, ...routing },
@@ -43,12 +44,7 @@ export function useGitea() {
       },
     });
     onTestFinished(() => stack.close());
-    if (webhook)
-      await repo.addWebhook(stack.webhookUrl.replace('gh-', 'gitea-'), SECRET, [
-        'issues',
-        'issue_comment',
-        'pull_request',
-      ]);
+    if (webhook) await repo.addWebhook(stack.webhookUrl.replace('gh-', 'gitea-'), SECRET);
 
     async function startIssue(options = {}) {
       const issue = await repo.openIssue({ labels: [LABEL], ...options });

@@ -29,11 +29,14 @@ describe.skipIf(!giteaProgram() && process.env.CI !== 'true')('an installation f
     const host = await giteaHost(['acme/shop']);
     const { exitCode, checks, failures } = await doctor(host);
     expect([exitCode, failures]).toEqual([0, []]);
-    expect(checks.slice(-4)).toMatchObject([
+    expect(checks.slice(-7)).toMatchObject([
       { check: 'gitea', status: 'ok' },
       { check: 'gitea token', status: 'ok', detail: expect.stringContaining(gitea.bot) },
+      { check: 'gitea scopes', status: 'ok' },
       { check: 'access gitea:acme/shop', status: 'ok' },
+      { check: 'push gitea:acme/shop', status: 'ok' },
       { check: 'label gitea:acme/shop', status: 'ok' },
+      { check: 'webhook gitea:acme/shop', status: 'warning', fix: expect.stringContaining('ALLOWED_HOST_LIST') },
     ]);
     expect(await host.cli(['start'])).toMatchObject({ exitCode: 0, stderr: '' });
     const running = expect.stringMatching(/^gitea-webhook +running .*\/gitea-webhook$/m);
@@ -53,6 +56,51 @@ describe.skipIf(!giteaProgram() && process.env.CI !== 'true')('an installation f
       matching(/^label gitea:acme\/bare: .*acme\/bare\/labels/, /^access gitea:acme\/gone: .*404.*check the name/),
     );
     expect(warnings).toContainEqual(expect.stringMatching(/^gitea account: .*separate account/));
+  });
+
+  test('doctor names a scope that the token lacks, and a user who may only read', async () => {
+    await gitea.createRepo('acme/read', { labels: [LABEL], collaborators: { [gitea.bot]: 'read' } });
+    const GITEA_TOKEN = await gitea.createToken(gitea.bot, ['read:issue', 'read:repository', 'read:user']);
+    expect((await doctor(await giteaHost(['acme/read']), { GITEA_TOKEN })).failures).toEqual(
+      matching(/^gitea scopes: .*lacks write:issue and write:repository/, /^access .*may only read/, /^push /),
+    );
+  });
+
+  test('doctor has Gitea test the webhook, whether the-loop is running or not', async () => {
+    const options = { labels: [LABEL], collaborators: { [gitea.bot]: 'admin' } } as const;
+    const host = await giteaHost([]);
+    const [url, secret] = [host.stack.webhookUrl.replace('gh-', 'gitea-'), host.env.THE_LOOP_GITEA_WEBHOOK_SECRET];
+    const hooks = {
+      good: [url, secret],
+      secret: [url, 'another'],
+      few: [url, secret, ['push', 'issues']],
+      away: [`http://127.0.0.1:${await freePort()}/gitea-webhook`, secret],
+      none: undefined,
+    };
+    for (const [name, hook] of Object.entries(hooks)) {
+      const repo = await gitea.createRepo(`hooks/${name}`, options);
+      if (hook) await repo.addWebhook(...hook);
+    }
+    async function examine(...names) {
+      const repos = names.map((name) => `hooks/${name}`);
+      host.stack.configure({ polling: { sources: [{ provider: 'gitea', repos }] } });
+      const { checks } = await doctor(host);
+      return checks.flatMap(({ check, status, detail, fix }) =>
+        check.startsWith('webhook') ? `${status}: ${detail}; ${fix}` : [],
+      );
+    }
+    const [good, wrong] = [/^ok: a test from Gitea arrived/, /^failed: .*another secret/];
+    expect(await examine(...Object.keys(hooks))).toEqual(
+      matching(
+        good,
+        wrong,
+        /^failed: it lacks Pull Request,/,
+        /^failed: .*did not arrive.*ALLOWED_HOST_LIST/,
+        /^failed: it has none.*add one/,
+      ),
+    );
+    await host.cli(['start']);
+    expect(await examine('good', 'secret')).toEqual(matching(good, wrong));
   });
 
   test('each missing or wrong setting is named', async () => {

@@ -3,7 +3,6 @@ import { join, resolve } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { parseRepository } from '../../libs/platform/setup.ts';
-import { statePaths } from '../../libs/runtime/state-paths.ts';
 import { agentHarness } from '../support/agent/agent-log.ts';
 import { LABEL } from '../support/stack.ts';
 import { until } from '../support/until.ts';
@@ -30,9 +29,9 @@ test('it finds the repository, login, token and agent, never waits on a pipe, an
 
   const other = ['--user', '@Reviewer', '--create-label'];
   expect(await host.init(other)).toMatchObject({ exitCode: 1, stderr: expect.stringContaining('--force') });
-  rmSync(statePaths(host.root).platformToken);
+  rmSync(join(host.root, 'run/github-token'));
   expect((await host.cli(['init', '--token-only'])).exitCode).toBe(0);
-  expect(readFileSync(statePaths(host.root).platformToken, 'utf8').trim()).toBe(host.stack.github.token);
+  expect(readFileSync(join(host.root, 'run/github-token'), 'utf8').trim()).toBe(host.stack.github.token);
   expect(readFileSync(host.configFile, 'utf8')).toBe(text);
   expect(await host.init([...other, '--force'])).toMatchObject({
     exitCode: 0,
@@ -88,7 +87,7 @@ test('start then needs no variable, and the agent gets none of the stored secret
     sandbox: { ...config.routing.sandbox, writePaths: [stack.logDir] },
   });
   writeFileSync(host.configFile, stringify(config));
-  const secret = readFileSync(statePaths(host.root).webhookSecret, 'utf8').trim();
+  const secret = readFileSync(join(host.root, 'run/webhook-secret'), 'utf8').trim();
   stack.github.sendWebhooksTo(stack.webhookUrl, secret);
 
   expect((await host.cli(['start'], { cwd: '/' })).exitCode).toBe(0);

@@ -42,7 +42,12 @@ export const integrationsSchema = section('Outside services.', {
       createdPerHour: limit.default(500).describe('Most comments and reactions to create in an hour. 0: no limit.'),
     }),
   }),
-  gitea: section('Gitea.', { baseUrl: giteaSite }),
+  gitea: section('Gitea.', {
+    baseUrl: giteaSite,
+    caFile: filePath
+      .optional()
+      .describe("A PEM file with the private CA of the site's certificate. Our requests and git use it."),
+  }),
 });
 
 export const defaultChatVariable = 'THE_LOOP_CHAT_WEBHOOK_URL';

@@ -7,10 +7,12 @@ export interface Addition {
   names: readonly string[];
   /** Their entries under `repositories`, by name. */
   entries: Record<string, Section>;
+  /** Those of a platform that is new to the config. */
+  integrations?: Record<string, Section>;
 }
 
 /** The text of a config with more repositories in it. Comments, values and line endings stay as they were written. */
-export function addRepositories(text: string, { provider, names, entries }: Addition): string {
+export function addRepositories(text: string, { provider, names, entries, integrations = {} }: Addition): string {
   // As text, so that `007` and `yes` are written back as they are.
   const document = parseDocument(text.replace(/\r\n?/g, '\n'), {
     schema: 'failsafe',
@@ -42,6 +44,12 @@ export function addRepositories(text: string, { provider, names, entries }: Addi
       repositories.items.map(({ key }) => String(key)).find(isSame) ?? pattern,
     );
     for (const [key, value] of Object.entries(keys)) entry.set(key, document.createNode(value));
+  }
+
+  for (const [name, keys] of Object.entries(integrations)) {
+    const section = sectionIn(document, sectionIn(document, document.contents as YAMLMap, 'integrations'), name);
+    for (const [key, value] of Object.entries(keys))
+      if (value !== undefined) section.set(key, document.createNode(value));
   }
 
   const written = document.toString({

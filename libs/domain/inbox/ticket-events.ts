@@ -65,6 +65,8 @@ export const commentEventSchema = happeningSchema.extend({
   type: z.literal('comment'),
   comment: commentLinkSchema,
   body: z.string(),
+  /** Its webhook does not say which review it is, or whether it is inline. Ingest asks before it is routed. */
+  isVague: z.boolean().optional(),
   reviewId: z.string().optional(),
   reviewState: z.string().optional(),
   /** The one that a review was written on. */

@@ -5,17 +5,18 @@ import type { ServiceContext } from '../../runtime/service.ts';
 import type { Store } from '../../store/store.ts';
 import { watchClock } from '../clock.ts';
 import type { CodeHost } from '../code-host.ts';
-import { ifThere } from '../errors.ts';
 import { entryReader } from '../http.ts';
 import type { Tracker } from '../tracker.ts';
 import { type GiteaApi, giteaApi } from './api.ts';
+import { download } from './attachments.ts';
+import { giteaCodeHost } from './code-host.ts';
 import {
   commentSchema,
   issueSchema,
   labelSchema,
   pathOf,
+  readTimeline,
   repositorySchema,
-  timelineEntrySchema,
   toChanges,
   toCode,
   toRemark,
@@ -23,27 +24,24 @@ import {
 } from './objects.ts';
 import { gitea } from './platform.ts';
 import { pollRepository } from './poll.ts';
-import { readReviews } from './reviews.ts';
 import { giteaWebhook } from './webhook.ts';
 
-const LARGEST_FILE_BYTES = 1024 * 1024;
 const LABEL_COLOR = '#ededed';
 
 export function connectGitea({ config, env, audit, store }: ServiceContext): { tracker: Tracker; codeHost: CodeHost } {
   const api = giteaApi(config(), env, entryReader({ audit }));
-  const host = gitea.hostIn(config());
-  return { tracker: giteaTracker(api, host, store), codeHost: giteaCodeHost(api, host) };
+  return { tracker: giteaTracker(api, store), codeHost: giteaCodeHost(api) };
 }
 
-function giteaTracker(api: GiteaApi, host: string, store: Store): Tracker {
+function giteaTracker(api: GiteaApi, store: Store): Tracker {
   const noteDate = watchClock(store, gitea.name);
   const issuePath = (place: Place): string => `${pathOf(place)}/issues/${place.number}`;
   return {
-    webhook: giteaWebhook(host),
-    poll: (name, bookmark) => pollRepository(api, host, name, bookmark, noteDate),
+    webhook: giteaWebhook(api.site),
+    poll: (name, bookmark) => pollRepository(api, name, bookmark, noteDate),
 
     async findTicket(ref) {
-      const code = toCode(host, await api.get(pathOf(ref), repositorySchema));
+      const code = toCode(api.site, await api.get(pathOf(ref), repositorySchema));
       const issue = await api.get(`${pathOf(code)}/issues/${ref.number}`, issueSchema);
       return toSeen(
         code,
@@ -53,13 +51,15 @@ function giteaTracker(api: GiteaApi, host: string, store: Store): Tracker {
 
     // One ticket's comments come whole, whatever page is asked for.
     readComments: async (place) => (await api.list(`${issuePath(place)}/comments`, commentSchema)).map(toRemark),
-    readChanges: async (place) =>
-      (await api.all(`${issuePath(place)}/timeline`, timelineEntrySchema)).flatMap(toChanges),
+    readChanges: async (place) => (await readTimeline(api, place)).flatMap(toChanges),
     post: async (place, body) => toRemark(await api.post(`${issuePath(place)}/comments`, { body }, commentSchema)),
+    async edit(place, commentId, body) {
+      await api.fetch('PATCH', `${pathOf(place)}/issues/comments/${commentId}`, { body });
+    },
+    download: (attachment, _on, signal) => download(api, attachment, signal),
 
     async react(place, comment, content) {
-      const target =
-        comment && comment.kind !== 'review' ? `${pathOf(place)}/issues/comments/${comment.id}` : issuePath(place);
+      const target = comment ? `${pathOf(place)}/issues/comments/${comment.id}` : issuePath(place);
       await api.fetch('POST', `${target}/reactions`, { content });
     },
 
@@ -73,20 +73,6 @@ function giteaTracker(api: GiteaApi, host: string, store: Store): Tracker {
       }
       for (const { id, name } of present)
         if (remove.some((each) => isSameLabel(each, name))) await api.fetch('DELETE', `${labels}/${id}`);
-    },
-  };
-}
-
-function giteaCodeHost(api: GiteaApi, host: string): CodeHost {
-  return {
-    git: { tokenHost: host, token: async () => api.token(), pullRef: (number) => `refs/pull/${number}/head` },
-    readReviews: (pull) => readReviews(api, pull),
-    async readFile(repository, path) {
-      const answer = await ifThere(
-        api.fetch('GET', `${pathOf(repository)}/raw/${path}`, undefined, LARGEST_FILE_BYTES),
-      );
-      if (!answer) return 'absent';
-      return answer.bytes.length < LARGEST_FILE_BYTES ? answer.bytes : 'not-a-small-file';
     },
   };
 }

@@ -1,7 +1,9 @@
 import { z } from 'zod';
-import type { Actor, Code, RepositoryName } from '../../domain/work-item.ts';
+import type { Actor, Code, Place, RepositoryName, WorkItem } from '../../domain/work-item.ts';
 import { idSchema, loginSchema, nameSchema, textSchema, timeSchema } from '../objects.ts';
 import type { Change, Remark, SeenTicket } from '../tracker.ts';
+import type { GiteaApi } from './api.ts';
+import { assetsSchema, attachmentsOf } from './attachments.ts';
 import { gitea } from './platform.ts';
 
 // Gitea's objects, cut down to the fields that we use. Webhooks and API answers share them.
@@ -18,10 +20,10 @@ export const repositorySchema = z.object({
   id: idSchema,
   name: nameSchema,
   owner: z.object({ login: nameSchema }),
-  clone_url: z.string(),
   ssh_url: z.string().optional(),
   default_branch: z.string().optional(),
   open_issues_count: z.number().default(0),
+  open_pr_counter: z.number().default(0),
 });
 
 export const labelSchema = z.object({ id: idSchema, name: z.string() });
@@ -35,13 +37,14 @@ export const issueSchema = z.object({
   state: z.string(),
   user: userSchema,
   labels: z.array(labelSchema).nullish(),
+  assets: assetsSchema,
   comments: z.number().optional(),
   created_at: timeSchema,
   updated_at: timeSchema,
   closed_at: timeSchema.nullish(),
   pull_request: z.object({}).nullish(),
   merged: z.boolean().optional(),
-  head: z.object({ ref: z.string(), repo_id: idSchema }).nullish(),
+  head: z.object({ ref: z.string(), label: textSchema, repo_id: idSchema }).nullish(),
 });
 
 export const commentSchema = z.object({
@@ -49,37 +52,56 @@ export const commentSchema = z.object({
   html_url: z.string(),
   body: textSchema,
   user: userSchema,
+  assets: assetsSchema,
   /** Set on what a migration from elsewhere brought in, whose `user` is whoever ran it. */
   original_author: z.string().optional(),
   created_at: timeSchema,
   updated_at: timeSchema,
 });
 
-export const timelineEntrySchema = z.object({
+const timelineEntrySchema = z.object({
   id: idSchema,
   type: z.string(),
   user: userSchema,
   created_at: timeSchema,
+  updated_at: timeSchema,
   body: textSchema,
   label: labelSchema.nullish(),
   old_title: textSchema,
   review_id: idSchema.nullish(),
 });
 
+/** Whole, since a page is filtered after it is cut: one that holds only inline comments would pass for the end. */
+export function readTimeline(
+  api: GiteaApi,
+  place: Place,
+  since?: string,
+): Promise<z.infer<typeof timelineEntrySchema>[]> {
+  return api.list(
+    `${pathOf(place)}/issues/${place.number}/timeline${since ? `?since=${since}` : ''}`,
+    timelineEntrySchema,
+  );
+}
+
 export function pathOf({ owner, repo }: Pick<RepositoryName, 'owner' | 'repo'>): string {
   return `/repos/${owner}/${repo}`;
 }
 
-export function toCode(host: string, repository: z.infer<typeof repositorySchema>): Code {
-  const {
-    id: repoId,
-    name: repo,
-    owner,
-    clone_url: cloneUrl,
-    ssh_url: sshUrl,
-    default_branch: defaultBranch,
-  } = repository;
+/** By the configured address, to which alone the token goes. The server's own idea of its address may be another. */
+export function toCode(site: string, repository: z.infer<typeof repositorySchema>): Code {
+  const { id: repoId, name: repo, owner, ssh_url: sshUrl, default_branch: defaultBranch } = repository;
+  const [{ host }, cloneUrl] = [new URL(site), `${site}/${owner.login}/${repo}.git`];
   return { provider: gitea.name, host, repoId, owner: owner.login, repo, cloneUrl, sshUrl, defaultBranch };
+}
+
+/** A head with no branch was deleted, or pushed to `refs/for`, which takes no write access. */
+function toHead(
+  { ref, label, repo_id }: NonNullable<z.infer<typeof issueSchema>['head']>,
+  repoId: string,
+): WorkItem['head'] {
+  return ref.startsWith('refs/pull/')
+    ? { branch: label, fromFork: true }
+    : { branch: ref, fromFork: repo_id !== repoId };
 }
 
 export function toSeen(code: Code, issue: z.infer<typeof issueSchema>): SeenTicket {
@@ -90,7 +112,7 @@ export function toSeen(code: Code, issue: z.infer<typeof issueSchema>): SeenTick
       ...{ provider, host, repoId, owner, repo, number, title, code },
       kind: issue.pull_request || head ? 'pull' : 'issue',
       url: issue.html_url,
-      head: head ? { branch: head.ref, fromFork: head.repo_id !== repoId } : undefined,
+      head: head ? toHead(head, repoId) : undefined,
     },
     ticket: {
       body: issue.body,
@@ -98,6 +120,7 @@ export function toSeen(code: Code, issue: z.infer<typeof issueSchema>): SeenTick
       authorId: issue.user?.id,
       labels: (issue.labels ?? []).map(({ name }) => name),
       open: issue.state !== 'closed',
+      attachments: attachmentsOf(issue),
     },
     author: issue.user,
     createdAt: issue.created_at,
@@ -116,6 +139,7 @@ export function toRemark({ id, html_url: url, body, user, ...comment }: z.infer<
     url,
     author,
     body,
+    attachments: attachmentsOf({ html_url: url, body, assets: comment.assets }),
     createdAt: comment.created_at,
     updatedAt: comment.updated_at,
   };

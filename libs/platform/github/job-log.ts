@@ -1,9 +1,6 @@
-const TIMESTAMP = /^\uFEFF?(\d{4}-\d\d-\d\dT[\d:.]+Z) ?/;
-const LONGEST_LINE = 400;
-/** Enough for a timestamp and the longest line in any script. */
-const LONGEST_LINE_BYTES = 40 + 4 * LONGEST_LINE;
+import { eachLogLine } from '../job-log.ts';
+
 const MOST_CANDIDATES = 20;
-const NEWLINE = 10;
 
 /** The step that failed a job, as the jobs API has it. Its times are whole seconds. */
 export interface FailedStep {
@@ -36,17 +33,14 @@ export async function failingStepTail(
   let untilStepEnded: string[] | undefined;
   const isDuringStep = (at: number): boolean => !step || !(at < step.startedAt || at >= step.endedAt + 1000);
 
-  await eachLine(log, (raw) => {
-    const [stamp = '', time = ''] = TIMESTAMP.exec(raw) ?? [];
-    const line = raw.slice(stamp.length, stamp.length + LONGEST_LINE).trimEnd();
+  await eachLogLine(log, (line, at) => {
     if (line.startsWith('##[endgroup]')) return;
     if (line.startsWith('##[group]Run ') || line === 'Post job cleanup.') {
-      if (line === 'Post job cleanup.' || (step && Date.parse(time) >= step.endedAt + 1000))
-        untilStepEnded ??= recent.slice(-count);
+      if (line === 'Post job cleanup.' || (step && at >= step.endedAt + 1000)) untilStepEnded ??= recent.slice(-count);
       [title, recent, current] = [line.replace('##[group]', ''), [], undefined];
     }
     if (recent.push(line.replace(/^##\[group\]/, '')) >= 2 * count) recent = recent.slice(-count);
-    if (!line.startsWith('##[error]') || !isDuringStep(Date.parse(time))) return;
+    if (!line.startsWith('##[error]') || !isDuringStep(at)) return;
     const found = { title, lines: recent.slice(-count) };
     if (current) candidates.pop();
     current = found;
@@ -59,21 +53,4 @@ function choose(candidates: Candidate[], step: FailedStep | undefined): Candidat
   if (!step) return candidates.findLast(({ title }) => title !== 'Post job cleanup.') ?? candidates.at(-1);
   // A step that has no name of its own is named for what it runs.
   return candidates.findLast(({ title }) => title === step.name) ?? candidates.at(-1 - step.followers) ?? candidates[0];
-}
-
-/** Works on bytes, so that neither a line without end nor a kept one holds on to the log. */
-async function eachLine(log: AsyncIterable<Uint8Array>, take: (line: string) => void): Promise<void> {
-  const line = Buffer.alloc(LONGEST_LINE_BYTES);
-  let length = 0;
-  for await (const piece of log) {
-    const chunk = Buffer.from(piece.buffer, piece.byteOffset, piece.length);
-    for (let from = 0; from < chunk.length; ) {
-      const end = chunk.indexOf(NEWLINE, from);
-      length += chunk.copy(line, length, from, end < 0 ? chunk.length : end);
-      if (end < 0) break;
-      take(line.toString('utf8', 0, length));
-      [length, from] = [0, end + 1];
-    }
-  }
-  if (length > 0) take(line.toString('utf8', 0, length));
 }

@@ -2,12 +2,10 @@ import { z } from 'zod';
 import type { Check, SeenPull } from '../code-host.ts';
 import { GATE_CONTEXT } from '../code-host.ts';
 import { ifAllowed } from '../errors.ts';
+import { isPastReporting, notReported, obstacle } from '../obstacles.ts';
 import { listQueueRuns } from './actions.ts';
 import { workflowChecks } from './checks.ts';
 import { type GitHubClient, REVALIDATED } from './client.ts';
-
-/** A required check that has not shown up by then is not on its way. */
-const REPORTING_MS = 600_000;
 
 const branchSchema = z.object({
   protection: z
@@ -20,20 +18,15 @@ const ruleSchema = z.object({
 
 /** What keeps a pull request from merging although every check on its head has passed. */
 export async function readObstacles(client: GitHubClient, pull: SeenPull, passed: Check[]): Promise<Check[]> {
-  const { item, base, hold, updatedAt } = pull;
-  const obstacle = (verdict: string, name: string, details: string): Check => ({
-    ...{ id: name, verdict, name, details },
-    ...{ result: 'failed', isObstacle: true, at: updatedAt },
-  });
+  const { item, base, hold } = pull;
   const lastWordAt = Math.max(0, ...passed.map(({ at }) => at));
   const obstacles: Check[] = [];
   if (base && hold === 'behind')
-    obstacles.push(obstacle('Out of date', base, 'Checks must pass on a branch that has all of this one in it.'));
-  if (base && hold === 'blocked' && Date.now() - (lastWordAt || updatedAt) > REPORTING_MS) {
-    const details = "It is required, but nothing has run it. A workflow's filters or `[skip ci]` may have left it out.";
+    obstacles.push(obstacle(pull, 'Out of date', base, 'Checks must pass on a branch that has all of this one in it.'));
+  if (base && hold === 'blocked' && isPastReporting(pull, passed)) {
     for (const name of await readRequired(client, pull, base))
       if (name !== GATE_CONTEXT && !passed.some((check) => check.name === name))
-        obstacles.push(obstacle('Not reported', name, details));
+        obstacles.push(notReported(pull, name));
   }
   // A queue takes only what has passed, so an earlier turn there was another commit's. It cancels runs as it reorders.
   for (const run of passed.length > 0 ? await listQueueRuns(client, item) : []) {

@@ -39,8 +39,12 @@ const runSchema = z.object({ head_sha: z.string(), status: z.string().nullish(),
 const statusSchema = z.object({ sha: z.string(), state: z.string() });
 
 export const githubWebhook: WebhookProtocol = {
-  headers: { event: 'x-github-event', delivery: 'x-github-delivery', signature: 'x-hub-signature-256' },
-  signaturePrefix: 'sha256=',
+  headers: {
+    event: 'x-github-event',
+    delivery: 'x-github-delivery',
+    signature: 'x-hub-signature-256',
+    signaturePrefix: 'sha256=',
+  },
   translate,
 };
 

@@ -39,8 +39,8 @@ export async function readThread(
 
 /** Each review, then its inline comments. Nobody could read those before it was submitted. */
 async function readReviews(platforms: Platforms, pull: Place): Promise<ThreadComment[]> {
-  const { pulls, readReviews: readWhole } = platforms.codeHost(pull);
-  if (!pulls) return (await readWhole?.(pull)) ?? [];
+  const { pulls } = platforms.codeHost(pull);
+  if (!pulls) return [];
   const reviews = await pulls.listReviews(pull);
   const inline = await pulls.listInlineComments(pull);
   const authors = [...reviews, ...inline].map(({ author }) => author);
@@ -48,7 +48,7 @@ async function readReviews(platforms: Platforms, pull: Place): Promise<ThreadCom
     ...reviews.flatMap((review) => [
       review,
       ...inline
-        .filter(({ reviewId }) => reviewId === review.id)
+        .filter(({ reviewId }) => reviewId === review.reviewId)
         .map((comment) => ({ ...comment, createdAt: review.createdAt })),
     ]),
     ...inline.filter(({ reviewId }) => reviewId === undefined),

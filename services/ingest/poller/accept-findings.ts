@@ -31,7 +31,7 @@ export async function acceptFindings(survey: Survey, texts: PollState['texts']):
     if (!closes.has(item.number)) {
       // Only the code host knows of a link that was made by hand, and a listing of issues does not have the branch.
       const whole = item.head ? undefined : await ifThere(survey.tracker.findTicket(item));
-      const linked = (await survey.pulls?.readClosingIssues(item)) ?? [];
+      const linked = (await survey.pulls?.readClosingIssues?.(item)) ?? [];
       closes.set(item.number, [...linked, ...(whole ? await issueHints(store, whole) : [])]);
     }
     return Boolean(await findSession(store, item, closes.get(item.number)));

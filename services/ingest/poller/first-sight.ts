@@ -43,7 +43,7 @@ export async function catchUpPulls(survey: Survey): Promise<void> {
     if (watched.some(({ number }) => number === item.number) || !isSince(pull.updatedAt, earliest)) continue;
     const record =
       (await findSession(store, item, await issueHints(store, pull))) ??
-      (await findSession(store, item, await survey.pulls?.readClosingIssues(item)));
+      (await findSession(store, item, await survey.pulls?.readClosingIssues?.(item)));
     if (!record) continue;
     if (!tickets.has(item.number)) tickets.set(item.number, pull);
     await catchUp(survey, item.number, record);

@@ -115,8 +115,9 @@ export class Survey {
 
   /** Their inline comments are fetched when they are routed. */
   async readReviews(pull: SeenTicket, since: number): Promise<TicketEvent[]> {
-    const reviews = pull.item.kind === 'pull' ? await ifThere(this.pulls?.listReviews(pull.item)) : [];
-    return (reviews ?? []).flatMap((review) => (isSince(review.createdAt, since) ? remarkFound(pull, review) : []));
+    const reviews = (pull.item.kind === 'pull' && (await ifThere(this.pulls?.listReviews(pull.item)))) || [];
+    const replies = (reviews.length > 0 && (await ifThere(this.pulls?.listReplies?.(pull.item)))) || [];
+    return [...reviews, ...replies].flatMap((said) => (isSince(said.createdAt, since) ? remarkFound(pull, said) : []));
   }
 
   async listOpenPulls(): Promise<SeenTicket[]> {

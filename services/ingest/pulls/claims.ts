@@ -28,7 +28,7 @@ export async function readNamedIssues({ store, config, platforms }: Connected, e
   if (known) return { named: [], record: known, isSettled: true };
   const settings = settingsFor(config(), item);
   const closing =
-    credenceOf(event, settings) === 'none' ? [] : await platforms.codeHost(item.code).pulls?.readClosingIssues(item);
+    credenceOf(event, settings) === 'none' ? [] : await platforms.codeHost(item.code).pulls?.readClosingIssues?.(item);
   const named = [...(closing ?? []), ...(await issueHints(store, event))];
   return { named, record: await findSession(store, item, believedIssues(event, named, settings)), isSettled: false };
 }

@@ -48,7 +48,7 @@ async function complete(
   { head: { payload: event }, attempt, transaction }: Work<TicketEvent>,
 ): Promise<void> {
   const { store, audit, platforms } = context;
-  const review = event.type === 'comment' && event.reviewId ? await unroutedParts(context, event, attempt) : undefined;
+  const review = event.type === 'comment' ? await partsOf(context, event, attempt) : undefined;
   if (review?.length === 0) {
     const fields = { ...traceFields(event), work_item: formatRef(event.item), reason: 'sent-with-review' };
     return audit.within(transaction, auditEvent('routing.dropped', { ...fields, level: 'debug' }));
@@ -75,6 +75,19 @@ async function complete(
 
 function keyOf({ item, comment }: CommentEvent): string {
   return routedKey(item.host, comment.nodeId);
+}
+
+/** Undefined for a comment that is whole as it is. */
+async function partsOf(context: Connected, event: CommentEvent, attempt: number): Promise<CommentEvent[] | undefined> {
+  if (!event.isVague) return event.reviewId ? unroutedParts(context, event, attempt) : undefined;
+  const isReview = event.comment.kind === 'review';
+  // A review cannot go without its id, or a poll would bring it again.
+  if (!isReview && attempt > REVIEW_ATTEMPTS) return undefined;
+  const found = (await context.platforms.codeHost(event.item.code).pulls?.identify?.(event)) ?? [];
+  if (!isReview) return found[0] && [commentEvent(event, { ...found[0], body: event.body })];
+  const parts: CommentEvent[] = [];
+  for (const review of found) parts.push(...(await unroutedParts(context, commentEvent(event, review), 1)));
+  return parts;
 }
 
 /** The review that this event is part of, then its inline comments. Nothing while it is still a draft. */

@@ -4,8 +4,9 @@ import type { Store } from '../../../libs/store/store.ts';
 
 const IN_BRANCH = /(?:^|[/_-])(?:issues?|gh)[/_-]?([1-9]\d{0,8})(?=$|[/_-])|(?:^|\/)([1-9]\d{0,8})-(?!\d)/i;
 const NAME = String.raw`([\w.-]{1,100})/([\w.-]{1,100})`;
+// A site may be on a sub-path.
 const CLOSING = new RegExp(
-  String.raw`\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+(?:#|GH-|${NAME}#|https?://([\w.:-]{1,255})/${NAME}/issues/)([1-9]\d{0,8})\b`,
+  String.raw`\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+(?:#|GH-|${NAME}#|https?://([\w.:-]{1,255})(?:/[\w.-]{1,100}){0,4}/${NAME}/issues/)([1-9]\d{0,8})\b`,
   'gi',
 );
 /** Anyone can write a pull request's description, and each hint may cost a request. */

@@ -2,6 +2,7 @@ import Fastify, { type FastifyError, type FastifyInstance, type FastifyRequest }
 import { webhookAddress } from '../../../libs/config/sections/webhooks.ts';
 import type { Connected } from '../../../libs/platform/connect.ts';
 import { DEFAULT_PLATFORM, PLATFORMS } from '../../../libs/platform/registry.ts';
+import type { WebhookHeaders, WebhookProtocol } from '../../../libs/platform/tracker.ts';
 import { listen } from '../../../libs/runtime/listen.ts';
 import { type Reception, receive } from './receive.ts';
 import { type BodyRefusal, limitStrangers, rejectionLog, signedBodyReader } from './strangers.ts';
@@ -70,12 +71,10 @@ export async function startWebhookServer(context: Connected): Promise<FastifyIns
       throw new Error(`${section} is enabled, but ${secretEnv} is not set; unsigned webhooks are refused`);
 
     app.post(path, async (request, reply) => {
-      const delivery = {
-        name: header(request, protocol.headers.event),
-        id: header(request, protocol.headers.delivery),
-      };
-      const reading = await readSignedBody(request.raw, protocol, secret);
-      const sender = receivers.find(({ protocol: { ownHeader } }) => ownHeader && header(request, ownHeader));
+      const headers = headersIn(request, protocol) ?? protocol.headers;
+      const delivery = { name: header(request, headers.event), id: header(request, headers.delivery) };
+      const reading = await readSignedBody(request.raw, headers, secret);
+      const sender = receivers.find((each) => each.protocol.passesForOthers && headersIn(request, each.protocol));
       let result: { outcome: keyof typeof STATUS; error?: string };
       if (reading.outcome !== 'signed') result = { ...reading, ...REFUSAL_DETAILS[reading.outcome] };
       else if (sender && sender.platform !== platform) {
@@ -94,6 +93,10 @@ export async function startWebhookServer(context: Connected): Promise<FastifyIns
 
   await listen(app, webhookAddress(context.config()), DEFAULT_PLATFORM.webhook(context.config()).section);
   return app;
+}
+
+function headersIn(request: FastifyRequest, { headers, forkHeaders }: WebhookProtocol): WebhookHeaders | undefined {
+  return [headers, forkHeaders].find((each) => each && header(request, each.event));
 }
 
 function header(request: FastifyRequest, name: string): string | undefined {

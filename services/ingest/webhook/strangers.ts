@@ -3,7 +3,7 @@ import type { IncomingMessage, Server } from 'node:http';
 import type { Socket } from 'node:net';
 import type { Audit } from '../../../libs/event-log/audit.ts';
 import { auditEvent, type FieldsOf } from '../../../libs/event-log/audit-event.ts';
-import type { WebhookProtocol } from '../../../libs/platform/tracker.ts';
+import type { WebhookHeaders } from '../../../libs/platform/tracker.ts';
 
 // Bounds on what anyone can make us hold or log before their signature is known to be good.
 
@@ -23,15 +23,15 @@ type Reading = { outcome: 'signed'; body: Buffer } | { outcome: BodyRefusal };
  */
 export function signedBodyReader(): (
   request: IncomingMessage,
-  protocol: WebhookProtocol,
+  headers: WebhookHeaders,
   secret: string,
 ) => Promise<Reading> {
   const oldestFirst = new Set<(reading: Reading) => void>();
   let heldBytes = 0;
 
-  return (request, { headers, signaturePrefix }, secret) =>
+  return (request, headers, secret) =>
     new Promise((resolve) => {
-      const signature = new RegExp(`^${signaturePrefix}([\\da-f]{64})$`).exec(
+      const signature = new RegExp(`^${headers.signaturePrefix}([\\da-f]{64})$`).exec(
         String(request.headers[headers.signature]),
       )?.[1];
       if (Number(request.headers['content-length']) > BODY_LIMIT_BYTES) return resolve({ outcome: 'too-large' });

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { originAt, tokenLogin } from '../../../libs/machine/git-login.ts';
+import { originAt, tokenLogin, trusting } from '../../../libs/machine/git-login.ts';
 import type { CommandResult, Machine } from '../../../libs/machine/machine.ts';
 import { describeFailure } from '../../../libs/machine/machine.ts';
 
@@ -11,6 +11,7 @@ interface Options {
   /** Files for standard input and output, since a machine carries only text. */
   input?: string;
   output?: string;
+  settings?: string[];
 }
 
 export interface Git {
@@ -36,6 +37,7 @@ export interface Login {
   url: string;
   /** The only host, with its port if it has one, that the token may be sent to. */
   tokenHost: string;
+  caFile?: string;
   token(): Promise<string | undefined>;
 }
 
@@ -62,11 +64,11 @@ export function createGit(machine: Machine, binary: string, timeoutMs: number): 
   function start(
     repository: Repository | undefined,
     args: string[],
-    { env, input, output }: Options = {},
+    { env, input, output, settings = [] }: Options = {},
     login?: { origin: string; secret: string },
   ): Promise<CommandResult> {
     const helper = login && tokenLogin(login.origin, login.secret);
-    const config = [...GUARDS, ...(helper?.settings ?? [])].flatMap((setting) => ['-c', setting]);
+    const config = [...GUARDS, ...settings, ...(helper?.settings ?? [])].flatMap((setting) => ['-c', setting]);
     const argv = [binary, ...config, ...selecting(repository), ...args] as const;
     return machine.run({
       argv: input || output ? ['sh', '-c', REDIRECT, 'sh', input ?? '/dev/null', output ?? '/dev/null', ...argv] : argv,
@@ -89,7 +91,9 @@ export function createGit(machine: Machine, binary: string, timeoutMs: number): 
       // Git says no with 1 or 128. Anything else is a crash or a shell's "not found".
       return result.outcome === 'exited' && [1, 128].includes(result.code) ? undefined : outputOf(args, result);
     },
-    async online(repository, args, { url, tokenHost, token }, options) {
+    async online(repository, args, remote, given) {
+      const { url, tokenHost, token } = remote;
+      const options = { ...given, settings: [...(given?.settings ?? []), ...trusting(remote)] };
       const result = await start(repository, args, options);
       // A remote that turns a ref down has accepted the login.
       const refused = result.outcome === 'exited' && result.code !== 0 && !REJECTED_REF.test(result.stdout);

@@ -1,3 +1,4 @@
+export const BOT = 'loop-bot';
 export const MAINTAINER = 'maintainer';
 
 export interface ActOptions {

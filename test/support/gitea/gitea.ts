@@ -1,11 +1,14 @@
 import { randomBytes } from 'node:crypto';
-import { apiAt, MAINTAINER } from './api.ts';
+import { failNextJob } from './actions.ts';
+import { apiAt, BOT, MAINTAINER } from './api.ts';
+import { browserAt } from './browser.ts';
+import { type FrontOptions, startFront } from './front.ts';
 import { createRepo, type RepoOptions } from './repo-handle.ts';
 import { startServer } from './server.ts';
 
 export { giteaProgram } from './server.ts';
 
-const BOT = 'loop-bot';
+const SCOPES = ['write:issue', 'write:repository', 'read:user', 'read:organization'];
 
 export type Gitea = Awaited<ReturnType<typeof startGitea>>;
 
@@ -13,8 +16,14 @@ export type Gitea = Awaited<ReturnType<typeof startGitea>>;
  * A real Gitea on loopback, with the users `loop-bot`, `maintainer` and `outsider`.
  * It takes seconds to start, so share one between the tests of a file and give each its own repository.
  */
-export async function startGitea() {
-  const { url, adminToken, stop } = await startServer();
+export async function startGitea({ behind }: { behind?: FrontOptions } = {}) {
+  const front = behind && (await startFront(behind));
+  const { url, adminToken, ...server } = await startServer({ rootUrl: front?.url });
+  front?.passTo(url);
+  async function stop(): Promise<void> {
+    front?.close();
+    await server.stop();
+  }
   const api = apiAt(url, `token ${adminToken}`);
   const password = randomBytes(12).toString('hex');
   const organisations = new Map<string, Promise<void>>();
@@ -24,12 +33,16 @@ export async function startGitea() {
       body: { username, password, email: `${username}@example.com`, must_change_password: false },
     });
 
+  /** Only a password can make a token. */
+  async function createToken(login: string, scopes = SCOPES): Promise<string> {
+    const asUser = apiAt(url, `Basic ${Buffer.from(`${login}:${password}`).toString('base64')}`);
+    const body = { name: randomBytes(6).toString('hex'), scopes };
+    return (await asUser<{ sha1: string }>('POST', `/users/${login}/tokens`, { body })).sha1;
+  }
+
   async function createAccounts(): Promise<string> {
     for (const login of [BOT, MAINTAINER, 'outsider']) await createUser(login);
-    // Only a password can make a token.
-    const asBot = apiAt(url, `Basic ${Buffer.from(`${BOT}:${password}`).toString('base64')}`);
-    const body = { name: 'the-loop', scopes: ['write:issue', 'write:repository', 'read:user', 'read:organization'] };
-    return (await asBot<{ sha1: string }>('POST', `/users/${BOT}/tokens`, { body })).sha1;
+    return createToken(BOT);
   }
 
   const token = await createAccounts().catch(async (error: unknown) => {
@@ -39,7 +52,14 @@ export async function startGitea() {
 
   return {
     /** The site's address, without a closing slash. */
-    url,
+    url: front?.url ?? url,
+    front,
+    /** Of every account. */
+    password,
+    createToken,
+    kill: server.kill,
+    restart: server.start,
+    failNextJob: (fullName: string, log: string[]) => failNextJob(url, api, fullName, log),
     /** The account that `token` belongs to. It is no administrator. */
     bot: BOT,
     token,
@@ -53,7 +73,7 @@ export async function startGitea() {
       if (!organisations.has(username)) organisations.set(username, api('POST', '/orgs', { body: { username } }));
       await organisations.get(username);
       const collaborators = { [BOT]: 'write', [MAINTAINER]: 'write', ...options.collaborators } as const;
-      return createRepo(api, fullName, { ...options, collaborators });
+      return createRepo(api, browserAt(url, password), fullName, { ...options, collaborators });
     },
   };
 }

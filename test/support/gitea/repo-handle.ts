@@ -1,5 +1,7 @@
-import { type ActOptions, type Api, MAINTAINER } from './api.ts';
+import { type ActOptions, type Api, BOT, MAINTAINER } from './api.ts';
+import type { Browser } from './browser.ts';
 import { issueHandle } from './issue-handle.ts';
+import { pullHandle } from './pull-handle.ts';
 
 export interface RepoOptions {
   private?: boolean;
@@ -18,20 +20,22 @@ interface IssueOptions extends ActOptions {
   labels?: string[];
 }
 
+interface PullOptions extends IssueOptions {
+  branch?: string;
+  files?: Record<string, string>;
+  /** Its author forks the repository first. */
+  fromFork?: boolean;
+}
+
 /** The organisation must exist. */
-export async function createRepo(api: Api, fullName: string, options: RepoOptions) {
+export async function createRepo(api: Api, browser: Browser, fullName: string, options: RepoOptions) {
   const { defaultBranch = 'trunk', files = { 'README.md': '# Shop\n' }, labels = [], collaborators = {} } = options;
   const [owner, name] = fullName.split('/');
   const path = `/repos/${fullName}`;
   const repo = await api<{ id: number; clone_url: string }>('POST', `/orgs/${owner}/repos`, {
     body: { name, private: options.private ?? false, default_branch: defaultBranch },
   });
-  const created = Object.entries(files).map(([file, text]) => ({
-    operation: 'create',
-    path: file,
-    content: Buffer.from(text).toString('base64'),
-  }));
-  await api('POST', `${path}/contents`, { body: { message: 'Start', files: created } });
+  await commit(files);
   for (const [login, permission] of Object.entries(collaborators)) {
     await api('PUT', `${path}/collaborators/${login}`, { body: { permission } });
   }
@@ -47,16 +51,43 @@ export async function createRepo(api: Api, fullName: string, options: RepoOption
     return id;
   }
 
+  /** Adds files in one commit. */
+  function commit(added: Record<string, string>, to: { branch?: string; new_branch?: string } = {}, inRepo = path) {
+    const files = Object.entries(added).map(([file, text]) => ({
+      operation: 'create',
+      path: file,
+      content: Buffer.from(text).toString('base64'),
+    }));
+    return api('POST', `${inRepo}/contents`, { body: { message: 'Add files', files, ...to } });
+  }
+
   return {
+    commit,
     id: repo.id,
     fullName,
     cloneUrl: repo.clone_url,
 
-    /** From then on, Gitea posts what happens to issues and their comments to `url`, signed with `secret`. */
-    addWebhook: (url: string, secret: string, events = ['issues', 'issue_comment']) =>
+    /** From then on, Gitea posts what happens to issues, pull requests and checks to `url`, signed with `secret`. */
+    addWebhook: (url: string, secret: string, events = ['issues', 'pull_request', 'status', 'push']) =>
       api('POST', `${path}/hooks`, {
         body: { type: 'gitea', active: true, events, config: { url, secret, content_type: 'json' } },
       }),
+
+    async openPull(pull: PullOptions = {}): Promise<ReturnType<typeof pullHandle>> {
+      const { title = 'A change', body = '', by = BOT, branch = 'work', fromFork } = pull;
+      if (fromFork) await api('POST', `${path}/forks`, { by, body: {} });
+      const changes = pull.files ?? { [`${branch}.txt`]: 'one\ntwo\nthree\n' };
+      await commit(changes, { new_branch: branch }, fromFork ? `/repos/${by}/${name}` : path);
+      const fields = { title, body, head: fromFork ? `${by}:${branch}` : branch, base: defaultBranch };
+      const labelled = { ...fields, labels: pull.labels?.map(labelId) };
+      return pullHandle(api, browser, fullName, await api('POST', `${path}/pulls`, { by, body: labelled }));
+    },
+
+    /** Those that are open, whoever opened them. */
+    pulls: async () =>
+      (await api<{ number: number; html_url: string }[]>('GET', `${path}/pulls?state=open`)).map((pull) =>
+        pullHandle(api, browser, fullName, pull),
+      ),
 
     async openIssue(issue: IssueOptions = {}): Promise<ReturnType<typeof issueHandle>> {
       const { title = 'An issue', body = 'Something needs doing.', by = MAINTAINER } = issue;

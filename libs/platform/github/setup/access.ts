@@ -1,8 +1,7 @@
 import type { Octokit } from '@octokit/rest';
 import type { Config } from '../../../config/schema.ts';
-import { runProgram } from '../../../machine/programs.ts';
 import { shellWord } from '../../../text/escape.ts';
-import { parseRepository } from '../../setup.ts';
+import { repositoryOn } from '../../setup.ts';
 import { bareClient } from '../bare-client.ts';
 import { normalHost, PUBLIC_HOST } from '../platform.ts';
 
@@ -48,12 +47,7 @@ export function hostOfApi({ integrations }: Config): string {
   return new URL(integrations.github.api.baseUrl).hostname.replace(/^api\./, '');
 }
 
-export async function repositoryOfRemote(config: Config): Promise<string | undefined> {
-  const { output = '' } = await runProgram('git', ['config', '--get-regexp', String.raw`^remote\..*\.url$`]);
-  const isOrigin = (line: string): number => Number(line.startsWith('remote.origin.url '));
-  return output
-    .split('\n')
-    .sort((a, b) => isOrigin(b) - isOrigin(a))
-    .map((line) => parseRepository(line.slice(line.indexOf(' ') + 1)))
-    .find((remote) => [PUBLIC_HOST, hostOfApi(config)].includes(normalHost(remote?.host ?? '')))?.name;
+export async function repositoryOfRemote(config: Config, addresses?: string[]): Promise<string | undefined> {
+  const isHost = (host: string): boolean => [PUBLIC_HOST, hostOfApi(config)].includes(normalHost(host));
+  return repositoryOn(config.integrations.github.api.baseUrl, isHost, addresses);
 }

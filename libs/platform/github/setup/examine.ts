@@ -1,19 +1,20 @@
-import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { createAppAuth } from '@octokit/auth-app';
 import type { Octokit } from '@octokit/rest';
 import type { Config } from '../../../config/schema.ts';
 import { githubToken } from '../../../config/secrets.ts';
 import { peopleOn } from '../../../config/settings.ts';
 import { type Finding, failed, passed, warned } from '../../../domain/finding.ts';
-import { originAt, tokenLogin } from '../../../machine/git-login.ts';
-import { runProgram } from '../../../machine/programs.ts';
 import { errorText } from '../../../text/error-text.ts';
+import { checkPush } from '../../check-push.ts';
 import { checkAccount, type Person, polledRepositories, settingsOf, type WatchedRepository } from '../../setup.ts';
 import { readAppKey } from '../app.ts';
 import { describeLack, PERMISSIONS } from '../permissions.ts';
 import { connect, findLabel, labelFix, ownerAndRepo, repositoryOfRemote, statusOf } from './access.ts';
+
+const PUSH_FIXES = {
+  token: "give the-loop's token write access to Contents",
+  login: 'run `gh auth login` and `gh auth setup-git` with an account that has write access',
+};
 
 /** Gives the token for a repository. */
 type Reach = (repository: string) => Promise<string>;
@@ -101,14 +102,14 @@ async function checkRepository(
     const github = connect(config, token);
     const { data } = await github.repos.get(ownerAndRepo(repository));
     const hasLabel = (await findLabel(github, repository, label)) === 'present';
-    const url =
-      settingsOf(config, 'github', repository).workspace.cloneProtocol === 'ssh' ? data.ssh_url : data.clone_url;
+    const tokenHost = new URL(config.integrations.github.api.baseUrl).host.replace(/^api\./, '');
+    const remote = { tokenHost, token, cloneUrl: data.clone_url, sshUrl: data.ssh_url };
     return [
       data.archived
         ? failed(access, 'it is archived, so nothing can be posted', 'unarchive it')
         : passed(access, `the ${isApp ? 'App' : 'token'} can read it`),
       ...(await checkPermissions(github, data.full_name, data.default_branch)),
-      await checkPush(config, repository, url, token),
+      await checkPush(`push ${repository}`, settingsOf(config, 'github', repository), remote, PUSH_FIXES),
       hasLabel
         ? passed(labelled, `"${label}" exists`)
         : failed(labelled, `there is no label "${label}"`, labelFix(repository, label)),
@@ -145,51 +146,4 @@ async function checkPermissions(github: Octokit, repository: string, branch: str
     });
   }
   return findings;
-}
-
-const UNATTENDED = {
-  GIT_TERMINAL_PROMPT: '0',
-  GCM_INTERACTIVE: 'never',
-  SSH_ASKPASS: 'false',
-  SSH_ASKPASS_REQUIRE: 'force',
-};
-const SETTINGS = ['core.hooksPath=/dev/null', 'protocol.ext.allow=never', 'commit.gpgSign=false'];
-const AUTHOR = ['user.name=the-loop', 'user.email=the-loop@localhost'];
-
-/** A dry run sends nothing, but the server asks for the same login: the machine's, and then our token. */
-async function checkPush(config: Config, repository: string, url: string, token: string): Promise<Finding> {
-  const [routing, { integrations }] = [settingsOf(config, 'github', repository), config];
-  const check = `push ${repository}`;
-  const cwd = await mkdtemp(join(tmpdir(), 'the-loop-doctor-'));
-  const env = { ...process.env, ...UNATTENDED, GIT_DIR: join(cwd, '.git'), GIT_WORK_TREE: cwd };
-  const git = async (args: string[], login?: ReturnType<typeof tokenLogin>): Promise<string | undefined> => {
-    const settings = [...SETTINGS, ...AUTHOR, ...(login?.settings ?? [])].flatMap((setting) => ['-c', setting]);
-    const options = { cwd, env: { ...env, ...login?.env } };
-    return (await runProgram(routing.workspace.gitBinary, [...settings, ...args], options)).error;
-  };
-  const push = ['push', '--dry-run', '--force', '--', url, 'HEAD:refs/heads/the-loop-doctor'];
-  // An unconfined agent pushes by itself, and has no token of ours.
-  const tokenHost = new URL(integrations.github.api.baseUrl).host.replace(/^api\./, '');
-  const origin = routing.sandbox.enabled ? originAt(tokenHost, url) : undefined;
-  const ownLogin =
-    routing.workspace.cloneProtocol === 'ssh'
-      ? 'give this user an ssh key with write access, which needs no passphrase prompt'
-      : 'run `gh auth login` and `gh auth setup-git` with an account that has write access';
-  try {
-    const unready =
-      (await git(['init', '--quiet'])) ?? (await git(['commit', '--quiet', '--allow-empty', '-m', 'check']));
-    let error = unready ?? (await git(push));
-    if (!error) return passed(check, `this machine's git login may push to ${url}`);
-    if (origin && !unready) error = await git(push, tokenLogin(origin, token));
-    if (!error) return passed(check, `the-loop's token may push to ${url}`);
-    const fix = origin ? `give the-loop's token write access to Contents, or ${ownLogin}` : ownLogin;
-    return failed(check, `an agent could not push to ${url}: ${wordGitError(error).replaceAll(token, '***')}`, fix);
-  } finally {
-    await rm(cwd, { recursive: true, force: true });
-  }
-}
-
-/** Git names the prompt that we turned off, which the operator never set. */
-function wordGitError(error: string): string {
-  return error.includes('unable to read askpass response') ? 'git has no login for it' : error;
 }

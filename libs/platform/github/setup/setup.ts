@@ -2,13 +2,11 @@ import type { Config } from '../../../config/schema.ts';
 import { githubToken } from '../../../config/secrets.ts';
 import { defaultSecretVariable } from '../../../config/sections/webhooks.ts';
 import { runProgram } from '../../../machine/programs.ts';
-import type { Account, FoundToken, GuidedSetup } from '../../setup.ts';
+import { type Account, type FoundToken, LABEL_LOOK, type PlatformSetup } from '../../setup.ts';
 import { connect, findLabel, hostOfApi, labelFix, ownerAndRepo, repositoryOfRemote, statusOf } from './access.ts';
 import { examine } from './examine.ts';
 
-const LABEL_LOOK = { color: '5319e7', description: 'the-loop may start a coding agent on this' };
-
-export const githubSetup: GuidedSetup = {
+export const githubSetup: PlatformSetup = {
   examine,
   tokenVariable: 'GH_TOKEN',
   token: githubToken,
@@ -18,7 +16,7 @@ export const githubSetup: GuidedSetup = {
     integrations: apiUrl ? { github: { api: { baseUrl: apiUrl } } } : undefined,
   }),
   findToken,
-  signInCommand: 'gh auth login',
+  signInAdvice: 'export GH_TOKEN, or run `gh auth login`',
   repositoryOfRemote,
   account,
   labelFix,

@@ -13,18 +13,20 @@ import { type Config, configSchema } from '../../../../libs/config/schema.ts';
 import { builtInHarnesses } from '../../../../libs/config/sections/routing/harnesses.ts';
 import { authorizedUsersSchema } from '../../../../libs/config/sections/routing/ticket.ts';
 import { acceptConfig } from '../../../../libs/config/trust.ts';
-import { loadGuidedSetup } from '../../../../libs/platform/load-setup.ts';
 import { DEFAULT_PLATFORM } from '../../../../libs/platform/registry.ts';
 import {
   type Account,
   type FoundToken,
-  type GuidedSetup,
   type Person,
   parseRepository,
   sharedAccount,
 } from '../../../../libs/platform/setup.ts';
+import type { Platform } from '../../../../libs/platform/types.ts';
+import { writeSecretFile } from '../../../../libs/runtime/secret-file.ts';
+import { storedSecretFile } from '../../../../libs/runtime/stored-secrets.ts';
 import { errorText } from '../../../../libs/text/error-text.ts';
 import { CliError } from '../../cli-error.ts';
+import { type Choice, choosePlatform } from './choose-platform.ts';
 
 /** The flags of `the-loop init`. */
 export interface InitOptions {
@@ -42,11 +44,10 @@ export interface InitOptions {
   shareLogin?: boolean;
 }
 
-export interface Answers extends Pick<InitOptions, 'apiUrl' | 'webhook'> {
-  setup: GuidedSetup;
+export interface Answers extends Choice, Pick<InitOptions, 'webhook'> {
   /** Each as `owner/repo`. */
   repositories: string[];
-  /** As they were named. */
+  /** As they were named, less the prefix of this platform. */
   users: string[];
   /** By login. A login can pass to someone else after a rename, but an id cannot. */
   ids: Map<string, number>;
@@ -63,41 +64,45 @@ export interface Answers extends Pick<InitOptions, 'apiUrl' | 'webhook'> {
 
 /** Finds what it can and asks the rest: the repository, the agent, and either the login or about the label. Writes nothing. */
 export async function gatherAnswers(options: InitOptions): Promise<Answers> {
-  const { apiUrl, webhook } = options;
-  const { title } = DEFAULT_PLATFORM;
-  const setup = await loadGuidedSetup();
-  const config = parseFlag('--api-url', configSchema, setup.sections({ apiUrl }));
+  const { webhook } = options;
+  const choice = await choosePlatform(options.apiUrl, splitList(options.repository ?? []));
+  const { platform, setup, doubt } = choice;
+  const { title } = platform;
+  const config = parseFlag('--api-url', configSchema, setup.sections(choice));
+  const cloned = await setup.repositoryOfRemote(config);
+  const isNamedInFull = options.repository?.some((each) => parseRepository(each)?.host);
+  const isInDoubt = options.apiUrl ? /\/v1\/*$/.test(options.apiUrl) : isNamedInFull || !(cloned || options.repository);
+  if (doubt && isInDoubt)
+    throw new CliError(1, `${doubt}. If its site is elsewhere, give that address with --api-url. Nothing was written.`);
   const label = parseFlag('--label', labelName.min(1, 'is empty'), options.label ?? config.routing.autoExecuteLabel);
   const port = options.port === undefined ? undefined : parseFlag('--port', portSchema.min(1), Number(options.port));
   const warnings: string[] = [];
   const allowHosts = askPackageHosts(process.env, homeOf(process.env));
   const token = await setup.findToken(config);
   if (!token)
-    warnings.push(`no ${title} token was found: run \`${setup.signInCommand}\`, then \`the-loop init --token-only\``);
+    warnings.push(`no ${title} token was found: ${setup.signInAdvice}, then run \`the-loop init --token-only\``);
   const account = token && setup.account(config, token.value);
   const owner = account && (await ownerOf(account, token, warnings));
   const login = owner?.login;
 
-  const repositories = parseRepositories(
-    options.repository ?? (await ask('Repository', await setup.repositoryOfRemote(config), options)),
-  );
+  const repositories = parseRepositories(options.repository ?? (await ask('Repository', cloned, options)));
   const agent = await chooseAgent(options, warnings);
   const named = options.user ?? login ?? (await ask(`Your ${title} login`, undefined, options));
   if (!named) throw new CliError(2, `say whose comments to obey with --user <login>, as ${warnings[0]}`);
-  const users = parseFlag('--user', authorizedUsersSchema.min(1, 'is empty'), splitList(named));
+  const users = parseUsers(platform, named);
 
   const sandbox = { allowHosts: await allowHosts, shareLogin: options.shareLogin };
   const routing = { ...config.routing, sandbox: { shareLogin: options.shareLogin ?? false } };
   const loginProblem = await findLoginProblem(routing, agent, process.env).catch(errorText);
   if (loginProblem) warnings.push(loginProblem);
 
-  const ids = await findIds(users, account, owner, warnings);
+  const ids = await findIds(title, users, account, owner, warnings);
   const shared = owner && sharedAccount(owner, users);
   if (shared) warnings.push(`${shared.problem}; ${shared.fix}`);
 
-  const answers = { sandbox, setup, repositories, users, ids, agent, apiUrl, label, webhook, port, token, warnings };
+  const answers = { ...choice, sandbox, repositories, users, ids, agent, label, webhook, port, token, warnings };
   const canLook = account && (login || options.user);
-  return { ...answers, createLabelIn: canLook ? await offerLabel(options, answers, account) : [] };
+  return { ...answers, createLabelIn: canLook ? await offerLabel(options, config, answers, account) : [] };
 }
 
 export function parseFlag<Value>(flag: string, schema: z.ZodType<Value>, given: unknown): Value {
@@ -111,6 +116,7 @@ export function splitList(values: string | string[]): string[] {
 }
 
 export async function findIds(
+  title: string,
   users: string[],
   account: Account | undefined,
   owner: Person | undefined,
@@ -122,8 +128,7 @@ export async function findIds(
       login === owner?.login.toLowerCase()
         ? owner
         : await (account?.findPerson(login).catch(() => 'unknown' as const) ?? 'unknown');
-    if (!person)
-      throw new CliError(2, `--user: ${DEFAULT_PLATFORM.title} has no account named ${login}. Nothing was written.`);
+    if (!person) throw new CliError(2, `--user: ${title} has no account named ${login}. Nothing was written.`);
     if (person !== 'unknown') ids.set(login, person.id);
     else
       warnings.push(
@@ -167,6 +172,7 @@ async function chooseAgent(options: InitOptions, warnings: string[]): Promise<st
 
 export async function offerLabel(
   options: InitOptions,
+  config: Config,
   { setup, repositories, label, warnings }: Pick<Answers, 'setup' | 'repositories' | 'label' | 'warnings'>,
   account: Account,
 ): Promise<string[]> {
@@ -183,7 +189,7 @@ export async function offerLabel(
   const suggestion = options.yes || process.stdin.isTTY ? 'yes' : 'no';
   const question = `Create the label "${label}" in ${lacking.join(', ')}?`;
   if (options.createLabel ?? /^y/i.test((await ask(question, suggestion, options)) ?? '')) return lacking;
-  warnings.push(...lacking.map((name) => `${name} has no label "${label}": ${setup.labelFix(name, label)}`));
+  warnings.push(...lacking.map((name) => `${name} has no label "${label}": ${setup.labelFix(name, label, config)}`));
   return [];
 }
 
@@ -215,9 +221,10 @@ interface Layout {
 
 /** A short config, with no secret in it. It is private all the same, since a chat or Redis URL may be added. */
 export async function writeConfig(file: string, answers: Answers, layout: Layout = {}): Promise<void> {
-  const { setup, users, label, agent, repositories, apiUrl, webhook, port, sandbox } = answers;
+  const { platform, setup, users, label, agent, repositories, apiUrl, caFile, webhook, port, sandbox } = answers;
   const { root, socket, webhookPort } = layout;
-  const authorizedUsers = peopleAsWritten(users, answers.ids);
+  const authorizedUsers = peopleAsWritten(platform, users, answers.ids);
+  const provider = platform === DEFAULT_PLATFORM ? undefined : platform.name;
   const settings = {
     routing: {
       authorizedUsers,
@@ -226,8 +233,8 @@ export async function writeConfig(file: string, answers: Answers, layout: Layout
       sandbox,
       tmux: socket && { socket },
     },
-    polling: { enabled: !webhook, sources: [{ repos: repositories }] },
-    ...setup.sections({ apiUrl, webhook, webhookPort }),
+    polling: { enabled: !webhook, sources: [{ provider, repos: repositories }] },
+    ...setup.sections({ apiUrl, caFile, webhook, webhookPort }),
     service: port && { port },
     state: root && { root },
   };
@@ -236,9 +243,16 @@ export async function writeConfig(file: string, answers: Answers, layout: Layout
   acceptConfig(file, process.env, 'made');
 }
 
-export function peopleAsWritten(users: string[], ids: Answers['ids']): (string | Scalar)[] {
+/** Without the platform's own prefix, which `peopleAsWritten` puts back. */
+export function parseUsers({ name }: Platform, given: string | string[]): string[] {
+  const users = parseFlag('--user', authorizedUsersSchema.min(1, 'is empty'), splitList(given));
+  return users.map((user) => user.replace(new RegExp(`^${name}:`), ''));
+}
+
+export function peopleAsWritten(platform: Platform, users: string[], ids: Answers['ids']): (string | Scalar)[] {
+  const prefix = platform === DEFAULT_PLATFORM ? '' : `${platform.name}:`;
   return users.map((user) =>
-    ids.has(user) ? Object.assign(new Scalar(`id:${ids.get(user)}`), { comment: ` ${user}` }) : user,
+    ids.has(user) ? Object.assign(new Scalar(`${prefix}id:${ids.get(user)}`), { comment: ` ${user}` }) : prefix + user,
   );
 }
 
@@ -252,7 +266,9 @@ export async function createLabels(
       await setup.account(config, token ?? '').createLabel(repository, label);
       console.log(`created the label "${label}" in ${repository}`);
     } catch (thrown) {
-      warnings.push(`no label was made in ${repository} (${errorText(thrown)}); ${setup.labelFix(repository, label)}`);
+      warnings.push(
+        `no label was made in ${repository} (${errorText(thrown)}); ${setup.labelFix(repository, label, config)}`,
+      );
       process.exitCode = 1;
     }
   }
@@ -265,4 +281,10 @@ export async function finishSetup(config: Config, answers: Answers): Promise<voi
   const hosts = answers.sandbox.allowHosts.join(', ');
   if (hosts) console.log(`agents may reach where your package managers fetch from: ${hosts}`);
   for (const warning of warnings) console.error(`note: ${warning}`);
+}
+
+export function storeToken(config: Config, { name, title }: Platform, { value, source }: FoundToken): void {
+  const file = storedSecretFile(config, name, 'token');
+  writeSecretFile(file, value);
+  console.log(`stored the ${title} token from ${source} in ${file}`);
 }

@@ -15,14 +15,17 @@ export function addSetupCommands(program: Command): void {
     .option('--create-label', 'create the label where it is missing')
     .option('--no-create-label', 'leave the repository as it is')
     .option('--webhook', 'receive webhooks instead of polling')
-    .option('--api-url <url>', "GitHub's API; for Enterprise Server, https://HOST/api/v3")
+    .option(
+      '--api-url <url>',
+      "a Gitea site's address, or https://HOST/api/v3 for GitHub Enterprise Server (default: by the git remote)",
+    )
     .option('--port <port>', 'the port of the admin API and the status page')
     .option('-y, --yes', 'ask nothing, and take every suggestion')
     .option('--repo', 'set up the process files of this repository instead')
     .addOption(
       new Option('--compose', 'prepare `docker compose up` in this clone of the-loop').conflicts(['repo', 'tokenOnly']),
     )
-    .option('--token-only', 'store the GitHub token again, and keep the config')
+    .option('--token-only', 'store the tokens again, and keep the config')
     .option('--force', 'replace an existing config')
     .action(async (options, command) => {
       if (options.repo) return (await import('./init.ts')).initRepo();

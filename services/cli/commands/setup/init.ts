@@ -5,25 +5,26 @@ import type { Command } from 'commander';
 import { loadConfig } from '../../../../libs/config/load-config.ts';
 import { expandHome, homeOf } from '../../../../libs/config/paths.ts';
 import type { Config } from '../../../../libs/config/schema.ts';
-import { storedSecretVariables, webhookSecret } from '../../../../libs/config/secrets.ts';
+import { webhookSecret } from '../../../../libs/config/secrets.ts';
 import { webhookAddress } from '../../../../libs/config/sections/webhooks.ts';
 import { peopleOn } from '../../../../libs/config/settings.ts';
 import { acceptanceOf, configIn } from '../../../../libs/config/trust.ts';
-import { loadGuidedSetup } from '../../../../libs/platform/load-setup.ts';
-import { DEFAULT_PLATFORM } from '../../../../libs/platform/registry.ts';
+import { loadSetup } from '../../../../libs/platform/load-setup.ts';
+import { platformsInUse } from '../../../../libs/platform/registry.ts';
 import { type FoundToken, sharedAccount } from '../../../../libs/platform/setup.ts';
+import type { Platform } from '../../../../libs/platform/types.ts';
 import { findRepoRoot } from '../../../../libs/repo-config/repo-config.ts';
 import { HARNESS_CONFIG_PATH } from '../../../../libs/repo-config/schema.ts';
 import starter from '../../../../libs/repo-config/starter.yaml?raw';
 import { ensureSecretFile, writeSecretFile } from '../../../../libs/runtime/secret-file.ts';
-import { statePaths } from '../../../../libs/runtime/state-paths.ts';
+import { storedSecretFile } from '../../../../libs/runtime/stored-secrets.ts';
 import { errorText } from '../../../../libs/text/error-text.ts';
 import { shellWord } from '../../../../libs/text/escape.ts';
 import { CliError } from '../../cli-error.ts';
 import { readConfig } from '../../read-config.ts';
 import { configPathOf } from '../options.ts';
 import { addRepository } from './add-repository.ts';
-import { finishSetup, gatherAnswers, type InitOptions, ownerOf, writeConfig } from './answers.ts';
+import { finishSetup, gatherAnswers, type InitOptions, ownerOf, storeToken, writeConfig } from './answers.ts';
 
 export async function init(options: InitOptions, command: Command): Promise<void> {
   if (options.tokenOnly) return renewToken(readConfig(command).config);
@@ -36,8 +37,8 @@ export async function init(options: InitOptions, command: Command): Promise<void
     `wrote ${file}: ${answers.agent} works on ${answers.repositories.join(', ')} for ${answers.users.join(', ')}`,
   );
   const { config } = loadConfig({ path: file, env: process.env, cwd: process.cwd() });
-  if (answers.token) storeToken(config, answers.token);
-  if (answers.webhook) storeWebhookSecret(config);
+  if (answers.token) storeToken(config, answers.platform, answers.token);
+  if (answers.webhook) storeWebhookSecret(config, answers.platform);
   await finishSetup(config, answers);
 
   const program = configPathOf(command) ? `the-loop --config ${shellWord(file)}` : 'the-loop';
@@ -55,38 +56,38 @@ function configToWrite(command: Command): string {
   return existsSync(here) && acceptanceOf(here, process.env) ? here : configIn(home);
 }
 
-function storeWebhookSecret(config: Config): void {
-  const paths = statePaths(config.state.root);
-  const webhook = DEFAULT_PLATFORM.webhook(config);
+function storeWebhookSecret(config: Config, platform: Platform): void {
+  const file = storedSecretFile(config, platform.name, 'webhookSecret');
+  const webhook = platform.webhook(config);
   const given = webhookSecret(webhook, process.env);
-  if (given) writeSecretFile(paths.webhookSecret, given);
-  else ensureSecretFile(paths.webhookSecret);
+  if (given) writeSecretFile(file, given);
+  else ensureSecretFile(file);
   const { host, port } = webhookAddress(config);
   const url = `http://${host}:${port}${webhook.path}`;
-  console.log(`add a webhook on ${DEFAULT_PLATFORM.title} (application/json) that reaches ${url}`);
-  console.log(`its secret is in ${paths.webhookSecret}`);
+  console.log(`add a webhook on ${platform.title} (application/json, all events) that reaches ${url}`);
+  console.log(`its secret is in ${file}`);
 }
 
+/** Of each platform in use for which one is found. */
 async function renewToken(config: Config): Promise<void> {
-  const setup = await loadGuidedSetup();
-  const token = await setup.findToken(config);
-  if (!token) {
-    const fix = `export ${storedSecretVariables(config).platformToken[0]}, or run \`${setup.signInCommand}\``;
-    throw new CliError(1, `no ${DEFAULT_PLATFORM.title} token was found: ${fix}`);
+  const [warnings, missing]: [string[], string[]] = [[], []];
+  const found = new Map<Platform, FoundToken>();
+  for (const platform of platformsInUse(config)) {
+    const setup = await loadSetup(platform);
+    const token = await setup.findToken(config);
+    if (!token) {
+      missing.push(`no ${platform.title} token was found: ${setup.signInAdvice}`);
+      continue;
+    }
+    const owner = await ownerOf(setup.account(config, token.value), token, warnings);
+    const shared = owner && sharedAccount(owner, peopleOn(config, platform.name));
+    if (shared) warnings.push(`${shared.problem}; ${shared.fix}`);
+    found.set(platform, token);
   }
-  const warnings: string[] = [];
-  const owner = await ownerOf(setup.account(config, token.value), token, warnings);
-  const shared = owner && sharedAccount(owner, peopleOn(config, DEFAULT_PLATFORM.name));
-  if (shared) warnings.push(`${shared.problem}; ${shared.fix}`);
-  storeToken(config, token);
-  for (const warning of warnings) console.error(`note: ${warning}`);
+  if (found.size === 0) throw new CliError(1, missing.join('; '));
+  for (const [platform, token] of found) storeToken(config, platform, token);
+  for (const warning of [...warnings, ...missing]) console.error(`note: ${warning}`);
   console.log('Next: run `the-loop restart`.');
-}
-
-function storeToken(config: Config, { value, source }: FoundToken): void {
-  const file = statePaths(config.state.root).platformToken;
-  writeSecretFile(file, value);
-  console.log(`stored the ${DEFAULT_PLATFORM.title} token from ${source} in ${file}`);
 }
 
 /** Adds the repo config to the repository around the working directory. An existing one is never replaced. */

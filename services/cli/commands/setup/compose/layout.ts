@@ -54,8 +54,11 @@ export async function composeProblems(config: Config, file: string): Promise<str
   }
   if (config.notifications.webhook.urlEnv !== defaultChatVariable) problems.push('remove notifications.webhook.urlEnv');
   if (!service.enabled) problems.push('turn service.enabled on');
-  for (const platform of platformsInUse(config))
-    problems.push(...((await loadSetup(platform)).composeProblems?.(config) ?? []));
+  for (const setup of await Promise.all(platformsInUse(config).map(loadSetup))) {
+    problems.push(...(setup.composeProblems?.(config) ?? []));
+    for (const [key, path] of Object.entries(setup.mountedFiles?.(config) ?? {}))
+      if (path && !isInside(dirname(file), path)) problems.push(`move ${key} into ${dirname(file)}`);
+  }
   return problems;
 }
 

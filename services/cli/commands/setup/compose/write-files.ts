@@ -1,6 +1,7 @@
 import { once } from 'node:events';
-import { existsSync, readFileSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:net';
+import { dirname, join } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { ConfigError } from '../../../../../libs/config/config-error.ts';
 import { loadConfig } from '../../../../../libs/config/load-config.ts';
@@ -21,7 +22,10 @@ export async function writeComposeConfig(
   const usual = configSchema.parse({});
   const port = answers.port ?? (Number(kept.THE_LOOP_ADMIN_PORT) || (await freePortFrom(usual.service.port)));
   const webhookPort = Number(kept.THE_LOOP_WEBHOOK_PORT) || (await freePortFrom(webhookAddress(usual).port));
-  await writeConfig(file, { ...answers, port }, { root, socket: socketUnder(root), webhookPort });
+  // The containers see no other folder of the host.
+  const caFile = answers.caFile && join(dirname(file), 'site-ca.pem');
+  if (answers.caFile && caFile && answers.caFile !== caFile) cpSync(answers.caFile, caFile, { dereference: true });
+  await writeConfig(file, { ...answers, port, caFile }, { root, socket: socketUnder(root), webhookPort });
 }
 
 async function freePortFrom(first: number): Promise<number> {
