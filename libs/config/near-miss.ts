@@ -13,7 +13,7 @@ export function nearMiss(written: string, names: readonly string[]): string | un
     .sort((a, b) => a.slips - b.slips)[0]?.name;
 }
 
-function countSlips(written: string, name: string): number {
+export function countSlips(written: string, name: string): number {
   const edits = distance(written, name);
   // Two swapped letters are two edits but one slip of the fingers.
   const swapped = edits === 2 && [...written].sort().join('') === [...name].sort().join('');

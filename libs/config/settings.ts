@@ -1,6 +1,7 @@
 import { totalmem } from 'node:os';
 import { layOver, type NamedRepository, patternsFor } from './layers.ts';
 import type { Config } from './schema.ts';
+import { platformTokenNames } from './secrets.ts';
 import { harnessSchema } from './sections/routing/harnesses.ts';
 
 /** What holds for the work items of one repository. Its lists of people have only its platform's, with no prefix. */
@@ -48,6 +49,11 @@ export function variantsOf(config: Config): Variant[] {
 /** Settings with the sandbox on, if any repository has it on. */
 export function mostConfined(config: Config): Settings {
   return variantsOf(config).find(({ settings }) => settings.sandbox.enabled)?.settings ?? layered(config, []);
+}
+
+/** Whether an agent can get at the token that we post with. */
+export function lendsToken(config: Config, { sandbox, passEnv }: Settings): boolean {
+  return !sandbox.enabled || platformTokenNames(config).some((name) => passEnv.includes(name));
 }
 
 /** The agents that a start may pick. */

@@ -1,6 +1,7 @@
 import type { Settings } from '../config/settings.ts';
 import { isMarked } from '../text/marker.ts';
 import type { FoundTicket, Happening, Ticket, TicketEvent } from './inbox/ticket-events.ts';
+import { isGroup } from './roster.ts';
 import { type Actor, type Ref, workItemId } from './work-item.ts';
 
 /**
@@ -13,6 +14,11 @@ export function isAuthorized(actor: Actor | undefined, authorizedUsers: readonly
   const logins = [login, ...(actor.aliases ?? []).map((alias) => alias.toLowerCase())];
   const names = [`id:${actor.id}`, ...logins.flatMap((each) => [each, `${each}=${actor.id}`])];
   return login !== 'ghost' && names.some((name) => authorizedUsers.includes(name));
+}
+
+/** For those who do not know who is in a group. The dispatcher's lists hold none, so there it is exact. */
+export function mayBeAuthorized(actor: Actor | undefined, authorizedUsers: readonly string[]): actor is Actor {
+  return isAuthorized(actor, authorizedUsers) || (actor !== undefined && authorizedUsers.some(isGroup));
 }
 
 /** A login stays with the account that first used it here, so whoever takes it after a rename is a stranger. */
@@ -46,15 +52,25 @@ export function isByAuthorizedUser(ticket: Ticket, { authorizedUsers }: Settings
 /** False for a stranger's comment, one of our own, and a label that is not ours. */
 export function isHeard(event: TicketEvent, settings: Settings): boolean {
   if (event.type === 'label') return isSameLabel(event.label, settings.autoExecuteLabel);
-  return !('body' in event) || (!isMarked(event.body) && isAuthorized(event.actor, settings.authorizedUsers));
+  if (event.type === 'assignment') return settings.triggers.assignment;
+  return !('body' in event) || (!isMarked(event.body) && mayBeAuthorized(event.actor, settings.authorizedUsers));
 }
 
 export function needsStartCommand({ control }: Settings): boolean {
   return control.enabled && control.requireStartCommand;
 }
 
+/** Whether it may start a session by mention or by assignment. Errs towards yes. */
+export function mayCallOnUs(event: TicketEvent, { triggers }: Settings): boolean {
+  if (event.type === 'assignment') return triggers.assignment;
+  if (event.type === 'state') return triggers.mention && event.change === 'opened' && event.ticket.body.includes('@');
+  return triggers.mention && event.type === 'comment' && event.body.includes('@');
+}
+
 /** Errs towards yes. */
-export function mayAskForStart(event: TicketEvent, { control }: Settings): boolean {
+export function mayAskForStart(event: TicketEvent, settings: Settings): boolean {
+  if (mayCallOnUs(event, settings)) return true;
+  const { control } = settings;
   if (event.type !== 'comment') return event.type === 'label';
   const body = event.body.toLowerCase();
   const wordsOf = (keyword: string): string[] => keyword.toLowerCase().split(/\s+/);
@@ -69,7 +85,8 @@ export function mayAskForStart(event: TicketEvent, { control }: Settings): boole
  */
 export function credenceOf({ item, ticket, actor }: Happening, settings: Settings): 'all' | 'same-owner' | 'none' {
   // A bot answers every pull request, whoever opened it.
-  if (isByAuthorizedUser(ticket, settings) || (isAuthorized(actor, settings.authorizedUsers) && !actor.isBot))
+  const { authorizedUsers } = settings;
+  if (mayBeAuthorized(authorOf(ticket), authorizedUsers) || (mayBeAuthorized(actor, authorizedUsers) && !actor.isBot))
     return 'all';
   return item.head?.fromFork === false ? 'same-owner' : 'none';
 }

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { briefingSchema } from './message.ts';
+import { noticeSchema } from './notice.ts';
 import { saidSchema } from './process/requests.ts';
 import { originSchema, placeSchema, refSchema, repositorySchema } from './work-item.ts';
 
@@ -36,6 +37,16 @@ export const lookupSchema = z.discriminatedUnion('kind', [
   }),
   /** For a webhook that does not say which label changed. The changes come in as events. */
   z.object({ kind: z.literal('labels'), place: placeSchema, since: z.number(), origin: originSchema }),
+  /** Ingest stores those that are older than `since`, and answers `requestId` with `read` or `failed`. */
+  z.object({
+    kind: z.literal('rosters'),
+    place: placeSchema,
+    groups: z.array(z.string()),
+    since: z.number(),
+    requestId: z.string(),
+  }),
+  /** The notice is posted if its addressee works on the repository. With `isKnown`, the event itself said so. */
+  z.object({ kind: z.literal('collaborator'), actorId: z.string(), isKnown: z.boolean(), notice: noticeSchema }),
   /** Queued under `processLookupKey`. */
   z.object({ kind: z.literal('process'), itemId: z.string(), question: processLookupSchema }),
 ]);
@@ -44,6 +55,11 @@ export type Lookup = z.infer<typeof lookupSchema>;
 /** Apart from the work item's own key, so that no briefing waits behind the process. */
 export function processLookupKey(itemId: string): string {
   return `process:${itemId}`;
+}
+
+export function lookupKey(itemId: string, { kind }: Lookup): string {
+  if (kind === 'collaborator') return `${kind}:${itemId}`;
+  return kind === 'process' ? processLookupKey(itemId) : itemId;
 }
 
 /** Names a pull request by its number, or else by the commit at its head. */

@@ -29,6 +29,13 @@ export const messageSchema = z.object({
 });
 export type Message = z.infer<typeof messageSchema>;
 
+/** Comments that are kept from the agent until it is mentioned, and how many older ones did not fit. */
+export const missedSchema = z.object({
+  comments: z.array(messageSchema.omit({ id: true, ordinal: true, generation: true, acceptedAt: true })),
+  leftOut: z.number().int(),
+});
+export type Missed = z.infer<typeof missedSchema>;
+
 /** A message without its text: all that receipts, notices and the log may know of it. */
 export const messageTraceSchema = messageSchema
   .pick({

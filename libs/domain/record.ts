@@ -11,7 +11,7 @@ export type ControlCommand = z.infer<typeof controlCommandSchema>;
 /** The last command applied. An older one is refused. */
 export const controlSchema = z.object({
   command: z.enum([...controlCommandSchema.options, 'reset']),
-  source: z.enum(['comment', 'cli', 'label']),
+  source: z.enum(['comment', 'cli', 'label', 'assignment', 'mention']),
   actor: z.string(),
   /** By the platform's clock. For a command from the host that is an estimate. */
   at: z.number(),
@@ -107,6 +107,8 @@ const wantedSessionSchema = z.object({
   awakeUntil: z.number().optional(),
   /** The ordinal of the message whose wait for an absent runner has been told. */
   toldAwayAt: z.number().int().optional(),
+  /** Comments wait for a mention, in `store.missed`. */
+  hasMissed: z.boolean().optional(),
   toldBacklogFull: z.boolean().optional(),
   /** When the agent asked a question that is still unanswered. */
   askedAt: z.number().optional(),

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type {
+  AssignmentEvent,
   CommentEdit,
   CommentEvent,
   Happening,
@@ -74,7 +75,7 @@ export function withAllLogins(author: Actor | undefined, others: readonly (Actor
 export function changeEvents(
   { item, ticket, origin }: Omit<Happening, 'actor' | 'at'>,
   change: Change,
-): (LabelEvent | StateEvent)[] {
+): (LabelEvent | StateEvent | AssignmentEvent)[] {
   const happening = (action: string): Happening => ({
     item,
     ticket,
@@ -83,6 +84,8 @@ export function changeEvents(
     at: change.at,
   });
   if (change.type === 'title') return [];
+  if (change.type === 'assignment')
+    return [{ ...happening('assigned'), type: 'assignment', assignee: change.assignee }];
   if (change.type === 'state')
     return [{ ...happening(change.change.replace('merged', 'closed')), type: 'state', change: change.change }];
   const { label, present } = change;

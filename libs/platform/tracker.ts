@@ -3,6 +3,7 @@ import type { ChecksRequest } from '../domain/lookup.ts';
 import type { LabelChange } from '../domain/process/state.ts';
 import type { Actor, Attachment, Code, CommentLink, Origin, Place, Ref, RepositoryName } from '../domain/work-item.ts';
 import type { Failure } from './errors.ts';
+import type { People } from './people.ts';
 
 /** No request takes longer, so an act that began this long ago is over. */
 export const REQUEST_TIMEOUT_MS = 10_000;
@@ -23,11 +24,13 @@ export interface SeenTicket extends FoundTicket {
 export interface Remark extends Omit<ThreadComment, 'pull'> {
   url?: string;
   reviewId?: string;
+  isByCollaborator?: boolean;
 }
 
 export type Change = { id: string; at: number; actor?: Actor } & (
   | { type: 'label'; label: string; present: boolean }
   | { type: 'state'; change: StateEvent['change'] }
+  | { type: 'assignment'; assignee: Actor }
   | { type: 'title'; from: string }
 );
 
@@ -38,7 +41,7 @@ export type Translation =
   | { outcome: 'event'; event: TicketEvent }
   /** It only says where to look. */
   | { outcome: 'checks'; request: ChecksRequest; edit?: TicketEvent }
-  /** It does not say which label changed. */
+  /** It does not say which label changed, or who was assigned. */
   | { outcome: 'labels'; place: Place; since: number }
   | { outcome: 'ignored'; reason: 'ignored-action' | 'no-work-item' };
 
@@ -119,6 +122,7 @@ export type Reservation =
 /** Tickets, comments and people. A failed request throws a `PlatformError`. What a platform lacks is left out. */
 export interface Tracker {
   webhook: WebhookProtocol;
+  people: People;
   poll(name: Pick<RepositoryName, 'owner' | 'repo'>, bookmark: unknown): Promise<RepositoryPoll>;
 
   /** Turns a name into a work item, with the ids that identify it. */

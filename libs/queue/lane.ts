@@ -152,6 +152,10 @@ export class Lane<Payload> {
     transaction.expect('LINDEX', keys.laneList(this.name, key), 0, head.version);
   }
 
+  expectAtMost(transaction: Transaction, key: string, length: number): void {
+    transaction.expect('LINDEX', keys.laneList(this.name, key), length, undefined);
+  }
+
   length(key: string): Promise<number> {
     return this.#store.redis.llen(keys.laneList(this.name, key));
   }

@@ -23,6 +23,8 @@ export const SHARED_KEY = 'all';
 /** Every queue between the services. Unless stated, the key is a work item's id. */
 export interface Lanes {
   inbox: Lane<InboxEvent>;
+  /** Events from the inbox that wait until it is known whether their authors are obeyed. */
+  unvetted: Lane<InboxEvent>;
   lookups: Lane<Lookup>;
   /** Under a pull request's id: its events, until ingest has read what it takes to route them. */
   pulls: Lane<TicketEvent>;
@@ -54,6 +56,7 @@ export function createLanes(store: Store): Lanes {
 
   return {
     inbox: new Lane(store, { name: 'inbox', schema: inboxEventSchema }),
+    unvetted: new Lane(store, { name: 'unvetted', schema: inboxEventSchema }),
     lookups: new Lane(store, { name: 'lookups', schema: lookupSchema }),
     pulls: new Lane(store, { name: 'pulls', schema: ticketEventSchema }),
     checks: new Lane(store, { name: 'checks', schema: checksRequestSchema }),

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { settingsFor } from '../config/settings.ts';
-import { isAuthorized } from '../domain/hearing.ts';
+import { mayBeAuthorized } from '../domain/hearing.ts';
 import { actorSchema, commentLinkSchema, placeSchema, workItemId } from '../domain/work-item.ts';
 import { auditEvent, traceFields } from '../event-log/audit-event.ts';
 import { formatRef } from '../platform/refs.ts';
@@ -65,7 +65,7 @@ export function setAside(
   const ref = place && formatRef(place);
   const about = { lane: lane.name, runner: lane.runner, key, ref, comment, author: author?.login };
   // Telling of one of our own comments could go on for ever.
-  const isHeard = place && !isMarked(body) && isAuthorized(author, settingsFor(config(), place).authorizedUsers);
+  const isHeard = place && !isMarked(body) && mayBeAuthorized(author, settingsFor(config(), place).authorizedUsers);
   const toldAt = isHeard ? place : undefined;
   setAsideTable(store).put(transaction, id, { ...about, toldAt, stored: entry.stored, at: Date.now(), error });
   const fields = { ...traceFields({ comment }), work_item: ref, entry_id: id, error, will_retry: false };

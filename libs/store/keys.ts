@@ -19,6 +19,10 @@ export const keys = {
   links: key('links'),
   /** Hash: `<host>/<login>` → the id of the account that first used it, and `<host>` → the id of the one that we post as. */
   accounts: key('accounts'),
+  /** Hash: `rosterKey` → who was in that group when it was last read. */
+  rosters: key('rosters'),
+  /** Hash: work item id → the comments that wait for a mention. */
+  missed: key('missed'),
   /** Hash: platform → how many milliseconds its clock is ahead of ours. */
   clocks: key('clocks'),
   /** Hash: name in lower case → a repository whose webhook has brought a label or a start. */

@@ -1,4 +1,4 @@
-import type { LabelEvent, StateEvent, TicketEvent } from '../domain/inbox/ticket-events.ts';
+import type { AssignmentEvent, LabelEvent, StateEvent, TicketEvent } from '../domain/inbox/ticket-events.ts';
 import { digestOf } from '../domain/versions.ts';
 import { repositoryOf, workItemId } from '../domain/work-item.ts';
 import { keys } from './keys.ts';
@@ -75,13 +75,14 @@ function dedupeKey(event: TicketEvent): string {
 }
 
 /** A webhook does not name the event that the poller lists, so the poller knows it by what changed and when. */
-function changeKey(event: LabelEvent | StateEvent): string {
+function changeKey(event: LabelEvent | StateEvent | AssignmentEvent): string {
+  if (event.type === 'assignment') return `${workItemId(event.item)}/assigned:${event.assignee.id}/${event.at}`;
   const change = event.type === 'label' ? `${event.present}:${event.label}` : event.change.replace('merged', 'closed');
   return `${workItemId(event.item)}/${change}/${event.at}`;
 }
 
-function isChange(event: TicketEvent): event is LabelEvent | StateEvent {
-  return event.type === 'label' || event.type === 'state';
+function isChange(event: TicketEvent): event is LabelEvent | StateEvent | AssignmentEvent {
+  return event.type === 'assignment' || event.type === 'label' || event.type === 'state';
 }
 
 /** An event is a repeat if any of these has been seen. Labels and closes are state, so one that slips by is harmless. */

@@ -1,7 +1,8 @@
 import type { Redis } from 'ioredis';
 import { type Heartbeat, heartbeatSchema } from '../domain/heartbeat.ts';
-import { type Briefing, briefingSchema } from '../domain/message.ts';
+import { type Briefing, briefingSchema, type Missed, missedSchema } from '../domain/message.ts';
 import { hasOpenSession, recordSchema, type WorkItemRecord } from '../domain/record.ts';
+import { type Roster, rosterSchema } from '../domain/roster.ts';
 import { type SessionState, sessionStateSchema } from '../domain/session-state.ts';
 import { type Slot, slotSchema } from '../domain/slot.ts';
 import type { Ref } from '../domain/work-item.ts';
@@ -45,6 +46,8 @@ export interface Store extends Directories {
   briefings: Table<Briefing>;
   heartbeats: Table<Heartbeat>;
   slots: Table<Slot>;
+  rosters: Table<Roster>;
+  missed: Table<Missed>;
   rateLimits: RateLimits;
   transaction(): Transaction;
   /** For a writer that has nothing more to do if an expectation fails. */
@@ -70,6 +73,8 @@ export function createStore(redis: Redis, onOtherFormat: (error: OtherFormatErro
     briefings: new Table(redis, keys.briefings, briefingSchema),
     heartbeats: new Table(redis, keys.heartbeats, heartbeatSchema),
     slots: new Table(redis, keys.slots, slotSchema),
+    rosters: new Table(redis, keys.rosters, rosterSchema),
+    missed: new Table(redis, keys.missed, missedSchema),
     ...directories,
     rateLimits: new RateLimits(redis),
     transaction,

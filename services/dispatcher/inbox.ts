@@ -1,5 +1,5 @@
 import type { InboxEvent } from '../../libs/domain/inbox/inbox-event.ts';
-import { processLookupKey } from '../../libs/domain/lookup.ts';
+import { lookupKey } from '../../libs/domain/lookup.ts';
 import type { Message } from '../../libs/domain/message.ts';
 import { hasOpenSession, type WorkItemRecord } from '../../libs/domain/record.ts';
 import { workItemId } from '../../libs/domain/work-item.ts';
@@ -19,6 +19,7 @@ import { errorText } from '../../libs/text/error-text.ts';
 import { type Decided, decide } from './decide/decide.ts';
 import type { Circumstances, Effect } from './decide/decision.ts';
 import { countPlacement, needsTold, readSituation } from './situation.ts';
+import { vetting } from './vet.ts';
 
 /**
  * The record changes only together with an ack, and is read after the inbox. So if the inbox still has the
@@ -29,7 +30,8 @@ export function inboxConsumer(context: ServiceContext): Consumer<InboxEvent> {
   return {
     lane: lanes.inbox,
     batch: 100,
-    async handle({ key: itemId, entries: batch, transaction }) {
+    async handle(work) {
+      const { key: itemId, entries: batch, transaction } = work;
       const alone = batch.findIndex(({ payload }) => needsTold(payload));
       const entries = alone < 0 ? batch : batch.slice(0, Math.max(alone, 1));
       const situation = await readSituation(
@@ -41,11 +43,20 @@ export function inboxConsumer(context: ServiceContext): Consumer<InboxEvent> {
       const { stored, round: _, outbox = [], ...known } = situation;
       let record = stored;
 
+      const vet = vetting(context, known.config, work);
       for (const entry of entries) {
         const { id, at, payload } = entry;
+        const rosters = await vet(entry, record);
+        if (rosters === 'held') continue;
         let decided: Decided;
         try {
-          decided = decideWithReplays(record, payload, { ...known, now: Date.now(), acceptedAt: at, seed: id });
+          decided = decideWithReplays(record, payload, {
+            ...known,
+            rosters,
+            now: Date.now(),
+            acceptedAt: at,
+            seed: id,
+          });
         } catch (error) {
           // A pure function would fail the same way again, and hold up the work item for good.
           setAside(context, transaction, { lane: lanes.inbox, key: itemId, entry, error: errorText(error) });
@@ -57,6 +68,7 @@ export function inboxConsumer(context: ServiceContext): Consumer<InboxEvent> {
         for (const effect of decided.effects) {
           applyEffect(context, transaction, itemId, effect, outbox);
           if (effect.type === 'message') known.backlog += 1;
+          if (effect.type === 'missed') known.missed = effect.missed;
           if (effect.type === 'replay') for (const key of repeatKeys(effect.event)) known.seen.add(key);
         }
       }
@@ -64,6 +76,7 @@ export function inboxConsumer(context: ServiceContext): Consumer<InboxEvent> {
       countPlacement(store, transaction, situation, record);
       if ((stored?.session || record?.session) && !hasOpenSession(record)) {
         store.briefings.remove(transaction, itemId);
+        store.missed.remove(transaction, itemId);
         clearVersions(transaction, itemId);
       }
       if (record) {
@@ -114,6 +127,10 @@ function applyEffect(
     case 'version':
       addVersion(transaction, itemId, effect.nodeId, effect.version);
       break;
+    case 'missed':
+      if (effect.missed) store.missed.put(transaction, itemId, effect.missed);
+      else store.missed.remove(transaction, itemId);
+      break;
     case 'account':
       store.accounts.putIfAbsent(transaction, effect.name, effect.id);
       break;
@@ -124,11 +141,7 @@ function applyEffect(
       store.briefings.put(transaction, itemId, effect.briefing);
       break;
     case 'lookup':
-      lanes.lookups.append(
-        transaction,
-        effect.lookup.kind === 'process' ? processLookupKey(itemId) : itemId,
-        effect.lookup,
-      );
+      lanes.lookups.append(transaction, lookupKey(itemId, effect.lookup), effect.lookup);
       break;
     case 'label':
       lanes.labels.append(transaction, itemId, effect.change);

@@ -71,6 +71,7 @@ export async function readSituation(
   ].filter(Boolean);
   const isLimitedHere = item && Object.values(settingsFor(config, item).budgets.perRepositoryPerDay).some(Boolean);
   const known = {
+    missed: record?.session?.hasMissed ? (await store.missed.getMany([itemId])).get(itemId) : undefined,
     usedTodayHere: isLimitedHere ? await readDayTotal(store, dayOf(Date.now()), repositoryOf(itemId)) : undefined,
     ...{ config, stored, backlog, forgottenThrough, usedToday, owners, openSessions, seen, accounts },
     clockLead: Number(clocks.get(item?.provider ?? '') ?? 0),

@@ -1,5 +1,5 @@
 import { settingsFor } from '../../libs/config/settings.ts';
-import { isAuthorized, isByAuthorizedUser, mayAskForStart, needsStartCommand } from '../../libs/domain/hearing.ts';
+import { isByAuthorizedUser, mayAskForStart, mayBeAuthorized, needsStartCommand } from '../../libs/domain/hearing.ts';
 import type { FoundTicket, TicketEvent } from '../../libs/domain/inbox/ticket-events.ts';
 import type { Connected } from '../../libs/platform/connect.ts';
 import { ifAllowed } from '../../libs/platform/errors.ts';
@@ -17,7 +17,7 @@ export async function asApproved(
 ): Promise<FoundTicket> {
   const settings = settingsFor(config(), item);
   const couldStart = mayAskForStart(event, settings) || !needsStartCommand(settings);
-  if (!couldStart || !isAuthorized(event.actor, settings.authorizedUsers) || isByAuthorizedUser(ticket, settings))
+  if (!couldStart || !mayBeAuthorized(event.actor, settings.authorizedUsers) || isByAuthorizedUser(ticket, settings))
     return { item, ticket: { ...ticket, readLater: true } };
 
   const tracker = platforms.tracker(item);

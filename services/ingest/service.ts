@@ -2,6 +2,7 @@ import { connectPlatforms } from '../../libs/platform/connect.ts';
 import { consume } from '../../libs/queue/consume.ts';
 import type { RunningService, Service, ServiceContext } from '../../libs/runtime/service.ts';
 import { lookupsConsumer } from './lookups/answer-lookups.ts';
+import { unvettedConsumer } from './people/unvetted.ts';
 import { startPoller } from './poller/poller.ts';
 import { readBeginning } from './poller/run-cycle.ts';
 import { pullEventsConsumer } from './pulls/complete-event.ts';
@@ -20,6 +21,7 @@ export const ingestService: Service = {
       poller,
       consume(context, lookupsConsumer(context), 4),
       consume(context, pullEventsConsumer(context), 4),
+      consume(context, unvettedConsumer(context), 4),
       consume(context, checksConsumer(context), 2),
     ];
     return {

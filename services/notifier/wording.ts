@@ -116,7 +116,7 @@ function refusalNotice({ reason, comment, label, startKeyword }: NoticeOf<'comma
       'was not obeyed, because a later command was applied before it arrived. Post it again if it still holds.',
     'no-session': 'did nothing, because there is no session here to act on.',
     options:
-      'was not obeyed, and the agent did not get it: what follows the command looks like an option, and commands take none. Post the command on a line of its own, and any words for the agent below it.',
+      'was not obeyed, and the agent did not get it: what follows the command looks like an option, and only a start takes any: `agent=`, `model=` and `base=`. Post the command on a line of its own, and any words for the agent below it.',
     'in-mail':
       'holds a command in what may be an earlier e-mail, so that command was not run. If you meant it, post it in a comment of its own.',
     edited: `started nothing, because an edit runs no command. To start, post ${start} as a new comment.`,

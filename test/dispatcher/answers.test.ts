@@ -57,7 +57,7 @@ test('a command below a quoted e-mail, or below headers in a code block, is obey
   expect(item.play(comment(12, `\`\`\`\n${HISTORIES[0]}\`\`\`\nthe-loop resume`)).status()).toBe('active');
 });
 
-test.each(['--agent codex', '-a codex', '—agent codex', 'agent=codex', '[agent=codex]', 'agent:codex', '--force'])(
+test.each(['--agent codex', '-a codex', '—agent codex', 'effort=high', '[agent=codex]', 'effort:high', '--force'])(
   'a start with %s starts nothing, and says why',
   (options) => {
     const item = scene().play(comment(1, `the-loop start ${options}`));

@@ -66,6 +66,7 @@ export function scene(routing = {}) {
         const decided = decide(self.record, inboxEventSchema.parse(event), given);
         self.record = decided.record && recordSchema.parse(JSON.parse(JSON.stringify(decided.record)));
         effects.push(...decided.effects);
+        given.missed = all('missed').at(-1);
       }
       return self;
     },

@@ -4,7 +4,7 @@ import { formatRef, parseRef } from '../../libs/platform/refs.ts';
 import { scene } from '../dispatcher/scene.ts';
 import { EXAMPLES, examplesOf } from './examples.ts';
 
-const CHANGES = ['opened', 'reopened', 'closed', 'deleted', 'transferred', 'labeled', 'unlabeled'];
+const CHANGES = ['opened', 'reopened', 'closed', 'deleted', 'transferred', 'labeled', 'unlabeled', 'assigned'];
 const ACTED_ON = {
   issues: CHANGES,
   pull_request: CHANGES,

@@ -67,6 +67,8 @@ export const commentEventSchema = happeningSchema.extend({
   body: z.string(),
   /** Its webhook does not say which review it is, or whether it is inline. Ingest asks before it is routed. */
   isVague: z.boolean().optional(),
+  /** The platform says that its author works on the repository. Absent, it says nothing. */
+  isByCollaborator: z.boolean().optional(),
   reviewId: z.string().optional(),
   reviewState: z.string().optional(),
   /** The one that a review was written on. */
@@ -99,6 +101,9 @@ export const labelEventSchema = happeningSchema.extend({
   present: z.boolean(),
 });
 
+/** Its `actor` assigned the ticket. */
+const assignmentEventSchema = happeningSchema.extend({ type: z.literal('assignment'), assignee: actorSchema });
+
 export const stateEventSchema = happeningSchema.extend({
   type: z.literal('state'),
   change: z.enum(['opened', 'closed', 'merged', 'reopened']),
@@ -109,6 +114,7 @@ export const ticketEventSchema = z.discriminatedUnion('type', [
   commentEditSchema,
   ticketEditSchema,
   labelEventSchema,
+  assignmentEventSchema,
   stateEventSchema,
 ]);
 
@@ -116,6 +122,7 @@ export type Ticket = z.infer<typeof ticketSchema>;
 export type Happening = z.infer<typeof happeningSchema>;
 export type CommentEvent = z.infer<typeof commentEventSchema>;
 export type LabelEvent = z.infer<typeof labelEventSchema>;
+export type AssignmentEvent = z.infer<typeof assignmentEventSchema>;
 export type StateEvent = z.infer<typeof stateEventSchema>;
 export type CommentEdit = z.infer<typeof commentEditSchema>;
 export type TicketEdit = z.infer<typeof ticketEditSchema>;
@@ -202,6 +209,7 @@ export const platformEventSchemas = [
   commentEditSchema,
   ticketEditSchema,
   labelEventSchema,
+  assignmentEventSchema,
   stateEventSchema,
   checksEventSchema,
   threadEventSchema,

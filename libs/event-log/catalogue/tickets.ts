@@ -10,6 +10,8 @@ export const routingEvents = {
     'reason',
     'actor',
   ),
+  'routing.unvetted': eventType('info', 'It waits until it is known whether its author is in a team or role.', 'actor'),
+  'routing.membership_error': eventType('warning', 'A team or role could not be read, so events wait.', 'error'),
   'routing.text_removed': eventType('warning', 'Hidden text or control characters were removed.', 'removed', 'actor'),
   'routing.label_changed': eventType('info', 'The opt-in label was added or removed.', 'present', 'actor'),
   'routing.state_changed': eventType('info', 'A ticket with no session was opened or closed.', 'state', 'actor'),
@@ -17,6 +19,11 @@ export const routingEvents = {
   'control.rejected': eventType('warning', 'A command did nothing.', 'command', 'command_source', 'actor', 'reason'),
   'control.ambiguous': eventType('warning', 'A comment held two different commands.', 'actor', 'commands'),
   'dispatch.queued': eventType('info', "A message joined its session's outbox.", 'spawn', 'actor'),
+  'dispatch.deferred': eventType(
+    'info',
+    'It does not mention us, so it goes to the agent with the next that does.',
+    'actor',
+  ),
   'dispatch.revised': eventType('info', 'An edit changed a message or briefing that was still waiting.'),
   'dispatch.dropped': eventType('info', 'An event or message will not be delivered.', 'reason', 'error'),
   'dispatch.error': eventType(

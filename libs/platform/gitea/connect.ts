@@ -22,6 +22,7 @@ import {
   toRemark,
   toSeen,
 } from './objects.ts';
+import { giteaPeople } from './people.ts';
 import { gitea } from './platform.ts';
 import { pollRepository } from './poll.ts';
 import { giteaWebhook } from './webhook.ts';
@@ -37,6 +38,7 @@ function giteaTracker(api: GiteaApi, store: Store): Tracker {
   const noteDate = watchClock(store, gitea.name);
   const issuePath = (place: Place): string => `${pathOf(place)}/issues/${place.number}`;
   return {
+    people: giteaPeople(api),
     webhook: giteaWebhook(api.site),
     poll: (name, bookmark) => pollRepository(api, name, bookmark, noteDate),
 

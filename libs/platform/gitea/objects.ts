@@ -68,6 +68,8 @@ const timelineEntrySchema = z.object({
   body: textSchema,
   label: labelSchema.nullish(),
   old_title: textSchema,
+  assignee: userSchema,
+  removed_assignee: z.boolean().optional(),
   review_id: idSchema.nullish(),
 });
 
@@ -155,9 +157,12 @@ export function toChanges({
   body,
   label,
   old_title,
+  assignee,
+  removed_assignee,
 }: z.infer<typeof timelineEntrySchema>): Change[] {
   if (type === 'label' && label) return [{ id, at, actor, type, label: label.name, present: body === '1' }];
   if (type === 'close' || type === 'reopen' || type === 'merge_pull')
     return [{ id, at, actor, type: 'state', change: STATE_CHANGES[type] }];
+  if (type === 'assignees' && assignee && !removed_assignee) return [{ id, at, actor, type: 'assignment', assignee }];
   return type === 'change_title' ? [{ id, at, actor, type: 'title', from: old_title }] : [];
 }

@@ -58,7 +58,8 @@ function translate(site: string, payload: Payload, origin: Origin, now: number):
 
   if (event === 'issue_comment') return comment(payload, { ...happening, at: now });
   if (REVIEW_STATES.has(event)) return review(payload, happening);
-  if (action.startsWith('label_')) return { outcome: 'labels', place: placeOf(item), since: updatedAt - LABEL_LAG_MS };
+  if (action.startsWith('label_') || action === 'assigned')
+    return { outcome: 'labels', place: placeOf(item), since: updatedAt - LABEL_LAG_MS };
   const edit = action === 'edited' ? ticketEdit(happening, payload.changes) : undefined;
   if (event === 'pull_request' && (action === 'synchronized' || action === 'edited'))
     return { outcome: 'checks', edit, request: { repository: item.code, pull: { number: item.number }, origin } };

@@ -73,6 +73,10 @@ export class App {
     return this.#token(installation);
   }
 
+  async slug(): Promise<string> {
+    return z.object({ slug: z.string() }).parse((await this.#github.apps.getAuthenticated()).data).slug;
+  }
+
   /** Sends a request with the token of the installation that can see its repository. */
   async send<Response>(
     path: string,

@@ -83,16 +83,30 @@ export class GitHubClient {
     return readReply(github.title, schema, (await this.get(name, path, parameters)).data);
   }
 
-  /** Every page. Octokit's own paging takes a 409, or an empty reply, for an empty list. */
-  async all<Value>(
-    name: Name,
+  /** Undefined with a token. */
+  async appSlug(): Promise<string | undefined> {
+    return this.#app?.slug();
+  }
+
+  all<Value>(
+    { owner, repo }: Name,
     path: string,
+    schema: z.ZodType<Value>,
+    parameters: object = {},
+    field = '',
+  ): Promise<Value[]> {
+    return this.allAt(`/repos/{owner}/{repo}${path}`, schema, { owner, repo, ...parameters }, field);
+  }
+
+  /** Every page. Octokit's own paging takes a 409, or an empty reply, for an empty list. */
+  async allAt<Value>(
+    route: string,
     schema: z.ZodType<Value>,
     parameters: { headers?: Record<string, string>; [name: string]: unknown } = {},
     field = '',
   ): Promise<Value[]> {
     const values: Value[] = [];
-    let answer = await this.get(name, path, { per_page: PAGE_SIZE, ...parameters });
+    let answer = await this.octokit.request(`GET ${route}`, { per_page: PAGE_SIZE, ...parameters });
     for (;;) {
       values.push(...this.entriesOf(answer, schema, field));
       const url = nextPage(answer);

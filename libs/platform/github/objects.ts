@@ -82,6 +82,7 @@ export const commentSchema = z.object({
   updated_at: timeSchema.nullish(),
   submitted_at: timeSchema.nullish(),
   state: z.string().optional(),
+  author_association: z.string().nullish(),
   pull_request_review_id: idSchema.nullish(),
   path: z.string().optional(),
   line: z.number().nullish(),
@@ -103,6 +104,8 @@ export const issueEventSchema = z.object({
   actor: userSchema,
   created_at: timeSchema,
   label: labelNameSchema.nullish(),
+  assignee: userSchema,
+  assigner: userSchema,
   rename: z.object({ from: z.string() }).nullish(),
   issue: issueSchema.nullish(),
 });
@@ -184,6 +187,7 @@ export function toRemark(kind: CommentLink['kind'], comment: Comment): Remark {
     body: comment.body,
     createdAt: comment.submitted_at ?? comment.created_at ?? 0,
     updatedAt: comment.updated_at ?? undefined,
+    isByCollaborator: ['OWNER', 'MEMBER', 'COLLABORATOR'].includes(comment.author_association ?? '') || undefined,
     reviewId: kind === 'review' ? comment.id : (comment.pull_request_review_id ?? undefined),
     reviewState: comment.state?.toLowerCase(),
     commit: (kind === 'review' && comment.commit_id) || undefined,
@@ -231,11 +235,15 @@ export function toChanges({
   actor,
   created_at: at,
   label,
+  assignee,
+  assigner,
   rename,
 }: z.infer<typeof issueEventSchema>): Change[] {
   if (label && (event === 'labeled' || event === 'unlabeled'))
     return [{ id, at, actor, type: 'label', label, present: event === 'labeled' }];
   if (event === 'closed' || event === 'merged' || event === 'reopened')
     return [{ id, at, actor, type: 'state', change: event }];
+  // The `actor` of this event may be the assignee.
+  if (event === 'assigned' && assignee) return [{ id, at, actor: assigner ?? actor, type: 'assignment', assignee }];
   return rename ? [{ id, at, actor, type: 'title', from: rename.from }] : [];
 }

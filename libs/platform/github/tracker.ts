@@ -23,6 +23,7 @@ import {
   toRemark,
   toSeen,
 } from './objects.ts';
+import { githubPeople } from './people.ts';
 import { github } from './platform.ts';
 import { pollRepository } from './poll.ts';
 import { githubWebhook } from './webhook.ts';
@@ -50,6 +51,7 @@ function githubTracker(client: GitHubClient, context: ServiceContext): Tracker {
   const { issues, request } = client.octokit;
   return {
     webhook: githubWebhook,
+    people: githubPeople(client),
     poll: (name, bookmark) => pollRepository(client, name, bookmark),
     reserve: (rank) => reserve(context, rank),
 

@@ -33,6 +33,7 @@ const changePayloadSchema = z.object({
   repository: repositorySchema,
   issue: issueSchema,
   sender: userSchema,
+  assignee: userSchema,
   label: z.object({ name: z.string() }).nullish(),
 });
 const runSchema = z.object({ head_sha: z.string(), status: z.string().nullish(), conclusion: z.string().nullish() });
@@ -121,9 +122,9 @@ function edit(payload: Payload, origin: Origin): TicketEvent | undefined {
 function change(payload: Payload, origin: Origin, now: number): Translation {
   const { action = '' } = origin;
   const isLabelChange = action === 'labeled' || action === 'unlabeled';
-  if (!isLabelChange && !Object.hasOwn(STATE_CHANGES, action)) return IGNORED_ACTION;
+  if (!isLabelChange && action !== 'assigned' && !Object.hasOwn(STATE_CHANGES, action)) return IGNORED_ACTION;
 
-  const { repository, issue, sender, label } = changePayloadSchema.parse(payload);
+  const { repository, issue, sender, label, assignee } = changePayloadSchema.parse(payload);
   const { item, ticket, updatedAt, closedAt = 0 } = toSeen(toCode(repository, issue), issue);
   // Its last update may be from before its session began, which would make this close look stale.
   const isRemoval = action === 'deleted' || action === 'transferred';
@@ -133,6 +134,8 @@ function change(payload: Payload, origin: Origin, now: number): Translation {
     const merged = stateChange === 'closed' && issue.merged;
     return { outcome: 'event', event: { ...happening, type: 'state', change: merged ? 'merged' : stateChange } };
   }
+  if (action === 'assigned' && assignee)
+    return { outcome: 'event', event: { ...happening, type: 'assignment', assignee } };
   if (!label) return IGNORED_ACTION;
   return { outcome: 'event', event: { ...happening, type: 'label', label: label.name, present: action === 'labeled' } };
 }

@@ -52,6 +52,7 @@ async function explain(context: ServiceContext, target: string): Promise<Explana
   const undelivered = [...sessions.flatMap(deliveriesOf), ...setAside].findLast(({ link }) => link.endsWith(anchor));
   let verdict: Verdict;
   if (undelivered) verdict = adviseOnDelivery(undelivered, facts);
+  else if (isUnvetted(lines)) verdict = await adviseOnVetting(context, workItem);
   else if (lines.length > 0) verdict = verdictOfLog(lines, await laterBriefing(context, facts, lines));
   else verdict = await explainSilence(context, workItem);
   return { workItem, comment: target, steps, ...verdict };
@@ -78,6 +79,18 @@ function commentAnchor(target: string): string | undefined {
   return kind && `#${kind === 'r' ? 'discussion_r' : kind.toLowerCase()}${id}`;
 }
 
+function isUnvetted(lines: LogLine[]): boolean {
+  return lines.findLast((line) => line.event === 'routing.unvetted' || isDecision(line))?.event === 'routing.unvetted';
+}
+
+async function adviseOnVetting({ config }: ServiceContext, workItem: string): Promise<Verdict> {
+  const [cause] = await readEvents(config().eventLog.path, { type: 'routing.membership_error', workItem, limit: 1 });
+  return {
+    summary: `It is waiting until its author's teams and roles are known${cause ? `: ${cause.error}` : '.'}`,
+    next: ['Mend that, or list its author by name in authorizedUsers. It is then acted on within half a minute.'],
+  };
+}
+
 type LaterBriefing = 'has-it' | 'lacks-it' | 'none';
 
 /** Whether the comment of these lines is in the first prompt of the session that is open now. */
@@ -96,6 +109,11 @@ function verdictOfLog(lines: LogLine[], briefing: LaterBriefing): Verdict {
   const last = lines.findLast(({ event, reason }) => ENDINGS.test(event) && !REPEATS.includes(reason));
   const isQueued = lines.some(({ event }) => event === 'dispatch.queued');
   if (!last && isQueued) return { summary: 'It has just left the queue.', next: ['Ask again in a moment.'] };
+  if (!last && lines.some(({ event }) => event === 'dispatch.deferred'))
+    return {
+      summary: 'It is kept until a comment mentions the-loop.',
+      next: ["Mention the-loop's account on the ticket."],
+    };
   if (!last) {
     const next = [
       'Check with `the-loop status` that the dispatcher is running, and that ingest can reach the tracker.',

@@ -14,7 +14,7 @@ export const POST_AGAIN = 'Post it again if it still applies.';
 
 const REASONS: Record<string, DropReason> = {
   'unauthorized-actor': {
-    why: 'its author is not in routing.authorizedUsers',
+    why: "its author is not in routing.authorizedUsers, or in its repository's own list",
     remedy: 'Add the author to routing.authorizedUsers and post it again, or repeat it as an authorized user.',
   },
   'self-authored': {
@@ -55,6 +55,10 @@ const REASONS: Record<string, DropReason> = {
   'sent-with-review': { why: 'it goes to the agent as part of its review' },
   'ci-rounds-spent': { why: 'the agent has had its rounds of failed checks, and a person was asked to look' },
   'redis-data-lost': { why: "it is from before Redis's data was lost, and may have run already", remedy: POST_AGAIN },
+  'other-assignee': { why: "it is not to the-loop's account, or routing.triggers.assignment is off" },
+  'no-start-needed': { why: 'a session was open already, or a bot did it' },
+  'near-miss': { why: 'it is misspelt', remedy: 'Post the command again.' },
+  choice: { why: 'the config does not allow what it chose', remedy: 'The help command lists the choices.' },
   'other-label': { why: 'it is not the opt-in label' },
 };
 

@@ -12,6 +12,7 @@ import {
   tailSchema,
 } from '../../../libs/event-log/read-events.ts';
 import { formatRef, parseRef } from '../../../libs/platform/refs.ts';
+import { listStuck } from '../../../libs/queue/consume.ts';
 import { setAsideTable } from '../../../libs/queue/set-aside.ts';
 import { fullDisks } from '../../../libs/runtime/disk.ts';
 import type { ServiceContext } from '../../../libs/runtime/service.ts';
@@ -60,7 +61,7 @@ export function statusRoutes(api: Api, context: ServiceContext): void {
   );
 }
 
-async function readWarnings({ store, config }: ServiceContext): Promise<string[]> {
+async function readWarnings({ store, lanes, config }: ServiceContext): Promise<string[]> {
   const warnings = [
     ...(await readConfigWarnings(store)),
     ...(await store.durabilityProblems()),
@@ -72,6 +73,8 @@ async function readWarnings({ store, config }: ServiceContext): Promise<string[]
   }
   for (const ref of (await listDamaged(store)).map(({ named }) => formatRef(named)))
     warnings.push(`${ref}: its stored record cannot be read; \`the-loop sessions reset ${ref}\` mends it`);
+  const causes = new Set((await listStuck(store, lanes.unvetted)).map(({ tries }) => tries.error));
+  warnings.push(...[...causes].map((cause) => `comments wait to be judged, as ${cause}`));
   warnings.push(...fullDisks(config()));
   const setAside = await setAsideTable(store).size();
   if (setAside > 0)

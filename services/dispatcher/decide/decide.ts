@@ -1,3 +1,4 @@
+import { PEOPLE_KEYS } from '../../../libs/config/settings.ts';
 import { isEarlier } from '../../../libs/domain/hearing.ts';
 import type { InboxEvent } from '../../../libs/domain/inbox/inbox-event.ts';
 import type { WorkItemRecord } from '../../../libs/domain/record.ts';
@@ -18,6 +19,7 @@ import { onThread } from './on-thread.ts';
 import { onOperator } from './operator/on-operator.ts';
 import { onProcess } from './process/on-process.ts';
 import { forwardElsewhere, linkPull } from './pulls.ts';
+import { onAssignment } from './triggers.ts';
 
 export interface Decided {
   /** Undefined when there is nothing worth remembering. */
@@ -80,7 +82,7 @@ function whyTooLate(
 function bindAccount({ settings, record, effects }: Decision, actor: Actor | undefined): void {
   const login = actor?.login.toLowerCase() ?? '';
   // A bot has several accounts, and nobody else can take its name.
-  if (actor && !actor.isBot && settings.authorizedUsers.includes(login))
+  if (actor && !actor.isBot && PEOPLE_KEYS.some((key) => settings[key]?.includes(login)))
     effects.push({ type: 'account', name: `${record.item.host}/${login}`, id: actor.id });
 }
 
@@ -102,6 +104,9 @@ function handle(decision: Decision, event: InboxEvent): void {
       break;
     case 'label':
       onLabel(decision, event);
+      break;
+    case 'assignment':
+      onAssignment(decision, event);
       break;
     case 'state':
       onState(decision, event);

@@ -1,14 +1,15 @@
 import type { Config } from '../../../libs/config/schema.ts';
-import { type Settings, settingsFor } from '../../../libs/config/settings.ts';
+import { lendsToken, PEOPLE_KEYS, type Settings, settingsFor } from '../../../libs/config/settings.ts';
 import { bindLogins } from '../../../libs/domain/hearing.ts';
 import type { OperatorResult } from '../../../libs/domain/inbox/operator-events.ts';
 import type { ChecksEvent, TicketEvent } from '../../../libs/domain/inbox/ticket-events.ts';
 import type { Lookup, ProcessTask } from '../../../libs/domain/lookup.ts';
-import type { Briefing, Message, MessageTrace, ThreadEntry } from '../../../libs/domain/message.ts';
+import type { Briefing, Message, MessageTrace, Missed, ThreadEntry } from '../../../libs/domain/message.ts';
 import type { Alert, Notice, NoticeContent, Reaction } from '../../../libs/domain/notice.ts';
 import type { ProcessResult } from '../../../libs/domain/process/requests.ts';
 import type { LabelChange } from '../../../libs/domain/process/state.ts';
 import type { WantedSession, WorkItemRecord } from '../../../libs/domain/record.ts';
+import { type Rosters, withMembers } from '../../../libs/domain/roster.ts';
 import type { Usage } from '../../../libs/domain/usage.ts';
 import type { Version } from '../../../libs/domain/versions.ts';
 import { isFromTicket, type Place, placeOf, type WorkItem } from '../../../libs/domain/work-item.ts';
@@ -26,6 +27,8 @@ export type Effect =
   /** In place of the waiting message with the same id. */
   | { type: 'revision'; runner: string; message: Message }
   | { type: 'version'; nodeId: string; version: Version }
+  /** All that is kept from the agent now. */
+  | { type: 'missed'; missed: Missed | undefined }
   | { type: 'account'; name: string; id: string }
   | { type: 'lookup'; lookup: Lookup }
   | { type: 'notice'; notice: Notice }
@@ -85,6 +88,10 @@ export interface Circumstances {
   usedTodayHere?: Usage;
   /** As `keys.accounts` has them. */
   accounts?: ReadonlyMap<string, string>;
+  /** Of the groups that its settings name. */
+  rosters?: Rosters;
+  /** Given when the session has any. */
+  missed?: Missed;
   /** How far the clock of the work item's platform is ahead of ours. */
   clockLead?: number;
   /** Given for an edit and an upgrade. */
@@ -110,7 +117,13 @@ export class Decision {
     this.circumstances = circumstances;
     const settings = settingsFor(circumstances.config, record.item);
     const idOf = (login: string): string | undefined => circumstances.accounts?.get(`${record.item.host}/${login}`);
-    this.settings = { ...settings, authorizedUsers: bindLogins(settings.authorizedUsers, idOf) };
+    // Where an agent can post as we do, being in a group does not make that account obeyed.
+    const except = lendsToken(circumstances.config, settings) ? this.ownAccount : undefined;
+    for (const key of PEOPLE_KEYS) {
+      const people = settings[key];
+      if (people) settings[key] = withMembers(bindLogins(people, idOf), circumstances.rosters, except);
+    }
+    this.settings = settings;
     this.#trace = trace;
   }
 

@@ -4,6 +4,7 @@ import { formatRef } from '../../../libs/platform/refs.ts';
 import type { Decision } from './decision.ts';
 import { startsByItself } from './ordering.ts';
 import { beginSession, closeSession } from './session-changes.ts';
+import { mentionsUs, startWithoutComment } from './triggers.ts';
 
 /** The label only permits a start. Taking it off leaves a running session alone. */
 export function onLabel(decision: Decision, event: LabelEvent): void {
@@ -65,11 +66,8 @@ export function onState(decision: Decision, event: StateEvent): void {
     return;
   }
   decision.log('routing.state_changed', { state: change, actor: event.actor?.login });
-  if (
-    open &&
-    isAuthorized(event.actor, decision.settings.authorizedUsers) &&
-    startsByItself(decision, event, 'activity')
-  ) {
-    beginSession(decision, event);
-  }
+  if (!open || !isAuthorized(event.actor, decision.settings.authorizedUsers)) return;
+  if (startsByItself(decision, event, 'activity')) beginSession(decision, event);
+  else if (change === 'opened' && decision.settings.triggers.mention && mentionsUs(decision, event.ticket.body))
+    startWithoutComment(decision, event, 'mention');
 }

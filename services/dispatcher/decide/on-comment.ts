@@ -8,15 +8,20 @@ import { isMarked } from '../../../libs/text/marker.ts';
 import { readComment } from '../../../libs/text/read-comment.ts';
 import { answerCommand, refuse } from './answers.ts';
 import { applyCommand } from './apply-command.ts';
+import { type Picked, pick, refuseChoice } from './choices.ts';
 import type { Decision } from './decision.ts';
 import { forgetReposted, isRepostOfResent } from './give-ups.ts';
+import { answerInquiry, hintAtCommand, isInquiry } from './inquiries.ts';
+import { sendOrKeep } from './missed.ts';
 import { renewCiRounds } from './on-checks.ts';
 import { orderingId, startsByItself } from './ordering.ts';
+import { tellIfCollaborator } from './outsiders.ts';
 import { onSaid } from './process/on-said.ts';
 import { notePullBeforeStart } from './pulls.ts';
 import { commentHeading, isVerdict, splitQuotes, withQuotes } from './remarks.ts';
-import { refusesForBacklog, rememberVersion, send } from './send.ts';
+import { refusesForBacklog, rememberVersion } from './send.ts';
 import { beginSession } from './session-changes.ts';
+import { mentionsUs, optedIn, withCommandSpelt } from './triggers.ts';
 
 type Keywords = Config['routing']['control']['keywords'];
 
@@ -29,6 +34,8 @@ const NO_KEYWORDS: Keywords = {
   execute: '',
   do: '',
   contribute: '',
+  help: '',
+  status: '',
 };
 const REMEMBERED_REFUSALS = 20;
 
@@ -42,6 +49,7 @@ export function onComment(decision: Decision, event: CommentEvent): void {
   }
   if (!isAuthorized(actor, decision.settings.authorizedUsers)) {
     decision.log('routing.dropped', { ...dropped, reason: 'unauthorized-actor' });
+    if (expectsAnswer(decision, event)) tellIfCollaborator(decision, event);
     return;
   }
 
@@ -52,15 +60,23 @@ export function onComment(decision: Decision, event: CommentEvent): void {
     return;
   }
   if (event.delivers && !decision.openSession) notePullBeforeStart(decision.record, event.item);
-  const reading = readComment(event.body, keywordsFor(decision, actor));
+  const body = actor.isBot ? event.body : withCommandSpelt(decision, event.body);
+  const reading = readComment(body, keywordsFor(decision, actor));
   const { text, removed, commands, mentioned, hasOtherText } = reading;
   if (removed.length > 0) decision.log('routing.text_removed', { removed, actor: actor.login });
   const heading = commentHeading({ ...event, kind: event.comment.kind }, actor.login);
   const whole = withQuotes(text, event.repliesTo, decision.settings);
   const said = { nodeId: event.comment.nodeId, heading, text: whole, writtenAt: event.at };
-  // These two change nothing about the session, so they go with any command.
-  const [keyword, secondCommand] = commands.filter((each) => each !== 'execute' && each !== 'contribute');
-  const command = keyword === 'do' ? 'start' : keyword;
+  for (const inquiry of commands.filter(isInquiry)) answerInquiry(decision, event, inquiry);
+  if (commands.length > 0 && commands.every(isInquiry) && !hasOtherText && !isVerdict(event)) return;
+  if (commands.length === 0) hintAtCommand(decision, event, keywordsFor(decision, actor));
+
+  // These change nothing about the session, so they go with any command.
+  const [keyword, secondCommand] = commands.filter(
+    (each) => each !== 'execute' && each !== 'contribute' && each !== 'help' && each !== 'status',
+  );
+  const isCalled = decision.settings.triggers.mention && !actor.isBot && mentionsUs(decision, event.body);
+  const command = keyword === 'do' || (!keyword && isCalled && !decision.openSession) ? 'start' : keyword;
   if (commands.includes('contribute')) declineContribution(decision, event);
 
   if (secondCommand) {
@@ -68,7 +84,15 @@ export function onComment(decision: Decision, event: CommentEvent): void {
     refuse(decision, event, 'ambiguous');
     return;
   }
-  if (reading.hasOptions) {
+  const picked: Picked =
+    keyword && command === 'start'
+      ? pick(decision, body, decision.settings.control.keywords[keyword])
+      : { outcome: 'none' };
+  if (picked.outcome === 'refused') {
+    refuseChoice(decision, event, picked.why);
+    return;
+  }
+  if (reading.hasOptions && picked.outcome === 'none') {
     decision.log('control.rejected', { command: commands[0], actor: actor.login, reason: 'options' });
     refuse(decision, event, 'options');
     return;
@@ -80,7 +104,9 @@ export function onComment(decision: Decision, event: CommentEvent): void {
   if (command) {
     const commentId = orderingId(event.comment);
     const control = { command, source: 'comment', actor: actor.login, at: event.at, commentId } as const;
-    const result = applyCommand(decision, control, event, said);
+    const choice = picked.outcome === 'picked' ? picked.choice : undefined;
+    const trigger = { ...(isCalled ? optedIn(decision, event) : event), choice };
+    const result = applyCommand(decision, control, trigger, said);
     answerCommand(decision, event, command, result);
     if (keyword === 'do' && result.effect === 'spawned' && decision.openSession) {
       decision.openSession.isPlain = true;
@@ -102,6 +128,17 @@ export function onComment(decision: Decision, event: CommentEvent): void {
     decision,
     { ...event, body: splitMail(event.body).fresh },
     commands.includes('execute') ? 'execute' : 'feedback',
+  );
+}
+
+/** A command, a call on our account, or a review of what an agent is working on. */
+function expectsAnswer(decision: Decision, { actor, body, reviewId }: CommentEvent): boolean {
+  if (!actor) return false;
+  if (decision.openSession && reviewId) return true;
+  const { mention, mentionOnly } = decision.settings.triggers;
+  return (
+    ((mention || mentionOnly) && mentionsUs(decision, body)) ||
+    readComment(body, keywordsFor(decision, actor)).commands.length > 0
   );
 }
 
@@ -159,6 +196,6 @@ function forward(decision: Decision, event: CommentEvent, { heading, text }: Thr
     rememberVersion(decision, comment.nodeId, splitQuotes(text).text, writtenAt);
     forgetReposted(decision, { heading, text });
     const place = placeOf(event.item);
-    send(decision, session, { kind: 'comment', heading, text, author, comment, place, origin, writtenAt });
+    sendOrKeep(decision, session, event, { kind: 'comment', heading, text, author, comment, place, origin, writtenAt });
   }
 }

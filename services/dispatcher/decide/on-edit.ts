@@ -8,6 +8,7 @@ import { isMarked } from '../../../libs/text/marker.ts';
 import { readComment } from '../../../libs/text/read-comment.ts';
 import { refuse } from './answers.ts';
 import type { Decision } from './decision.ts';
+import { editMissed } from './missed.ts';
 import { commentHeading, splitQuotes } from './remarks.ts';
 import { refusesForBacklog, rememberVersion, send } from './send.ts';
 
@@ -38,6 +39,7 @@ export function onCommentEdit(decision: Decision, event: CommentEdit): void {
     drop(reason);
     return;
   }
+  if (editMissed(decision, session, event, text)) return;
   const isIt = (message: Message): boolean => message.kind === 'comment' && message.comment?.nodeId === comment.nodeId;
   const isGone = !text.trim();
   if (briefing && briefed)

@@ -10,12 +10,20 @@ import { putAnswer } from '../../../libs/queue/ask.ts';
 import { backoffMs, type Consumer, DONE, type Work } from '../../../libs/queue/consume.ts';
 import { accept } from '../accept.ts';
 import { asApproved } from '../approved-text.ts';
+import { refreshRosters, tellIfCollaborator } from '../people/rosters.ts';
 import { askForProcess, readThread, unanswered } from './questions.ts';
 
 type LookupOf<Kind> = Extract<Lookup, { kind: Kind }>;
 
 /** A session starts better without its thread than not at all. What nobody waits for outlasts an outage of an hour. */
-const ATTEMPTS: Record<Lookup['kind'], number> = { thread: 3, ticket: 3, process: 22, labels: 22 };
+const ATTEMPTS: Record<Lookup['kind'], number> = {
+  thread: 3,
+  ticket: 3,
+  process: 22,
+  labels: 22,
+  rosters: 1,
+  collaborator: 3,
+};
 const FIRST_DELAY_SECONDS = 0.25;
 /** How long a briefing waits for a repo config that is slower than its thread. */
 const CONFIG_GRACE_MS = 500;
@@ -32,7 +40,8 @@ export function lookupsConsumer(context: Connected): Consumer<Lookup> {
       } catch (thrown) {
         const failure = failureOf(thrown);
         // An operator waits for a ticket, and would rather hear of the limit.
-        if (failure.kind === 'rate-limited' && kind !== 'ticket') return { outcome: 'wait', until: failure.until };
+        if (failure.kind === 'rate-limited' && kind !== 'ticket' && kind !== 'rosters')
+          return { outcome: 'wait', until: failure.until };
         if (failure.kind === 'transient' && attempt < ATTEMPTS[kind])
           return { outcome: 'retry', at: Date.now() + backoffMs(FIRST_DELAY_SECONDS, attempt), error: failure.error };
         await giveUp(context, work, failure);
@@ -68,6 +77,12 @@ async function answer(context: Connected, work: Work<Lookup>): Promise<void> {
     }
     case 'labels':
       return acceptLabelChanges(context, lookup);
+    case 'rosters': {
+      const failure = await refreshRosters(context, lookup.place, lookup.groups, lookup.since);
+      return putAnswer(transaction, lookup.requestId, failure ? 'failed' : 'read');
+    }
+    case 'collaborator':
+      return tellIfCollaborator(context, transaction, lookup);
   }
 }
 
@@ -92,6 +107,11 @@ async function giveUp(context: Connected, work: Work<Lookup>, { kind, error }: F
         error,
         isPermanent: kind === 'permanent',
       } satisfies TicketAnswer);
+    case 'rosters':
+      return putAnswer(transaction, lookup.requestId, 'failed');
+    // Where we cannot tell, they count as a stranger.
+    case 'collaborator':
+      return;
     case 'labels':
       return audit.within(
         transaction,
@@ -121,7 +141,9 @@ function beginConfig(
 
 async function acceptLabelChanges(context: Connected, { place, since, origin }: LookupOf<'labels'>): Promise<void> {
   const tracker = context.platforms.tracker(place);
-  const changes = (await tracker.readChanges(place)).filter(({ type, at }) => type === 'label' && at >= since);
+  const changes = (await tracker.readChanges(place)).filter(
+    ({ type, at }) => (type === 'label' || type === 'assignment') && at >= since,
+  );
   const found = await tracker.findTicket(place);
   for (const change of changes) {
     // Several webhooks may lead to one change.

@@ -1,5 +1,5 @@
 import { settingsFor } from '../../../libs/config/settings.ts';
-import { isHeard, isSince, mayAskForStart } from '../../../libs/domain/hearing.ts';
+import { isHeard, isSince, mayAskForStart, mayCallOnUs } from '../../../libs/domain/hearing.ts';
 import type { HistoryEvent, TicketEvent } from '../../../libs/domain/inbox/ticket-events.ts';
 import { type Ref, workItemId } from '../../../libs/domain/work-item.ts';
 import { auditEvent } from '../../../libs/event-log/audit-event.ts';
@@ -26,7 +26,10 @@ export async function acceptFindings(survey: Survey, texts: PollState['texts']):
 
   async function isAskedFor(found: TicketEvent | HistoryEvent): Promise<boolean> {
     const { item } = found;
-    if (isWanted(target, found) || (await findSession(store, item, await issueHints(store, found)))) return true;
+    // A call on our account needs no label, so a source's label does not keep it out.
+    const isCall = found.type !== 'history' && mayCallOnUs(found, settings);
+    if (isWanted(target, found, isCall) || (await findSession(store, item, await issueHints(store, found))))
+      return true;
     if (item.kind !== 'pull' || found.type !== 'comment' || !isHeard(found, settings)) return false;
     if (!closes.has(item.number)) {
       // Only the code host knows of a link that was made by hand, and a listing of issues does not have the branch.

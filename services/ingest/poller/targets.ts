@@ -43,9 +43,9 @@ export function listTargets(
 }
 
 /** Whether `polling.sources` asks for this item. One that has a session is polled whatever they say. */
-export function isWanted({ sources }: Target, { item, ticket }: FoundTicket): boolean {
+export function isWanted({ sources }: Target, { item, ticket }: FoundTicket, isOptedIn: boolean): boolean {
   const admits = ({ monitor, label }: Sources[number]): boolean =>
     (item.kind === 'issue' ? monitor.issues : monitor.pullRequests) &&
-    (!label || ticket.labels.some((name) => isSameLabel(name, label)));
+    (!label || isOptedIn || ticket.labels.some((name) => isSameLabel(name, label)));
   return sources.length === 0 || sources.some(admits);
 }

@@ -1,5 +1,5 @@
 import { isOwnPost } from '../../../libs/agents/hooks/own-posts.ts';
-import { isAuthorized } from '../../../libs/domain/hearing.ts';
+import { mayBeAuthorized } from '../../../libs/domain/hearing.ts';
 import type { RunnerOutcome } from '../../../libs/domain/inbox/runner-events.ts';
 import type { Message } from '../../../libs/domain/message.ts';
 import type { Terminal } from '../../../libs/domain/notice.ts';
@@ -77,7 +77,7 @@ export function whyWithdrawn(
   if (isOwnPost(agentOf(state)?.signals?.ownPosts, message)) return 'self-authored';
   if (wanted.dropped?.includes(id)) return 'dropped-by-operator';
   if (wanted.outdated?.includes(id)) return 'ci-outdated';
-  return author && !isAuthorized(author, settings.authorizedUsers) ? 'unauthorized-actor' : undefined;
+  return author && !mayBeAuthorized(author, settings.authorizedUsers) ? 'unauthorized-actor' : undefined;
 }
 
 /** A message is due, a person wants to attach to an agent that is not running, or it was ended only to be confined. */

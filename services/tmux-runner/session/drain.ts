@@ -1,10 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { withModel } from '../../../libs/agents/model.ts';
 import { settingsFor } from '../../../libs/config/settings.ts';
+import { isGroup, withLikelyMembers } from '../../../libs/domain/roster.ts';
 import { agentOf, type SessionState, summaryOf } from '../../../libs/domain/session-state.ts';
 import type { Slot } from '../../../libs/domain/slot.ts';
 import { AGAIN, type DrainResult } from '../../../libs/queue/drain-lane.ts';
 import { tmuxSocketOf } from '../../../libs/runtime/state-paths.ts';
+import { readRosters } from '../../../libs/store/rosters.ts';
 import type { Versioned } from '../../../libs/store/table.ts';
 import { freshState } from '../lifecycle/end.ts';
 import { nextStep } from '../lifecycle/next-step.ts';
@@ -45,6 +47,8 @@ export async function drainSession(runner: Runner, itemId: string): Promise<Drai
     const socket = tmuxSocketOf(config, summaryOf(state));
     state.home.socket = socket;
     const settings = withModel(settingsFor(config, record.item), wanted.harness, wanted.model);
+    const rosters = await readRosters(store, record.item, settings.authorizedUsers.filter(isGroup));
+    settings.authorizedUsers = withLikelyMembers(settings.authorizedUsers, rosters);
     const driver = runner.driverFor(settings, state.harness, runner.environment.inherited);
     const waiting = entries.map(({ payload }) => payload);
     const pass: Pass = {

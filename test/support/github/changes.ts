@@ -69,6 +69,11 @@ export function removeLabel(act: Act, name: string): Delivery {
   return changed(act, 'issues', 'unlabeled', { label: labelJson(act.world, act.issue.repo, label) });
 }
 
+export function assign(act: Act, assignee: string): Delivery {
+  logEvent(act, 'assigned', { assignee });
+  return changed(act, 'issues', 'assigned', { assignee: userJson(act.world, assignee) });
+}
+
 export function closeIssue(act: Act): Delivery {
   act.issue.closed = { at: act.at, by: act.by };
   act.issue.stateReason = 'completed';
@@ -109,7 +114,11 @@ function labelNamed({ world, issue }: Act, name: string): Label {
   return { ...world.identityOf('LA', `${issue.repo.id} ${name}`), name };
 }
 
-function logEvent(act: Act, event: IssueEvent['event'], details: Pick<IssueEvent, 'label' | 'rename'> = {}): void {
+function logEvent(
+  act: Act,
+  event: IssueEvent['event'],
+  details: Pick<IssueEvent, 'label' | 'rename' | 'assignee'> = {},
+): void {
   const { world, issue, by, at } = act;
   issue.repo.events.push({ ...world.newIdentity('IE'), issue, event, actor: by, createdAt: at, ...details });
 }

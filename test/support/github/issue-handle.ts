@@ -48,6 +48,7 @@ export function issueHandle(world: World, webhooks: Webhooks, issue: Issue) {
       send(changes.deleteComment(act({ by: comment.author, ...options }), comment), options),
     label: (name: string, options?: ActOptions) => send(changes.addLabel(act(options), name), options),
     unlabel: (name: string, options?: ActOptions) => send(changes.removeLabel(act(options), name), options),
+    assign: (login: string, options?: ActOptions) => send(changes.assign(act(options), login), options),
     close: (options?: ActOptions) => send(changes.closeIssue(act(options)), options),
     reopen: (options?: ActOptions) => send(changes.reopenIssue(act(options)), options),
     /** Deletes it, with no webhook. */

@@ -58,12 +58,16 @@ export interface Issue extends Identity {
 
 export interface IssueEvent extends Identity {
   issue: Issue;
-  event: 'labeled' | 'unlabeled' | 'closed' | 'merged' | 'reopened' | 'renamed';
+  event: 'labeled' | 'unlabeled' | 'closed' | 'merged' | 'reopened' | 'renamed' | 'assigned';
+  assignee?: string;
   actor: string;
   createdAt: string;
   label?: Label;
   rename?: { from: string; to: string };
 }
+
+export const ROLES = ['read', 'triage', 'write', 'maintain', 'admin'] as const;
+type Role = (typeof ROLES)[number];
 
 export interface Repo extends Identity {
   fullName: string;
@@ -80,6 +84,8 @@ export interface Repo extends Identity {
   /** What tests hold of it. */
   // biome-ignore lint/suspicious/noExplicitAny: its type would make a cycle
   handle?: any;
+  /** By login. The token's user is an admin unless named here. */
+  collaborators: Record<string, Role>;
   /** The checks that a merge requires. */
   required: { byProtection: string[]; byRuleset: string[] };
 }
@@ -93,6 +99,8 @@ export class World {
   readonly repos = new Map<string, Repo>();
   /** Attached files, by their path on the site. */
   readonly uploads = new Map<string, { content: string | Buffer; needsClassicToken: boolean }>();
+  /** The members' logins, by `org/slug`. */
+  readonly teams = new Map<string, string[]>();
   readonly #named = new Map<string, Identity>();
   // GitHub's ids no longer fit in 32 bits.
   #lastId = 5_000_000_000;

@@ -31,6 +31,7 @@ export function createRepo(world: World, webhooks: Webhooks, fullName: string, o
     reviewComments: new Map(),
     events: [],
     transferred: new Map(),
+    collaborators: {},
     required: { byProtection: [], byRuleset: [] },
   };
   let lastNumber = 0;
@@ -64,6 +65,7 @@ export function createRepo(world: World, webhooks: Webhooks, fullName: string, o
     },
     rename: takeName,
     required: repo.required,
+    collaborators: repo.collaborators,
 
     /** Its old address redirects, and its events stay listed here. */
     transferIssue(number: number, to: string, newNumber: number): void {

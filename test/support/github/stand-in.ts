@@ -32,6 +32,7 @@ export async function startGitHub({ token = `stand-in-${randomBytes(12).toString
       world.denied.add(path);
       return () => void world.denied.delete(path);
     },
+    teams: world.teams,
     sendWebhooksTo: webhooks.sendTo,
     deliver: webhooks.deliver,
     upload: (content: string | Buffer, options?: Parameters<typeof upload>[2]) => upload(world, content, options),

@@ -36,8 +36,14 @@ export const triggersSchema = section(
   },
 );
 
+const TURN_OFF = ' Empty turns the command off.';
+
 function keyword(command: string, effect: string): z.ZodDefault<z.ZodString> {
-  return z.string().trim().default(`the-loop ${command}`).describe(`${effect} Empty turns the command off.`);
+  return z
+    .string()
+    .trim()
+    .default(`the-loop ${command}`)
+    .describe(effect + TURN_OFF);
 }
 
 const keywordsSchema = section('The phrase for each command.', {
@@ -49,6 +55,8 @@ const keywordsSchema = section('The phrase for each command.', {
   contribute: keyword('contribute', 'Starts a session for a contribution.'),
   do: keyword('do', 'Starts a session for a one-off task.'),
   cleanup: keyword('cleanup', 'Closes the session and removes its checkout.'),
+  status: keyword('status', 'Says how the session stands.'),
+  help: keyword('help', 'Lists the commands, and what a start may choose.'),
 }).superRefine((keywords, context) => {
   const owners = new Map<string, string>();
   for (const [command, phrase] of Object.entries(keywords)) {
@@ -58,6 +66,11 @@ const keywordsSchema = section('The phrase for each command.', {
     else if (folded) owners.set(folded, command);
   }
 });
+
+/** What a command does, for people on the ticket. */
+export function effectOf(command: string): string {
+  return String(Object(keywordsSchema.unwrap().shape)[command].description).replace(TURN_OFF, '');
+}
 
 export const controlSchema = section('Commands written in comments.', {
   enabled: z.boolean().default(true).describe('Obey command keywords. Off also lifts `requireStartCommand`.'),

@@ -12,6 +12,7 @@ import { labelRoutes } from './labels.ts';
 import { listingRoutes } from './listings.ts';
 import { nameInPath, type RouteContext, repoOf } from './lookup.ts';
 import { repositoryIds } from './paging.ts';
+import { collaboratorRoutes, teamRoutes } from './people.ts';
 import { reactionRoutes } from './reactions.ts';
 
 const REPOSITORY_ROUTES = [
@@ -22,6 +23,7 @@ const REPOSITORY_ROUTES = [
   reactionRoutes,
   contentRoutes,
   labelRoutes,
+  collaboratorRoutes,
 ];
 
 export function installApi(app: FastifyInstance, context: RouteContext, token: string): void {
@@ -38,6 +40,7 @@ export function installApi(app: FastifyInstance, context: RouteContext, token: s
 
   graphqlRoute(app, context);
   storageRoute(app, context);
+  teamRoutes(app, context.world);
   uploadRoutes(app, context);
   app.get('/user', async () => profileJson(context.world, TOKEN_USER));
   app.get<{ Params: { login: string } }>('/users/:login', async ({ params: { login } }) => {

@@ -41,10 +41,12 @@ export function listingRoutes(app: FastifyInstance, { world }: RouteContext): vo
     (request) => latestFirst([...repoOf(world, request).issueComments.values()], ({ updatedAt }) => updatedAt),
     (comment) => commentJson(world, comment),
   );
-  const eventJson = ({ id, nodeId, event, actor, createdAt, label, rename, issue }: IssueEvent) => ({
+  const eventJson = ({ id, nodeId, event, actor, createdAt, label, rename, assignee, issue }: IssueEvent) => ({
     ...{ id, node_id: nodeId, event, created_at: createdAt, commit_id: null, commit_url: null, rename },
     url: `${world.url}/repos/${issue.repo.fullName}/issues/events/${id}`,
-    actor: userJson(world, actor),
+    // For an assignment, GitHub names the assignee as the actor.
+    actor: userJson(world, assignee ?? actor),
+    ...(assignee && { assignee: userJson(world, assignee), assigner: userJson(world, actor) }),
     label: label && { name: label.name, color: 'ededed' },
     issue: issueJson(world, issue),
   });
