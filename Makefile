@@ -48,8 +48,9 @@ test-compose: dependencies
 test-install: programs dependencies
 	npx vitest run --config test/packaging/vitest.config.ts
 
-# ARGS=--short takes a minute, and ARGS=--mutants shows that the checker can fail.
+# ARGS=--short takes a minute, and ARGS=--mutants shows that the checker can fail. --gitea runs it on a real Gitea.
 chaos: programs dependencies
+	@$(if $(findstring --gitea,$(ARGS)),sh .ci/install-gitea.sh)
 	node --import tsx test/chaos/main.ts $(ARGS)
 
 bench: programs build

@@ -19,6 +19,7 @@ jobs:
         target: [check, test, test-heavy, test-agents, test-install, test-compose]
         include:
           - { node: "24", target: chaos ARGS=--short }
+          - { node: "24", target: chaos ARGS='--gitea --short' }
           - { node: "20.19", target: test }
           - { node: "20.19", target: test-install }
     steps:
@@ -32,8 +33,7 @@ jobs:
           node-version: ${{ matrix.node }}
           cache: npm
       # For Gitea.
-      - if: matrix.target == 'test'
-        uses: mamba-org/setup-micromamba@v2
+      - uses: mamba-org/setup-micromamba@v2
       # The profile that docs/sandbox.md gives for Ubuntu 24.04.
       - run: sudo apparmor_parser -r docs/bwrap.apparmor
       - run: make ${{ matrix.target }}

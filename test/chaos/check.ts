@@ -1,9 +1,9 @@
 // The verdict. It imports nothing from the product, and knows nothing of the faults.
 
 export interface Evidence {
-  /** What people wrote on GitHub. Times are in milliseconds; `acceptedAt` is when a webhook got its 2xx. */
+  /** What people wrote on the platform. Times are in milliseconds; `acceptedAt` is when a webhook got its 2xx. */
   written: Written[];
-  /** What the product posted on GitHub. */
+  /** What the product posted there. */
   posted: { ref: string; body: string }[];
   /** What the agents recorded, oldest first. */
   submits: { ref?: string; run: string; text: string }[];
@@ -47,7 +47,7 @@ export function check({ written, posted, submits, eventLog }: Evidence) {
     if (!lives.includes(run)) agents.set(ref, [...lives, run]);
     else if (lives.at(-1) !== run) problems.misrouted.push(`${ref} had two agents at once`);
 
-    for (const part of text.split(/^(?=\[the-loop\] github:|--- )/m)) {
+    for (const part of text.split(/^(?=\[the-loop\] \w+:|--- )/m)) {
       for (const [body] of part.matchAll(COMMENT_PATTERN)) {
         const comment = comments.get(body);
         if (!comment || comment.ref !== ref) {

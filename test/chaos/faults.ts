@@ -109,6 +109,16 @@ export const FAULTS: Record<string, Fault> = {
     message: 'You have exceeded a secondary rate limit.',
   }),
 
+  /** While it takes comments, sends webhooks, answers polls and is being posted to. */
+  async 'kill Gitea'({ gitea, traffic, random, issues }) {
+    await traffic.refusal(random.pick(issues), 'webhook');
+    await sleep(random.next() * 400);
+    await gitea?.kill();
+    await sleep(OUTAGE_MS);
+    await gitea?.restart();
+    return () => {};
+  },
+
   async 'fill the disk'({ stack, disk, traffic, random, issues, wait }) {
     await disk.fill();
     await Promise.all(Array.from({ length: 5 }, () => traffic.comment(random.pick(issues), 'webhook')));

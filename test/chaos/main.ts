@@ -5,23 +5,39 @@ import { seededRandom } from './random.ts';
 import { type Result, runChaos } from './run.ts';
 
 const RESUME_LIMIT_MS = 15_000;
-const SHORT = { comments: 500, sessions: 6, faults: Object.keys(FAULTS).length, minutes: 6, patienceMs: 25_000 };
+const isOnGitHubOnly = (name: string) => /GitHub|as it posts/.test(name);
+const ON_GITHUB = Object.keys(FAULTS).filter((name) => !name.includes('Gitea'));
+/** Every fourth fault is Gitea's own death. */
+const ON_GITEA = [...ON_GITHUB.filter((name) => !isOnGitHubOnly(name)), ...Array(5).fill('kill Gitea')];
+const SHORT_ON_GITEA = ['kill Gitea', 'kill ingest', 'kill Gitea', 'kill Redis'];
+const SHORT = { comments: 500, sessions: 6, faults: ON_GITHUB.length, minutes: 6, patienceMs: 25_000 };
 const LONG = { comments: 10_000, sessions: 50, faults: 100, minutes: 40, patienceMs: 90_000 };
 
 const flag = { type: 'boolean' } as const;
 const { values: options } = parseArgs({
-  options: { short: flag, mutants: flag, seed: { type: 'string', default: '1' }, only: { type: 'string' } },
+  options: {
+    short: flag,
+    gitea: flag,
+    mutants: flag,
+    seed: { type: 'string', default: '1' },
+    only: { type: 'string' },
+  },
 });
 const seed = Number(options.seed);
-const size = options.short || options.mutants ? SHORT : LONG;
-const kinds = Object.keys(FAULTS).filter((name) => name.includes(options.only ?? ''));
+const isShort = options.short || options.mutants;
+const [size, offered] = options.gitea
+  ? isShort
+    ? [{ ...SHORT, comments: 150, sessions: 4, faults: SHORT_ON_GITEA.length }, SHORT_ON_GITEA]
+    : [{ ...LONG, comments: 2000, sessions: 10, faults: ON_GITEA.length }, ON_GITEA]
+  : [isShort ? SHORT : LONG, ON_GITHUB];
+const kinds = offered.filter((name) => name.includes(options.only ?? ''));
 if (!Number.isInteger(seed)) throw new Error('--seed takes a whole number');
-if (kinds.length === 0) throw new Error(`--only matches none of: ${Object.keys(FAULTS).join(', ')}`);
+if (kinds.length === 0) throw new Error(`--only matches none of: ${[...new Set(offered)].join(', ')}`);
 
 const stopping = new AbortController();
 for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => stopping.abort(new Error(`got ${name}`)));
 setTimeout(() => stopping.abort(new Error(`${size.minutes} minutes have passed`)), size.minutes * 60_000).unref();
-const common = { seed, signal: stopping.signal, report: console.log };
+const common = { seed, onGitea: options.gitea, signal: stopping.signal, report: console.log };
 
 /** Prints the verdict, and tells whether every promise was kept. */
 function judge({ problems, comments, notices, redelivered, resumes, stoppedBy, disk }: Result): boolean {

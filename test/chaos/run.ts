@@ -23,7 +23,7 @@ export async function runChaos(plan: Plan) {
     const scene = await setScene(plan, cleanUps);
     const resumes: { fault: string; ms: number }[] = [];
     const stoppedBy = await inflictAll(scene, plan, resumes).catch((error: Error) => error.message);
-    return { ...check(gatherEvidence(scene)), resumes, stoppedBy, disk: scene.disk.kind };
+    return { ...check(await gatherEvidence(scene)), resumes, stoppedBy, disk: scene.disk.kind };
   } finally {
     for (const cleanUp of cleanUps.reverse()) await Promise.resolve().then(cleanUp).catch(console.error);
   }
@@ -38,6 +38,8 @@ async function inflictAll(scene: Scene, plan: Plan, resumes: { fault: string; ms
       const issue = people.pick(issues.filter((each) => !scene.spared.includes(each)));
       void (people.next() < 0.01 ? traffic.refusal(issue) : traffic.comment(issue));
       await sleep(people.next() * 2 * COMMENT_GAP_MS);
+      // A real server is slower than these people.
+      while (scene.gitea && traffic.underWay() > 3 && !plan.signal.aborted) await sleep(COMMENT_GAP_MS);
     }
   }
   async function timeRecovery(fault: string, recover: () => unknown, probe = async () => {}): Promise<void> {
@@ -59,6 +61,7 @@ async function inflictAll(scene: Scene, plan: Plan, resumes: { fault: string; ms
     });
     await writing;
   }
+  await scene.wait('the last comments to be written', () => traffic.underWay() === 0);
   await caughtUp(scene, 'the last comments', plan.patienceMs);
   await timeRecovery('lose the wakes', await loseWakes(scene));
   // A repeat would come after its original.
@@ -72,8 +75,8 @@ async function caughtUp({ stack, traffic, issues, wait }: Scene, what: string, p
   const part = (name: string, isDone: () => unknown) => wait(`${what} (${name})`, isDone, deadline - Date.now());
   await part('deliveries', () => traffic.missing(due).length === 0);
   const refusals = due.filter(({ kind }) => kind === 'refusal');
-  await part('notices', () => {
-    const notices = issues.flatMap((issue) => issue.posted());
+  await part('notices', async () => {
+    const notices = await postedOn(issues.filter((issue) => refusals.some(({ ref }) => ref === issue.ref)));
     return refusals.every(({ url }) => notices.some(({ body }) => body.includes(url)));
   });
   const recent = due.filter(({ kind }) => kind === 'comment').slice(-100);
@@ -85,11 +88,16 @@ async function caughtUp({ stack, traffic, issues, wait }: Scene, what: string, p
   await part('API', async () => (await stack.api('/sessions')).status === 200);
 }
 
-function gatherEvidence({ stack, traffic, issues }: Scene): Evidence {
+async function gatherEvidence({ stack, traffic, issues }: Scene): Promise<Evidence> {
   return {
     written: traffic.written,
-    posted: issues.flatMap((issue) => issue.posted().map(({ body }) => ({ ref: issue.ref, body }))),
+    posted: await postedOn(issues),
     submits: stack.agents.submits(),
     eventLog: readFileSync(stack.eventLog, 'utf8'),
   };
+}
+
+async function postedOn(issues: Scene['issues']): Promise<Evidence['posted']> {
+  const lists = issues.map(async (issue) => (await issue.posted()).map(({ body }) => ({ ref: issue.ref, body })));
+  return (await Promise.all(lists)).flat();
 }

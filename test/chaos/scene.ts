@@ -6,11 +6,12 @@ import type { IssueHandle } from '../support/github/issue-handle.ts';
 import { SERVICES } from '../support/service-processes.ts';
 import { createStack } from '../support/stack.ts';
 import { until } from '../support/until.ts';
+import { giteaSite } from './gitea.ts';
 import { logDisk } from './log-disk.ts';
 import { pasteTrap } from './paste-trap.ts';
 import { type Patch, privateBuild } from './private-build.ts';
 import { seededRandom } from './random.ts';
-import { createTraffic } from './traffic.ts';
+import { createTraffic, publishOnGitHub } from './traffic.ts';
 
 export type Scene = Awaited<ReturnType<typeof setScene>>;
 
@@ -18,12 +19,15 @@ export interface SceneOptions {
   seed: number;
   sessions: number;
   patch?: Patch;
+  onGitea?: boolean;
   signal: AbortSignal;
 }
 
 /** The services, each in its own process, with running sessions. Whatever it makes, it adds to `cleanUps`. */
-export async function setScene({ seed, sessions, patch, signal }: SceneOptions, cleanUps: (() => unknown)[]) {
+export async function setScene({ seed, sessions, patch, onGitea, signal }: SceneOptions, cleanUps: (() => unknown)[]) {
+  const site = onGitea ? await giteaSite(cleanUps) : undefined;
   const stack = await createStack({
+    env: site?.env,
     mode: 'services',
     config: ({ logDir }) => ({
       polling: { enabled: true, intervalSeconds: 1, backstopSeconds: 1, sources: [{ repos: ['acme/shop'] }] },
@@ -32,6 +36,7 @@ export async function setScene({ seed, sessions, patch, signal }: SceneOptions, 
     }),
   });
   cleanUps.push(stack.close);
+  stack.configure(site?.config ?? {});
   const disk = await logDisk(stack);
   cleanUps.push(disk.remove);
   const redis = new Redis(stack.redis?.url ?? '', { maxRetriesPerRequest: null }).on('error', () => {});
@@ -50,7 +55,10 @@ export async function setScene({ seed, sessions, patch, signal }: SceneOptions, 
     const started: IssueHandle[] = [];
     while (started.length < count) {
       signal.throwIfAborted();
-      const group = Array.from({ length: Math.min(5, count - started.length) }, () => stack.startIssue());
+      const group = Array.from(
+        { length: Math.min(5, count - started.length) },
+        () => site?.startIssue(stack) ?? stack.startIssue(),
+      );
       started.push(...(await Promise.all(group)));
     }
     return started;
@@ -69,7 +77,8 @@ export async function setScene({ seed, sessions, patch, signal }: SceneOptions, 
     /** No new comments are written on these for now. */
     spared: [] as IssueHandle[],
     random: seededRandom(seed, 'faults'),
-    traffic: createTraffic(stack, seededRandom(seed, 'traffic')),
+    traffic: createTraffic(stack, seededRandom(seed, 'traffic'), site?.publish ?? publishOnGitHub(stack)),
+    gitea: site?.gitea,
   };
 }
 

@@ -11,10 +11,11 @@ export type Api = <T = void>(method: string, path: string, options?: { by?: stri
 
 export function apiAt(url: string, authorization: string): Api {
   return async (method, path, { by, body } = {}) => {
+    const isForm = body instanceof FormData;
     const response = await fetch(`${url}/api/v1${path}`, {
       method,
-      headers: { authorization, 'content-type': 'application/json', ...(by && { sudo: by }) },
-      body: body === undefined ? undefined : JSON.stringify(body),
+      headers: { authorization, ...(!isForm && { 'content-type': 'application/json' }), ...(by && { sudo: by }) },
+      body: isForm ? body : JSON.stringify(body),
     });
     const text = await response.text();
     if (!response.ok) throw new Error(`Gitea answered ${method} ${path} with ${response.status}: ${text}`);

@@ -5,6 +5,7 @@ export interface Comment {
   author: string;
   body: string;
   url: string;
+  createdAt: string;
 }
 
 interface ApiComment {
@@ -12,13 +13,15 @@ interface ApiComment {
   user: { login: string };
   body: string;
   html_url: string;
+  created_at: string;
 }
 
-const commentOf = ({ id, user, body, html_url }: ApiComment): Comment => ({
+const commentOf = ({ id, user, body, html_url, created_at }: ApiComment): Comment => ({
   id,
   author: user.login,
   body,
   url: html_url,
+  createdAt: created_at,
 });
 
 /** An issue as people use it. Gitea sends an action's webhook some time after its promise settles. */
@@ -52,6 +55,11 @@ export function issueHandle(api: Api, fullName: string, { number, html_url }: { 
       commentOf(await api<ApiComment>('POST', `${path}/comments`, { by, body: { body } })),
     editComment: (comment: Comment, body: string, { by = comment.author }: ActOptions = {}) =>
       api('PATCH', `${issues}/comments/${comment.id}`, { by, body: { body } }),
+    attach(comment: Comment, name: string, content: string) {
+      const body = new FormData();
+      body.set('attachment', new Blob([content]), name);
+      return api('POST', `${issues}/comments/${comment.id}/assets`, { by: comment.author, body });
+    },
     deleteComment: (comment: Comment, { by = comment.author }: ActOptions = {}) =>
       api('DELETE', `${issues}/comments/${comment.id}`, { by }),
     label: async (name: string, { by = MAINTAINER }: ActOptions = {}) =>
