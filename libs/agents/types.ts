@@ -1,4 +1,5 @@
 import type { Finding } from '../domain/finding.ts';
+import type { Ruling } from '../domain/request.ts';
 import type { Signals } from '../domain/session-state.ts';
 import type { Meter, Usage } from '../domain/usage.ts';
 import type { AgentFolder } from '../sandbox/agent-files.ts';
@@ -10,6 +11,8 @@ export interface BuiltInAgent {
   driver(setup: Setup): Driver;
   /** For doctor: what would stop it before it reads its first prompt. */
   findDialogs?(setup: Setup, isFurnished: boolean): Promise<Finding[]>;
+  /** For doctor: what the mode that it will run in means for a run with nobody attached. */
+  findObstacle?(setup: Setup, isConfined: boolean): Obstacle | undefined;
   mounts?(setup: Setup): Mounts;
   /** Where the operator's own settings are. */
   folder(setup: Setup): string;
@@ -20,6 +23,13 @@ export interface BuiltInAgent {
   /** Gives a confined run the operator's settings without their secrets, and a way to its model. */
   furnish(home: Home, setup: Setup): void;
   transcripts?: Transcripts;
+}
+
+/** `asks`: ordinary work needs approval. `stops`: it cannot go on, and no request says so. */
+export interface Obstacle {
+  effect: 'asks' | 'stops';
+  detail: string;
+  fix: string;
 }
 
 /** A `browser` login is one that the program must refresh itself. */
@@ -68,7 +78,11 @@ export interface Driver {
   resume?(launch: Launch): Promise<Invocation>;
   observe(evidence: Evidence): Promise<Observation>;
   /** Its hooks confirm each message. Without them, the guarded paste is the receipt. */
-  readHooks?(runFolder: string, before: Signals | undefined): Promise<HookNews>;
+  readHooks?(runFolder: string, before: Signals | undefined, mask: Mask): Promise<HookNews>;
+  /** Gives a waiting hook a person's answer, or with none lets it go. */
+  answerDialog?(runFolder: string, dialogId: string, ruling: Ruling | undefined, isConfined: boolean): Promise<void>;
+  /** It has our verbs as tools too. */
+  hasTools?: true;
   /** A way into a running turn that needs no typing. */
   mailbox?(runFolder: string, batchId: string): Mailbox;
   /** Splits a message into consecutive pastes. */
@@ -93,6 +107,10 @@ export interface Launch {
   isFork: boolean;
   /** Its work item's home, already furnished, if it is confined. */
   home?: string;
+  /** The path of our command. */
+  ownCommand: string;
+  /** The folder of the files that people attach. */
+  attachments: string;
 }
 
 export interface Invocation {
@@ -143,6 +161,9 @@ export interface Metering {
   /** What was used before this is not ours to count. */
   since: number;
 }
+
+/** Hides the secrets in what an agent wrote. */
+export type Mask = (text: string) => string;
 
 export interface HookNews {
   signals: Signals | undefined;

@@ -25,6 +25,7 @@ export type DeliveryView = z.infer<typeof deliveryViewSchema>;
 
 /** The most pressing first, which is also the order of the rows. */
 export const attentionKindSchema = z.enum([
+  'request',
   'dialog',
   'awaiting-input',
   'given-up',

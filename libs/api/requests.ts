@@ -106,6 +106,13 @@ export function combined(...optional: (ActionOutcome | false | '' | undefined)[]
 export const commentOutcomeSchema = z.object({ outcome: z.enum(['posted', 'queued']), url: z.string().optional() });
 export type CommentOutcome = z.infer<typeof commentOutcomeSchema>;
 
+/** `lines` say what was done, and what the agent should do next. */
+export const pullOutcomeSchema = z.object({
+  outcome: z.enum(['done', 'queued']),
+  url: z.string().optional(),
+  lines: z.array(z.string()),
+});
+
 /** What the Python tool knew of one work item. */
 export const importedItemSchema = z.object({
   ref: z.string(),

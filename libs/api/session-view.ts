@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { holdReasonSchema } from '../domain/message.ts';
-import { activitySchema } from '../domain/session-state.ts';
+import { activitySchema } from '../domain/progress.ts';
 import { usageSchema } from '../domain/usage.ts';
+import { requestViewSchema } from './approvals.ts';
 
 export const sessionStatusSchema = z.enum(['active', 'paused', 'dead', 'closed']);
 
@@ -39,6 +40,7 @@ export const sessionViewSchema = z.object({
   degraded: z.string().nullable(),
   /** Its agent has asked a question that nobody has answered. */
   awaitingInput: z.boolean(),
+  requests: z.array(requestViewSchema),
   usage: usageSchema,
   /** Null when it walks no process. `waitingFor` is what a person owes it. */
   process: z.object({ phase: z.string(), node: z.string(), waitingFor: z.string().nullable() }).nullable(),

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { actorSchema, commentLinkSchema, originSchema, placeSchema } from './work-item.ts';
+import { actorSchema, commentLinkSchema, fileSchema, originSchema, placeSchema } from './work-item.ts';
 
 /** One thing to tell a session's agent. */
 export const messageSchema = z.object({
@@ -22,6 +22,7 @@ export const messageSchema = z.object({
   origin: originSchema,
   writtenAt: z.number(),
   acceptedAt: z.number(),
+  files: z.array(fileSchema).optional(),
   /** Set when it comes back after a give-up. */
   late: z.boolean().optional(),
   /** Its comment was deleted while it waited. */
@@ -93,7 +94,7 @@ export const HOLD_EXPLANATIONS: Record<HoldReason, string> = {
   briefing: 'the thread is still being read from the ticket',
   starting: 'the agent is not ready yet; it may be showing a first-run dialog',
   working: 'the agent is in the middle of a turn',
-  dialog: 'the agent is waiting for a person to answer a dialog in its terminal',
+  dialog: 'the agent is waiting for a person to answer a request, or a dialog in its terminal',
   draft: "someone has left unsent text in the agent's input box",
   'usage-limit': "a usage limit of the agent's model has been reached",
   receipt: 'the agent has not yet confirmed the last message',
@@ -111,6 +112,8 @@ export const threadEntrySchema = z.object({
   heading: z.string(),
   text: z.string(),
   writtenAt: z.number(),
+  /** For a delivered comment, so that the agent can reply to it. */
+  source: messageSchema.pick({ id: true, place: true, comment: true }).optional(),
 });
 export type ThreadEntry = z.infer<typeof threadEntrySchema>;
 
@@ -121,6 +124,7 @@ export const briefingSchema = z.object({
   body: z.string(),
   author: z.string().optional(),
   thread: z.array(threadEntrySchema),
+  files: z.array(fileSchema).optional(),
   /** What is missing from the thread, and why. */
   gap: z.string().optional(),
 });

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { shellWord } from '../text/escape.ts';
 import { failureCauseSchema, holdReasonSchema } from './message.ts';
+import { askedSchema, requestKeywordsSchema } from './request.ts';
 import { commentLinkSchema, placeSchema } from './work-item.ts';
 
 /** Where a person finds a session. */
@@ -64,6 +65,9 @@ const noticeContentSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('checkout-kept') }),
   z.object({ kind: z.literal('agent-comment'), body: z.string() }),
   z.object({ kind: z.literal('question'), body: z.string() }),
+  /** The words that ended a turn. */
+  z.object({ kind: z.literal('agent-answer'), body: z.string() }),
+  z.object({ kind: z.literal('request'), code: z.string(), asked: askedSchema, keywords: requestKeywordsSchema }),
   z.object({ kind: z.literal('operator-command'), keyword: z.string(), actor: z.string() }),
   z.object({ kind: z.literal('operator-reply'), actor: z.string(), text: z.string() }),
   /** Worded by the feature that raises it, from its own facts. */
@@ -77,6 +81,8 @@ export const noticeSchema = z.object({
   ref: z.string(),
   place: placeSchema,
   content: noticeContentSchema,
+  /** The id of an inline comment. If the pull request has it, the notice goes into its thread. */
+  thread: z.string().optional(),
   /** The notifier answers this request with a `PostResult`. */
   requestId: z.string().optional(),
 });
@@ -103,7 +109,7 @@ export type Reaction = z.infer<typeof reactionSchema>;
 export const alertSchema = z.object({
   event: z.enum(['work-item-spawned', 'dispatch-failed', 'session-died', 'awaiting-input']),
   /** What input is awaited for, if not the agent's question. */
-  cause: z.enum(['gate', 'ci']).optional(),
+  cause: z.enum(['gate', 'request', 'ci']).optional(),
   ref: z.string(),
   url: z.string(),
 });

@@ -1,9 +1,11 @@
 import { z } from 'zod';
 import { giveUpSchema, messageTraceSchema, threadEntrySchema } from './message.ts';
 import { walkedSchema } from './process/state.ts';
+import { progressSchema } from './progress.ts';
+import { approvalsSchema } from './request.ts';
 import { spendingSchema } from './usage.ts';
 import { versionSchema } from './versions.ts';
-import { placeSchema, workItemSchema } from './work-item.ts';
+import { commentLinkSchema, placeSchema, workItemSchema } from './work-item.ts';
 
 export const controlCommandSchema = z.enum(['start', 'stop', 'pause', 'resume', 'cleanup']);
 export type ControlCommand = z.infer<typeof controlCommandSchema>;
@@ -112,6 +114,12 @@ const wantedSessionSchema = z.object({
   toldBacklogFull: z.boolean().optional(),
   /** When the agent asked a question that is still unanswered. */
   askedAt: z.number().optional(),
+  approvals: approvalsSchema.optional(),
+  progress: progressSchema.optional(),
+  /** The last request to stop the running turn. `said` is the comment that is answered once it has stopped. */
+  interrupt: z
+    .object({ at: z.number(), said: z.object({ comment: commentLinkSchema, item: placeSchema }).optional() })
+    .optional(),
   /** By the pull request's id. */
   ci: z.record(z.string(), ciFeedbackSchema).optional(),
 });

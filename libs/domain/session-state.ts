@@ -1,8 +1,34 @@
 import { z } from 'zod';
 import { type Checkout, checkoutSchema } from './checkout.ts';
 import { holdReasonSchema } from './message.ts';
+import { type Activity, planChangeSchema, promptSchema, standingSchema } from './progress.ts';
+import { askingSchema } from './request.ts';
 import { meterSchema } from './usage.ts';
 import { commentLinkSchema } from './work-item.ts';
+
+/** One whose hook waits for our answer. */
+const dialogSchema = z.object({
+  id: z.string(),
+  digest: z.string(),
+  /** A subagent's may be open while no turn runs, and is not shown. */
+  isSubagent: z.boolean().optional(),
+  wasShown: z.boolean().optional(),
+  /** `ruled` is stored before the hook is given a person's answer. */
+  end: z.enum(['ruled', 'terminal']).optional(),
+});
+export type Dialog = z.infer<typeof dialogSchema>;
+
+/** With `isInterim`, background work may yet make the agent say more. */
+const turnAnswerSchema = z.object({ text: z.string(), at: z.number(), isInterim: z.boolean() });
+
+/** What the hooks have said for the ticket. `typed` is a prompt that a person wrote in the terminal. */
+const hookNewsSchema = z.discriminatedUnion('kind', [
+  askingSchema.extend({ kind: z.literal('asked') }),
+  planChangeSchema.extend({ kind: z.literal('planned') }),
+  turnAnswerSchema.extend({ kind: z.literal('answered') }),
+  z.object({ kind: z.literal('typed') }),
+]);
+export type AgentNews = z.infer<typeof hookNewsSchema>;
 
 /** What an agent's hooks have said so far. */
 const signalsSchema = z.object({
@@ -22,6 +48,11 @@ const signalsSchema = z.object({
   transcript: z.string().optional(),
   /** The folder that its shell is in. */
   cwd: z.string().optional(),
+  dialogs: z.array(dialogSchema).optional(),
+  /** Oldest first, until it is reported. */
+  news: z.array(hookNewsSchema).optional(),
+  /** The latest records that gave news, since a record may be read twice. */
+  heard: z.array(z.string()).optional(),
 });
 export type Signals = z.infer<typeof signalsSchema>;
 
@@ -49,6 +80,14 @@ const agentSchema = z.object({
   /** What was last pasted to it, when it gives no receipts. */
   unconfirmed: z.object({ lastId: z.string(), comments: z.array(commentLinkSchema) }).optional(),
   signals: signalsSchema.optional(),
+  /** Whom its turn is for. A private one, which an operator or the terminal had a part in, stays off the ticket. */
+  turn: z
+    .object({
+      prompts: z.array(promptSchema),
+      privately: z.enum(['operator', 'terminal']).optional(),
+      answer: turnAnswerSchema.optional(),
+    })
+    .optional(),
 });
 export type Agent = z.infer<typeof agentSchema>;
 
@@ -66,11 +105,11 @@ export type Batch = z.infer<typeof batchSchema>;
 
 /** What a running agent is doing. */
 const doingSchema = z.discriminatedUnion('name', [
-  z.object({ name: z.enum(['starting', 'waiting']), since: z.number() }),
+  z.object({ name: z.literal('starting'), since: z.number() }),
   /** Stalled: it has shown no sign of life for too long. */
   z.object({ name: z.literal('working'), since: z.number(), isStalled: z.boolean().optional() }),
   /** `restingSince` is set while it could hibernate to make room. */
-  z.object({ name: z.literal('idle'), since: z.number(), restingSince: z.number().optional() }),
+  z.object({ name: z.enum(['idle', 'waiting']), since: z.number(), restingSince: z.number().optional() }),
   /** `probes` counts our tries to go on. */
   z.object({ name: z.literal('usage-limited'), since: z.number(), probes: z.number().int() }),
 ]);
@@ -118,6 +157,10 @@ const deliverySchema = z.object({
   toldQueued: z.boolean().optional(),
   /** Its agent was last ended only to be resumed in the sandbox. */
   isToConfine: z.boolean().optional(),
+  /** The time of the last interrupt that was carried out. */
+  interruptedAt: z.number().optional(),
+  /** What the dispatcher was last told. */
+  toldStanding: standingSchema.optional(),
 });
 export type Delivery = z.infer<typeof deliverySchema>;
 
@@ -156,22 +199,13 @@ export function batchOf(state: SessionState): Batch | undefined {
   return isReachable(state) ? state.batch : undefined;
 }
 
+export function hasDialog(agent: Agent | undefined): boolean {
+  return Boolean(agent?.signals?.dialogs?.length);
+}
+
 export function isStalled(state: SessionState): boolean {
   return state.phase === 'running' && state.doing.name === 'working' && state.doing.isStalled === true;
 }
-
-/** A session's state in the words that operators see. */
-export const activitySchema = z.enum([
-  'starting',
-  'working',
-  'idle',
-  'waiting',
-  'usage-limited',
-  'hibernated',
-  'dead',
-  'closed',
-]);
-export type Activity = z.infer<typeof activitySchema>;
 
 export function activityOf(state: SessionState): Activity {
   const { phase } = state;

@@ -22,7 +22,7 @@ export const placeSchema = refSchema.extend({ repoId: z.string() });
 export type Place = z.infer<typeof placeSchema>;
 
 /** A repository on a code host, with what it takes to clone it. */
-const codeSchema = repositorySchema.extend({
+export const codeSchema = repositorySchema.extend({
   cloneUrl: z.string().optional(),
   sshUrl: z.string().optional(),
   defaultBranch: z.string().optional(),
@@ -63,6 +63,10 @@ export type CommentLink = z.infer<typeof commentLinkSchema>;
 /** A file that was uploaded with a comment or a description. Both fields are its author's words. */
 export const attachmentSchema = z.object({ name: z.string(), url: z.string() });
 export type Attachment = z.infer<typeof attachmentSchema>;
+
+/** An attachment of an authorized person's, with what it was attached to. */
+export const fileSchema = attachmentSchema.extend({ place: placeSchema, comment: commentLinkSchema.optional() });
+export type AttachedFile = z.infer<typeof fileSchema>;
 
 /** How an event came in. It follows the event into the log, so that one comment can be traced. */
 export const originSchema = z.object({

@@ -13,6 +13,8 @@ import {
 import { type Message, messageSchema } from '../domain/message.ts';
 import { type Alert, alertSchema, type Notice, noticeSchema, type Reaction, reactionSchema } from '../domain/notice.ts';
 import { type LabelChange, labelChangeSchema } from '../domain/process/state.ts';
+import { type StatusUpdate, statusUpdateSchema } from '../domain/progress.ts';
+import { type Proposal, type PushedProposal, proposalSchema, pushedProposalSchema } from '../domain/proposal.ts';
 import { type LogLine, logLineSchema } from '../event-log/log-line.ts';
 import type { Store } from '../store/store.ts';
 import { Lane } from './lane.ts';
@@ -32,6 +34,9 @@ export interface Lanes {
   checks: Lane<ChecksRequest>;
   notices: Lane<Notice>;
   labels: Lane<LabelChange>;
+  statuses: Lane<StatusUpdate>;
+  /** Pull requests to open or update. */
+  proposals: Lane<PushedProposal>;
   /** Under the platform's name. Apart from the notices, which must not wait behind them. */
   reactions: Lane<Reaction>;
   /** Under `SHARED_KEY`. */
@@ -40,6 +45,8 @@ export interface Lanes {
   alerts: Lane<Alert>;
   /** Under the runner's name. */
   inspections(runner: string): Lane<RunnerTask>;
+  /** Branches to push for a pull request. */
+  pushes(runner: string): Lane<Proposal>;
   /** The lists are shared by all runners; only the wakes go to the named one. */
   outbox(runner: string): Lane<Message>;
 }
@@ -62,10 +69,13 @@ export function createLanes(store: Store): Lanes {
     checks: new Lane(store, { name: 'checks', schema: checksRequestSchema }),
     notices: new Lane(store, { name: 'notices', schema: noticeSchema }),
     labels: new Lane(store, { name: 'labels', schema: labelChangeSchema }),
+    statuses: new Lane(store, { name: 'statuses', schema: statusUpdateSchema, wakeDelayMs: 50 }),
+    proposals: new Lane(store, { name: 'proposals', schema: pushedProposalSchema }),
     reactions: new Lane(store, { name: 'reactions', schema: reactionSchema, wakeDelayMs: 50 }),
     audit: new Lane(store, { name: 'audit', schema: logLineSchema, wakeDelayMs: 50 }),
     alerts: new Lane(store, { name: 'alerts', schema: alertSchema }),
     inspections: perRunner('inspections', runnerTaskSchema),
+    pushes: perRunner('pushes', proposalSchema),
     outbox: perRunner('outbox', messageSchema),
   };
 }

@@ -13,6 +13,8 @@ export const keys = {
   sessions: key('sessions'),
   /** Hash: work item id → briefing. */
   briefings: key('briefings'),
+  /** Hash: work item id → its latest session's status comment. */
+  statusComments: key('status-comments'),
   /** Hash: tmux name → id of the work item that owns it. */
   tmuxNames: key('tmux-names'),
   /** Hash: pull request's id → id of the work item that its events go to. */

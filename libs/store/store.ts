@@ -1,6 +1,7 @@
 import type { Redis } from 'ioredis';
 import { type Heartbeat, heartbeatSchema } from '../domain/heartbeat.ts';
 import { type Briefing, briefingSchema, type Missed, missedSchema } from '../domain/message.ts';
+import { type StatusComment, statusCommentSchema } from '../domain/progress.ts';
 import { hasOpenSession, recordSchema, type WorkItemRecord } from '../domain/record.ts';
 import { type Roster, rosterSchema } from '../domain/roster.ts';
 import { type SessionState, sessionStateSchema } from '../domain/session-state.ts';
@@ -11,7 +12,7 @@ import { durabilityProblems } from './connect.ts';
 import type { OtherFormatError } from './keys.ts';
 import { keys } from './keys.ts';
 import { RateLimits } from './rate-limits.ts';
-import { Directory, Table } from './table.ts';
+import { Directory, ScratchTable, Table } from './table.ts';
 import { type Transaction, transactionsOn } from './transaction.ts';
 
 const RECORD_INDEXES = {
@@ -46,6 +47,7 @@ export interface Store extends Directories {
   briefings: Table<Briefing>;
   heartbeats: Table<Heartbeat>;
   slots: Table<Slot>;
+  statusComments: Table<StatusComment>;
   rosters: Table<Roster>;
   missed: Table<Missed>;
   rateLimits: RateLimits;
@@ -75,6 +77,7 @@ export function createStore(redis: Redis, onOtherFormat: (error: OtherFormatErro
     slots: new Table(redis, keys.slots, slotSchema),
     rosters: new Table(redis, keys.rosters, rosterSchema),
     missed: new Table(redis, keys.missed, missedSchema),
+    statusComments: new ScratchTable(redis, keys.statusComments, statusCommentSchema),
     ...directories,
     rateLimits: new RateLimits(redis),
     transaction,

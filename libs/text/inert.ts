@@ -80,11 +80,15 @@ export function inertInMarkdown(text: string): string {
   return inertProse(cleanText(text).text.replace(/\s+/g, ' ').trim());
 }
 
-/** Every character of it, for a person who is asked to approve it. What would not be seen is spelt out. */
-export function shownExactly(text: string): string {
-  const spelt = text.replace(
+/** What would not be seen, as escapes. */
+export function spellOut(text: string): string {
+  return text.replace(
     /[^\P{Cc}\t\n]|[\p{DI}\p{Cs}\u2028\u2029]/gu,
     (unseen) => `\\u{${unseen.codePointAt(0)?.toString(16)}}`,
   );
-  return codeBlock(spelt, 'text');
+}
+
+/** Every character of it, for a person who is asked to approve it. */
+export function shownExactly(text: string): string {
+  return codeBlock(spellOut(text), 'text');
 }

@@ -1,11 +1,15 @@
 import { type CleanedText, cleanText } from './clean-text.ts';
 import { splitMail } from './mail-history.ts';
-import { GAP, scanMarkdown } from './scan-markdown.ts';
+import { GAP, scanMarkdown, withCodeSpans } from './scan-markdown.ts';
 import { mayHideText, toSource, withoutHidden } from './visible-text.ts';
 
 export interface CommentReading<C extends string> extends CleanedText {
   /** Keywords on lines of the author's own prose that begin with one. More than one is ambiguous. */
   commands: C[];
+  /** Each line that begins with a command, and the words after that. */
+  lines: { command: C; words: string }[];
+  /** Whether the comment has such lines, and anything besides them. */
+  hasOtherLines: boolean;
   /** Keywords that the author wrote, but not as commands. */
   mentioned: C[];
   /** Whether the comment says anything besides its commands and punctuation. */
@@ -39,16 +43,19 @@ export function readComment<C extends string>(
     text: shown.fresh + shown.earlier.replace(/^(?=.) ?/gms, '> ') + shown.doubtful,
     removed: whole.removed,
     commands: among(own.commands),
+    lines: own.lines.filter(({ command }) => whole.commands.includes(command)),
     doubtful: among(read(doubtful, finder).commands),
   };
 }
 
 function read<C extends string>(source: string, finder: KeywordFinder<C>): CommentReading<C> {
   const needsParse = mayHideText(source) || finder.mayOccurIn(cleanText(source).text);
-  const { cuts, prose } = needsParse ? scanMarkdown(source) : { cuts: [], prose: [] };
+  const { cuts, prose, spans } = needsParse ? scanMarkdown(source) : { cuts: [], prose: [], spans: [] };
   const visible = withoutHidden(source, cuts);
 
   const commands = new Set<C>();
+  const lines: CommentReading<C>['lines'] = [];
+  let hasOtherLines = false;
   const written = new Set<C>(copiedAsCode(visible.text, finder));
   let [saysMore, hasOptions] = [false, false];
   for (const line of prose.filter(Boolean)) {
@@ -56,6 +63,9 @@ function read<C extends string>(source: string, finder: KeywordFinder<C>): Comme
     const first = finder.beginning(shown);
     // It must begin the line both as written and as shown: a removal never makes a command.
     const isCommand = first !== undefined && first === finder.beginning(line);
+    if (isCommand)
+      lines.push({ command: first, words: cleanText(withCodeSpans(finder.after(shown), spans)).text.trim() });
+    else hasOtherLines ||= SAYS_SOMETHING.test(shown);
     for (const command of finder.all(shown)) (isCommand ? commands : written).add(command);
     hasOptions ||= isCommand && OPTION.test(finder.strip(shown.trimStart()));
     saysMore ||= SAYS_SOMETHING.test(isCommand ? finder.strip(shown) : shown);
@@ -63,6 +73,8 @@ function read<C extends string>(source: string, finder: KeywordFinder<C>): Comme
   return {
     ...visible,
     commands: [...commands],
+    lines,
+    hasOtherLines: lines.length > 0 && hasOtherLines,
     mentioned: [...written].filter((command) => !commands.has(command)),
     hasOtherText: commands.size > 0 ? saysMore : SAYS_SOMETHING.test(visible.text),
     doubtful: [],
@@ -119,6 +131,10 @@ class KeywordFinder<C extends string> {
   beginning(line: string): C | undefined {
     const match = this.#atStart.exec(line);
     return match ? this.#commandOf(match) : undefined;
+  }
+
+  after(line: string): string {
+    return line.replace(this.#atStart, '');
   }
 
   all(line: string): C[] {

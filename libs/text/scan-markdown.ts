@@ -8,12 +8,14 @@ import { offsetOf, parseMarkdown, unescapeAll } from './parse-markdown.ts';
 export interface Scan {
   cuts: Cut[];
   prose: string[];
+  /** The contents of the code spans in the prose, for `withCodeSpans`. */
+  spans: string[];
 }
 
 /** One parse gives both what is hidden and what the author says, so the two cannot disagree. */
 export function scanMarkdown(source: string): Scan {
   const tokens = parseMarkdown(source);
-  if (tokens === 'too-complex') return { cuts: hiddenWithoutParsing(source), prose: [] };
+  if (tokens === 'too-complex') return { cuts: hiddenWithoutParsing(source), prose: [], spans: [] };
   // The parser reads NUL as U+FFFD.
   return new Scanner(source.replaceAll('\0', '\ufffd')).scan(tokens);
 }
@@ -43,7 +45,8 @@ class Scanner {
       this.#prose.startParagraph(token.level > 0 ? 'aside' : 'prose');
       this.#html(token.content, this.#map.locate(token));
     }
-    return { cuts: [...this.#cuts, ...hiddenInBlocks(tokens, this.#map, this.#cited)], prose: this.#prose.lines() };
+    const cuts = [...this.#cuts, ...hiddenInBlocks(tokens, this.#map, this.#cited)];
+    return { cuts, prose: this.#prose.lines(), spans: this.#prose.spans };
   }
 
   #inline(token: Token, parent: Token | undefined): void {
@@ -92,6 +95,16 @@ class Scanner {
 export const GAP = '\ufdd0';
 /** Stands for something shown that is not the author's prose: a quote, code, an image, a bullet. */
 const OTHER = '\ufffc';
+/** A private-use character after `OTHER` numbers a code span. */
+const FIRST_SPAN = 0xf0000;
+const MOST_SPANS = 1000;
+
+/** A line of prose as words: its code spans are back, and all else that was not prose is gone. */
+export function withCodeSpans(line: string, spans: readonly string[]): string {
+  return line.replace(/\ufffc([\u{f0000}-\u{ffffd}])?/gu, (_, mark?: string) =>
+    mark ? (spans[(mark.codePointAt(0) ?? 0) - FIRST_SPAN] ?? '') : '',
+  );
+}
 
 const NOT_OWN_WORDS = /^(?:blockquote|q|pre|code|kbd|samp|tt|s|del|strike|script|style|textarea)$/;
 const NOT_A_LINE = /^(?:a|details|table|li|h[1-6])$/;
@@ -102,6 +115,7 @@ const SINGLE_TILDES = /(?<!~)~(?![\s~])(?:[^~\n]|\n(?!\n))*(?<=\S)~(?!~)/g;
 
 /** Collects the lines that a comment's author says in their own voice, as they are shown. */
 class OwnProse {
+  readonly spans: string[] = [];
   #text = '';
   #quoteDepth = 0;
   readonly #open = new Map<string, number>();
@@ -128,6 +142,8 @@ class OwnProse {
   inline(child: Token): void {
     if (child.type === 'text' || child.type === 'text_special') this.#say(child.content.replaceAll('\n', ' '));
     else if (child.tag === 'br') this.#text += '\n';
+    else if (child.type === 'code_inline' && !this.#isMuted && this.spans.length < MOST_SPANS)
+      this.#text += OTHER + String.fromCodePoint(FIRST_SPAN + this.spans.push(child.content) - 1);
     else if (child.nesting === 0) this.#text += OTHER;
     else this.#element(child.tag, child.nesting);
   }

@@ -16,6 +16,7 @@ import { explainRoutes } from './explain/explain.ts';
 import { processRoutes } from './process/routes.ts';
 import { runnerRoutes } from './runners/routes.ts';
 import { agentRoutes } from './sessions/agent-verbs.ts';
+import { requestRoutes } from './sessions/requests.ts';
 import { sessionRoutes } from './sessions/routes.ts';
 import { registerMetrics } from './status/metrics.ts';
 import { statusRoutes } from './status/routes.ts';
@@ -26,6 +27,7 @@ const ROUTES = [
   statusRoutes,
   sessionRoutes,
   agentRoutes,
+  requestRoutes,
   runnerRoutes,
   deliveryRoutes,
   explainRoutes,

@@ -5,7 +5,7 @@ import { errorText } from '../../libs/text/error-text.ts';
 import { CliError } from './cli-error.ts';
 import { createProgram } from './program.ts';
 
-const TEXT_FLAGS = ['--text', '--body', '--question', '--prompt', '--finding', '--reason'];
+const TEXT_FLAGS = ['--text', '--title', '--body', '--question', '--prompt', '--finding', '--reason'];
 const LIKE_A_GLOBAL_OPTION = /^(-c|--version$|--config=)/;
 
 /** Global options are read anywhere, so a text such as `-c is ignored` has to be joined to its flag. */

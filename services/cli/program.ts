@@ -6,6 +6,7 @@ import {
   addDeliveriesCommands,
   addEventsCommand,
   addExplainCommand,
+  addRequestCommands,
   addUsageCommand,
 } from './commands/inquiries/commands.ts';
 import { addLifecycleCommands, addPollCommand, addTokenCommands } from './commands/lifecycle/commands.ts';
@@ -30,6 +31,7 @@ export function createProgram(): Command {
   addSessionsCommands(program);
   addCheckoutsCommands(program);
   addDeliveriesCommands(program);
+  addRequestCommands(program);
   addExplainCommand(program);
   addEventsCommand(program);
   addUsageCommand(program);

@@ -84,6 +84,7 @@ export function inboxConsumer(context: ServiceContext): Consumer<InboxEvent> {
         store.refs.put(transaction, refKey(record.item), itemId);
       } else if (stored) {
         store.records.remove(transaction, itemId);
+        store.statusComments.remove(transaction, itemId);
         markRecordForgotten(transaction, itemId);
       }
       return { outcome: 'done', taken: entries.length };
@@ -151,6 +152,15 @@ function applyEffect(
       break;
     case 'notice':
       lanes.notices.append(transaction, itemId, effect.notice);
+      break;
+    case 'push':
+      lanes.pushes(effect.runner).append(transaction, itemId, effect.proposal);
+      break;
+    case 'proposal':
+      lanes.proposals.append(transaction, itemId, effect.proposal);
+      break;
+    case 'status':
+      lanes.statuses.append(transaction, itemId, effect.update);
       break;
     case 'reaction':
       lanes.reactions.append(transaction, effect.reaction.place.provider, effect.reaction);

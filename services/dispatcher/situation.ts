@@ -122,6 +122,8 @@ async function readTold(
 }
 
 function pullsIn(event: InboxEvent): Place[] {
+  if (event.type === 'chore')
+    return event.chore.kind === 'proposed' && 'pull' in event.chore.result ? [event.chore.result.pull] : [];
   if (event.type !== 'operator') return 'item' in event && event.item.kind === 'pull' ? [event.item] : [];
   if (event.action.verb === 'import') return event.action.pulls;
   return event.action.verb === 'link-pr' ? [event.action.pull] : [];

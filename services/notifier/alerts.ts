@@ -55,6 +55,7 @@ const HEADLINES: Record<Alert['event'] | NonNullable<Alert['cause']>, string> = 
   'session-died': 'The agent exited unexpectedly',
   'awaiting-input': 'The agent asked a question and is awaiting input',
   gate: "The process waits for a person's decision",
+  request: 'The agent has made a request, and waits for an answer',
   ci: 'Checks keep failing, and a person is asked to look',
 };
 

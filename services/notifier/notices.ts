@@ -1,29 +1,21 @@
-import { homeOf } from '../../libs/config/paths.ts';
-import { settingsFor } from '../../libs/config/settings.ts';
 import type { Notice, PostResult } from '../../libs/domain/notice.ts';
 import { type AuditEvent, auditEvent, traceFields } from '../../libs/event-log/audit-event.ts';
 import type { Connected } from '../../libs/platform/connect.ts';
 import { failureOf } from '../../libs/platform/errors.ts';
 import { type Rank, REQUEST_TIMEOUT_MS, type Remark } from '../../libs/platform/tracker.ts';
 import { putAnswer } from '../../libs/queue/ask.ts';
-import { backoffMs, type Consumer, type Verdict, type Work } from '../../libs/queue/consume.ts';
+import type { Consumer, Verdict, Work } from '../../libs/queue/consume.ts';
 import type { Entry } from '../../libs/queue/lane.ts';
-import { knownSecrets } from '../../libs/runtime/known-secrets.ts';
-import { hidePaths } from '../../libs/text/hide-paths.ts';
 import { asNotice, isNotice } from '../../libs/text/marker.ts';
-import { maskSecrets } from '../../libs/text/mask-secrets.ts';
+import { hiderFor } from './hide.ts';
+import { CLOCK_SKEW_MS, retryAfter } from './retry.ts';
 import { WaitingLine } from './waiting-line.ts';
 import { noticeText } from './wording.ts';
 
-/** How long a notice outlasts an outage of its platform, and a token that nobody has mended. */
-const PATIENCE_MS = 24 * 3_600_000;
-const CREDENTIALS_PATIENCE_MS = 7 * PATIENCE_MS;
 /** A waiting line lives in one process. If that dies, its keys come back by themselves within twice this time. */
 const LINE_FALLBACK_MS = 300_000;
 /** Whoever asked for a post has stopped waiting by then, and was told that it is queued. */
 const CALLER_PATIENCE_MS = 14_000;
-/** Allows for our clock being ahead of the platform's. */
-const CLOCK_SKEW_MS = 3_600_000;
 
 /** Posts a work item's oldest notice. */
 export function noticesConsumer(context: Connected): Consumer<Notice> {
@@ -56,7 +48,7 @@ export function noticesConsumer(context: Connected): Consumer<Notice> {
 }
 
 async function post(context: Connected, work: Work<Notice>, room?: { giveBack(): Promise<unknown> }): Promise<Verdict> {
-  const { audit, config, store, lanes } = context;
+  const { audit, store, lanes } = context;
   const { key, head, attempt, transaction } = work;
   const { place, requestId, content } = head.payload;
 
@@ -66,24 +58,21 @@ async function post(context: Connected, work: Work<Notice>, room?: { giveBack():
     return { outcome: 'wait', until: 0 };
   }
   let result: PostResult;
-  let retry: Verdict | undefined;
+  let retry: ReturnType<typeof retryAfter>;
   try {
-    const { url = '', author } = await postOnce(context, key, head, attempt > 1);
+    const { url = '', author, id: commentId, createdAt: at } = await postOnce(context, key, head, attempt > 1);
     if (author) store.accounts.put(transaction, place.host, author.id);
     result = { outcome: 'posted', url };
+    if (content.kind === 'request') {
+      const chore = { kind: 'request-posted', code: content.code, at, commentId, url } as const;
+      lanes.inbox.append(transaction, key, { type: 'chore', chore });
+    }
   } catch (thrown) {
     await room?.giveBack();
     const failure = failureOf(thrown);
-    const { error } = failure;
-    const age = Date.now() - head.at;
-    const at = Date.now() + backoffMs(settingsFor(config(), place).retryDelaySeconds, attempt);
-    result = { outcome: 'failed', error };
-    if (failure.kind === 'rate-limited') retry = { outcome: 'retry', at: failure.until, isFree: true, error };
-    else if (failure.kind === 'transient' && age < PATIENCE_MS) retry = { outcome: 'retry', at, error };
-    else if (failure.kind === 'permanent' && failure.needsCredentials && age < CREDENTIALS_PATIENCE_MS) {
-      retry = { outcome: 'retry', at, error, isBlocked: true };
-      tellCallers(work, error);
-    }
+    result = { outcome: 'failed', error: failure.error };
+    retry = retryAfter(context, work, place, failure);
+    if (retry?.isBlocked) tellCallers(work, failure.error);
   }
   audit.within(transaction, noticeAudit(head.payload, result, retry !== undefined));
   if (!retry && requestId) putAnswer(transaction, requestId, result);
@@ -108,25 +97,20 @@ async function postOnce(
   { id, at, payload }: Entry<Notice>,
   isRetry: boolean,
 ): Promise<Remark> {
-  const tracker = context.platforms.tracker(payload.place);
-  const recent = isRetry ? await tracker.readComments(payload.place, at - CLOCK_SKEW_MS) : [];
-  const text = await withoutHostPaths(context, itemId, maskSecrets(noticeText(payload), knownSecrets(context)));
-  return (
-    recent.find(({ body }) => isNotice(body, id)) ?? tracker.post(payload.place, asNotice(text, id, isByAgent(payload)))
+  const { place, thread } = payload;
+  const tracker = context.platforms.tracker(place);
+  const { pulls, authoring } = thread ? context.platforms.codeHost(place) : {};
+  const recent = isRetry ? await tracker.readComments(place, at - CLOCK_SKEW_MS) : [];
+  if (isRetry && pulls) recent.push(...(await pulls.listInlineComments(place)));
+  const posted = recent.find(({ body }) => isNotice(body, id));
+  if (posted) return posted;
+  const hide = await hiderFor(context, itemId);
+  const body = asNotice(
+    hide(noticeText(payload, hide)),
+    id,
+    isByAgent(payload) || payload.content.kind === 'agent-answer',
   );
-}
-
-/** A path tells the operator's name and the host's layout. One in the checkout is of more use as the repository has it. */
-async function withoutHostPaths({ config, env, store }: Connected, itemId: string, text: string): Promise<string> {
-  if (!text.includes('/')) return text;
-  const { state, routing } = config();
-  const session = await store.sessions.get(itemId).catch(() => undefined);
-  return hidePaths(text, [
-    [session?.home.cwd, '.'],
-    [homeOf(env), '~'],
-    [state.root, '…'],
-    [routing.workspace.root, '…'],
-  ]);
+  return (thread && (await authoring?.reply(place, thread, body))) || tracker.post(place, body);
 }
 
 function isByAgent({ content }: Notice): boolean {
@@ -136,7 +120,7 @@ function isByAgent({ content }: Notice): boolean {
 /** A work item's notices keep their order, so the oldest takes the rank of the most urgent behind it. */
 function rankOf(waiting: readonly Entry<Notice>[]): Rank {
   const kinds = waiting.map(({ payload }) => payload.content.kind);
-  if (kinds.some((kind) => kind === 'gave-up' || kind === 'set-aside' || kind === 'question')) return 'urgent';
+  if (kinds.some((kind) => ['gave-up', 'set-aside', 'question', 'request'].includes(kind))) return 'urgent';
   return kinds.every((kind) => kind === 'attach') ? 'announcement' : 'notice';
 }
 

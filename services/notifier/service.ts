@@ -4,6 +4,8 @@ import type { RunningService, Service, ServiceContext } from '../../libs/runtime
 import { alertsConsumer } from './alerts.ts';
 import { labelsConsumer, reactionsConsumer } from './marks.ts';
 import { noticesConsumer } from './notices.ts';
+import { proposalsConsumer } from './pull-requests.ts';
+import { statusConsumer } from './status-comment.ts';
 
 export const notifierService: Service = {
   name: 'notifier',
@@ -12,6 +14,8 @@ export const notifierService: Service = {
     const drainers = [
       consume(context, noticesConsumer(context), 4),
       consume(context, labelsConsumer(context), 1),
+      consume(context, statusConsumer(context), 2),
+      consume(context, proposalsConsumer(context), 2),
       consume(context, reactionsConsumer(context), 2),
       consume(context, alertsConsumer(context), 1),
     ];

@@ -1,12 +1,19 @@
 import { type FailureCause, HOLD_EXPLANATIONS } from '../../libs/domain/message.ts';
 import type { Notice, NoticeOf, Refusal, Terminal } from '../../libs/domain/notice.ts';
 import { publicAttachCommand } from '../../libs/domain/notice.ts';
+import { askedText, commandsFor, REQUEST_TITLES } from '../../libs/domain/request.ts';
+import { isLoopback, parseAddress } from '../../libs/sandbox/gateway/address.ts';
+import { inertMarkdown, shownExactly } from '../../libs/text/inert.ts';
+import type { Hide } from './hide.ts';
 
 const QUOTED_CHARACTERS = 20_000;
+/** A tracker may take no more than 65,536 characters, and our attribution and markers need some. */
+const LONGEST_TEXT = 65_200;
 const LISTED_COMMENTS = 50;
 const HOST_PATH = /(?<![\w.])\/[^\s:;'"]+/g;
 
-export function noticeText({ ref, content }: Notice): string {
+/** An agent's words are given to `hide` before they are made inert, which would break a secret's shape. */
+export function noticeText({ ref, content }: Notice, hide: Hide): string {
   switch (content.kind) {
     case 'attach':
       return announcement(ref, content);
@@ -27,15 +34,53 @@ export function noticeText({ ref, content }: Notice): string {
     case 'checkout-kept':
       return `The session for \`${ref}\` is closed. Its checkout was kept, because it holds uncommitted or unpushed work. Save that work on the host, or discard it with the cleanup command.`;
     case 'agent-comment':
+      return fitted(hide(content.body), inertMarkdown);
+    case 'agent-answer':
+      // In a quote, no line begins with a word that some bot obeys.
+      return fitted(hide(content.body), (text) => inertMarkdown(text).trim().replace(/^/gm, '> '));
+    case 'request':
+      return request(content, hide);
     case 'report':
       return content.body;
     case 'question':
-      return `${content.body}\n\n_The agent is waiting for an answer. Reply here._`;
+      return `${fitted(hide(content.body), inertMarkdown)}\n\n_The agent is waiting for an answer. Reply here._`;
     case 'operator-command':
       return `${content.keyword}\n\nRun on the host by \`${content.actor}\`.`;
     case 'operator-reply':
       return `\`${content.actor}\` replied to the agent from the host:\n\n${content.text.slice(0, QUOTED_CHARACTERS).replace(/^/gm, '> ')}`;
   }
+}
+
+/** Made inert, a text can outgrow a comment. */
+function fitted(text: string, toInert: (text: string) => string): string {
+  let shown = toInert(text);
+  for (let length = text.length; shown.length > LONGEST_TEXT && [...shown].length > LONGEST_TEXT; ) {
+    length = Math.floor(length * 0.8);
+    shown = `${toInert(text.slice(0, length))}\n\n_The rest is left out for length._`;
+  }
+  return shown;
+}
+
+function request({ code, asked, keywords }: NoticeOf<'request'>, hide: Hide): string {
+  const isLocal = asked.kind === 'host' && isLoopback(parseAddress(asked.host)?.host ?? '');
+  const scopes = {
+    permission:
+      'That allows it once. With `always` after the code, the same request is allowed for the rest of the session.',
+    plan: '',
+    question: 'Give an option by its number or name, or answer in your own words.',
+    host: `${isLocal ? '**This is a service on the build host itself.** ' : ''}If you allow it, it stays open for this session, and the agent can send it anything.`,
+    workflow: "Workflows run with the repository's secrets. Allowing it covers exactly this change.",
+  };
+  const commands = commandsFor({ code, asked }, keywords).map((command) => `\`\`\`text\n${command}\n\`\`\``);
+  return [
+    `**The agent asks ${REQUEST_TITLES[asked.kind]}** (request \`${code}\`):`,
+    shownExactly(hide(askedText(asked))),
+    commands.length > 0 ? 'To answer, post one of these as a comment:' : 'An operator can answer it on the host.',
+    ...commands,
+    scopes[asked.kind],
+  ]
+    .filter(Boolean)
+    .join('\n\n');
 }
 
 function announcement(ref: string, { harness, terminal }: NoticeOf<'attach'>): string {

@@ -4,14 +4,14 @@ import type { Settings } from '../../libs/config/settings.ts';
 import type { Message } from '../../libs/domain/message.ts';
 import type { WantedSession, WorkItemRecord } from '../../libs/domain/record.ts';
 import type { SessionState } from '../../libs/domain/session-state.ts';
-import type { ServiceContext } from '../../libs/runtime/service.ts';
+import type { Connected } from '../../libs/platform/connect.ts';
 import type { Checkouts } from './checkout/checkouts.ts';
 import type { Gateway } from './gateway/gateway.ts';
 import type { MachineAccess } from './machine/access.ts';
 import type { Server, Servers } from './tmux/servers.ts';
 
 /** In a pass, `tmux` and `watcher` are those of the session's server. */
-export interface Runner extends ServiceContext, MachineAccess, Server {
+export interface Runner extends Connected, MachineAccess, Server {
   name: string;
   checkouts: Checkouts;
   servers: Servers;

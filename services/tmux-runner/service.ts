@@ -4,6 +4,7 @@ import { ConfigError } from '../../libs/config/config-error.ts';
 import { mostConfined } from '../../libs/config/settings.ts';
 import { agentOf } from '../../libs/domain/session-state.ts';
 import { ADMISSION_KEY } from '../../libs/domain/slot.ts';
+import { connectPlatforms } from '../../libs/platform/connect.ts';
 import { consume } from '../../libs/queue/consume.ts';
 import { drainLane } from '../../libs/queue/drain-lane.ts';
 import { ensureSecretFile } from '../../libs/runtime/secret-file.ts';
@@ -13,6 +14,7 @@ import { listRunners } from '../../libs/store/runners.ts';
 import { adoptStrays } from './adopt-strays.ts';
 import { admit } from './capacity/admit.ts';
 import { gitRoute, openCheckouts } from './checkout/of-session.ts';
+import { pushesConsumer } from './checkout/pushes.ts';
 import { serveCritic } from './gateway/critic.ts';
 import { Gateway } from './gateway/gateway.ts';
 import { serveRoutes } from './gateway/upkeep.ts';
@@ -25,6 +27,7 @@ import { Servers } from './tmux/servers.ts';
 
 /** Wide, so that clones and setup commands, which have a limit of their own, hold up no delivery. */
 const CONCURRENT_SESSIONS = 1000;
+const CONCURRENT_PUSHES = 8;
 
 export const tmuxRunnerService: Service = {
   name: 'tmux-runner',
@@ -39,7 +42,8 @@ export const tmuxRunnerService: Service = {
       loadDrivers(),
     ]);
     const servers = new Servers(access, context.config, (itemId) => outbox.waker.wake(itemId));
-    const checkouts = openCheckouts(context, access.machine);
+    const platforms = connectPlatforms(context);
+    const checkouts = openCheckouts({ ...context, platforms }, access.machine);
     const gateway = new Gateway(context, access);
     const runner: Runner = {
       ...context,
@@ -47,6 +51,7 @@ export const tmuxRunnerService: Service = {
       ...servers.at(access.socket),
       name,
       servers,
+      platforms,
       checkouts,
       driverFor,
       gateway,
@@ -59,6 +64,7 @@ export const tmuxRunnerService: Service = {
     });
     const lane = context.lanes.inspections(name);
     const inspector = consume(context, { lane, handle: (work) => answerInspection(runner, work) }, 1);
+    const pusher = consume(context, pushesConsumer(runner), CONCURRENT_PUSHES);
     // Agents lived on while we were away: look at each, and watch it from then on.
     for (const [itemId, state] of await context.store.sessions.all()) {
       if (state.runner === name && agentOf(state)) outbox.waker.wake(itemId);
@@ -70,7 +76,7 @@ export const tmuxRunnerService: Service = {
         (await access.problem()) ?? sandboxProblem({ runner, settings: mostConfined(context.config()) }),
       async stop(): Promise<void> {
         adoption.stop();
-        await Promise.all([drainer.stop(), inspector.stop()]);
+        await Promise.all([drainer.stop(), inspector.stop(), pusher.stop()]);
         servers.close();
         routes.stop();
         checkouts.stop();

@@ -48,7 +48,9 @@ export function listed({ comment: { id, nodeId }, actor, body, at }, editedSecon
 }
 
 export function circumstances(routing = {}) {
-  const config = configSchema.parse({ routing: { authorizedUsers: ['maintainer'], ...routing } });
+  const config = configSchema.parse({
+    routing: { authorizedUsers: ['maintainer'], progress: { enabled: false }, ...routing },
+  });
   return { config, now: 1_000_000, acceptedAt: 1_000_000, seed: 'seed', runner: 'local' };
 }
 

@@ -7,7 +7,7 @@ export const NAME = 'loop-7';
 
 const place = { provider: 'github', host: 'forge.invalid', owner: 'team', repo: 'app', repoId: '1', number: 7 };
 const item = { ...place, kind: 'issue', title: 'A title', url: 'https://forge.invalid/team/app/issues/7', code: place };
-const settings = settingsFor(configSchema.parse({}), item);
+const settings = settingsFor(configSchema.parse({ routing: { progress: { enabled: false } } }), item);
 
 export const HOOKED = { hasHooks: true, takesMail: true, canResume: true, submitDelayMs: 0 };
 export const PLAIN = { hasHooks: false, takesMail: false, canResume: true, submitDelayMs: 0 };

@@ -69,6 +69,8 @@ export async function createStack({ config = {}, env: extraEnv = {}, mode = 'dae
       spawnWorkdir: workdir,
       sandbox: { enabled: CAN_CONFINE ? undefined : false, writePaths: [logDir] },
       retryDelaySeconds: 0.1,
+      // Most tests count the comments that are posted.
+      progress: { enabled: false },
       maxLiveSessions: 100,
       tmux: { socket: tmux.socket, resumeProbeSeconds: 0.5, harnessKillGraceSeconds: 1 },
     },

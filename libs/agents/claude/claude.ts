@@ -4,17 +4,21 @@ import { z } from 'zod';
 import { AgentFolder } from '../../sandbox/agent-files.ts';
 import { shellWord } from '../../text/escape.ts';
 import { readSettings } from '../home/home.ts';
+import { answerDialog } from '../hooks/dialogs.ts';
 import { readHooks } from '../hooks/records.ts';
-import { installHookScript, mailbox, STATUS_FILE } from '../hooks/script.ts';
+import { hookTimeoutSeconds, installHookScript, mailbox, STATUS_FILE } from '../hooks/script.ts';
 import { savePrompt } from '../prompt-argument.ts';
+import { TOOL_SERVER } from '../tools.ts';
 import type { Driver, Invocation, Launch, Setup } from '../types.ts';
+import { bypasses, modeArguments } from './mode.ts';
 import { observeClaude } from './observe.ts';
 import { USER_SETTINGS_ONLY } from './one-shot.ts';
-import { asksForBypass, claudeConfigFile, claudeFolder } from './setup.ts';
+import { claudeConfigFile, claudeFolder } from './setup.ts';
 import { trustInClaudeConfig } from './trust.ts';
 import { readClaudeUsage } from './usage.ts';
 
 export { findLogin, furnish, keyAdvice, transcripts } from './home.ts';
+export { findObstacle } from './mode.ts';
 export { findDialogs, mounts } from './setup.ts';
 
 const HOOK_EVENTS = [
@@ -29,13 +33,16 @@ export function folder({ fullEnv }: Setup): string {
 export function driver(setup: Setup): Driver {
   const { command, env, fullEnv, acceptBypass } = setup;
   const args = [...setup.args, ...setup.extraArgs];
-  const skipsBypassWarning = acceptBypass === 'always' || (acceptBypass === 'auto' && asksForBypass(setup));
+  const skipsBypassWarning = acceptBypass === 'always' || (acceptBypass === 'auto' && bypasses(setup, false));
 
   /** Both flags add to the user's own hooks. A second `--settings` would replace the first. */
   async function hookArguments({ runFolder, home }: Launch): Promise<string[]> {
     const commandFor = await installHookScript(runFolder);
     const hooks = Object.fromEntries(
-      HOOK_EVENTS.map((event) => [event, [{ hooks: [{ type: 'command', command: commandFor(event), timeout: 10 }] }]]),
+      HOOK_EVENTS.map((event) => [
+        event,
+        [{ hooks: [{ type: 'command', command: commandFor(event), timeout: hookTimeoutSeconds(event, 10) }] }],
+      ]),
     );
     if (args.some((arg) => /^--settings(=|$)/.test(arg))) {
       const plugin = join(runFolder, 'the-loop');
@@ -54,12 +61,14 @@ export function driver(setup: Setup): Driver {
 
   async function invoke(flag: string, launch: Launch): Promise<Invocation> {
     const { conversationId, prompt, runFolder, isFork } = launch;
-    const options = [...(await hookArguments(launch)), ...args, ...(isFork ? USER_SETTINGS_ONLY : [])];
+    const ours = [...(await hookArguments(launch)), ...toolArguments(launch), ...modeArguments(setup, !!launch.home)];
+    const options = [...ours, ...args, ...(isFork ? USER_SETTINGS_ONLY : [])];
     // It takes its standard input as the first prompt, and then opens the terminal itself.
     const withPrompt = ['sh', '-c', 'exec "$@" <"$0"', await savePrompt(runFolder, prompt)];
     return {
       argv: [...withPrompt, command, flag, conversationId, ...options],
-      env,
+      // Its tools for a plan are off unless asked for.
+      env: { CLAUDE_CODE_ENABLE_TODO_TOOLS: '1', ...env },
       promptVia: 'argv',
       program: command,
     };
@@ -71,6 +80,8 @@ export function driver(setup: Setup): Driver {
     launch: (launch) => invoke('--session-id', launch),
     resume: (launch) => invoke('--resume', launch),
     readHooks,
+    answerDialog,
+    hasTools: true,
     mailbox,
     // Claude Code marks a long paste as not the user's own words. Pasted apart, our header stays outside that mark.
     pasteParts: (text) => [text.slice(0, text.indexOf('\n')), text.slice(text.indexOf('\n'))],
@@ -78,6 +89,17 @@ export function driver(setup: Setup): Driver {
     readUsage: readClaudeUsage,
     observe: (evidence) => observeClaude(claudeFolder(fullEnv), evidence),
   };
+}
+
+/** Both flags add to the operator's own. With `=`, neither takes the next argument too. */
+function toolArguments({ ownCommand, attachments, home }: Launch): string[] {
+  const server = { command: ownCommand, args: ['mcp'], alwaysLoad: true };
+  // A command can be given any file to post, so outside a sandbox it is asked about like any other.
+  const commands = home ? ['comment', 'ask', 'pr'].map((verb) => `Bash(the-loop ${verb}:*)`) : [];
+  return [
+    `--mcp-config=${JSON.stringify({ mcpServers: { [TOOL_SERVER]: server } })}`,
+    `--allowedTools=${[`mcp__${TOOL_SERVER}`, `Read(/${attachments}/**)`, ...commands].join(',')}`,
+  ];
 }
 
 const settingsSchema = z.object({ statusLine: z.looseObject({ command: z.string() }) });

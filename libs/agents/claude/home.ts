@@ -11,7 +11,8 @@ import {
   withoutSecrets,
 } from '../home/secrets.ts';
 import type { Login, Setup, Transcripts } from '../types.ts';
-import { asksForBypass, claudeConfigFile, claudeFolder, KEY_END } from './setup.ts';
+import { bypasses, chosenMode } from './mode.ts';
+import { claudeConfigFile, claudeFolder, KEY_END } from './setup.ts';
 import { withTrust } from './trust.ts';
 
 export const keyAdvice = 'export ANTHROPIC_API_KEY, or CLAUDE_CODE_OAUTH_TOKEN from `claude setup-token`';
@@ -31,7 +32,8 @@ const HELPERS = ['apiKeyHelper', 'awsAuthRefresh', 'awsCredentialExport', 'gcpAu
 /** The rest of its state file is the account, and the history of other projects. */
 const PREFERENCES = ['theme', 'editorMode', 'autoCompactEnabled', 'bypassPermissionsModeAccepted', 'mcpServers'];
 const PLUGIN_PARTS = ['cache', 'marketplaces', 'installed_plugins.json', 'known_marketplaces.json'];
-const CHOOSES_PERMISSIONS = /^--(permission-mode|dangerously-skip-permissions|allowed-?tools|settings)(=|$)/i;
+/** What the mode `bypassPermissions` allows anyway, unless the machine's managed settings forbid it. */
+const ORDINARY_TOOLS = ['Bash', 'Read', 'Edit', 'Write', 'WebFetch', 'WebSearch'];
 
 const responsesSchema = z.object({ rejected: z.array(z.string()) });
 
@@ -95,7 +97,7 @@ export function furnish(home: Home, setup: Setup): void {
   }
   home.env.CLAUDE_CONFIG_DIR = join(home.path, '.claude');
   // Without this it refuses the mode to root.
-  if (asksForBypass(setup)) home.env.IS_SANDBOX = '1';
+  if (bypasses(setup, true)) home.env.IS_SANDBOX = '1';
   Object.assign(settings, routeModel(home, own), withoutDialogs(settings, setup));
   // That check asks a host that is closed, and `allowHosts` is the list that counts.
   settings.skipWebFetchPreflight ??= true;
@@ -129,12 +131,14 @@ function routeModel(home: Home, { settings: { apiKeyHelper }, env, keys }: Own):
   return { apiKeyHelper: `echo ${model.standIn('apiKeyHelper', { argv: ['sh', '-c', apiKeyHelper] })}` };
 }
 
-/** The sandbox is what lets an agent be left alone. An operator's own choice of permissions stands. */
-function withoutDialogs(settings: Settings, { args, extraArgs }: Setup): Settings {
+/** Also for a Claude Code that another program starts, without our arguments. */
+function withoutDialogs(settings: Settings, setup: Setup): Settings {
+  if (chosenMode(setup)) return {};
   const permissions = sectionOf(settings.permissions);
-  if (permissions.defaultMode || [...args, ...extraArgs].some((arg) => CHOOSES_PERMISSIONS.test(arg))) return {};
+  const allow = [permissions.allow ?? [], ORDINARY_TOOLS].flat();
   return {
-    permissions: { ...permissions, defaultMode: 'acceptEdits', allow: [permissions.allow ?? [], 'Bash'].flat() },
+    permissions: { defaultMode: 'acceptEdits', ...permissions, allow },
+    ...(bypasses(setup, true) && { skipDangerousModePermissionPrompt: true }),
   };
 }
 

@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { type Finding, failed, warned } from '../../domain/finding.ts';
 import type { Mounts, Setup } from '../types.ts';
+import { bypasses } from './mode.ts';
 
 const CHECK = 'agent claude';
-const BYPASS = /(^| )(--dangerously-skip-permissions|--permission-mode[ =]bypassPermissions)( |$)/;
 /** Claude Code remembers an API key by its end. */
 export const KEY_END = -20;
 
@@ -26,10 +26,6 @@ export function claudeConfigFile(env: NodeJS.ProcessEnv): string {
   return existsSync(legacy) ? legacy : join(env.CLAUDE_CONFIG_DIR || env.HOME || homedir(), '.claude.json');
 }
 
-export function asksForBypass({ args, extraArgs }: Setup): boolean {
-  return BYPASS.test([...args, ...extraArgs].join(' '));
-}
-
 export function mounts({ fullEnv }: Setup): Mounts {
   return {
     folders: {
@@ -42,7 +38,7 @@ export function mounts({ fullEnv }: Setup): Mounts {
 
 export async function findDialogs(setup: Setup, isFurnished: boolean): Promise<Finding[]> {
   const findings = isFurnished ? [] : findOwnDialogs(setup);
-  if (!asksForBypass(setup) || setup.acceptBypass !== 'never') return findings;
+  if (!bypasses(setup, false) || setup.acceptBypass !== 'never') return findings;
   const fix = 'accept it once in `claude`, or set routing.harnessTrust.acceptBypassPermissions to auto';
   return [...findings, warned(CHECK, 'it may stop at its warning about bypassing permissions', fix)];
 }
@@ -67,7 +63,7 @@ function findOwnDialogs(setup: Setup): Finding[] {
   if (key && !Object.values(settings.customApiKeyResponses).flat().includes(key))
     findings.push(failed(CHECK, 'it would ask whether to use ANTHROPIC_API_KEY', 'run `claude` once and answer that'));
 
-  if (asksForBypass(setup) && process.getuid?.() === 0 && !env.IS_SANDBOX)
+  if (bypasses(setup, false) && process.getuid?.() === 0 && !env.IS_SANDBOX)
     findings.push(failed(CHECK, 'it refuses to bypass permissions as root', 'run the-loop as another user'));
   return findings;
 }

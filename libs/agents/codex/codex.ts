@@ -3,17 +3,21 @@ import { readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Finding, failed } from '../../domain/finding.ts';
 import { runProgram } from '../../machine/programs.ts';
+import { answerDialog } from '../hooks/dialogs.ts';
 import { readHooks } from '../hooks/records.ts';
-import { installHookScript, OPENING_PROMPT } from '../hooks/script.ts';
+import { hookTimeoutSeconds, installHookScript, OPENING_PROMPT } from '../hooks/script.ts';
+import { TOOL_SERVER, TOOL_VARIABLES } from '../tools.ts';
 import type { Driver, Invocation, Launch, Mounts, Setup } from '../types.ts';
 import { codexFolder, splitModelArguments } from './home.ts';
+import { modeArguments } from './mode.ts';
 import { observeCodex } from './observe.ts';
 import { readCodexUsage } from './usage.ts';
 
 export { codexFolder as folder, findLogin, furnish, keyAdvice, transcripts } from './home.ts';
+export { findObstacle } from './mode.ts';
 
 const HOOK_EVENTS = ['SessionStart', 'UserPromptSubmit', 'PostToolUse', 'PermissionRequest', 'Stop', 'Interrupt'];
-const HOOK_TIMEOUT_SECONDS = 3;
+const timeoutOf = (event: string): number => hookTimeoutSeconds(event, 3);
 
 /** A JSON string is a TOML string too. */
 const toml = JSON.stringify;
@@ -21,15 +25,22 @@ const toml = JSON.stringify;
 export function driver(setup: Setup): Driver {
   const given = [...setup.args, ...setup.extraArgs];
 
-  async function invoke({ cwd, runFolder, trusted, isFork, home }: Launch, resumed?: string): Promise<Invocation> {
+  async function invoke(launch: Launch, resumed?: string): Promise<Invocation> {
+    const { cwd, runFolder, trusted, isFork, home } = launch;
     const args = home ? splitModelArguments(given).others : given;
-    const overrides = hookOverrides(await installHookScript(runFolder));
+    const overrides = [...hookOverrides(await installHookScript(runFolder)), ...toolOverrides(launch)];
     // Also with our own trust off, since the operator may have trusted the clone.
     if (isFork) overrides.push(projectTrust([...new Set([cwd, ...trusted])], 'untrusted'));
     else if (trusted.length > 0) overrides.push(projectTrust(trusted, 'trusted'));
     // With its daemon, a turn would outlive the tmux session.
     const noDaemon = args.includes('--no-daemon') ? [] : ['--no-daemon'];
-    const options = [...noDaemon, ...overrides.flatMap((override) => ['-c', override]), ...args, '--'];
+    const options = [
+      ...noDaemon,
+      ...modeArguments(setup, !!home),
+      ...overrides.flatMap((override) => ['-c', override]),
+      ...args,
+      '--',
+    ];
     const words = resumed ? ['resume', ...options, resumed] : options;
     // Only a prompt makes its hooks speak, and only they prove that no first-run dialog is left.
     return { argv: [setup.command, ...words, OPENING_PROMPT], env: setup.env, promptVia: 'paste' };
@@ -41,9 +52,20 @@ export function driver(setup: Setup): Driver {
     resume: (launch) => invoke(launch, launch.conversationId),
     observe: observeCodex,
     readHooks,
+    answerDialog,
+    hasTools: true,
     trust: async () => {},
     readUsage: readCodexUsage,
   };
+}
+
+/** Its tool for a plan is off unless asked for, and a server gets only the variables that are named. */
+function toolOverrides({ ownCommand }: Launch): string[] {
+  const server = `command=${toml(ownCommand)},args=["mcp"],env_vars=${toml(TOOL_VARIABLES)}`;
+  return [
+    'tools.update_plan.enabled=true',
+    `mcp_servers.${TOOL_SERVER}={${server},default_tools_approval_mode="approve",startup_timeout_sec=60}`,
+  ];
 }
 
 export function projectTrust(directories: readonly string[], level: 'trusted' | 'untrusted'): string {
@@ -57,7 +79,7 @@ export function projectTrust(directories: readonly string[], level: 'trusted' | 
 function hookOverrides(commandFor: (event: string) => string): string[] {
   const states = HOOK_EVENTS.map((event) => {
     const name = event.replace(/(?<=.)[A-Z]/g, '_$&').toLowerCase();
-    const hook = { async: false, command: commandFor(event), timeout: HOOK_TIMEOUT_SECONDS, type: 'command' };
+    const hook = { async: false, command: commandFor(event), timeout: timeoutOf(event), type: 'command' };
     const hash = createHash('sha256')
       .update(JSON.stringify({ event_name: name, hooks: [hook] }))
       .digest('hex');
@@ -65,7 +87,7 @@ function hookOverrides(commandFor: (event: string) => string): string[] {
   });
   const hooks = HOOK_EVENTS.map(
     (event) =>
-      `hooks.${event}=[{hooks=[{type="command",command=${toml(commandFor(event))},timeout=${HOOK_TIMEOUT_SECONDS}}]}]`,
+      `hooks.${event}=[{hooks=[{type="command",command=${toml(commandFor(event))},timeout=${timeoutOf(event)}}]}]`,
   );
   return [...hooks, `hooks.state={${states.join(',')}}`];
 }

@@ -1,9 +1,10 @@
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { z } from 'zod';
 import type { Signals } from '../../domain/session-state.ts';
 import { AgentFolder } from '../../sandbox/agent-files.ts';
 import { messageIdsIn } from '../../text/marker.ts';
-import type { HookNews } from '../types.ts';
+import type { HookNews, Mask } from '../types.ts';
+import { withNews } from './news.ts';
 import { withOwnPost } from './own-posts.ts';
 import { SPOOL_FOLDER } from './script.ts';
 
@@ -94,7 +95,7 @@ function withRecord(before: Signals | undefined, record: HookRecord): Signals {
 }
 
 /** Applies the records that wait in a run's spool, oldest first. */
-export async function readHooks(runFolder: string, before: Signals | undefined): Promise<HookNews> {
+export async function readHooks(runFolder: string, before: Signals | undefined, mask: Mask): Promise<HookNews> {
   const run = new AgentFolder(runFolder);
   const waiting = run
     .list(SPOOL_FOLDER)
@@ -104,19 +105,24 @@ export async function readHooks(runFolder: string, before: Signals | undefined):
     // A time to come would make every later record look old.
     .map(({ path, stats }) => ({ path, size: stats?.size ?? 0, at: Math.min(stats?.mtimeMs ?? 0, Date.now() + 1) }))
     .sort((first, second) => first.at - second.at);
-  const files: { path: string; at: number; record: HookRecord | undefined }[] = [];
+  const files: { path: string; at: number; payload: unknown; record: HookRecord | undefined }[] = [];
   let room = MOST_BYTES_A_PASS;
   for (const { path, size, at } of waiting) {
     if (room <= 0) break;
     room -= size;
-    files.push({ path, at, record: parseHookRecord(run.readJson(path), at) });
+    const payload = run.readJson(path);
+    files.push({ path, at, payload, record: parseHookRecord(payload, at) });
   }
   // File times are coarse. Within one tick, a turn is likelier to end than to begin.
   const isEnd = ({ record }: (typeof files)[number]): number =>
     Number(record?.hook_event_name.startsWith('Stop') ?? false);
   files.sort((first, second) => first.at - second.at || isEnd(first) - isEnd(second));
   return {
-    signals: files.flatMap(({ record }) => record ?? []).reduce(applyHookRecord, before),
+    signals: files.reduce(
+      (signals, { path, record, ...file }) =>
+        record ? withNews(applyHookRecord(signals, record), { ...file, name: basename(path) }, mask) : signals,
+      before,
+    ),
     // Oldest first, so that what a crash leaves is the latest news, and harmless to read again.
     async discard(): Promise<void> {
       for (const { path } of files) run.remove(path);

@@ -8,19 +8,36 @@ export const SPOOL_FOLDER = 'hooks';
 /** In the spool, so that a change wakes the runner. */
 export const STATUS_FILE = `${SPOOL_FOLDER}/status`;
 const MAIL_FOLDER = 'mail';
+export const DIALOG_FOLDER = 'dialogs';
+/** The name of a record whose hook waits for an answer, with the dialog's id. */
+export const DIALOG_RECORD = /^([\w-]{1,40})\.dialog\.json$/;
+
+/** An agent that has waited long is ended by us, so its own limit of ten minutes must not come first. */
+export function hookTimeoutSeconds(event: string, usual: number): number {
+  return event === 'PermissionRequest' ? 7 * 86_400 : usual;
+}
 
 /** For an agent that must be started with some prompt. The hook keeps it from the model. */
 export const OPENING_PROMPT = 'the-loop is starting this session. Do nothing until the next message.';
 
 /**
  * Saves the hook's payload as a file, where it waits for the runner, and always succeeds. After a tool call of
- * the main agent it also hands over waiting mail; the rename makes sure that happens once.
+ * the main agent it also hands over waiting mail; the rename makes sure that happens once. At a dialog it waits
+ * until the runner writes an answer, or removes the question.
  */
 const SCRIPT = `#!/bin/sh
 exec 2>/dev/null
 cd "\${0%/*}" || exit 0
 umask 077
 record=$(mktemp ${SPOOL_FOLDER}/XXXXXXXX) && cat >"$record" || exit 0
+if [ "$1" = PermissionRequest ]; then
+  dialog=${DIALOG_FOLDER}/\${record##*/}
+  mkdir -p ${DIALOG_FOLDER} && cp "$record" "$dialog" && mv "$record" "$record.dialog.json" || exit 0
+  while [ -e "$dialog" ] && [ ! -e "$dialog.answer" ]; do sleep 0.05; done
+  cat "$dialog.answer"
+  rm -f "$dialog" "$dialog.answer"
+  exit 0
+fi
 if ! grep -q '"agent_id":' "$record"; then
   case $1 in
     PostToolUse) for mail in ${MAIL_FOLDER}/*/queued; do mv "$mail" "\${mail%/*}/taken" && cat "\${mail%/*}/taken"; done ;;

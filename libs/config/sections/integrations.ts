@@ -70,6 +70,6 @@ export const notificationsSchema = section('Who is told about what.', {
     'work-item-spawned': selection.default(false).describe('Post when a session starts.'),
     'dispatch-failed': selection.default(true).describe('Post when a delivery is given up.'),
     'session-died': selection.default(true).describe('Post when a session dies.'),
-    'awaiting-input': selection.default(true).describe('Post when an agent asks a question.'),
+    'awaiting-input': selection.default(true).describe('Post when an agent asks a question or makes a request.'),
   }),
 });

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { proposedSchema } from '../proposal.ts';
 import { operatorEventSchema } from './operator-events.ts';
 import { processEventSchema } from './process-events.ts';
 import { runnerEventSchema } from './runner-events.ts';
@@ -9,6 +10,16 @@ export const choreEventSchema = z.object({
   type: z.literal('chore'),
   chore: z.discriminatedUnion('kind', [
     z.object({ kind: z.literal('expire') }),
+    z.object({
+      kind: z.literal('request-posted'),
+      code: z.string(),
+      at: z.number(),
+      commentId: z.string(),
+      url: z.string(),
+    }),
+    /** The agent writes on the place with this id, or with `*` asks a question, after the batch `seq` of that run. */
+    z.object({ kind: z.literal('replied'), placeId: z.string(), epoch: z.string(), seq: z.number() }),
+    proposedSchema.extend({ kind: z.literal('proposed') }),
     /** The message with this ordinal has waited long for a runner that is away. */
     z.object({ kind: z.literal('runner-away'), ordinal: z.number().int() }),
     /** The platform has refused what the agent wrote, for good. `isNews`: the agent was told that it was queued. */

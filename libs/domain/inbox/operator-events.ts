@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { messageTraceSchema } from '../message.ts';
+import { pullTextSchema } from '../proposal.ts';
 import { adoptionSchema, controlCommandSchema, controlSchema } from '../record.ts';
+import { requestVerbSchema } from '../request.ts';
 import { usageSchema } from '../usage.ts';
 import { placeSchema } from '../work-item.ts';
 import { foundTicketSchema } from './ticket-events.ts';
@@ -16,6 +18,10 @@ const actionSchema = z.discriminatedUnion('verb', [
   z.object({ verb: z.literal('ask'), question: z.string() }),
   /** Only an operator may take a pull request from another open session, or one agent could take another's reviews. */
   z.object({ verb: z.literal('link-pr'), pull: placeSchema, mayTakeOver: z.boolean().optional() }),
+  pullTextSchema.extend({ verb: z.literal('open-pull') }),
+  /** `words` are what would follow the code in a comment. */
+  z.object({ verb: z.literal('settle'), code: z.string(), ruling: requestVerbSchema, words: z.string() }),
+  z.object({ verb: z.literal('interrupt'), text: z.string() }),
   z.object({ verb: z.literal('reset') }),
   /** Sends given-up messages again, labelled late. */
   z.object({ verb: z.literal('retry'), messageIds: z.array(z.string()) }),

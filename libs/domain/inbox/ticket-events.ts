@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { startSnapshotSchema } from '../lookup.ts';
+import { tallySchema } from '../progress.ts';
 import {
   actorSchema,
   attachmentSchema,
@@ -140,8 +141,6 @@ const failedCheckSchema = z.object({
   isObstacle: z.boolean().optional(),
 });
 export type FailedCheck = z.infer<typeof failedCheckSchema>;
-
-export const tallySchema = z.object({ passed: z.number(), failed: z.number(), pending: z.number() });
 
 /** How a pull request's current head stands. */
 const checksEventSchema = happeningSchema.extend({

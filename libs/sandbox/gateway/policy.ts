@@ -41,6 +41,8 @@ export const runPolicySchema = z.object({
   openedAt: z.number().catch(0),
   /** From the config. */
   allowHosts: texts,
+  /** Those that a person has allowed for this session. */
+  grantedHosts: texts.optional(),
   /** Those that the agent's program needs itself. */
   agentHosts: texts,
   /** Those that it calls unasked and does well without, so that a refusal is no news for the ticket. */

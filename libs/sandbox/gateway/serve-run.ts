@@ -10,7 +10,7 @@ import {
   hashToken,
 } from '../../runtime/handshake.ts';
 import { errorText } from '../../text/error-text.ts';
-import { type Address, addressOf, entryFor, findAllowed, formatAddress, parseAddress } from './address.ts';
+import { type Address, addressOf, entryFor, findAllowed, formatAddress, isLoopback, parseAddress } from './address.ts';
 import { basicLogin, elsewhere, forward, type Onward, type Target, targetOf, towards, tunnel } from './outbound.ts';
 import { connectTo, type ModelRoute, RUN_HEADER, type RunPolicy, readPolicy, runnerSocket } from './policy.ts';
 
@@ -128,7 +128,11 @@ function schemeOf({ protocol }: URL): 'http' | 'https' {
 
 async function admit(run: Run, address: Address, scheme: 'http' | 'https'): Promise<Target> {
   const policy = policyOf(run);
-  const allowed = findAllowed([...policy.allowHosts, ...policy.agentHosts], address);
+  const granted = findAllowed(policy.grantedHosts ?? [], address);
+  // Whoever allowed a name from the ticket could not know that it leads to this machine.
+  const allowed =
+    findAllowed([...policy.allowHosts, ...policy.agentHosts], address) ??
+    (granted && { ...granted, isExact: granted.isExact && isLoopback(granted.host) });
   const target = allowed && targetOf(allowed, scheme, policy.proxies);
   const admitted = target && (allowed.isExact ? target : await elsewhere(target));
   if (admitted) return admitted;

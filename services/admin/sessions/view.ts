@@ -11,6 +11,7 @@ import { cleanText } from '../../../libs/text/clean-text.ts';
 import { isoTime } from '../api.ts';
 import { OVER_BUDGET } from '../deliveries/list.ts';
 import type { SessionFacts } from './facts.ts';
+import { viewRequests } from './requests.ts';
 
 export function statusOf({ wanted, state }: SessionFacts): SessionView['status'] {
   return wanted.status === 'active' && state?.activity === 'dead' ? 'dead' : wanted.status;
@@ -49,6 +50,7 @@ export function viewSession(facts: SessionFacts, config: Config): SessionView {
     lastError: state?.failure?.error ?? record.givenUp.at(-1)?.error ?? null,
     degraded: state?.degraded ?? null,
     awaitingInput: wanted.askedAt !== undefined,
+    requests: viewRequests(record),
     usage: record.spending?.total ?? NO_USAGE,
     process:
       process && graph.enabled

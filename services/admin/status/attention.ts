@@ -2,6 +2,7 @@ import { type Attention, attentionKindSchema } from '../../../libs/api/diagnosis
 import type { Config } from '../../../libs/config/schema.ts';
 import { settingsFor } from '../../../libs/config/settings.ts';
 import { HOLD_EXPLANATIONS } from '../../../libs/domain/message.ts';
+import { openRequests, REQUEST_TITLES } from '../../../libs/domain/request.ts';
 import { readEvents } from '../../../libs/event-log/read-events.ts';
 import { formatRef } from '../../../libs/platform/refs.ts';
 import type { ServiceContext } from '../../../libs/runtime/service.ts';
@@ -37,14 +38,22 @@ export function needsOf(facts: SessionFacts, config: Config): Attention[] {
   const add = (kind: Attention['kind'], detail: string): void => void rows.push({ workItem: ref, kind, detail });
   const queue = waiting.length > 0 ? `; ${counted(waiting.length, 'message')} waiting` : '';
 
+  const requests = openRequests(wanted);
+  for (const { code, asked } of requests)
+    add('request', `the agent asks ${REQUEST_TITLES[asked.kind]} (${code}); \`the-loop requests\` shows it`);
   if (isRunnerAway) add('runner-away', `the runner ${wanted.runner} is not running${queue}`);
-  else if (state?.activity === 'waiting') add('dialog', HOLD_EXPLANATIONS.dialog + queue);
+  else if (state?.activity === 'waiting' && requests.length === 0) add('dialog', HOLD_EXPLANATIONS.dialog + queue);
   else if (state?.activity === 'usage-limited') add('usage-limit', HOLD_EXPLANATIONS['usage-limit'] + queue);
   else if (state?.activity === 'dead')
     add('dead', `the agent is not running; ${state.failure?.error ?? 'the next message starts it again'}`);
   else if (state?.isStalled) add('stalled', HOLD_EXPLANATIONS.stalled + queue);
   else if (hold?.reason === 'capacity') add('at-capacity', HOLD_EXPLANATIONS.capacity + queue);
-  else if (hold && hold.reason !== 'paused' && Date.now() - hold.since >= waitNoticeSeconds * 1000)
+  else if (
+    hold &&
+    hold.reason !== 'paused' &&
+    hold.reason !== 'dialog' &&
+    Date.now() - hold.since >= waitNoticeSeconds * 1000
+  )
     add('long-hold', `since ${isoTime(hold.since)}, ${HOLD_EXPLANATIONS[hold.reason]}${queue}`);
 
   if (state?.turnError)

@@ -2,7 +2,7 @@ import type { FastifyInstance } from 'fastify';
 import { AggregatorRegistry, Registry } from 'prom-client';
 import { usageQuerySchema } from '../../../libs/api/usage.ts';
 import { holdReasonSchema } from '../../../libs/domain/message.ts';
-import { activitySchema } from '../../../libs/domain/session-state.ts';
+import { activitySchema } from '../../../libs/domain/progress.ts';
 import { LATENCY_BUCKETS } from '../../../libs/event-log/totals.ts';
 import { platformsInUse } from '../../../libs/platform/registry.ts';
 import type { Lane } from '../../../libs/queue/lane.ts';

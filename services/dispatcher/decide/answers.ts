@@ -1,11 +1,13 @@
 import type { CommentEvent } from '../../../libs/domain/inbox/ticket-events.ts';
 import type { Refusal } from '../../../libs/domain/notice.ts';
 import type { ControlCommand } from '../../../libs/domain/record.ts';
-import { placeOf, workItemId } from '../../../libs/domain/work-item.ts';
+import { type Place, placeOf, workItemId } from '../../../libs/domain/work-item.ts';
 import type { CommandResult } from './apply-command.ts';
 import type { Decision } from './decision.ts';
 
-type Said = Pick<CommentEvent, 'comment' | 'item'>;
+export interface Said extends Pick<CommentEvent, 'comment'> {
+  item: Place;
+}
 
 const OBEYED = {
   pause: 'is paused',
@@ -27,17 +29,20 @@ export function answerCommand(decision: Decision, said: Said, command: ControlCo
   } else if (result.effect === 'noop' && !decision.openSession) {
     refuse(decision, said, 'no-session');
   } else if (command !== 'start') {
-    const { ref, record, settings, effects } = decision;
-    const { comment } = said;
-    const body = `[This command](${comment.url}) was obeyed: the session for \`${ref}\` ${OBEYED[command]}.`;
-    const notice = { ref, place: placeOf(said.item), content: { kind: 'report', topic: 'obeyed', body } } as const;
-    const otherwise = { itemId: workItemId(record.item), notice };
-    // A review takes no reaction.
-    if (settings.reactions.enabled && settings.reactions.completed && comment.kind !== 'review')
-      effects.push({
-        type: 'reaction',
-        reaction: { ref, place: notice.place, comment, state: 'completed', otherwise },
-      });
-    else effects.push({ type: 'notice', notice });
+    acknowledge(
+      decision,
+      said,
+      `[This command](${said.comment.url}) was obeyed: the session for \`${decision.ref}\` ${OBEYED[command]}.`,
+    );
   }
+}
+
+/** By a reaction where that can be had, and else in these words. */
+export function acknowledge({ ref, record, settings, effects }: Decision, { comment, item }: Said, body: string): void {
+  const notice = { ref, place: placeOf(item), content: { kind: 'report', topic: 'obeyed', body } } as const;
+  const otherwise = { itemId: workItemId(record.item), notice };
+  // A review takes no reaction.
+  if (settings.reactions.enabled && settings.reactions.completed && comment.kind !== 'review')
+    effects.push({ type: 'reaction', reaction: { ref, place: notice.place, comment, state: 'completed', otherwise } });
+  else effects.push({ type: 'notice', notice });
 }

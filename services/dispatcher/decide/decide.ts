@@ -18,6 +18,7 @@ import { onOutcome, settleLeftOver } from './on-outcome.ts';
 import { onThread } from './on-thread.ts';
 import { onOperator } from './operator/on-operator.ts';
 import { onProcess } from './process/on-process.ts';
+import { updateStatus } from './progress/follow.ts';
 import { forwardElsewhere, linkPull } from './pulls.ts';
 import { onAssignment } from './triggers.ts';
 
@@ -54,6 +55,7 @@ export function decide(stored: WorkItemRecord | undefined, given: InboxEvent, ci
   enforceBudgets(decision);
   const isForSession = 'delivers' in event && event.delivers && decision.openSession;
   if (isForSession) linkPull(decision, event.item);
+  updateStatus(decision);
   decision.record.updatedAt = circumstances.now;
   return {
     record: decision.isForgotten || isBlank(decision.record) ? undefined : decision.record,

@@ -8,6 +8,8 @@ import type { Briefing, Message, MessageTrace, Missed, ThreadEntry } from '../..
 import type { Alert, Notice, NoticeContent, Reaction } from '../../../libs/domain/notice.ts';
 import type { ProcessResult } from '../../../libs/domain/process/requests.ts';
 import type { LabelChange } from '../../../libs/domain/process/state.ts';
+import type { StatusUpdate } from '../../../libs/domain/progress.ts';
+import type { Proposal, ProposalResult, PushedProposal } from '../../../libs/domain/proposal.ts';
 import type { WantedSession, WorkItemRecord } from '../../../libs/domain/record.ts';
 import { type Rosters, withMembers } from '../../../libs/domain/roster.ts';
 import type { Usage } from '../../../libs/domain/usage.ts';
@@ -39,7 +41,10 @@ export type Effect =
   | { type: 'forward'; event: TicketEvent | ChecksEvent }
   /** An event out of a history is accepted after all. */
   | { type: 'replay'; event: TicketEvent }
-  | { type: 'reply'; requestId: string; result: OperatorResult | ProcessResult }
+  | { type: 'reply'; requestId: string; result: OperatorResult | ProcessResult | ProposalResult }
+  | { type: 'push'; runner: string; proposal: Proposal }
+  | { type: 'proposal'; proposal: PushedProposal }
+  | { type: 'status'; update: StatusUpdate }
   | { type: 'label'; change: LabelChange }
   | { type: 'task'; runner: string; task: ProcessTask }
   | { type: 'usage'; day: string; ref: string; usage: Usage }

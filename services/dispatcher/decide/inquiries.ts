@@ -4,6 +4,7 @@ import type { CommentEvent } from '../../../libs/domain/inbox/ticket-events.ts';
 import { nearCommand } from '../../../libs/text/address.ts';
 import { baseChoices, listed, modelChoices } from './choices.ts';
 import type { Decision } from './decision.ts';
+import { statusText } from './progress/status-text.ts';
 import { ownLogin } from './triggers.ts';
 
 // Questions that the-loop answers by itself, with no turn of the agent.
@@ -70,7 +71,8 @@ function help(decision: Decision): string {
     .join('\n\n');
 }
 
-function status({ ref, record: { session }, settings }: Decision): string {
-  if (!session) return `\`${ref}\` has no session. Comment \`${settings.control.keywords.start}\` to begin one.`;
-  return `The \`${session.harness}\` session for \`${ref}\` is ${session.status}.`;
+function status(decision: Decision): string {
+  const { ref, record, settings } = decision;
+  if (record.session) return statusText(decision, record.session);
+  return `\`${ref}\` has no session. Comment \`${settings.control.keywords.start}\` to begin one.`;
 }

@@ -3,6 +3,7 @@ import type { LabelEvent, StateEvent } from '../../../libs/domain/inbox/ticket-e
 import { formatRef } from '../../../libs/platform/refs.ts';
 import type { Decision } from './decision.ts';
 import { startsByItself } from './ordering.ts';
+import { notePull } from './progress/follow.ts';
 import { beginSession, closeSession } from './session-changes.ts';
 import { mentionsUs, startWithoutComment } from './triggers.ts';
 
@@ -47,6 +48,7 @@ export function onState(decision: Decision, event: StateEvent): void {
   const at = isRemoval ? Math.max(event.at, session?.requestedAt ?? 0, record.state?.at ?? 0) : event.at;
   const open = change === 'opened' || change === 'reopened';
   if (event.delivers) {
+    notePull(decision, event.item, { end: change === 'merged' || change === 'closed' ? change : undefined });
     // An issue may have several pull requests, and only its own close ends its session.
     if (!open) decision.log('session.pr_closed', { pull_request: formatRef(event.item), merged: change === 'merged' });
     return;

@@ -5,6 +5,7 @@ import { placeOf, workItemId } from '../../../libs/domain/work-item.ts';
 import { formatRef } from '../../../libs/platform/refs.ts';
 import { cleanText } from '../../../libs/text/clean-text.ts';
 import type { Decision } from './decision.ts';
+import { notePull } from './progress/follow.ts';
 import { send } from './send.ts';
 
 const REMEMBERED_RUNS = 500;
@@ -20,6 +21,7 @@ export function onChecks(decision: Decision, event: ChecksEvent): void {
   const feedback = session.ci?.[pullId] ?? { reported: [], rounds: 0 };
   session.ci = { ...session.ci, [pullId]: feedback };
   withdrawOutdated(decision, session, feedback, event);
+  if (event.tally) notePull(decision, event.item, { tally: event.tally });
   const tell = (heading: string, raw: string, about: string[]): void => {
     const { text, removed } = cleanText(raw);
     if (removed.length > 0) decision.log('routing.text_removed', { removed });

@@ -2,7 +2,10 @@ import type { Config } from '../../../libs/config/schema.ts';
 import type { ChoreEvent } from '../../../libs/domain/inbox/inbox-event.ts';
 import type { WorkItemRecord } from '../../../libs/domain/record.ts';
 import type { Decision } from './decision.ts';
+import { progressOf } from './progress/follow.ts';
+import { onProposed } from './proposals.ts';
 import { unlinkPulls } from './pulls.ts';
+import { onRequestPosted } from './requests/on-answer.ts';
 import { tellAgent } from './send.ts';
 import { closeSession } from './session-changes.ts';
 
@@ -26,7 +29,21 @@ export function onChore(decision: Decision, { chore }: ChoreEvent): void {
     decision.notify({ kind: 'waiting', reason: 'runner-away' });
     return;
   }
+  if (chore.kind === 'request-posted') {
+    onRequestPosted(decision, chore);
+    return;
+  }
+  if (chore.kind === 'proposed') {
+    onProposed(decision, chore);
+    return;
+  }
+  if (chore.kind === 'replied') {
+    const { placeId, epoch, seq } = chore;
+    if (openSession) progressOf(openSession).replied = { ...openSession.progress?.replied, [placeId]: { epoch, seq } };
+    return;
+  }
   if (chore.kind === 'unposted') {
+    if (openSession?.progress) openSession.progress.replied = undefined;
     // Nobody can answer what nobody saw.
     if (openSession && chore.what === 'question') openSession.askedAt = undefined;
     const advice = `Your ${chore.what} was not posted, and will not be: ${chore.error}\nNobody has seen it, so do not wait for an answer.`;

@@ -2,16 +2,19 @@ import type { Config } from '../../../libs/config/schema.ts';
 import { isAuthorized, isEarlier, isHeard } from '../../../libs/domain/hearing.ts';
 import type { CommentEvent } from '../../../libs/domain/inbox/ticket-events.ts';
 import type { ThreadEntry } from '../../../libs/domain/message.ts';
+import { controlCommandSchema } from '../../../libs/domain/record.ts';
 import { type Actor, placeOf } from '../../../libs/domain/work-item.ts';
 import { splitMail } from '../../../libs/text/mail-history.ts';
 import { isMarked } from '../../../libs/text/marker.ts';
-import { readComment } from '../../../libs/text/read-comment.ts';
+import { type CommentReading, readComment } from '../../../libs/text/read-comment.ts';
 import { answerCommand, refuse } from './answers.ts';
 import { applyCommand } from './apply-command.ts';
 import { type Picked, pick, refuseChoice } from './choices.ts';
 import type { Decision } from './decision.ts';
+import { filesOf } from './files.ts';
 import { forgetReposted, isRepostOfResent } from './give-ups.ts';
 import { answerInquiry, hintAtCommand, isInquiry } from './inquiries.ts';
+import { askToInterrupt, INTERRUPTED } from './interrupt.ts';
 import { sendOrKeep } from './missed.ts';
 import { renewCiRounds } from './on-checks.ts';
 import { orderingId, startsByItself } from './ordering.ts';
@@ -19,6 +22,7 @@ import { tellIfCollaborator } from './outsiders.ts';
 import { onSaid } from './process/on-said.ts';
 import { notePullBeforeStart } from './pulls.ts';
 import { commentHeading, isVerdict, splitQuotes, withQuotes } from './remarks.ts';
+import { isRequestVerb, onAnswers, showHowToAnswer } from './requests/on-answer.ts';
 import { refusesForBacklog, rememberVersion } from './send.ts';
 import { beginSession } from './session-changes.ts';
 import { mentionsUs, optedIn, withCommandSpelt } from './triggers.ts';
@@ -34,6 +38,10 @@ const NO_KEYWORDS: Keywords = {
   execute: '',
   do: '',
   contribute: '',
+  interrupt: '',
+  allow: '',
+  deny: '',
+  answer: '',
   help: '',
   status: '',
 };
@@ -67,6 +75,7 @@ export function onComment(decision: Decision, event: CommentEvent): void {
   const heading = commentHeading({ ...event, kind: event.comment.kind }, actor.login);
   const whole = withQuotes(text, event.repliesTo, decision.settings);
   const said = { nodeId: event.comment.nodeId, heading, text: whole, writtenAt: event.at };
+  if (steer(decision, event, actor, reading, said)) return;
   for (const inquiry of commands.filter(isInquiry)) answerInquiry(decision, event, inquiry);
   if (commands.length > 0 && commands.every(isInquiry) && !hasOtherText && !isVerdict(event)) return;
   if (commands.length === 0) hintAtCommand(decision, event, keywordsFor(decision, actor));
@@ -76,10 +85,11 @@ export function onComment(decision: Decision, event: CommentEvent): void {
     (each) => each !== 'execute' && each !== 'contribute' && each !== 'help' && each !== 'status',
   );
   const isCalled = decision.settings.triggers.mention && !actor.isBot && mentionsUs(decision, event.body);
-  const command = keyword === 'do' || (!keyword && isCalled && !decision.openSession) ? 'start' : keyword;
+  const isStart = keyword === 'do' || (!keyword && isCalled && !decision.openSession);
+  const command = isStart ? 'start' : controlCommandSchema.options.find((each) => each === keyword);
   if (commands.includes('contribute')) declineContribution(decision, event);
 
-  if (secondCommand) {
+  if (secondCommand || (keyword && !command)) {
     decision.log('control.ambiguous', { actor: actor.login, commands });
     refuse(decision, event, 'ambiguous');
     return;
@@ -123,12 +133,36 @@ export function onComment(decision: Decision, event: CommentEvent): void {
       refuse(decision, event, 'mid-sentence');
     }
     forward(decision, event, said);
+    if (text.trim()) showHowToAnswer(decision, event);
   }
   onSaid(
     decision,
     { ...event, body: splitMail(event.body).fresh },
     commands.includes('execute') ? 'execute' : 'feedback',
   );
+}
+
+/** Deals with a comment that answers requests or interrupts, and says whether it is one. Their words may name other commands. */
+function steer(
+  decision: Decision,
+  event: CommentEvent,
+  actor: Actor,
+  reading: CommentReading<string>,
+  said: ThreadEntry,
+): boolean {
+  const { lines, hasOtherLines, hasOtherText } = reading;
+  const session = decision.openSession;
+  const answers = lines.flatMap(({ command, words }) => (isRequestVerb(command) ? { command, words } : []));
+  if (answers.length > 0 && answers.length === lines.length) {
+    const saysMore = onAnswers(decision, event, actor, answers);
+    if (session && (saysMore || hasOtherLines)) forward(decision, event, said);
+    return true;
+  }
+  if (lines.length !== 1 || lines[0]?.command !== 'interrupt') return false;
+  if (session) askToInterrupt(decision, session, actor.login, event);
+  else refuse(decision, event, 'no-session');
+  if (session && hasOtherText) forward(decision, event, { ...said, heading: `${INTERRUPTED} ${said.heading}` });
+  return true;
 }
 
 /** A command, a call on our account, or a review of what an agent is working on. */
@@ -169,7 +203,10 @@ function declineContribution(decision: Decision, { item }: CommentEvent): void {
 
 /** An authorized bot is heard, but it gives no commands. */
 function keywordsFor({ settings: { control } }: Decision, actor: Actor): Keywords {
-  return control.enabled && !actor.isBot ? control.keywords : NO_KEYWORDS;
+  if (actor.isBot) return NO_KEYWORDS;
+  // These answer our own questions, so they are heard even while commands are off.
+  const { allow, deny, answer } = control.keywords;
+  return control.enabled ? control.keywords : { ...NO_KEYWORDS, allow, deny, answer };
 }
 
 function forward(decision: Decision, event: CommentEvent, { heading, text }: ThreadEntry): void {
@@ -196,6 +233,16 @@ function forward(decision: Decision, event: CommentEvent, { heading, text }: Thr
     rememberVersion(decision, comment.nodeId, splitQuotes(text).text, writtenAt);
     forgetReposted(decision, { heading, text });
     const place = placeOf(event.item);
-    sendOrKeep(decision, session, event, { kind: 'comment', heading, text, author, comment, place, origin, writtenAt });
+    const draft = {
+      heading,
+      text,
+      author,
+      comment,
+      place,
+      origin,
+      writtenAt,
+      files: filesOf(event.attachments, place, comment),
+    };
+    sendOrKeep(decision, session, event, { ...draft, kind: 'comment' });
   }
 }

@@ -2,14 +2,17 @@ import { isAuthorized, isByAuthorizedUser, isEarlier } from '../../../libs/domai
 import type { CommentEdit, TicketEdit } from '../../../libs/domain/inbox/ticket-events.ts';
 import type { Briefing, Message } from '../../../libs/domain/message.ts';
 import type { WantedSession } from '../../../libs/domain/record.ts';
+import { openRequests } from '../../../libs/domain/request.ts';
 import { digestOf, textOf, type Version } from '../../../libs/domain/versions.ts';
 import { placeOf } from '../../../libs/domain/work-item.ts';
 import { isMarked } from '../../../libs/text/marker.ts';
 import { readComment } from '../../../libs/text/read-comment.ts';
 import { refuse } from './answers.ts';
 import type { Decision } from './decision.ts';
+import { filesOf } from './files.ts';
 import { editMissed } from './missed.ts';
 import { commentHeading, splitQuotes } from './remarks.ts';
+import { isRequestVerb, refuseEditedAnswer } from './requests/on-answer.ts';
 import { refusesForBacklog, rememberVersion, send } from './send.ts';
 
 // What still waits is changed in place. What the agent may have read is followed by its new text. No edit is a command.
@@ -40,6 +43,9 @@ export function onCommentEdit(decision: Decision, event: CommentEdit): void {
     return;
   }
   if (editMissed(decision, session, event, text)) return;
+  const files = isDeleted ? undefined : filesOf(event.attachments, event.item, comment);
+  if (actor && !actor.isBot && commands.some(isRequestVerb) && openRequests(session).length > 0)
+    refuseEditedAnswer(decision, event, actor);
   const isIt = (message: Message): boolean => message.kind === 'comment' && message.comment?.nodeId === comment.nodeId;
   const isGone = !text.trim();
   if (briefing && briefed)
@@ -49,7 +55,7 @@ export function onCommentEdit(decision: Decision, event: CommentEdit): void {
   );
   const unsent = waiting.slice(sent).findLast(isIt);
   if (unsent) {
-    revise(decision, session, { ...edited(unsent, text), isDeleted: isGone || undefined });
+    revise(decision, session, { ...edited(unsent, text), files, isDeleted: isGone || undefined });
   } else if (!session.briefed && session.told.includes(comment.nodeId)) {
     session.earlyEdits = { ...session.earlyEdits, [comment.nodeId]: text };
   } else if (briefed && isBriefingUnsent) {
@@ -63,7 +69,17 @@ export function onCommentEdit(decision: Decision, event: CommentEdit): void {
     if (isUnknown) session.told.push(comment.nodeId);
     const { origin, at: writtenAt } = event;
     const place = placeOf(event.item);
-    send(decision, session, { kind: 'comment', heading, text, author: actor, comment, place, origin, writtenAt });
+    send(decision, session, {
+      kind: 'comment',
+      heading,
+      text,
+      author: actor,
+      comment,
+      place,
+      origin,
+      writtenAt,
+      files,
+    });
   }
 }
 
@@ -92,7 +108,8 @@ export function onTicketEdit(decision: Decision, event: TicketEdit): void {
     if (!session.briefed || isBriefingUnsent || refusesForBacklog(decision, session, event.item)) continue;
     const heading = `Edited: the ticket's ${part}, by ${actor?.login}${whose}. ${NO_COMMAND}`;
     const place = placeOf(event.item);
-    send(decision, session, { kind: 'comment', heading, text, author: actor, place, origin, writtenAt });
+    const files = part === 'description' && !whose ? filesOf(event.ticket.attachments, place) : undefined;
+    send(decision, session, { kind: 'comment', heading, text, author: actor, place, origin, writtenAt, files });
   }
   if (!briefing || briefing === circumstances.told?.briefing) return;
   decision.effects.push({ type: 'briefing', briefing });

@@ -5,17 +5,26 @@ import type { WorkItemRecord } from '../../../libs/domain/record.ts';
 import { workItemId } from '../../../libs/domain/work-item.ts';
 import { spend } from './budgets.ts';
 import type { Decision } from './decision.ts';
+import { tellUnsavedFiles } from './files.ts';
 import { recordGiveUp } from './give-ups.ts';
+import { onInterrupted } from './interrupt.ts';
 import { onClosed } from './on-chore.ts';
 import { tellAuthorRemoved, tellDropCameTooLate, tellRepliesLostToClose, wasDropped } from './operator/undelivered.ts';
 import { mirror, whenWalking } from './process/walking.ts';
+import { notePlan, progressOf, relay } from './progress/follow.ts';
+import { onPushed } from './proposals.ts';
 import { tellRefusedHosts } from './refused-hosts.ts';
+import { onAsked, onDialogEnded } from './requests/book.ts';
 
 /** Turns what the runner did into what people are told. */
 export function onOutcome(decision: Decision, { generation, outcome }: RunnerEvent): void {
   const session = generation === decision.record.generation ? decision.openSession : undefined;
   if (outcome.kind === 'closed') {
     onClosed(decision, outcome);
+    return;
+  }
+  if (outcome.kind === 'pushed') {
+    onPushed(decision, outcome);
     return;
   }
   // A reset posts nothing but the names of the comments that it discards.
@@ -66,6 +75,28 @@ export function onOutcome(decision: Decision, { generation, outcome }: RunnerEve
       return;
     case 'checkout-incomplete':
       if (session) decision.notify({ kind: 'report', topic: outcome.kind, body: wordGaps(outcome.gaps) });
+      return;
+    case 'asked':
+      if (session) onAsked(decision, session, outcome);
+      return;
+    case 'dialog-ended':
+      if (session) onDialogEnded(decision, session, outcome);
+      return;
+    case 'answered':
+      if (session) relay(decision, session, outcome);
+      return;
+    case 'planned':
+      if (session) notePlan(session, outcome);
+      return;
+    case 'standing':
+      if (session)
+        Object.assign(progressOf(session), { activity: outcome.activity, hold: outcome.hold, branch: outcome.branch });
+      return;
+    case 'interrupted':
+      if (session) onInterrupted(decision, session, outcome);
+      return;
+    case 'files-unsaved':
+      if (session) tellUnsavedFiles(decision, outcome);
       return;
     case 'died':
       if (session) decision.alert('session-died');

@@ -5,6 +5,7 @@ import { formatRef } from '../../../libs/platform/refs.ts';
 import { agentsWords, isMarked } from '../../../libs/text/marker.ts';
 import { visibleText } from '../../../libs/text/visible-text.ts';
 import type { Decision } from './decision.ts';
+import { filesOf } from './files.ts';
 import { withEdits } from './on-edit.ts';
 import { orderingId, precedes } from './ordering.ts';
 import { processBriefing } from './process/on-harness-config.ts';
@@ -70,13 +71,18 @@ export function onThread(decision: Decision, { start, comments, error }: ThreadE
     decision.log('briefing.incomplete', { error });
   }
   gap = [start.briefing.gap, gap].filter(Boolean).join(' ') || undefined;
+  const attached = [...kept.filter((each) => isTrusted(each) && !saidByAgent(each)), ...overtakers].flatMap(
+    ({ attachments, pull, kind, id, nodeId }) =>
+      filesOf(attachments, pull ?? record.item, { kind, id, nodeId, url: '' }) ?? [],
+  );
+  const files = attached.length > 0 ? [...(start.briefing.files ?? []), ...attached] : start.briefing.files;
   session.briefed = true;
   session.startReview = undefined;
   session.told = thread.flatMap(({ nodeId }) => nodeId ?? []);
   record.refusedBeforeStart = [];
   decision.effects.push({
     type: 'briefing',
-    briefing: withEdits({ ...start.briefing, thread, gap }, session.earlyEdits),
+    briefing: withEdits({ ...start.briefing, thread, gap, files }, session.earlyEdits),
   });
   session.earlyEdits = undefined;
   decision.reconcile();

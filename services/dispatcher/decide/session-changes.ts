@@ -2,11 +2,12 @@ import { isByAuthorizedUser } from '../../../libs/domain/hearing.ts';
 import type { Happening } from '../../../libs/domain/inbox/ticket-events.ts';
 import type { ThreadEntry } from '../../../libs/domain/message.ts';
 import type { Closing, WantedSession } from '../../../libs/domain/record.ts';
-import { type CommentLink, placeOf } from '../../../libs/domain/work-item.ts';
+import { type AttachedFile, type Attachment, type CommentLink, placeOf } from '../../../libs/domain/work-item.ts';
 import { cleanText } from '../../../libs/text/clean-text.ts';
 import { visibleText } from '../../../libs/text/visible-text.ts';
 import { grantAllowance } from './budgets.ts';
 import type { Decision } from './decision.ts';
+import { filesOf } from './files.ts';
 import { orderingId } from './ordering.ts';
 import { briefedPulls, notePullBeforeStart } from './pulls.ts';
 import { type Draft, rememberVersion, send } from './send.ts';
@@ -18,6 +19,7 @@ const UNAPPROVED_TEXT =
 export interface Trigger extends Happening {
   comment?: CommentLink;
   reviewId?: string;
+  attachments?: Attachment[];
   /** What the start command picked. */
   choice?: Partial<Pick<WantedSession, 'harness' | 'model' | 'baseBranch'>>;
 }
@@ -87,6 +89,7 @@ export function openSession(decision: Decision, trigger: Trigger, said?: ThreadE
           body: body.text,
           author: trigger.ticket.author,
           thread: said ? [said] : [],
+          files: filesAtStart(decision, trigger),
           gap:
             trigger.ticket.readLater && !isByAuthorizedUser(trigger.ticket, decision.settings)
               ? UNAPPROVED_TEXT
@@ -96,6 +99,15 @@ export function openSession(decision: Decision, trigger: Trigger, said?: ThreadE
     },
   });
   return session;
+}
+
+function filesAtStart(
+  { record, settings }: Decision,
+  { ticket, attachments, item, comment }: Trigger,
+): AttachedFile[] | undefined {
+  const described = isByAuthorizedUser(ticket, settings) ? filesOf(ticket.attachments, record.item) : undefined;
+  const files = [...(described ?? []), ...(filesOf(attachments, item, comment) ?? [])];
+  return files.length > 0 ? files : undefined;
 }
 
 export function pauseSession(decision: Decision, session: WantedSession): void {

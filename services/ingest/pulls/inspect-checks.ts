@@ -72,7 +72,7 @@ async function inspect(
   place: Place,
 ): Promise<number | undefined> {
   const { polling } = context.config();
-  const { ci } = settingsFor(context.config(), place);
+  const { ci, progress } = settingsFor(context.config(), place);
   const { pulls } = context.platforms.codeHost(place);
   const pull = await ifThere(pulls?.read(place));
   if (!pulls || !pull?.sha || !pull.ticket.open) return undefined;
@@ -102,6 +102,7 @@ async function inspect(
     sha,
     failures,
     failing: isWatched ? failingIn(checks) : undefined,
+    tally: isWatched ? tallyOf(checks) : undefined,
     merge: pull.merge === 'pending' ? 'unknown' : pull.merge,
   };
   if (record || reading.named.length > 0) await handOver(context, transaction, [event], reading);
@@ -119,7 +120,7 @@ async function inspect(
       ? await context.lanes.outbox(record.session.runner).length(workItemId(record.item))
       : 0;
   const mayBeOutdated = (failures.length > 0 || backlog > 0) && now - requestedAt < LONGEST_WATCH_MS;
-  return isMergeOpen || mayBeOutdated || (polling.enabled && isUnfinished) ? nextPoll : undefined;
+  return isMergeOpen || mayBeOutdated || ((polling.enabled || progress.enabled) && isUnfinished) ? nextPoll : undefined;
 }
 
 /** An obstacle is known by its name, so that it is told once for a pull request and not at every push. */
@@ -128,6 +129,11 @@ async function readChecks(pulls: PullRequests, pull: SeenPull): Promise<Check[]>
   return (await pulls.readChecks(pull))
     .map((check) => (check.result === 'pending' && Date.now() - check.at > STUCK_MS ? { ...check, ...stuck } : check))
     .map((check) => (check.isObstacle ? { ...check, id: `${check.verdict}: ${check.name}` } : check));
+}
+
+function tallyOf(checks: Check[]): NonNullable<ChecksEvent['tally']> {
+  const count = (wanted: Check['result']): number => checks.filter(({ result }) => result === wanted).length;
+  return { passed: count('passed'), failed: count('failed'), pending: count('pending') };
 }
 
 function failingIn(checks: Check[]): string[] {

@@ -2,6 +2,7 @@ import { lstat } from 'node:fs/promises';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { join, resolve } from 'node:path';
 import type { Checkout } from '../../../libs/domain/checkout.ts';
+import type { PushResult } from '../../../libs/domain/proposal.ts';
 import type { Machine } from '../../../libs/machine/machine.ts';
 import type { GitAccess } from '../../../libs/platform/code-host.ts';
 import type { Grant } from '../../../libs/sandbox/types.ts';
@@ -12,6 +13,7 @@ import { createGit, type Git } from './git.ts';
 import type { CheckoutSettings, Confinement, Job } from './job.ts';
 import { mirrorFolderOf, objectsIn } from './mirror.ts';
 import { prepareCheckout, type Ready } from './prepare.ts';
+import { pushHead } from './remote/push-head.ts';
 import { serveGit } from './remote/serve.ts';
 import { type Removed, removeCheckout } from './remove.ts';
 import { addressesOf, assertValidRequest, type CheckoutRequest, remoteOf, withinLayout } from './request.ts';
@@ -24,7 +26,7 @@ export type Prepared = Ready | Failure;
 export type Removal = Removed | Failure;
 
 /** A work item, and its sandbox. */
-export interface Owner {
+export interface Owner extends Pick<Job, 'askForWorkflows'> {
   request: CheckoutRequest;
   confinement: Confinement;
   /** Its repository's own. */
@@ -42,6 +44,8 @@ export interface Checkouts {
   grantFor(owner: Owner): Promise<Grant>;
   /** Answers one request of that git. */
   serve(owner: Owner, mayPush: boolean, request: IncomingMessage, response: ServerResponse): Promise<void>;
+  /** Pushes what is committed in that folder, under the same rules as a push from inside. */
+  pushHead(owner: Owner, path: string, base: string | undefined): Promise<PushResult>;
   /** Deletes what has expired, and closes what an earlier release left open. */
   tidy(now: number): Promise<Expired[]>;
 }
@@ -71,6 +75,7 @@ export function createCheckouts(
     });
     return {
       ...{ workspace, settings, request, remote, confinement, askedAt, git: gitOn(machine) },
+      askForWorkflows: owner.askForWorkflows,
       grant: (reads) => withObjects({ reads, ...redirection(owner, 'us') }),
       gitIn: (cwd, grant) => gitOn(confinement.machineIn(cwd, withObjects(grant))),
     };
@@ -105,6 +110,10 @@ export function createCheckouts(
       return job.grant(worktree && [worktree.shared]);
     },
     serve: async (owner, mayPush, request, response) => serveGit(await jobFor(owner), mayPush, request, response),
+    pushHead: (owner, path, base) =>
+      jobFor(owner)
+        .then((job) => pushHead(job, path, base))
+        .catch(failure),
     async tidy(now) {
       const workspace = await ifThere();
       if (!workspace) return [];

@@ -35,8 +35,12 @@ export interface Confinement {
   asAgent<T>(cwd: string, grant: Grant, use: (machine: Machine) => Promise<T>): Promise<T>;
 }
 
+export type WorkflowVerdict = 'allowed' | 'asked' | 'too-long' | 'nobody-to-ask';
+
 /** One thing to do for one work item. */
 export interface Job {
+  /** Given the whole change that a push would make to CI workflows. */
+  askForWorkflows?(change: string): Promise<WorkflowVerdict>;
   workspace: Workspace;
   settings: CheckoutSettings;
   request: CheckoutRequest;

@@ -1,13 +1,15 @@
+import { createHash } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import pLimit from 'p-limit';
 import { settingsFor } from '../../../libs/config/settings.ts';
+import { hasOpenSession } from '../../../libs/domain/record.ts';
+import { fitsRequest } from '../../../libs/domain/request.ts';
 import type { Lasting } from '../../../libs/domain/session-state.ts';
 import type { WorkItem } from '../../../libs/domain/work-item.ts';
 import { auditEvent } from '../../../libs/event-log/audit-event.ts';
 import type { Machine } from '../../../libs/machine/machine.ts';
-import { connectPlatforms } from '../../../libs/platform/connect.ts';
+import type { Connected } from '../../../libs/platform/connect.ts';
 import { formatRef, refSlug } from '../../../libs/platform/refs.ts';
-import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { GATEWAY_URL } from '../../../libs/sandbox/gateway/policy.ts';
 import type { Grant } from '../../../libs/sandbox/types.ts';
 import { errorText } from '../../../libs/text/error-text.ts';
@@ -15,20 +17,21 @@ import type { Caller } from '../gateway/routes.ts';
 import { withRun } from '../gateway/runs.ts';
 import type { Runner } from '../runner.ts';
 import { machineIn, type Whose } from '../session/confine.ts';
+import { maskFor } from '../session/mask.ts';
 import { type Checkouts, createCheckouts, type Owner } from './checkouts.ts';
+import type { WorkflowVerdict } from './job.ts';
 import { workspaceRootOf } from './workspace.ts';
 
 const TIDY_MS = 3_600_000;
 
 /** Tidies at once, after each removal, and every hour. */
-export function openCheckouts(context: ServiceContext, machine: Machine): Checkouts & { stop(): void } {
+export function openCheckouts(context: Connected, machine: Machine): Checkouts & { stop(): void } {
   const { routing } = context.config();
-  const platforms = connectPlatforms(context);
   const [root, timeoutMs] = [workspaceRootOf(context.config()), routing.dispatchTimeoutSeconds * 1000];
   const checkouts = createCheckouts(
     machine,
     { ...routing.workspace, root, timeoutMs },
-    (code) => platforms.codeHost(code).git,
+    (code) => context.platforms.codeHost(code).git,
   );
   const [inTurn, alone] = [pLimit(routing.maxConcurrentDispatches), pLimit(1)];
 
@@ -75,6 +78,7 @@ export async function ownerOf(whose: Whose, item: WorkItem, home: Lasting['home'
       pull,
       existing,
     },
+    askForWorkflows: (change) => askForWorkflows(whose, change),
     confinement: {
       isEnabled: whose.settings.sandbox.enabled,
       originUrl: `${GATEWAY_URL}/git/origin.git`,
@@ -82,6 +86,21 @@ export async function ownerOf(whose: Whose, item: WorkItem, home: Lasting['home'
       asAgent: (cwd, grant, use) => withRun(whose, cwd, (run) => use(machineIn(whose, cwd, run, grant))),
     },
   };
+}
+
+/** A person's word holds for that very change, so a push that a crash cut short can be repeated. */
+async function askForWorkflows(whose: Whose, change: string): Promise<WorkflowVerdict> {
+  const { store, lanes } = whose.runner;
+  const record = await store.records.get(whose.itemId);
+  if (!whose.settings.approvals.enabled || !hasOpenSession(record)) return 'nobody-to-ask';
+  const digest = createHash('sha256').update(change).digest('hex');
+  if (record.session.approvals?.standing.some((each) => each.digest === digest)) return 'allowed';
+  const text = maskFor(whose)(change);
+  if (!fitsRequest({ kind: 'workflow', text })) return 'too-long';
+  const outcome = { kind: 'asked', digest, asked: { kind: 'workflow', text } } as const;
+  const event = { type: 'outcome', generation: record.generation, outcome } as const;
+  await store.write((transaction) => lanes.inbox.append(transaction, whose.itemId, event));
+  return 'asked';
 }
 
 /** What git needs in a sandbox that works in the session's folder. */

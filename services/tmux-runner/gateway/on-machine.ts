@@ -46,7 +46,14 @@ export const errandSchema = z.discriminatedUnion('kind', [
     kind: z.literal('open-run'),
     ...{ folder: z.string(), runId: z.string(), home: z.string(), cwd: z.string(), bin: z.string(), trusted: texts },
     conversationId: z.string().optional(),
-    policy: runPolicySchema.pick({ runner: true, itemId: true, purpose: true, verbs: true, routes: true }),
+    policy: runPolicySchema.pick({
+      runner: true,
+      itemId: true,
+      purpose: true,
+      verbs: true,
+      routes: true,
+      grantedHosts: true,
+    }),
   }),
 ]);
 export type Errand = z.infer<typeof errandSchema>;

@@ -1,10 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { agentOf } from '../../../libs/domain/session-state.ts';
 import { adminUrl } from '../../../libs/runtime/installation.ts';
 import { statePaths } from '../../../libs/runtime/state-paths.ts';
 import { AgentFolder } from '../../../libs/sandbox/agent-files.ts';
 import type { RunPolicy } from '../../../libs/sandbox/gateway/policy.ts';
+import { readPolicy, writePolicy } from '../../../libs/sandbox/gateway/policy.ts';
 import type { Grant } from '../../../libs/sandbox/types.ts';
 import type { Pass, Runner } from '../runner.ts';
 import { homeOf, sandboxProblem, type Whose } from '../session/confine.ts';
@@ -31,6 +33,7 @@ interface Run {
   conversationId?: string;
   /** Of the token with which it may call our verbs. */
   tokenHash?: string;
+  grantedHosts?: string[];
 }
 
 export function newRunId(): string {
@@ -60,7 +63,14 @@ export async function openRun(whose: Whose, run: Run): Promise<Grant> {
   const cannotConfine = await sandboxProblem(whose);
   if (cannotConfine) throw new Error(cannotConfine);
   const verbs = tokenHash ? { url: verbsUrl(runner), tokenHash } : undefined;
-  const policy = { runner: runner.name, itemId, purpose, verbs, routes: ROUTES_FOR[purpose] };
+  const policy = {
+    runner: runner.name,
+    itemId,
+    purpose,
+    verbs,
+    routes: ROUTES_FOR[purpose],
+    grantedHosts: run.grantedHosts,
+  };
   try {
     const { bin } = statePaths(runner.config().state.root);
     const errand = { ...about, bin, folder: gateway.folder, runId, cwd, trusted, conversationId, policy };
@@ -72,6 +82,14 @@ export async function openRun(whose: Whose, run: Run): Promise<Grant> {
     gateway.close(runId);
     throw error;
   }
+}
+
+/** Opens the hosts that people have allowed since the agent started. It comes before the message that says so. */
+export function followGrants({ runner: { gateway }, wanted, state }: Pass): void {
+  const [grantedHosts = [], runId] = [wanted.approvals?.hosts, agentOf(state)?.epoch];
+  const policy = runId && grantedHosts.length > 0 && readPolicy(gateway.folder, runId);
+  if (policy && policy.grantedHosts?.length !== grantedHosts.length)
+    writePolicy(gateway.folder, runId, { ...policy, grantedHosts });
 }
 
 /** Removes the folder of an agent's run, in which it may still be writing, and closes the run unless it lives on. */

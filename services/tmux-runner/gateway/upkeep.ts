@@ -1,7 +1,7 @@
 import type { Server } from 'node:http';
 import { settingsFor } from '../../../libs/config/settings.ts';
 import { agentOf } from '../../../libs/domain/session-state.ts';
-import { connectTo, listenAt, runnerSocket, writePolicy } from '../../../libs/sandbox/gateway/policy.ts';
+import { connectTo, listenAt, readPolicy, runnerSocket, writePolicy } from '../../../libs/sandbox/gateway/policy.ts';
 import { errorText } from '../../../libs/text/error-text.ts';
 import type { Runner } from '../runner.ts';
 import { type Route, routeServer } from './routes.ts';
@@ -71,7 +71,9 @@ async function followConfig(runner: Runner): Promise<void> {
     const record = await store.records.get(policy.itemId).catch(() => undefined);
     const allowHosts = record ? settingsFor(runner.config(), record.item).sandbox.allowHosts : policy.allowHosts;
     const verbs = policy.verbs && { ...policy.verbs, url: verbsUrl(runner) };
-    if (gateway.isOpen(runId)) writePolicy(gateway.folder, runId, { ...policy, allowHosts, verbs });
+    // It may have been closed, or granted a host, while the record was read.
+    const latest = readPolicy(gateway.folder, runId);
+    if (latest) writePolicy(gateway.folder, runId, { ...latest, allowHosts, verbs });
   }
 }
 

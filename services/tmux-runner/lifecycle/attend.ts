@@ -1,15 +1,20 @@
 import type { Observation } from '../../../libs/agents/types.ts';
 import type { Terminal } from '../../../libs/domain/notice.ts';
 import type { Agent, Doing, ReachableState, RunningState } from '../../../libs/domain/session-state.ts';
+import { hasDialog } from '../../../libs/domain/session-state.ts';
 import { cleanText } from '../../../libs/text/clean-text.ts';
 import { messageIdsIn } from '../../../libs/text/marker.ts';
 import type { Pane } from '../tmux/panes.ts';
 import { abandonBatch, acknowledgeIfArrived, readTraces } from './batch.ts';
 import { confinementNote } from './confinement.ts';
 import { deliver } from './deliver.ts';
-import { agentFields, type Draft, deliverable, enter, log, releaseRun, report, terminalOf } from './draft.ts';
+import { settleDialog } from './dialogs.ts';
+import { agentFields, type Draft, deliverable, enter, log, report, terminalOf } from './draft.ts';
+import { interrupt, isToInterrupt } from './interrupt.ts';
+import { answerDueAt, relayAnswer, releaseRun, tellNews } from './news.ts';
 import { askForAdmission, restOrDeliver } from './slots.ts';
 import type { Live, Next, Observed, Sight } from './step.ts';
+import { isAction } from './step.ts';
 import { fail, hold, whenDue } from './wait.ts';
 
 /** A program that is gone within this time never started. */
@@ -62,8 +67,13 @@ function hasStarted({ now, settings, abilities }: Draft, { agent }: ReachableSta
   return abilities?.hasHooks || age >= probation;
 }
 
-function attend(draft: Draft, state: RunningState, live: Live): Next {
+function attend(draft: Draft, state: RunningState, seen: Live): Next {
   const { agent } = state;
+  tellNews(draft, agent, state.batch !== undefined);
+  const settling = settleDialog(draft, state, seen);
+  if (settling) return settling;
+  // A hook may be waiting with nothing on the screen.
+  const live: Live = hasDialog(agent) ? { ...seen, observation: { ...seen.observation, state: 'dialog' } } : seen;
   const { observation } = live;
   if (agent.signals) agent.signals.limitedAt = observation.limitedAt;
   // Spawns of this harness have been waiting for the limit to pass.
@@ -79,7 +89,11 @@ function attend(draft: Draft, state: RunningState, live: Live): Next {
     if (isStalled && !state.doing.isStalled) log(draft, 'session.stalled', agentFields(state));
     state.doing.isStalled = isStalled || undefined;
   }
-  return restOrDeliver(draft, state, live);
+  const answerAt = DOING[observation.state] === 'idle' ? answerDueAt(draft, agent) : undefined;
+  if (answerAt !== undefined && draft.now >= answerAt) relayAnswer(draft, agent);
+  const next = (isToInterrupt(draft) && interrupt(draft, state, live)) || restOrDeliver(draft, state, live);
+  if (answerAt === undefined || draft.now >= answerAt || next === 'reread' || isAction(next)) return next;
+  return { againAt: next === 'done' ? answerAt : Math.min(next.againAt, answerAt) };
 }
 
 function doingNow(before: Doing, { state, limitedAt }: Observation, since: number): Doing {

@@ -10,6 +10,7 @@ import { isNoUsage } from '../../../libs/domain/usage.ts';
 import { traceFields } from '../../../libs/event-log/audit-event.ts';
 import type { Pane } from '../tmux/panes.ts';
 import { type AnyDraft, agentFields, type Draft, deliverable, log, report, take, whyWithdrawn } from './draft.ts';
+import { notePrompts } from './news.ts';
 import type { Situation, Traces } from './step.ts';
 
 /** A longer message still goes in whole, alone. */
@@ -101,7 +102,13 @@ export function acknowledge(draft: AnyDraft, state: ReachableState, batch: Batch
   }
   if (state.phase === 'running') state.deliveredAt = draft.now;
   if (isTurn || batch.via === 'argv') Object.assign(conversation, { turnError: undefined, toldTurnError: undefined });
-  const entries = told.map(({ heading, text, writtenAt }) => ({ heading, text, writtenAt }));
+  if (isTurn || batch.via === 'argv' || batch.purpose === 'wake') notePrompts(draft, agent, batch, messages);
+  const entries = told.map(({ heading, text, writtenAt, id, place, comment }) => ({
+    heading,
+    text,
+    writtenAt,
+    source: { id, place, comment },
+  }));
   if (entries.length > 0) draft.writes.push({ kind: 'remember', entries });
 
   if (batch.purpose === 'briefing') {

@@ -1,5 +1,6 @@
 import { MAIL_LIMIT_CHARACTERS } from '../../../libs/agents/types.ts';
 import type { Batch, ReachableState } from '../../../libs/domain/session-state.ts';
+import { hasDialog } from '../../../libs/domain/session-state.ts';
 import { backoffMs } from '../../../libs/queue/consume.ts';
 import { looksFramed } from '../../../libs/text/marker.ts';
 import {
@@ -116,7 +117,8 @@ function followMail(draft: Draft, state: ReachableState, { observation, mail }: 
     draft.writes.push({ kind: 'remove-mail', agent, batch });
     return confirm(draft, state, batch);
   }
-  if (mail === 'none' || (mail === 'queued' && isTurnOver)) return { kind: 'withdraw-mail', agent, batch };
+  if (mail === 'none' || (mail === 'queued' && (isTurnOver || hasDialog(agent))))
+    return { kind: 'withdraw-mail', agent, batch };
   if (mail) return hold(draft, observation.state === 'dialog' ? 'dialog' : 'working');
   // The config has since given the harness a driver with no mailbox.
   abandonBatch(draft);

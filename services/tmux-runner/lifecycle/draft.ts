@@ -39,11 +39,6 @@ export function enter<const Part extends OwnPart<OpenState>>(
   return state;
 }
 
-/** Forgets the agent's run. The caller enters a phase that has none. */
-export function releaseRun({ state, writes }: AnyDraft): void {
-  if ('agent' in state) writes.push({ kind: 'release-run', agent: state.agent });
-}
-
 export function log<Name extends EventName>(draft: AnyDraft, name: Name, fields: FieldsOf<Name>): void {
   draft.writes.push({ kind: 'log', event: auditEvent(name, { work_item: formatRef(draft.record.item), ...fields }) });
 }

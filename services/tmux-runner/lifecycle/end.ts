@@ -6,7 +6,9 @@ import { traceFields } from '../../../libs/event-log/audit-event.ts';
 import type { Occupied, Probe } from '../tmux/probe.ts';
 import type { Ending } from '../tmux/sessions.ts';
 import { abandonBatch, acknowledgeIfArrived, readTraces } from './batch.ts';
-import { type AnyDraft, agentFields, type Draft, enter, lastingOf, log, releaseRun, report, take } from './draft.ts';
+import { type AnyDraft, agentFields, type Draft, enter, lastingOf, log, report, take } from './draft.ts';
+import { finishInterrupt, isToInterrupt } from './interrupt.ts';
+import { releaseRun } from './news.ts';
 import { giveUpSlot, leaveRunning } from './slots.ts';
 import type { Next, Observed } from './step.ts';
 
@@ -149,9 +151,13 @@ export function hibernate(draft: Draft, agent: Agent, observed: Observed | undef
       return observed.result === 'survived' ? retry : clearAway(observed.ours);
     case 'clear-away':
       readTraces(draft, observed.result.traces);
-      log(draft, 'session.hibernated', agentFields(draft.state));
+      // An interrupted agent keeps its slot for the words that follow.
+      if (isToInterrupt(draft)) finishInterrupt(draft, 'stopped');
+      else {
+        log(draft, 'session.hibernated', agentFields(draft.state));
+        if (!draft.state.delivery.isToConfine) giveUpSlot(draft);
+      }
       releaseRun(draft);
-      if (!draft.state.delivery.isToConfine) giveUpSlot(draft);
       enter(draft, { phase: 'hibernated' });
       return 'reread';
     default:

@@ -2,8 +2,11 @@ import { isReachable, type SessionState } from '../../../libs/domain/session-sta
 import { afterLook, afterSettling } from './attend.ts';
 import { dropWithdrawn } from './batch.ts';
 import { afterSending } from './deliver.ts';
+import { afterAnswering } from './dialogs.ts';
 import type { AnyDraft, Draft } from './draft.ts';
 import { close, dropMessages, freshState, handOver, hibernate } from './end.ts';
+import { finishInterrupt, isToInterrupt } from './interrupt.ts';
+import { tellStanding } from './news.ts';
 import { settleSlot } from './slots.ts';
 import { spawn } from './spawn.ts';
 import { isAction, type Next, type Observed, type Situation, type Step } from './step.ts';
@@ -17,7 +20,10 @@ export function nextStep(state: SessionState, situation: Situation, observed?: O
   const draft: AnyDraft = { ...situation, state: structuredClone(state), writes: [] };
   const next = route(draft, observed);
   const isAtRest = next !== 'reread' && !isAction(next);
-  if (isAtRest && draft.state.runner === situation.runner) settleSlot(draft);
+  if (isAtRest && draft.state.runner === situation.runner) {
+    settleSlot(draft);
+    tellStanding(draft);
+  }
   return { state: draft.state, waiting: draft.waiting, slot: draft.slot, writes: draft.writes, next };
 }
 
@@ -54,6 +60,7 @@ function keepOpen(draft: Draft, observed: Observed | undefined): Next {
   const { state, wanted, abilities } = draft;
   if (!observed && (dropMessages(draft) > 0 || dropWithdrawn(draft))) return 'reread';
   if (state.phase === 'hibernating') return hibernate(draft, state.agent, observed);
+  if (!isReachable(state) && !observed && isToInterrupt(draft)) finishInterrupt(draft, 'was-idle');
   if (!abilities)
     return whenDue(draft, () => fail(draft, 'spawn', `routing.harnesses has no "${state.harness}" any more`));
 
@@ -65,5 +72,6 @@ function keepOpen(draft: Draft, observed: Observed | undefined): Next {
   if (!observed) return { kind: 'observe', agent: state.agent };
   if (observed.kind === 'observe') return afterLook(draft, state, observed.result);
   if (observed.kind === 'settle-pane') return afterSettling(draft, state, observed);
+  if (observed.kind === 'answer-dialog' && state.phase === 'running') return afterAnswering(draft, state, observed);
   return afterSending(draft, state, observed);
 }

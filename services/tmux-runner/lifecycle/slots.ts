@@ -1,4 +1,5 @@
 import type { RunningState } from '../../../libs/domain/session-state.ts';
+import { hasDialog } from '../../../libs/domain/session-state.ts';
 import { ADMISSION_KEY, leftoverId, type Slot } from '../../../libs/domain/slot.ts';
 import { repositoryKey } from '../../../libs/domain/work-item.ts';
 import { formatRef } from '../../../libs/platform/refs.ts';
@@ -71,19 +72,22 @@ export function leaveRunning(draft: AnyDraft, epoch: string, status: 'granted' |
   if (tmuxName && epoch) putSlot(draft, status, { ref: formatRef(draft.record.item), tmuxName, epoch, socket });
 }
 
-/** An agent with nothing to do offers its room, and hibernates when that is needed or its time has come. */
+/** An agent with nothing to do, or one that has long waited for an answer, offers its room, and hibernates when that is needed or its time has come. */
 export function restOrDeliver(draft: Draft, state: RunningState, live: Live): Next {
   const { now, settings } = draft;
   const { doing } = state;
   const idleSince = betweenTurnsSince(draft, state, live);
   if (idleSince !== undefined && isToBeConfined(draft, state.agent, live)) return endToConfine(draft, state, idleSince);
   const isResting = idleSince !== undefined && deliverable(draft).length === 0;
-  const since = isResting ? Math.max(idleSince, draft.wanted.awakeUntil ?? 0) : undefined;
+  const isAwaitingAnswer = hasDialog(state.agent) && mayBeEnded(draft, state, live);
+  const quietSince = isAwaitingAnswer ? doing.since : isResting ? idleSince : undefined;
+  const since = quietSince === undefined ? undefined : Math.max(quietSince, draft.wanted.awakeUntil ?? 0);
   const flushMs = draft.abilities?.hasHooks ? TRANSCRIPT_FLUSH_MS : 0;
   // Without hooks, only a long silence shows that it is not working, so it is never asked to leave early.
-  const mayLeaveFrom = since !== undefined && flushMs ? since + flushMs : Number.POSITIVE_INFINITY;
+  const stayMs = Math.max(flushMs, isAwaitingAnswer ? settings.waitNoticeSeconds * 1000 : 0);
+  const mayLeaveFrom = since !== undefined && flushMs ? since + stayMs : Number.POSITIVE_INFINITY;
   const offered = now >= mayLeaveFrom ? since : undefined;
-  if (doing.name === 'idle') {
+  if (doing.name === 'idle' || doing.name === 'waiting') {
     if (offered !== undefined && doing.restingSince === undefined) askForAdmission(draft);
     doing.restingSince = offered;
   }
@@ -92,7 +96,8 @@ export function restOrDeliver(draft: Draft, state: RunningState, live: Live): Ne
   if (isRecalled && offered === undefined) occupySlot(draft);
   if (since === undefined) return deliver(draft, state, live);
 
-  const next = rest(draft);
+  const next = isResting ? rest(draft) : deliver(draft, state, live);
+  if (next === 'reread') return next;
   const dueAt = since + Math.max(settings.hibernateAfterSeconds * 1000, flushMs);
   if (now >= dueAt || (isRecalled && offered !== undefined)) {
     state.delivery.isToConfine = undefined;
@@ -112,18 +117,18 @@ function endToConfine(draft: Draft, { agent, delivery }: RunningState, idleSince
   return 'reread';
 }
 
+/** Whether its conversation would go on, and ending it would surprise nobody. */
+function mayBeEnded({ abilities, settings }: Draft, state: RunningState, { pane, paneCount }: Live): boolean {
+  const canResume =
+    abilities?.canResume && settings.tmux.resumeOnRespawn && state.agent.briefed && state.conversation.id;
+  return Boolean(canResume) && !state.batch && pane.attached === 0 && paneCount <= 1;
+}
+
 /** Undefined while ending the agent could lose something or surprise someone. */
-function betweenTurnsSince(
-  draft: Draft,
-  state: RunningState,
-  { pane, paneCount, observation }: Live,
-): number | undefined {
-  const { abilities, settings } = draft;
+function betweenTurnsSince(draft: Draft, state: RunningState, live: Live): number | undefined {
   const { agent, doing } = state;
-  const canResume = abilities?.canResume && settings.tmux.resumeOnRespawn && agent.briefed && state.conversation.id;
-  const isBusy = observation.state !== 'idle' || doing.name !== 'idle' || agent.signals?.hasBackgroundWork;
-  const isNeeded = state.batch || pane.attached > 0 || paneCount > 1;
-  if (!canResume || isBusy || isNeeded) return undefined;
-  const lastSign = abilities.hasHooks ? (agent.signals?.at ?? 0) : pane.activeAt + ACTIVITY_RESOLUTION_MS;
+  const isBusy = live.observation.state !== 'idle' || doing.name !== 'idle' || agent.signals?.hasBackgroundWork;
+  if (isBusy || !mayBeEnded(draft, state, live)) return undefined;
+  const lastSign = draft.abilities?.hasHooks ? (agent.signals?.at ?? 0) : live.pane.activeAt + ACTIVITY_RESOLUTION_MS;
   return Math.max(lastSign, doing.since, state.deliveredAt ?? 0);
 }

@@ -4,7 +4,8 @@ import type { Checkout, CloseReport } from '../../../libs/domain/checkout.ts';
 import type { RunnerEvent } from '../../../libs/domain/inbox/runner-events.ts';
 import type { Message, ThreadEntry } from '../../../libs/domain/message.ts';
 import type { WantedSession, WorkItemRecord } from '../../../libs/domain/record.ts';
-import type { Agent, Batch, SessionState, Signals } from '../../../libs/domain/session-state.ts';
+import type { Ruling } from '../../../libs/domain/request.ts';
+import type { Agent, Batch, Dialog, SessionState, Signals } from '../../../libs/domain/session-state.ts';
 import type { Slot } from '../../../libs/domain/slot.ts';
 import type { Meter, Usage } from '../../../libs/domain/usage.ts';
 import type { AuditEvent } from '../../../libs/event-log/audit-event.ts';
@@ -97,6 +98,7 @@ interface Actions {
   'open-mail': [{ agent: Agent; batch: Batch }, string | undefined];
   'post-mail': [{ agent: Agent; batch: Batch; text: string }, unknown];
   'withdraw-mail': [{ agent: Agent; batch: Batch }, 'withdrawn' | 'too-late'];
+  'answer-dialog': [{ agent: Agent; dialog: Dialog; ruling: Ruling | undefined }, unknown];
   'end-agent': [{ ours: Occupied }, Ending];
   'clear-away': [ClearAway, Cleared & { removal?: Removal; traces?: Traces }];
   /** Asks the session's last runner to let go. */
@@ -128,7 +130,7 @@ export type Observed<Kind extends ActionKind = ActionKind> = {
 }[Kind];
 
 /** These cannot be taken back, so the state that names them is stored first. A repeat after a crash is then the same batch, or the same run. */
-export const STORED_FIRST: readonly ActionKind[] = ['create-session', 'paste', 'post-mail'];
+export const STORED_FIRST: readonly ActionKind[] = ['create-session', 'paste', 'post-mail', 'answer-dialog'];
 
 /** Committed with the state, or not at all. */
 export type Write =

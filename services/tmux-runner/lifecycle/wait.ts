@@ -3,6 +3,7 @@ import {
   activityOf,
   agentOf,
   batchOf,
+  hasDialog,
   isReachable,
   isStalled,
   type OpenState,
@@ -83,6 +84,8 @@ function isNews(before: HoldReason, reason: HoldReason, state: OpenState): boole
 function patienceMs({ settings, state, wanted }: Draft, reason: HoldReason): number {
   // A failure ends in a delivery or a give-up, and a budget has a notice of its own.
   if (reason === 'retry' || (reason === 'paused' && wanted.isOverBudget)) return Number.POSITIVE_INFINITY;
+  // So has a request.
+  if (reason === 'dialog' && hasDialog(agentOf(state))) return Number.POSITIVE_INFINITY;
   if (reason === 'usage-limit' || reason === 'stalled' || reason === 'no-sandbox') return 0;
   if (reason === 'capacity' && !state.delivery.toldQueued) return 0;
   return Math.max(settings.waitNoticeSeconds * 1000, ROUTINE.includes(reason) ? ROUTINE_PATIENCE_MS : 0);

@@ -38,6 +38,8 @@ const ACTIONS: { [Kind in ActionKind]: (pass: Pass, action: Action<Kind>) => Pro
   'open-mail': openMail,
   'post-mail': async (pass, action) => mailboxOf(pass, action)?.post(action.text),
   'withdraw-mail': async (pass, action) => mailboxOf(pass, action)?.withdraw() ?? 'too-late',
+  'answer-dialog': async ({ runner, driver }, { agent, dialog, ruling }) =>
+    driver?.answerDialog?.(runner.environment.runFolder(agent.epoch), dialog.id, ruling, !!agent.isConfined),
   'end-agent': ({ runner, settings }, { ours }) => endAgent(runner, ours, settings.tmux.harnessKillGraceSeconds),
   async 'clear-away'(pass, { ours, session, remove: asked }) {
     const { runner, record, state } = pass;

@@ -2,12 +2,13 @@ import { randomBytes } from 'node:crypto';
 import { withModel } from '../../../libs/agents/model.ts';
 import { settingsFor } from '../../../libs/config/settings.ts';
 import { isGroup, withLikelyMembers } from '../../../libs/domain/roster.ts';
-import { agentOf, type SessionState, summaryOf } from '../../../libs/domain/session-state.ts';
+import { agentOf, batchOf, type SessionState, summaryOf } from '../../../libs/domain/session-state.ts';
 import type { Slot } from '../../../libs/domain/slot.ts';
 import { AGAIN, type DrainResult } from '../../../libs/queue/drain-lane.ts';
 import { tmuxSocketOf } from '../../../libs/runtime/state-paths.ts';
 import { readRosters } from '../../../libs/store/rosters.ts';
 import type { Versioned } from '../../../libs/store/table.ts';
+import { isFetching } from '../delivery/attachments.ts';
 import { freshState } from '../lifecycle/end.ts';
 import { nextStep } from '../lifecycle/next-step.ts';
 import { isAction, type Observed, type Situation, STORED_FIRST } from '../lifecycle/step.ts';
@@ -18,6 +19,7 @@ import { Ledger } from './ledger.ts';
 const MESSAGES_PER_PASS = 200;
 /** Then other sessions get their turn. */
 const PASSES_PER_DRAIN = 10;
+const DOWNLOAD_POLL_MS = 200;
 
 /** Moves one session towards the one that its record wants. Safe to repeat, or to be killed in, at any point. */
 export async function drainSession(runner: Runner, itemId: string): Promise<DrainResult> {
@@ -62,8 +64,13 @@ export async function drainSession(runner: Runner, itemId: string): Promise<Drai
       waiting,
       tidyUps: [],
     };
-    const next = await takeSteps(pass, new Ledger(pass, entries, stored?.version, slot?.version), slot?.value);
-    if (next !== 'reread') return next;
+    const inFlight = batchOf(state)?.size ?? 0;
+    const isCurrent = wanted.status !== 'closed' && wanted.runner === name && state.generation === record.generation;
+    const unready = isCurrent ? waiting.findIndex((message, at) => at >= inFlight && isFetching(pass, message)) : -1;
+    const ready = unready < 0 ? entries : entries.slice(0, unready);
+    pass.waiting = waiting.slice(0, ready.length);
+    const next = await takeSteps(pass, new Ledger(pass, ready, stored?.version, slot?.version), slot?.value);
+    if (next !== 'reread') return unready < 0 ? next : { againAt: Date.now() + DOWNLOAD_POLL_MS };
   }
   return AGAIN;
 }

@@ -2,12 +2,14 @@ import { createHash, randomUUID } from 'node:crypto';
 import { existsSync, realpathSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { homedir } from 'node:os';
-import { isAbsolute, relative, sep } from 'node:path';
+import { isAbsolute, join, relative, sep } from 'node:path';
 import { formatRef, refSlug, tmuxNameOf } from '../../../libs/platform/refs.ts';
 import { hashToken } from '../../../libs/runtime/handshake.ts';
 import { newSecret } from '../../../libs/runtime/secret-file.ts';
+import { statePaths } from '../../../libs/runtime/state-paths.ts';
 import { errorText } from '../../../libs/text/error-text.ts';
 import { gitGrant, isFork, ownerOf } from '../checkout/of-session.ts';
+import { attachmentsOf } from '../delivery/attachments.ts';
 import { renderBatch } from '../delivery/render.ts';
 import { openRun, removeRun } from '../gateway/runs.ts';
 import type { Action, Folder, ResultOf } from '../lifecycle/step.ts';
@@ -70,8 +72,21 @@ export async function prepareRun(
     const prompt = await renderBatch(pass, batch);
     const [trusted, tokenHash, { harness }] = [trust?.applied ?? [], hashToken(token), pass.state];
     const run = { runId: epoch, cwd, harness, trusted, tokenHash, conversationId: resume };
-    const wayOut = await openRun(pass, { ...run, purpose: 'agent' });
-    const launch = { conversationId, prompt, cwd, runFolder, trusted, isFork: isFork(item), home: wayOut.home };
+    const wayOut = await openRun(pass, { ...run, purpose: 'agent', grantedHosts: pass.wanted.approvals?.hosts });
+    const paths = {
+      ownCommand: join(statePaths(pass.runner.config().state.root).bin, 'the-loop'),
+      attachments: attachmentsOf(pass),
+    };
+    const launch = {
+      ...paths,
+      conversationId,
+      prompt,
+      cwd,
+      runFolder,
+      trusted,
+      isFork: isFork(item),
+      home: wayOut.home,
+    };
     const { argv, env, promptVia, program } = await ((resume && driver.resume) || driver.launch)(launch);
     const variables = { ...environment.variables(formatRef(item), token), ...env };
     const grant = { writes: [runFolder], programs: [program ?? [], filesOfHarness(pass)].flat(), env: variables };

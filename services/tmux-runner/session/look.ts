@@ -5,12 +5,14 @@ import { type Agent, activityOf, agentOf, batchOf, type Signals } from '../../..
 import { addUsage, type Meter, NO_USAGE } from '../../../libs/domain/usage.ts';
 import { listBranchLogs, readPushedBranches } from '../checkout/pushed.ts';
 import { mailboxOf } from '../delivery/send.ts';
+import { followGrants } from '../gateway/runs.ts';
 import type { Sight, Traces } from '../lifecycle/step.ts';
 import { driverOf, type Pass } from '../runner.ts';
 import { capturePane } from '../tmux/panes.ts';
 import { type Probe, probeAgent } from '../tmux/probe.ts';
 import { markConversation } from '../tmux/sessions.ts';
 import { homeOf } from './confine.ts';
+import { maskFor } from './mask.ts';
 
 export async function find(pass: Pass): Promise<Sight> {
   const { runner, state } = pass;
@@ -32,6 +34,7 @@ export async function observe(pass: Pass, { agent }: { agent: Agent }): Promise<
     return { found, screen, traces: await readTraces(pass) };
   }
 
+  followGrants(pass);
   const driver = driverOf(pass);
   const checkout = unconfinedCheckout(pass, agent);
   runner.watcher.follow(
@@ -71,8 +74,9 @@ function homeOfAgent(pass: Pass, { isConfined }: Agent): string | undefined {
   return isConfined ? homeOf(pass) : undefined;
 }
 
-async function readSignals({ runner, driver, tidyUps }: Pass, { epoch, signals }: Agent): Promise<Signals | undefined> {
-  const news = await driver?.readHooks?.(runner.environment.runFolder(epoch), signals);
+async function readSignals(pass: Pass, { epoch, signals, tokenHash }: Agent): Promise<Signals | undefined> {
+  const { runner, driver, tidyUps } = pass;
+  const news = await driver?.readHooks?.(runner.environment.runFolder(epoch), signals, maskFor(pass, tokenHash));
   if (news) tidyUps.push(news.discard);
   return news?.signals ?? signals;
 }

@@ -1,8 +1,9 @@
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { text as readBody } from 'node:stream/consumers';
-import { messagesApi, responsesApi } from './model-apis.ts';
+import { messagesApi, responsesApi, type Step } from './model-apis.ts';
 
 export interface ModelRequest {
   /** Everything that the model was sent as conversation, as JSON. */
@@ -14,9 +15,12 @@ export interface ModelRequest {
 /**
  * Stands in for both model APIs on loopback. Words in the newest prompt script the answer:
  * `MOCK-RUN[command]` calls the shell tool, `MOCK-APPROVE[command]` does so in a way that needs approval,
- * and `MOCK-ASK` opens a multiple-choice question (Claude Code only). Anything else is answered `answer`.
+ * and `MOCK-ASK` opens a multiple-choice question (Claude Code only). `script` gives a word for several steps. Anything else is answered `answer`.
  */
 export async function startMockModel() {
+  const scripts: Step[][] = [];
+  /** By a tool call's id: what follows its result. */
+  const remaining = new Map<string, Step[]>();
   const model = {
     url: '',
     /** Requests of the main conversation that were answered. */
@@ -32,6 +36,8 @@ export async function startMockModel() {
     signedOut: false,
     /** How often `text` has been new to the model. */
     timesTold: (text: string) => model.requests.reduce((sum, { news }) => sum + news.split(text).length - 1, 0),
+    /** The word that makes it take these steps, whatever each result is. */
+    script: (...steps: Step[]) => `MOCK-SCRIPT-${scripts.push(steps) - 1}`,
     close: () => server.close().closeAllConnections(),
   };
 
@@ -48,12 +54,18 @@ export async function startMockModel() {
       response.writeHead(401, { 'content-type': 'application/json', 'x-should-retry': 'false' });
       return response.end(JSON.stringify({ error: { type: 'authentication_error', message: 'the key has expired' } }));
     }
-    const { history, news, prompt, isMain } = api.read(JSON.parse(body));
+    const { history, news, prompt, isMain, tools, answered } = api.read(JSON.parse(body));
     if (isMain) model.requests.push({ history: JSON.stringify(history), news: JSON.stringify(news) });
-    const [, word, command = ''] = (isMain && /MOCK-(RUN|APPROVE|ASK)(?:\[(.*?)\])?/.exec(prompt)) || [];
+    const [, word, command = '', script] = /MOCK-(?:(RUN|APPROVE|ASK)(?:\[(.*?)\])?|SCRIPT-(\d+))/.exec(prompt) ?? [];
+    const written = word ? [{ [word.toLowerCase()]: command || true }] : scripts[script];
+    const isResumed = prompt.includes('[the-loop]');
+    const [step = {}, ...rest] = (isMain && (written ?? (!isResumed && remaining.get(answered)))) || [];
+    const callId = `toolu_${randomUUID().replaceAll('-', '')}`;
+    remaining.set(callId, rest);
+    const call = Object.keys(step).some((name) => name !== 'say') ? api.callOf(step, tools) : undefined;
     for (const [name, count] of Object.entries(isMain ? api.usage : {})) model.usage[name] += count;
     response.writeHead(200, { 'content-type': 'text/event-stream' });
-    for (const event of api.answer({ word, command, text: model.answer })) {
+    for (const event of api.answer({ call, callId, text: step.say ?? model.answer })) {
       response.write(`event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
     }
     response.end();

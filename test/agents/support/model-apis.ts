@@ -18,22 +18,34 @@ const QUESTION = {
   options: ['Left', 'Right'].map((label) => ({ label, description: label })),
 };
 
+/** One thing that the model does. `approve` runs a command in a way that needs approval, and `say` ends the turn. */
+export type Step = Partial<Record<'run' | 'approve' | 'plan' | 'tool' | 'say', string> & { ask: true; input: object }>;
+
 export const messagesApi = {
   usage: { inputTokens: 120, outputTokens: 9, cacheReadTokens: 30, cacheWriteTokens: 5 },
   limitError: { type: 'error', error: { type: 'rate_limit_error', message: 'usage limit reached' } },
 
   read({ messages, tools = [] }) {
     const news = messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1);
-    return { history: messages, news, prompt: lastUserText(news), isMain: tools.length > 0 };
+    const blocks = news.flatMap(({ content }) => content);
+    const answered = blocks.findLast(({ type }) => type === 'tool_result')?.tool_use_id;
+    return { history: messages, news, prompt: lastUserText(news), isMain: tools.length > 0, tools, answered };
   },
 
-  answer({ word, command, text }) {
-    const [name, input] = word === 'ASK' ? ['AskUserQuestion', { questions: [QUESTION] }] : ['Bash', { command }];
+  /** The call that a step makes. A tool that is not on offer keeps its bare name, which the agent refuses. */
+  callOf({ run, approve, ask, plan, tool, input }: Step, tools) {
+    if (ask) return { name: 'AskUserQuestion', input: { questions: [QUESTION] } };
+    if (plan) return { name: 'TaskCreate', input: { subject: plan, description: plan } };
+    if (tool) return { name: tools.find(({ name }) => name.endsWith(`__${tool}`))?.name ?? tool, input };
+    return { name: 'Bash', input: { command: run ?? approve } };
+  },
+
+  answer({ call, callId, text }) {
     const usage = { input_tokens: 120, output_tokens: 9, cache_read_input_tokens: 30, cache_creation_input_tokens: 5 };
-    const [content_block, delta] = word
+    const [content_block, delta] = call
       ? [
-          { type: 'tool_use', id: newId('toolu'), name, input: {} },
-          { type: 'input_json_delta', partial_json: JSON.stringify(input) },
+          { type: 'tool_use', id: callId, name: call.name, input: {} },
+          { type: 'input_json_delta', partial_json: JSON.stringify(call.input) },
         ]
       : [
           { type: 'text', text: '' },
@@ -54,7 +66,7 @@ export const messagesApi = {
       { type: 'content_block_start', index: 0, content_block },
       { type: 'content_block_delta', index: 0, delta },
       { type: 'content_block_stop', index: 0 },
-      { type: 'message_delta', delta: { stop_reason: word ? 'tool_use' : 'end_turn' }, usage },
+      { type: 'message_delta', delta: { stop_reason: call ? 'tool_use' : 'end_turn' }, usage },
       { type: 'message_stop' },
     ];
   },
@@ -65,22 +77,32 @@ export const responsesApi = {
   usage: { inputTokens: 120, outputTokens: 9, cacheReadTokens: 30, cacheWriteTokens: 0 },
   limitError: { error: { type: 'usage_limit_reached', message: 'usage limit reached' } },
 
-  read({ input, text }) {
+  read({ input, text, tools = [] }) {
     const news = input.slice(
       input.findLastIndex(({ role, type }) => role === 'assistant' || type === 'function_call') + 1,
     );
     // Codex has a hidden thread that writes the conversation's title.
-    return { history: input, news, prompt: lastUserText(news), isMain: !text?.format?.schema?.properties?.title };
+    const isMain = !text?.format?.schema?.properties?.title;
+    const answered = news.findLast(({ type }) => type === 'function_call_output')?.call_id;
+    return { history: input, news, prompt: lastUserText(news), isMain, tools, answered };
   },
 
-  answer({ word, command, text }) {
-    const approval = word === 'APPROVE' && { sandbox_permissions: 'require_escalated', justification: 'the test asks' };
-    const item = word
+  callOf({ run, approve, plan, tool, input }: Step, tools) {
+    if (plan) return { name: 'update_plan', input: { plan: [{ step: plan, status: 'pending' }] } };
+    const server = tools.find((each) => each.type === 'namespace' && each.tools.some(({ name }) => name === tool));
+    if (tool) return { name: tool, namespace: server?.name, input };
+    const approval = approve && { sandbox_permissions: 'require_escalated', justification: 'the test asks' };
+    return { name: 'exec_command', input: { cmd: run ?? approve, yield_time_ms: 30_000, ...approval } };
+  },
+
+  answer({ call, callId: call_id, text }) {
+    const item = call
       ? {
           type: 'function_call',
-          call_id: newId('call'),
-          name: 'exec_command',
-          arguments: JSON.stringify({ cmd: command, ...approval }),
+          call_id,
+          name: call.name,
+          namespace: call.namespace,
+          arguments: JSON.stringify(call.input),
         }
       : { type: 'message', id: newId('msg'), role: 'assistant', content: [{ type: 'output_text', text }] };
     const id = newId('resp');

@@ -101,6 +101,12 @@ const routingKeys = z.strictObject({
     .describe('Besides its own, the repositories whose pull requests an agent may link: `owner/repo` or `owner/*`.'),
   control: controlSchema,
   ci: ciSchema,
+  approvals: section('Requests: dialogs, refused hosts and changes to CI workflows.', {
+    enabled: z.boolean().default(true).describe('Post them on the ticket, to be answered there.'),
+  }),
+  progress: section('What the ticket shows of the work.', {
+    enabled: z.boolean().default(true).describe('Keep a status comment, and post the answer that ends a turn.'),
+  }),
   interaction: section('How the agent talks to people.', {
     mode: z
       .enum(['work-item', 'cli'])

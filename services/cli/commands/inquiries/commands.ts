@@ -27,6 +27,37 @@ export function addDeliveriesCommands(program: Command): void {
   }
 }
 
+const RULINGS = {
+  allow: ['allow a request', '`always` covers the same request for the rest of the session'],
+  deny: ['deny a request', 'the reason, for the agent'],
+  answer: ["answer a request's question", 'an option, or your own words'],
+} as const;
+
+export function addRequestCommands(program: Command): void {
+  program
+    .command('requests')
+    .description('show the requests that wait for an answer')
+    .option('--work-item <ref>', 'only this work item')
+    .addOption(formatOption('text', 'json'))
+    .action(async (options, command) => (await import('./requests.ts')).showRequests(options, command));
+  for (const [verb, [description, words]] of Object.entries(RULINGS)) {
+    program
+      .command(verb)
+      .description(description)
+      .argument('<code>', 'as the ticket or `requests` shows it')
+      .argument('[words...]', words)
+      .option('--work-item <ref>', 'needed only if two requests have that code')
+      .action(async (code, said: string[], { workItem: ref }, command) =>
+        (await import('../sessions/act.ts')).act(command, '/requests/settle', {
+          code,
+          ref,
+          verb,
+          words: said.join(' '),
+        }),
+      );
+  }
+}
+
 export function addEventsCommand(program: Command): void {
   program
     .command('events')

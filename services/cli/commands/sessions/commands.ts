@@ -59,6 +59,9 @@ export function addSessionsCommands(program: Command): void {
     .option('--text <text>', 'the message')
     .option('--text-file <path>', 'a file that holds it, or - for standard input')
     .action(async (_, options, command) => (await import('./act.ts')).reply(requiredRef(command), options, command));
+  itemVerb('interrupt', 'stop the running turn and its command, and keep the conversation')
+    .option('--text <text>', 'a message to resume it with')
+    .action((_, { text }, command) => post(command, 'interrupt', { ref: requiredRef(command), text }));
   itemVerb('link-pr', "send a pull request's events to a session")
     .requiredOption('--pull-request <pr>', '16, #16, a ref or a URL')
     .action((_, { pullRequest }, command) => post(command, 'link-pr', { ref: refIn(command), pullRequest }));

@@ -3,7 +3,10 @@ import { formatRef, refKey } from '../../../../libs/platform/refs.ts';
 import type { KnownRunner } from '../../../../libs/store/runners.ts';
 import { spend } from '../budgets.ts';
 import type { Decision } from '../decision.ts';
+import { askToInterrupt, INTERRUPTED } from '../interrupt.ts';
+import { propose } from '../proposals.ts';
 import { linkPull, otherOwner } from '../pulls.ts';
+import { settleByOperator } from '../requests/on-answer.ts';
 import { close, control, importItem, reset } from './control.ts';
 import { ask, drop, release, reply, retry } from './messages.ts';
 
@@ -25,6 +28,12 @@ function act(decision: Decision, event: OperatorEvent): OperatorResult {
       return ask(decision, event, action);
     case 'link-pr':
       return link(decision, action);
+    case 'open-pull':
+      return propose(decision, event, action);
+    case 'settle':
+      return settleByOperator(decision, event, action);
+    case 'interrupt':
+      return interrupt(decision, event, action);
     case 'reset':
       return reset(decision, event);
     case 'retry':
@@ -43,6 +52,14 @@ function act(decision: Decision, event: OperatorEvent): OperatorResult {
     case 'import':
       return importItem(decision, event, action);
   }
+}
+
+function interrupt(decision: Decision, event: OperatorEvent, { text }: ActionOf<'interrupt'>): OperatorResult {
+  const session = decision.openSession;
+  if (!session) return { effect: 'rejected', reason: 'no-session' };
+  askToInterrupt(decision, session, event.actor);
+  if (text.trim()) reply(decision, event, { verb: 'reply', text: `${INTERRUPTED}\n${text}`, comment: true });
+  return { effect: 'queued' };
 }
 
 /** Time for an agent to resume and a person to attach. */

@@ -3,6 +3,7 @@ import { createReadStream } from 'node:fs';
 import { mkdir, readdir, rename, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { z } from 'zod';
+import { AgentFolder } from '../../../../libs/sandbox/agent-files.ts';
 import { exists, jsonOf, unlessMissing } from '../directories.ts';
 import type { Job } from '../job.ts';
 import type { Mirror } from '../mirror.ts';
@@ -54,6 +55,17 @@ export async function keepUpload(job: Job, oid: string, file: string): Promise<'
   await mkdir(dirname(target), { recursive: true });
   await rename(file, target);
   return 'kept';
+}
+
+/** For a push that we make ourselves: takes these objects from the checkout, as far as it has them. */
+export async function takeUploads(job: Job, path: string, scratch: string, oids: readonly string[]): Promise<void> {
+  const checkout = new AgentFolder(path);
+  for (const oid of new Set(oids)) {
+    const file = fileIn(join('.git', 'lfs', 'objects'), oid);
+    if (!checkout.stat(file)) continue;
+    new AgentFolder(scratch).copy(checkout, file, oid);
+    await keepUpload(job, oid, join(scratch, oid));
+  }
 }
 
 export async function sendLargeFiles(job: Job, repository: { gitDir: string }): Promise<void> {

@@ -7,7 +7,7 @@ import type { Job } from '../job.ts';
 import { BARE_CLONE, defaultBranchOf, type Mirror, mirrorFolderOf, refreshMirror } from '../mirror.ts';
 import { sendLargeFiles } from './large-files.ts';
 import type { Update, Verdict } from './packets.ts';
-import { findWorkflowChange } from './workflows.ts';
+import { findWorkflowChange, showWorkflowChange } from './workflows.ts';
 
 export interface Pusher {
   job: Job;
@@ -23,6 +23,12 @@ export interface Pusher {
 
 const refused = (reason: string, details?: string): Verdict => ({ outcome: 'refused', reason, details });
 const MOVED = refused('the branch has moved on the remote; fetch first');
+
+const WORKFLOW_ADVICE = {
+  asked: 'One has been asked on the ticket. The answer comes as a message; if it is yes, push again then.',
+  'too-long': 'This one is too long to show on the ticket. Push it in smaller commits, one at a time.',
+  'nobody-to-ask': 'Take it out of your commits, and propose it in a comment.',
+};
 
 /** Judges one update, and sends it on with our login. */
 export async function push(pusher: Pusher, { ref, from, to }: Update): Promise<Verdict> {
@@ -69,12 +75,11 @@ async function judgeAndSend(
       );
   }
   const change = await findWorkflowChange(git, repository, { branch, from, to, start });
-  if (change) {
-    const why = "CI workflows run with the repository's secrets, so only a person may push a change to them.";
-    return refused(
-      `CI workflows may not be changed: ${change}`,
-      `${why}\nTake it out of your commits, and propose it in a comment.`,
-    );
+  const whole = change && (await showWorkflowChange(git, repository, { branch, from, to, start }));
+  const verdict = whole ? ((await job.askForWorkflows?.(whole)) ?? 'nobody-to-ask') : 'allowed';
+  if (verdict !== 'allowed') {
+    const why = "CI workflows run with the repository's secrets, so a change to them needs a person.";
+    return refused(`CI workflows may not be changed: ${change}`, `${why}\n${WORKFLOW_ADVICE[verdict]}`);
   }
 
   // Noted first: after a crash, the work item must still be able to rewrite what did arrive.

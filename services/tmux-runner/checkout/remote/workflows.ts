@@ -20,6 +20,17 @@ export async function findWorkflowChange(git: Git, repository: Repository, push:
   return (await changeInCommits(git, repository, push)) ?? (await changeByBase(git, repository, push));
 }
 
+/** All that a person would be allowing: each new commit's change, and how the head differs, where that is not the same. */
+export async function showWorkflowChange(git: Git, repository: Repository, { from, to, start }: Push): Promise<string> {
+  const patch = ['--patch', '--text', '--full-index', '--no-renames', '--no-color', '--no-ext-diff', '--no-textconv'];
+  const log = ['log', ...patch, ...DESPITE_CONFIG, '--full-history', '--root', '-c', '--reverse', '--format='];
+  const steps = (await git.run(repository, [...log, to, '--not', '--branches', '--', ...WORKFLOWS])).trim();
+  const before = from ?? (start && (await commitOf(git, repository, start))) ?? 'HEAD';
+  const whole = (await git.ask(repository, ['diff-tree', '-r', ...patch, before, to, '--', ...WORKFLOWS]))?.trim();
+  if (!whole || whole === steps) return steps || `Commit ${to}, with the workflows that it has.`;
+  return steps ? `All together:\n${whole}\n\nCommit by commit:\n${steps}` : whole;
+}
+
 /** Any commit may be the head one day. A merge counts only for a file that none of its parents has. */
 async function changeInCommits(git: Git, repository: Repository, { to }: Push): Promise<string | undefined> {
   const options = ['--full-history', '--root', '-c', '--name-only', '--format=%x00%h', ...DESPITE_CONFIG];

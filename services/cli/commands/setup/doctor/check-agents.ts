@@ -1,7 +1,7 @@
 import { installedAgents, isReplaced, setupOf } from '../../../../../libs/agents/drivers.ts';
 import { waysToSignIn } from '../../../../../libs/agents/home/furnish.ts';
 import { AGENTS } from '../../../../../libs/agents/registry.ts';
-import type { Login } from '../../../../../libs/agents/types.ts';
+import type { Login, Obstacle } from '../../../../../libs/agents/types.ts';
 import type { Config } from '../../../../../libs/config/schema.ts';
 import { agentChoices, type Settings, variantsOf } from '../../../../../libs/config/settings.ts';
 import { type Finding, failed, passed, warned } from '../../../../../libs/domain/finding.ts';
@@ -28,6 +28,7 @@ export async function checkAgents(config: Config): Promise<Finding[]> {
         harnessTrust,
         sandbox.enabled,
         sandbox.shareLogin,
+        settings.approvals,
       ]);
       checks.set(key, { settings, name, isDefault: name === defaultHarness || Boolean(checks.get(key)?.isDefault) });
     }
@@ -63,9 +64,19 @@ async function checkAgent(settings: Settings, name: string): Promise<Finding[]> 
   if (login === 'none' && findings.length === 0)
     findings.push(warned(check, 'no key or login was found for its model', waysToSignIn(agent)));
   if (!agent.findDialogs) return findings.length > 0 ? findings : [passed(check, program)];
+  const obstacle = agent.findObstacle?.(setup, isConfined);
+  if (obstacle) findings.push(wordObstacle(check, obstacle, settings));
   if (!settings.harnessTrust.enabled)
     findings.push(
       warned(check, 'it will ask whether to trust each new folder', 'turn on routing.harnessTrust.enabled'),
     );
   return findings.length > 0 ? findings : [passed(check, `${program}, with no first-run dialog left`)];
+}
+
+/** What an agent's mode means with nobody attached. */
+function wordObstacle(check: string, { effect, detail, fix }: Obstacle, { approvals }: Settings): Finding {
+  if (effect === 'stops') return warned(check, `an unattended run will stop: ${detail}`, fix);
+  if (approvals.enabled) return warned(check, `${detail}, so it will wait for many answers on the ticket`, fix);
+  const off = 'and with routing.approvals.enabled off that can be given only in its terminal';
+  return warned(check, `an unattended run will stop: ${detail}, ${off}`, `turn that on, or ${fix}`);
 }
