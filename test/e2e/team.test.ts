@@ -97,10 +97,10 @@ test('two repositories have their own agent, people, setup and budgets', async (
   }
   await told(web.issue, 'the limit of 3 turns for one work item');
 
-  const off = await (await repository('archive'))
-    .openIssue({ labels: [LABEL] })
-    .comment('the-loop start', { by: 'lead' });
-  await stack.logged('routing.dropped', { delivery_id: off.delivery.id, reason: 'disabled-event' });
+  const archived = (await repository('archive')).openIssue({ labels: [LABEL] });
+  await archived.comment('the-loop start', { by: 'lead' });
+  await stack.logged('routing.dropped', { reason: 'disabled-event' });
+  expect(stack.events(undefined, { work_item: archived.ref })).toEqual([]);
 });
 
 test('a start picks its model and base, also in a checkout that an earlier session left', async () => {

@@ -1,17 +1,20 @@
-import { readFileSync, statSync, writeFileSync } from 'node:fs';
+import { appendFileSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
+import { stringify } from 'yaml';
 import { addRepositories } from '../../libs/config/yaml/add-repositories.ts';
 import { load } from '../config/config-folder.ts';
 import { LABEL } from '../support/stack.ts';
-import { newHost } from './new-host.ts';
+import { doctor, matching, newHost } from './new-host.ts';
 
 test('`init` in a second clone adds its repository, and keeps every line of the file', async () => {
   const host = await newHost({ agents: ['claude', 'codex'] });
   await host.init();
   const before = `${readFileSync(host.configFile, 'utf8')}# Agreed with finance.\nbudgets:\n  perDay: { costUsd: 50.0 } # for now\n`;
   writeFileSync(host.configFile, before);
+  const schema = new URL(/^# yaml-language-server: \$schema=(.*)/.exec(before)?.[1]);
+  expect(JSON.parse((await host.cli(['config', 'schema'])).stdout)).toEqual(JSON.parse(readFileSync(schema, 'utf8')));
   const cwd = join(host.stack.dir, 'second');
   host.stack.github.createRepo('acme/api');
   await execa('git', ['init', cwd]);
@@ -59,4 +62,27 @@ test.each([
   expect(Object.values(config.repositories)).toEqual([expect.objectContaining({ defaultHarness: 'codex' })]);
   for (const comment of text.match(/#.*/g) ?? []) expect(edited).toContain(comment);
   expect(/(?<!\r)\n/.test(edited)).toBe(!text.includes('\r'));
+});
+
+test('doctor tries the teams, the account and the agent of each repository', async () => {
+  const host = await newHost();
+  await host.init(['--create-label']);
+  const entry = {
+    authorizedUsers: ['team:acme/devs', 'role:write'],
+    triggers: { mention: true },
+    defaultHarness: 'codex',
+  };
+  appendFileSync(host.configFile, stringify({ repositories: { 'acme/site': entry } }));
+  expect((await doctor(host)).failures).toEqual(
+    expect.arrayContaining(
+      matching(/^agent codex: .* not installed/, /^people acme\/site: team:acme\/devs cannot be read.*read:org/),
+    ),
+  );
+  host.stack.github.teams.set('acme/devs', ['carol', 'dave']);
+  const people = (await doctor(host)).checks.filter(({ check }) => check === 'people acme/site');
+  expect(people.map(({ detail }) => detail)).toEqual([
+    'team:acme/devs has 2',
+    'role:write has 1',
+    'people call on the-loop as @maintainer',
+  ]);
 });

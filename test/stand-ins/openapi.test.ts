@@ -38,6 +38,8 @@ test("the stand-in's replies match GitHub's OpenAPI description", async () => {
   const repo = github.createRepo('acme/shop');
   const pull = repo.openPull({ labels: ['bug'] });
   await pull.comment('hello');
+  await pull.assign('maintainer');
+  github.teams.set('acme/devs', ['carol']);
   await pull.review('APPROVED', '', [{ path: 'tax.ts', line: 1, body: 'here' }]);
   const at = '2026-01-01T00:00:00Z';
   const suite = await pull.check('unit', 'failure', {
@@ -79,6 +81,8 @@ test("the stand-in's replies match GitHub's OpenAPI description", async () => {
   }
   for (const route of routes) expect(await check(route), route).toBe(200);
 
+  expect(await check('/repos/{owner}/{repo}/collaborators')).toBe(200);
+  expect(await check('/orgs/{org}/teams/{team_slug}/members', undefined, { org: 'acme', team_slug: 'devs' })).toBe(200);
   const root = '/repos/{owner}/{repo}';
   const eyes = { content: 'eyes' };
   const statuses = [

@@ -10,7 +10,7 @@ const accountSchema = z.object({ id: idSchema, login: loginSchema });
 const collaboratorSchema = z.object({ id: idSchema, permissions: z.object({ push: z.boolean() }).nullish() });
 
 /** Whole listings: asked about one person, GitHub answers 404 both for a stranger and for a team that we may not see. */
-export function githubPeople(client: GitHubClient): People {
+export function githubPeople(client: Pick<GitHubClient, 'appSlug' | 'octokit' | 'allAt'>): People {
   return {
     async readOwnAccount() {
       const login = await client.appSlug();
@@ -23,9 +23,13 @@ export function githubPeople(client: GitHubClient): People {
       try {
         const members = team
           ? await client.allAt(`/orgs/${team.org}/teams/${team.name}/members`, accountSchema, REVALIDATED)
-          : (await client.all(repository, '/collaborators', collaboratorSchema, REVALIDATED)).filter(
-              ({ permissions }) => permissions?.push,
-            );
+          : (
+              await client.allAt(
+                `/repos/${repository.owner}/${repository.repo}/collaborators`,
+                collaboratorSchema,
+                REVALIDATED,
+              )
+            ).filter(({ permissions }) => permissions?.push);
         return { ids: members.map(({ id }) => id) };
       } catch (thrown) {
         const failure = failureOf(thrown);

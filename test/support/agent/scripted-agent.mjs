@@ -14,6 +14,7 @@ const { values: options } = parseArgs({
     'log-dir': string,
     session: string,
     resume: string,
+    model: string,
     prompt: string,
     'prompt-file': string,
     answer: { type: 'boolean' },

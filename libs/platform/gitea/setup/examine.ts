@@ -5,12 +5,14 @@ import { peopleOn } from '../../../config/settings.ts';
 import { type Finding, failed, passed, warned } from '../../../domain/finding.ts';
 import { isSameLabel } from '../../../domain/hearing.ts';
 import { errorText } from '../../../text/error-text.ts';
+import { checkPeople } from '../../check-people.ts';
 import { checkPush } from '../../check-push.ts';
 import { ifAllowed, ifThere, statusOf } from '../../errors.ts';
 import { checkAccount, polledRepositories, settingsOf, type WatchedRepository } from '../../setup.ts';
 import { type GiteaApi, giteaApi } from '../api.ts';
 import { gitAccess } from '../code-host.ts';
 import { labelSchema, repositorySchema, toCode } from '../objects.ts';
+import { giteaPeople } from '../people.ts';
 import { gitea } from '../platform.ts';
 import { checkWebhook } from './check-webhook.ts';
 import { repositoryOfRemote } from './site.ts';
@@ -118,6 +120,7 @@ async function checkRepository(
       (await hasLabel(api, repository, label))
         ? passed(named('label'), `"${label}" exists`)
         : failed(named('label'), `there is no label "${label}"`, labelFix(repository, label, config)),
+      ...(await checkPeople(named('people'), giteaPeople(api), repository, settings)),
       ...(webhook.enabled && secret ? [await checkWebhook(api, config, repository, secret)] : []),
     ];
   } catch (thrown) {

@@ -5,9 +5,13 @@ import { githubToken } from '../../../config/secrets.ts';
 import { peopleOn } from '../../../config/settings.ts';
 import { type Finding, failed, passed, warned } from '../../../domain/finding.ts';
 import { errorText } from '../../../text/error-text.ts';
+import { checkPeople } from '../../check-people.ts';
 import { checkPush } from '../../check-push.ts';
+import { PlatformError } from '../../errors.ts';
+import type { People } from '../../people.ts';
 import { checkAccount, type Person, polledRepositories, settingsOf, type WatchedRepository } from '../../setup.ts';
 import { readAppKey } from '../app.ts';
+import { githubPeople } from '../people.ts';
 import { describeLack, PERMISSIONS } from '../permissions.ts';
 import { connect, findLabel, labelFix, ownerAndRepo, repositoryOfRemote, statusOf } from './access.ts';
 
@@ -23,12 +27,14 @@ type Reach = (repository: string) => Promise<string>;
 interface SignIn {
   finding: Finding;
   reach?: Reach;
+  /** An App's name. */
+  slug?: string;
   owner?: Person;
 }
 
 export async function examine(config: Config, env: NodeJS.ProcessEnv): Promise<Finding[]> {
   const { id: appId } = config.integrations.github.app;
-  const { finding, reach, owner } = await (appId === undefined
+  const { finding, reach, owner, slug } = await (appId === undefined
     ? signInWithToken(config, env)
     : signInAsApp(config, env, appId));
   const accepted = [finding, ...(owner ? checkAccount('account', owner, peopleOn(config, 'github')) : [])];
@@ -39,7 +45,7 @@ export async function examine(config: Config, env: NodeJS.ProcessEnv): Promise<F
     const fix = 'list it under polling.sources, or run this in a clone of it';
     return [...accepted, warned('repository', 'none is known, so access, push and label were not checked', fix)];
   }
-  const checks = watched.map((each) => checkRepository(config, reach, each));
+  const checks = watched.map((each) => checkRepository(config, reach, each, slug));
   return [...accepted, ...(await Promise.all(checks)).flat()];
 }
 
@@ -70,6 +76,7 @@ async function signInAsApp(config: Config, env: NodeJS.ProcessEnv, appId: number
     const { data } = await github.apps.getAuthenticated();
     return {
       finding: passed('app', `${api.baseUrl} knows it as ${data?.slug ?? appId}`),
+      slug: data?.slug,
       async reach(repository: string): Promise<string> {
         const id = app.installationId ?? (await github.apps.getRepoInstallation(ownerAndRepo(repository))).data.id;
         const { token, permissions } = (await github.apps.createInstallationAccessToken({ installation_id: id })).data;
@@ -94,6 +101,7 @@ async function checkRepository(
   config: Config,
   reach: Reach,
   { repository, label }: WatchedRepository,
+  slug: string | undefined,
 ): Promise<Finding[]> {
   const [access, labelled] = [`access ${repository}`, `label ${repository}`];
   const isApp = config.integrations.github.app.id !== undefined;
@@ -113,12 +121,32 @@ async function checkRepository(
       hasLabel
         ? passed(labelled, `"${label}" exists`)
         : failed(labelled, `there is no label "${label}"`, labelFix(repository, label)),
+      ...(await checkPeople(
+        `people ${repository}`,
+        peopleThrough(github, slug),
+        repository,
+        settingsOf(config, 'github', repository),
+      )),
     ];
   } catch (thrown) {
     const grant = isApp ? 'install the App on it with' : 'give the token';
     const fix = `check the name, and ${grant} read and write access to its issues and pull requests`;
     return [failed(access, errorText(thrown), fix)];
   }
+}
+
+function peopleThrough(octokit: Octokit, slug: string | undefined): People {
+  return githubPeople({
+    octokit,
+    appSlug: async () => slug,
+    async allAt(route, schema) {
+      const listed = await octokit.paginate(`GET ${route}`, { per_page: 100 }).catch((thrown: unknown) => {
+        const isRefused = statusOf(thrown) === 403 || statusOf(thrown) === 404;
+        throw isRefused ? new PlatformError({ kind: 'permanent', error: errorText(thrown) }) : thrown;
+      });
+      return schema.array().parse(listed);
+    },
+  });
 }
 
 /** Nothing tells a token's permissions but trying them. A finding for each that it lacks. */

@@ -1,4 +1,4 @@
-import { mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { createInterface } from 'node:readline/promises';
 import writeFileAtomic from 'write-file-atomic';
@@ -209,6 +209,13 @@ async function ask(
   return answer.trim() || suggestion;
 }
 
+/** The installed schema and not a copy, so that an editor knows the keys of a later release too. */
+function schemaLine(): string {
+  // The build puts every file in one folder.
+  const schema = new URL('../.the-loop/cli-config.schema.json', import.meta.url);
+  return existsSync(schema) ? `# yaml-language-server: $schema=${schema.href}\n` : '';
+}
+
 const HEADING =
   '# Written by `the-loop init`. docs/configuration.md lists every key; `the-loop doctor` checks this file.\n';
 
@@ -239,7 +246,7 @@ export async function writeConfig(file: string, answers: Answers, layout: Layout
     state: root && { root },
   };
   mkdirSync(dirname(file), { recursive: true });
-  await writeFileAtomic(file, HEADING + stringify(settings), { mode: 0o600 });
+  await writeFileAtomic(file, schemaLine() + HEADING + stringify(settings), { mode: 0o600 });
   acceptConfig(file, process.env, 'made');
 }
 

@@ -57,6 +57,10 @@ export function addConfigCommands(program: Command): void {
     .addOption(formatOption('text', 'json'))
     .action(async (name, options, command) => (await import('./show-config.ts')).showConfig(name, options, command));
   config
+    .command('schema')
+    .description('print the JSON Schema of the config file, for editors')
+    .action(async () => (await import('./show-config.ts')).printSchema());
+  config
     .command('trust')
     .description('accept ./.the-loop/cli-config.yaml as it stands; it can run programs and be sent your tokens')
     .option('--undo', 'take that back')

@@ -7,7 +7,7 @@ import {
   type Section,
 } from '../../../../libs/config/layers.ts';
 import type { LoadedConfig } from '../../../../libs/config/load-config.ts';
-import type { Config } from '../../../../libs/config/schema.ts';
+import { type Config, configSchema } from '../../../../libs/config/schema.ts';
 import { budgetsSchema } from '../../../../libs/config/sections/installation.ts';
 import { routingSchema } from '../../../../libs/config/sections/routing/routing.ts';
 import { layered, settingsFor } from '../../../../libs/config/settings.ts';
@@ -26,6 +26,10 @@ interface Shown {
   /** `default`, or the section of the file that sets it. */
   from: string;
   at?: string;
+}
+
+export function printSchema(): void {
+  printJson(shapeOf(configSchema));
 }
 
 export function showConfig(named: string | undefined, { format }: { format: string }, command: Command): void {

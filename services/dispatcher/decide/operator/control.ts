@@ -86,6 +86,8 @@ export function importItem(decision: Decision, event: OperatorEvent, action: Act
     // before the comments that are still pending, as whatever is in a briefing counts as told.
     const session = openSession(decision, { ...triggerOf(decision, event), at: action.control?.at ?? 0 });
     Object.assign(session, { harness, adopt, runner: action.session.runner ?? session.runner, announced: true });
+    // Its agent and its checkout are as they were started.
+    Object.assign(session, { model: undefined, baseBranch: undefined });
     if (paused) pauseSession(decision, session);
     for (const pull of action.pulls) linkPull(decision, pull);
     decision.reconcile();
