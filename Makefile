@@ -1,4 +1,4 @@
-.PHONY: build demo compose-init test test-heavy test-tmux test-agents test-compose test-install chaos bench check dependencies programs
+.PHONY: build demo demo-live compose-init test test-heavy test-tmux test-agents test-compose test-install chaos bench check dependencies programs gitea
 
 # Tests rebuild dist/, so two targets must not run at once.
 .NOTPARALLEL:
@@ -8,6 +8,11 @@ build: dependencies
 
 demo: programs build
 	@node --import tsx test/demo/main.ts
+
+# A private Gitea to click through. AGENT=claude or AGENT=codex uses your own agent, in place of a scripted one.
+demo-live: programs build
+	@sh .ci/install-gitea.sh
+	@node --import tsx test/demo/live.ts $(if $(AGENT),--agent '$(AGENT)') $(ARGS)
 
 # `the-loop init --compose` for a host with only Docker and tmux: the image lends its Node. Flags go in ARGS.
 compose-init:
@@ -19,19 +24,18 @@ compose-init:
 	@.cache/command/the-loop init --compose $(ARGS)
 
 # vitest builds first.
-test: programs dependencies
+test: programs dependencies gitea
 	@sh .ci/install-programs.sh openssl
 	@sh .ci/install-programs.sh git-lfs || true
-	@sh .ci/install-gitea.sh || echo 'So the tests on a real Gitea are left out.' >&2
 	npm test
 
 # What needs a browser, or the machine to itself: the pages in a browser, 200 work items, and a flood of webhooks.
-test-heavy: programs dependencies
+test-heavy: programs dependencies gitea
 	@sh .ci/install-programs.sh chromium
 	npx vitest run --config test/heavy/vitest.config.ts
 
 # Installs the real Claude Code and Codex under .cache, and runs them against a mock model.
-test-agents: programs dependencies
+test-agents: programs dependencies gitea
 	@sh test/agents/install-agents.sh
 	npx vitest run --config test/agents/vitest.config.ts
 
@@ -40,8 +44,8 @@ test-tmux: programs dependencies
 	npx vitest run test/tmux test/machine test/e2e/delivery.test.ts
 
 # Needs a Docker engine.
-test-compose: dependencies
-	@sh .ci/install-programs.sh git tmux bubblewrap socat docker
+test-compose: dependencies gitea
+	@sh .ci/install-programs.sh git tmux bubblewrap socat docker openssl
 	npx vitest run --config test/compose/vitest.config.ts
 
 # Installs a tarball and the last commit, as users do, and upgrades from the last release. Needs the npm registry.
@@ -68,3 +72,6 @@ dependencies:
 programs:
 	@sh .ci/install-programs.sh node git tmux redis
 	@sh .ci/install-programs.sh bubblewrap socat || true
+
+gitea:
+	@sh .ci/install-gitea.sh || echo 'So the tests on a real Gitea are left out.' >&2

@@ -23,7 +23,7 @@ if [ -e "$prefix" ] || [ -L "$prefix" ]; then
 fi
 
 command -v micromamba >/dev/null 2>&1 ||
-  fail "the-loop's Gitea tests need Gitea: put gitea on PATH (https://docs.gitea.com/installation/install-from-binary, or brew install gitea), set GITEA_BINARY, or install micromamba and run this again."
+  fail "This needs Gitea: put gitea on PATH (https://docs.gitea.com/installation/install-from-binary, or brew install gitea), set GITEA_BINARY, or install micromamba and run this again."
 
 echo "Installing Gitea from conda-forge in $prefix"
 umask 022

@@ -1,5 +1,5 @@
 import { connectPlatforms } from '../../libs/platform/connect.ts';
-import { consume } from '../../libs/queue/consume.ts';
+import { consumeApart } from '../../libs/platform/consume-apart.ts';
 import type { RunningService, Service, ServiceContext } from '../../libs/runtime/service.ts';
 import { lookupsConsumer } from './lookups/answer-lookups.ts';
 import { unvettedConsumer } from './people/unvetted.ts';
@@ -19,10 +19,10 @@ export const ingestService: Service = {
     const poller = startPoller(context);
     const parts = [
       poller,
-      consume(context, lookupsConsumer(context), 4),
-      consume(context, pullEventsConsumer(context), 4),
-      consume(context, unvettedConsumer(context), 4),
-      consume(context, checksConsumer(context), 2),
+      consumeApart(context, lookupsConsumer(context), 4),
+      consumeApart(context, pullEventsConsumer(context), 4),
+      consumeApart(context, unvettedConsumer(context), 4),
+      consumeApart(context, checksConsumer(context), 2),
     ];
     return {
       problem: poller.problem,

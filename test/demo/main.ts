@@ -1,24 +1,10 @@
-import { createInterface } from 'node:readline';
 import { agentHarness } from '../support/agent/agent-log.ts';
 import { CAN_CONFINE, WITHOUT_SANDBOX } from '../support/sandbox.ts';
 import { createStack } from '../support/stack.ts';
+import { interrupted, interruption, terminal } from './interruption.ts';
 import { heading, say } from './narrate.ts';
 import { takeComments } from './take-comments.ts';
 import { tour } from './tour.ts';
-
-// Opened first: it takes Ctrl-C as a key, so no signal cuts a `the-loop start` or the clean-up short.
-const terminal =
-  process.stdin.isTTY && process.stdout.isTTY
-    ? createInterface({ input: process.stdin, output: process.stdout, prompt: '' })
-    : undefined;
-const interruption = new Error('interrupted');
-const interrupted = new Promise<never>((_, reject) => {
-  const interrupt = () => reject(interruption);
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, interrupt);
-  process.stdout.on('error', interrupt);
-  terminal?.on('SIGINT', interrupt).on('close', interrupt).on('error', interrupt);
-});
-interrupted.catch(() => {});
 
 heading('the-loop demo');
 say(`Real: the-loop, Redis, tmux${CAN_CONFINE ? ', git and the sandbox' : ' and git'}, all private to this run.`);
