@@ -26,10 +26,11 @@ export function peopleAtStake(event: InboxEvent, settings: Settings): Actor[] {
   if ('body' in event && isMarked(event.body)) return [];
   switch (event.type) {
     case 'comment':
-    case 'ticket-edit':
       return present(event.actor);
+    case 'ticket-edit':
+      return present(event.actor, ...(event.couldBe ?? []));
     case 'comment-edit':
-      return present(event.actor, event.author);
+      return present(event.actor, event.author, ...(event.couldBe ?? []));
     case 'assignment':
       return settings.triggers.assignment ? present(event.actor) : [];
     case 'label':

@@ -139,6 +139,8 @@ export interface Tracker {
 
   /** The last edit of a comment, or without one of the description. Undefined from a server that does not say. */
   readLastEdit?(place: Place, comment?: CommentLink): Promise<{ editor?: Actor; at: number } | 'never' | undefined>;
+  /** For a platform without `readLastEdit`: everyone but us who may edit others' words there. It may list more. */
+  listEditors?(place: Place): Promise<Actor[]>;
   /** A comment's text after each edit, oldest first. Undefined unless the whole history is known. */
   readRevisions?(
     place: Place,

@@ -84,16 +84,21 @@ export const commentEventSchema = happeningSchema.extend({
   isEdited: z.boolean().optional(),
 });
 
+/** Where the platform does not say who made an edit: everyone who could have. The author then stands in as its `actor`. */
+const couldBeSchema = z.array(actorSchema).optional();
+
 /** Its `actor` made the edit, at `at`. It may have changed nothing. */
 const commentEditSchema = commentEventSchema.extend({
   type: z.literal('comment-edit'),
   author: actorSchema.optional(),
   isDeleted: z.boolean().optional(),
+  couldBe: couldBeSchema,
 });
 
 const ticketEditSchema = happeningSchema.extend({
   type: z.literal('ticket-edit'),
   parts: z.array(z.enum(['title', 'description'])),
+  couldBe: couldBeSchema,
 });
 
 export const labelEventSchema = happeningSchema.extend({

@@ -5,6 +5,7 @@ import type { ServiceContext } from '../../runtime/service.ts';
 import type { Store } from '../../store/store.ts';
 import { watchClock } from '../clock.ts';
 import type { CodeHost } from '../code-host.ts';
+import { ifAllowed } from '../errors.ts';
 import { entryReader } from '../http.ts';
 import type { Tracker } from '../tracker.ts';
 import { type GiteaApi, giteaApi } from './api.ts';
@@ -21,6 +22,7 @@ import {
   toCode,
   toRemark,
   toSeen,
+  userSchema,
 } from './objects.ts';
 import { giteaPeople } from './people.ts';
 import { gitea } from './platform.ts';
@@ -54,6 +56,12 @@ function giteaTracker(api: GiteaApi, store: Store): Tracker {
     // One ticket's comments come whole, whatever page is asked for.
     readComments: async (place) => (await api.list(`${issuePath(place)}/comments`, commentSchema)).map(toRemark),
     readChanges: async (place) => (await readTimeline(api, place)).flatMap(toChanges),
+    async listEditors(place) {
+      const us = await ifAllowed(api.get('/user', userSchema));
+      return (await api.list(`${pathOf(place)}/assignees`, userSchema)).flatMap((user) =>
+        user && user.id !== us?.id ? user : [],
+      );
+    },
     post: async (place, body) => toRemark(await api.post(`${issuePath(place)}/comments`, { body }, commentSchema)),
     async edit(place, commentId, body) {
       await api.fetch('PATCH', `${pathOf(place)}/issues/comments/${commentId}`, { body });

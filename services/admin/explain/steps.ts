@@ -17,6 +17,10 @@ const REASONS: Record<string, DropReason> = {
     why: "its author is not in routing.authorizedUsers, or in its repository's own list",
     remedy: 'Add the author to routing.authorizedUsers and post it again, or repeat it as an authorized user.',
   },
+  'unknown-editor': {
+    why: 'a poll cannot see who made this edit, and not everyone who could have is authorized',
+    remedy: 'Post it as a new comment. With a webhook, the editor is known.',
+  },
   'self-authored': {
     why: "it carries the-loop's own marker",
     remedy: 'If a person wrote it, post it again without the hidden marker.',

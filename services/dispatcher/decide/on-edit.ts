@@ -5,6 +5,7 @@ import type { WantedSession } from '../../../libs/domain/record.ts';
 import { openRequests } from '../../../libs/domain/request.ts';
 import { digestOf, textOf, type Version } from '../../../libs/domain/versions.ts';
 import { placeOf } from '../../../libs/domain/work-item.ts';
+import { platformOf } from '../../../libs/platform/registry.ts';
 import { isMarked } from '../../../libs/text/marker.ts';
 import { readComment } from '../../../libs/text/read-comment.ts';
 import { refuse } from './answers.ts';
@@ -137,16 +138,30 @@ function whyNotNews(
   name: string,
   text: string,
   briefed: string | undefined,
-): 'stale' | 'unchanged' | 'unauthorized-actor' | undefined {
+): 'stale' | 'unchanged' | 'unauthorized-actor' | 'unknown-editor' | undefined {
   const versions = { ...decision.circumstances.told?.versions, ...session.versions };
   const before: Partial<Version> = versions[name] ?? { digest: briefed && digestOf(briefed) };
   if (isEarlier(event.at, before.at ?? session.requestedAt)) return 'stale';
   if (before.digest === digestOf(text)) return 'unchanged';
   // Ticking a box is an edit too, but approves nothing around it.
   const words = digestOf(text.replace(/\[x\]/gi, '[ ]'));
-  const isApproved = isAuthorized(event.actor, decision.settings.authorizedUsers) && before.unapproved !== words;
-  rememberVersion(decision, name, text, event.at, isApproved ? undefined : words);
-  return isApproved ? undefined : 'unauthorized-actor';
+  const { authorizedUsers } = decision.settings;
+  const isApproved = isAuthorized(event.actor, authorizedUsers) && before.unapproved !== words;
+  const isInDoubt = event.couldBe?.some((person) => !isAuthorized(person, authorizedUsers));
+  rememberVersion(decision, name, text, event.at, isApproved && !isInDoubt ? undefined : words);
+  if (!isApproved) return 'unauthorized-actor';
+  if (!isInDoubt) return undefined;
+  // A description that is new to us need not have been edited.
+  if (!event.actor?.isBot && (event.type === 'comment-edit' || before.digest)) tellOfDoubt(decision, event);
+  return 'unknown-editor';
+}
+
+function tellOfDoubt(decision: Decision, event: CommentEdit | TicketEdit): void {
+  const what = event.type === 'comment-edit' ? `[this comment](${event.comment.url})` : 'the description';
+  const body =
+    `The agent was not given the edit of ${what}. Without a webhook, ${platformOf(event.item).title} does not say who ` +
+    'made an edit, and not everyone who can edit here is authorized. If it is yours, post it as a new comment.';
+  decision.notify({ kind: 'report', topic: 'unknown-editor', body }, event.item);
 }
 
 /** It makes a runner that has read the old words, but not yet sent them, read again. */

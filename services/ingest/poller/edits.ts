@@ -5,6 +5,7 @@ import type { WorkItemRecord } from '../../../libs/domain/record.ts';
 import { digestOf, textOf } from '../../../libs/domain/versions.ts';
 import { type Actor, type CommentLink, workItemId } from '../../../libs/domain/work-item.ts';
 import { commentEdit, commentEvent } from '../../../libs/platform/objects.ts';
+import { platformOf } from '../../../libs/platform/registry.ts';
 import type { News, Remark, SeenTicket } from '../../../libs/platform/tracker.ts';
 import { findSession } from '../../../libs/store/links.ts';
 import { readSeen, repeatKeys } from '../../../libs/store/seen.ts';
@@ -12,6 +13,8 @@ import { readVersions } from '../../../libs/store/versions.ts';
 import { happening, type Survey } from './survey.ts';
 
 const MOST_WAITING = 200;
+/** An edit's webhook says who made it, so it goes first. A listing has the edit for longer than this. */
+const WEBHOOK_GRACE_MS = 6000;
 
 /** Listings show that a text has changed, but not who changed it. That costs a request, so it is asked only where it matters. */
 export async function findEdits(survey: Survey, news: News): Promise<void> {
@@ -95,12 +98,16 @@ async function findDeletions(survey: Survey, ticket: SeenTicket, { item, session
 
 /** Where the platform does not say, the author stands in for the editor. It never names a bot. */
 async function whoEdited(
-  { tracker }: Survey,
+  { tracker, context }: Survey,
   { item }: SeenTicket,
   { actor, at }: Pick<Happening, 'actor' | 'at'>,
   comment?: CommentLink,
-): Promise<{ actor?: Actor; at: number } | undefined> {
+): Promise<{ actor?: Actor; at: number; couldBe?: Actor[] } | undefined> {
   const last = await tracker.readLastEdit?.(item, comment);
   if (last === 'never') return undefined;
-  return last ? { actor: last.editor ?? (actor?.isBot ? actor : undefined), at: last.at } : { actor, at };
+  if (last) return { actor: last.editor ?? (actor?.isBot ? actor : undefined), at: last.at };
+  if (!tracker.listEditors) return { actor, at };
+  const now = Date.now() + Number((await context.store.clocks.get(item.provider)) ?? 0);
+  if (platformOf(item).webhook(context.config()).enabled && now - at < WEBHOOK_GRACE_MS) return undefined;
+  return { actor, at, couldBe: await tracker.listEditors(item) };
 }

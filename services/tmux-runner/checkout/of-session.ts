@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import pLimit from 'p-limit';
+import pLimit, { type LimitFunction } from 'p-limit';
 import { settingsFor } from '../../../libs/config/settings.ts';
 import { hasOpenSession } from '../../../libs/domain/record.ts';
 import { fitsRequest } from '../../../libs/domain/request.ts';
@@ -33,7 +33,14 @@ export function openCheckouts(context: Connected, machine: Machine): Checkouts &
     { ...routing.workspace, root, timeoutMs },
     (code) => context.platforms.codeHost(code).git,
   );
-  const [inTurn, alone] = [pLimit(routing.maxConcurrentDispatches), pLimit(1)];
+  const alone = pLimit(1);
+  // Clones from a platform that hangs must not take another's turns.
+  const turns = new Map<string, LimitFunction>();
+  function turnsOf({ provider }: { provider: string }): LimitFunction {
+    const limit = turns.get(provider) ?? pLimit(routing.maxConcurrentDispatches);
+    turns.set(provider, limit);
+    return limit;
+  }
 
   async function tidyNow(): Promise<void> {
     for (const { id, ref, reason } of await checkouts.tidy(Date.now())) {
@@ -48,7 +55,7 @@ export function openCheckouts(context: Connected, machine: Machine): Checkouts &
   const timer = setInterval(tidy, TIDY_MS).unref();
   return {
     ...checkouts,
-    prepare: (owner) => inTurn(() => checkouts.prepare(owner)),
+    prepare: (owner) => turnsOf(owner.request)(() => checkouts.prepare(owner)),
     remove: (owner, path, options) => checkouts.remove(owner, path, options).finally(tidy),
     stop: () => clearInterval(timer),
   };

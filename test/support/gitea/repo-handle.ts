@@ -83,9 +83,9 @@ export async function createRepo(api: Api, browser: Browser, fullName: string, o
       return pullHandle(api, browser, fullName, await api('POST', `${path}/pulls`, { by, body: labelled }));
     },
 
-    /** Those that are open, whoever opened them. */
+    /** Open or closed, whoever opened them. */
     pulls: async () =>
-      (await api<{ number: number; html_url: string }[]>('GET', `${path}/pulls?state=open`)).map((pull) =>
+      (await api<{ number: number; html_url: string }[]>('GET', `${path}/pulls?state=all`)).map((pull) =>
         pullHandle(api, browser, fullName, pull),
       ),
 

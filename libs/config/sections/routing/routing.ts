@@ -72,7 +72,7 @@ const routingKeys = z.strictObject({
     .describe('Folder that agents run in. Setting it without `routing.workspace.root` turns checkouts off.'),
   maxConcurrentDispatches: count
     .default(16)
-    .describe('Checkouts being prepared at once. Deliveries do not wait for them.'),
+    .describe('Checkouts being prepared at once, for each platform. Deliveries do not wait for them.'),
   dispatchTimeoutSeconds: periodSeconds.default(1800).describe('Time limit for a slow step, such as a clone.'),
   retryDelaySeconds: delaySeconds.default(5).describe('First backoff step after a failed spawn or delivery.'),
   waitNoticeSeconds: seconds.default(300).describe('A message that waits longer is reported on the ticket, once.'),
