@@ -6,6 +6,7 @@ import { text as readBody } from 'node:stream/consumers';
 import { messagesApi, responsesApi, type Step } from './model-apis.ts';
 
 export interface ModelRequest {
+  model: string;
   /** Everything that the model was sent as conversation, as JSON. */
   history: string;
   /** The part of it since the model last spoke. */
@@ -55,7 +56,7 @@ export async function startMockModel() {
       return response.end(JSON.stringify({ error: { type: 'authentication_error', message: 'the key has expired' } }));
     }
     const { history, news, prompt, isMain, tools, answered } = api.read(JSON.parse(body));
-    if (isMain) model.requests.push({ history: JSON.stringify(history), news: JSON.stringify(news) });
+    if (isMain) model.requests.push({ model: JSON.parse(body).model, history: JSON.stringify(history), news: JSON.stringify(news) });
     const [, word, command = '', script] = /MOCK-(?:(RUN|APPROVE|ASK)(?:\[(.*?)\])?|SCRIPT-(\d+))/.exec(prompt) ?? [];
     const written = word ? [{ [word.toLowerCase()]: command || true }] : scripts[script];
     const isResumed = prompt.includes('[the-loop]');
