@@ -37,13 +37,19 @@ export const cutShortSchema = z.discriminatedUnion('by', [
 
 /** No notice repeats a comment. Text in one is the agent's, the operator's or our own. */
 const noticeContentSchema = z.discriminatedUnion('kind', [
-  z.object({ kind: z.literal('attach'), harness: z.string(), terminal: terminalSchema }),
+  z.object({
+    kind: z.literal('attach'),
+    harness: z.string(),
+    terminal: terminalSchema,
+    needsMention: z.boolean().optional(),
+  }),
   z.object({
     kind: z.literal('gave-up'),
     comment: commentLinkSchema.optional(),
     attempts: z.number().int(),
     cause: failureCauseSchema,
     tmuxName: z.string().optional(),
+    baseBranch: z.string().optional(),
   }),
   z.object({
     kind: z.literal('command-refused'),

@@ -83,10 +83,10 @@ function request({ code, asked, keywords }: NoticeOf<'request'>, hide: Hide): st
     .join('\n\n');
 }
 
-function announcement(ref: string, { harness, terminal }: NoticeOf<'attach'>): string {
+function announcement(ref: string, { harness, terminal, needsMention }: NoticeOf<'attach'>): string {
   const where = terminal.runner === 'default' ? 'the host' : `runner \`${terminal.runner}\``;
   return [
-    `A \`${harness}\` session for \`${ref}\` is running in tmux as \`${terminal.tmuxName}\`. What authorized users write here reaches it.`,
+    `A \`${harness}\` session for \`${ref}\` is running in tmux as \`${terminal.tmuxName}\`. What authorized users write here reaches it${needsMention ? ' once a comment mentions this account' : ''}.`,
     '',
     `To join it, or only to watch, on ${where}:`,
     '',
@@ -133,14 +133,18 @@ const CAUSES: Record<FailureCause, string> = {
 };
 
 /** No parameter can hold the comment's text, so the notice cannot repeat it. */
-function giveUpNotice(ref: string, { comment, attempts, cause, tmuxName }: NoticeOf<'gave-up'>): string {
+function giveUpNotice(ref: string, { comment, attempts, cause, tmuxName, baseBranch }: NoticeOf<'gave-up'>): string {
+  const base =
+    cause === 'checkout' && baseBranch
+      ? ` If there is no branch \`${baseBranch}\`, stop the session and start it from another.`
+      : '';
   const subject = comment ? `[This comment](${comment.url}) (id ${comment.id}, \`${comment.nodeId}\`)` : 'A message';
   const mend =
     cause === 'occupied' && tmuxName
       ? `On the host, rename that session or end it with \`tmux -S "$(the-loop sessions socket)" kill-session -t =${tmuxName}\`.`
       : `On the host, \`the-loop sessions list\` shows the session, and \`the-loop events --work-item '${ref}' --level error\` shows the \`dispatch.failed\` entries with the cause.`;
   return [
-    `**${subject} did not reach the agent for \`${ref}\`.** ${CAUSES[cause]}`,
+    `**${subject} did not reach the agent for \`${ref}\`.** ${CAUSES[cause]}${base}`,
     `the-loop gave up after ${attempts} ${attempts === 1 ? 'attempt' : 'attempts'}.`,
     '',
     `${mend} Once that is mended, post the comment again: it gets a fresh set of attempts.`,

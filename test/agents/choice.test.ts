@@ -21,5 +21,8 @@ test('one ticket goes from Claude Code to Codex, each on the model that was chos
     expect([...new Set(stack.model.requests.slice(before).map(({ model }) => model))]).toEqual([`${agent}-chosen`]);
     await issue.comment('the-loop stop');
   }
-  expect(stack.events('session.respawned', { resumed: true }).map(({ harness }) => harness)).toEqual(['claude', 'codex']);
+  expect(stack.events('session.respawned', { resumed: true }).map(({ harness }) => harness)).toEqual([
+    'claude',
+    'codex',
+  ]);
 });

@@ -103,13 +103,22 @@ test('two repositories have their own agent, people, setup and budgets', async (
   expect(stack.events(undefined, { work_item: archived.ref })).toEqual([]);
 });
 
-test('a start picks its model and base, also in a checkout that an earlier session left', async () => {
-  stack.configure({ repositories: { 'acme/web-2': { workspace: { keepCheckoutOnClose: true, setup: [] } } } });
+test('a start picks its model and base, also where a stop has left the checkout and the agent', async () => {
+  stack.configure({
+    repositories: { 'acme/web-2': { tmux: { killHarnessOnClose: false }, workspace: { setup: [] } } },
+  });
   const { issue, file } = await startAs('bob', await repository('web-2'));
   await issue.comment('the-loop stop', { by: 'bob' });
   await issue.comment('the-loop start model=small base=develop', { by: 'bob' });
   const { argv } = await until('the second agent', () => stack.agents.starts(issue.ref)[1]);
   expect([argv.slice(-2), file('README.md')]).toEqual([['--model', 'small'], '# Next\n']);
+
+  const lost = stack.github
+    .createRepo('acme/web-3', { cloneUrl: await createOrigin(stack.dir) })
+    .openIssue({ labels: [LABEL] });
+  await lost.comment('the-loop start base=develop', { by: 'bob' });
+  await told(lost, 'If there is no branch `develop`');
+  expect(stack.agents.starts(lost.ref)).toEqual([]);
 });
 
 test("a team's members are obeyed; while it cannot be read their comments wait, and nobody else's", async () => {

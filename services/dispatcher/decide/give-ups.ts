@@ -20,7 +20,8 @@ export function recordGiveUp(decision: Decision, giveUp: GiveUp, tmuxName: strin
   const { message, attempts, cause, error } = giveUp;
   record.givenUp.push(giveUp);
   decision.log('poll.comment_failed', { ...traceFields(message), attempts, error, actor: message.author?.login });
-  decision.notify({ kind: 'gave-up', comment: message.comment, attempts, cause, tmuxName }, message.place);
+  const { baseBranch } = session ?? {};
+  decision.notify({ kind: 'gave-up', comment: message.comment, attempts, cause, tmuxName, baseBranch }, message.place);
   decision.react(message, 'error');
   for (const { message: oldest } of record.givenUp.splice(0, record.givenUp.length - LEDGER_LIMIT)) {
     decision.log('dispatch.dropped', { ...traceFields(oldest), level: 'warning', reason: 'ledger-full' });

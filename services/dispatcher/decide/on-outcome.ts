@@ -37,7 +37,8 @@ export function onOutcome(decision: Decision, { generation, outcome }: RunnerEve
       session.announced = true;
       decision.alert('work-item-spawned');
       if (decision.settings.announce.enabled) {
-        decision.notify({ kind: 'attach', harness: session.harness, terminal: outcome.terminal });
+        const needsMention = decision.settings.triggers.mentionOnly || undefined;
+        decision.notify({ kind: 'attach', harness: session.harness, terminal: outcome.terminal, needsMention });
       }
       return;
     case 'used':

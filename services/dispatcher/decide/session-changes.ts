@@ -59,6 +59,11 @@ export function openSession(decision: Decision, trigger: Trigger, said?: ThreadE
     told: said?.nodeId ? [said.nodeId] : [],
     startReview: trigger.reviewId ? { id: trigger.reviewId, rest: [] } : undefined,
   };
+  const { session: last } = record;
+  // An agent that a stop left running is taken over, which is right only if it is the one that is wanted.
+  const isOther = (['harness', 'model', 'baseBranch'] as const).some((key) => last?.[key] !== session[key]);
+  if (last?.closing && last.closing.tmux !== 'kill' && isOther)
+    session.earlierClosing = { ...last.closing, tmux: 'kill', at: last.closing.at + 1, requestId: undefined };
   record.generation += 1;
   record.session = session;
   record.givenUp = [];

@@ -56,7 +56,12 @@ export async function startMockModel() {
       return response.end(JSON.stringify({ error: { type: 'authentication_error', message: 'the key has expired' } }));
     }
     const { history, news, prompt, isMain, tools, answered } = api.read(JSON.parse(body));
-    if (isMain) model.requests.push({ model: JSON.parse(body).model, history: JSON.stringify(history), news: JSON.stringify(news) });
+    if (isMain)
+      model.requests.push({
+        model: JSON.parse(body).model,
+        history: JSON.stringify(history),
+        news: JSON.stringify(news),
+      });
     const [, word, command = '', script] = /MOCK-(?:(RUN|APPROVE|ASK)(?:\[(.*?)\])?|SCRIPT-(\d+))/.exec(prompt) ?? [];
     const written = word ? [{ [word.toLowerCase()]: command || true }] : scripts[script];
     const isResumed = prompt.includes('[the-loop]');

@@ -84,10 +84,11 @@ export function importItem(decision: Decision, event: OperatorEvent, action: Act
     const { harness, adopt, paused } = action.session;
     // Its briefing is only for the day that its conversation cannot be resumed. It must end
     // before the comments that are still pending, as whatever is in a briefing counts as told.
+    const earlierClosing = decision.record.session?.closing;
     const session = openSession(decision, { ...triggerOf(decision, event), at: action.control?.at ?? 0 });
     Object.assign(session, { harness, adopt, runner: action.session.runner ?? session.runner, announced: true });
     // Its agent and its checkout are as they were started.
-    Object.assign(session, { model: undefined, baseBranch: undefined });
+    Object.assign(session, { model: undefined, baseBranch: undefined, earlierClosing });
     if (paused) pauseSession(decision, session);
     for (const pull of action.pulls) linkPull(decision, pull);
     decision.reconcile();
