@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { z } from 'zod';
 import { AGENTS, type Registered } from '../agents/registry.ts';
 import { ConfigError } from '../config/config-error.ts';
@@ -62,12 +61,6 @@ export function listCritics({ settings, locate }: RepoConfig): CriticEntry[] {
       ? { ...summary, critic: checked.data }
       : { ...summary, error: problems.map(word).join(' ') };
   });
-}
-
-/** Differs for two entries that would run differently. */
-export function digestOf({ harness, model, command, args, stdin, env, cwd, outputFormat }: Critic): string {
-  const runs = JSON.stringify([harness, model, command, args, stdin, env, cwd, outputFormat]);
-  return createHash('sha256').update(runs).digest('hex');
 }
 
 /** The agent that answers for a critic with no command of its own. */

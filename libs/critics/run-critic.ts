@@ -5,6 +5,7 @@ import { z } from 'zod';
 import { readJsonAnswer } from '../agents/json-answer.ts';
 import { savePrompt } from '../agents/prompt-argument.ts';
 import type { Answer, OneShot } from '../agents/types.ts';
+import { processResultSchema } from '../domain/process/requests.ts';
 import { NO_USAGE, usageSchema } from '../domain/usage.ts';
 import { findProgram as findOnPath } from '../machine/programs.ts';
 import { type Ran, runInGroup } from '../machine/run-in-group.ts';
@@ -25,6 +26,12 @@ export const envelopeSchema = z.object({
   usage: usageSchema.omit({ turns: true }).extend({ costUsd: z.number(), present: z.boolean() }),
 });
 export type Envelope = z.infer<typeof envelopeSchema>;
+
+/** A round of the process, which the runner has had recorded. With no `envelope`, nothing ran. */
+export const reviewSchema = z.object({ envelope: envelopeSchema.optional(), result: processResultSchema });
+export type Review = z.infer<typeof reviewSchema>;
+/** In characters: what an agent may add to our prompt. */
+export const LONGEST_CONTEXT = 20_000;
 
 export const roundSchema = z.object({
   critic: criticSchema,

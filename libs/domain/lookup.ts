@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { briefingSchema } from './message.ts';
 import { noticeSchema } from './notice.ts';
 import { saidSchema } from './process/requests.ts';
+import { sourceSchema } from './process/work.ts';
 import { originSchema, placeSchema, refSchema, repositorySchema } from './work-item.ts';
 
 /** What the start itself told us. It travels with the look-up, so the briefing shows the ticket as approved. */
@@ -14,7 +15,15 @@ export const startSnapshotSchema = z.object({
 const processLookupSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('harness-config'), place: repositorySchema, generation: z.number().int() }),
   z.object({ kind: z.literal('checklist'), place: placeSchema, tag: z.string(), execute: saidSchema }),
-  z.object({ kind: z.literal('pull-files'), pulls: z.array(placeSchema), approval: saidSchema }),
+  z.object({
+    kind: z.literal('pull-files'),
+    pulls: z.array(placeSchema),
+    approval: saidSchema.optional(),
+    /** The decisions that must still stand. */
+    sources: z.array(sourceSchema).default([]),
+    /** It waits until then, and gives way to any later question. */
+    notBefore: z.number().optional(),
+  }),
 ]);
 export type ProcessLookup = z.infer<typeof processLookupSchema>;
 
@@ -81,10 +90,23 @@ export type Inspection = z.infer<typeof inspectionSchema>;
 /** What the process needs from a checkout. Answers go through the work item's inbox. */
 const processTaskSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('gate'), itemId: z.string(), requestId: z.string(), node: z.string() }),
-  z.object({ kind: z.literal('changed-files'), itemId: z.string(), approval: saidSchema, paths: z.array(z.string()) }),
+  z.object({ kind: z.literal('changed-files'), itemId: z.string(), approval: saidSchema.optional() }),
+  /** The runner answers `requestId` with a `Review`. */
+  z.object({
+    kind: z.literal('critic'),
+    itemId: z.string(),
+    requestId: z.string(),
+    critic: z.string(),
+    context: z.string(),
+  }),
   z.object({ kind: z.literal('mirror'), itemId: z.string() }),
 ]);
 export type ProcessTask = z.infer<typeof processTaskSchema>;
+
+/** A fetch or a critic may take long, so each work item has lines of its own in its runner's lane. */
+export function processTaskKey(runner: string, { kind, itemId }: Pick<ProcessTask, 'kind' | 'itemId'>): string {
+  return `${runner}/${kind === 'critic' ? kind : 'process'}/${itemId}`;
+}
 
 export const runnerTaskSchema = z.union([inspectionSchema, processTaskSchema]);
 export type RunnerTask = z.infer<typeof runnerTaskSchema>;

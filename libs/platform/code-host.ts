@@ -54,8 +54,6 @@ export interface PullRequests {
   readReview(pull: Place, reviewId: string, hasSummary: boolean): Promise<Remark[] | undefined>;
   /** How its head stands now. What a later run has replaced is left out, and so is `GATE_CONTEXT`. */
   readChecks(pull: SeenPull): Promise<Check[]>;
-  /** Old names included. Undefined when there are more than the code host lists. */
-  listChangedFiles(pull: Place): Promise<string[] | undefined>;
 }
 
 export interface PullText {

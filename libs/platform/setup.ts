@@ -1,5 +1,5 @@
 import type { Config } from '../config/schema.ts';
-import { type Settings, settingsFor } from '../config/settings.ts';
+import { lendsToken, peopleOn, type Settings, settingsFor, variantsOf } from '../config/settings.ts';
 import { type Finding, warned } from '../domain/finding.ts';
 import { runProgram } from '../machine/programs.ts';
 
@@ -70,9 +70,17 @@ export function sharedAccount(
   };
 }
 
-export function checkAccount(check: string, owner: Person, people: readonly string[]): Finding[] {
+export function checkAccount(check: string, owner: Person, config: Config, provider: string): Finding[] {
+  const people = peopleOn(config, provider);
   const shared = sharedAccount(owner, people);
-  return shared ? [warned(check, shared.problem, shared.fix)] : [];
+  const lender = variantsOf(config).find(({ settings }) => lendsToken(config, settings));
+  const mayBeObeyed = shared || people.some((entry) => /^(team|role):/.test(entry));
+  if (!lender || !mayBeObeyed) return shared ? [warned(check, shared.problem, shared.fix)] : [];
+  const cause = lender.settings.sandbox.enabled
+    ? `${lender.section}.passEnv hands it the token`
+    : `${lender.section}.sandbox.enabled is false`;
+  const problem = `${owner.login} cannot approve, sign off or waive in the process: the-loop posts with that login, and so can an agent, since ${cause}`;
+  return [warned(check, problem, 'give the-loop the token of a separate account, or change that setting')];
 }
 
 export interface WatchedRepository {

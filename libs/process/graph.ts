@@ -9,6 +9,7 @@ const checkSchema = z.strictObject({
   produces: flag,
   sections: z.array(z.string()).default([]),
   ticked: flag,
+  results: flag,
   carries: z.strictObject({ from: z.string(), phrases: z.array(z.string()) }).optional(),
   insteadOf: z.string().optional(),
 });
@@ -24,6 +25,7 @@ const nodeSchema = z.strictObject({
   optIn: flag,
   terminal: flag,
   approves: z.enum(['spec', 'change']).optional(),
+  covers: z.enum(['requirements', 'design', 'code', 'change']).optional(),
   changesGoTo: z.string().optional(),
   rounds: z.enum(['self', 'critic']).optional(),
   signOff: flag,

@@ -5,8 +5,11 @@
 #   produces    this node writes the file: it must say `status: approved`, and its diagrams must be sound
 #   sections    exact headings, each with something under it
 #   ticked      no box is left unticked
+#   results     those sections tell of something that has run
 #   carries     phrases that must appear here if they appear in `from`
 #   insteadOf   applies only when that node was skipped and left no artifact
+#
+# `covers` is what an approval or a critic's round is of. When that changes, it no longer counts.
 version: 1
 name: pdlc-work-item-loop
 
@@ -51,6 +54,7 @@ nodes:
   - id: requirements-approval
     actor: human
     approves: spec
+    covers: requirements
     changesGoTo: requirements-definition
     description: A person approves the requirements
 
@@ -69,6 +73,7 @@ nodes:
   - id: design-critic-review
     optIn: true
     rounds: critic
+    covers: design
     description: A second model reviews the design
     instructions: Have a critic review design.md against the requirements. Log each finding and what you did about it.
     checks:
@@ -79,15 +84,16 @@ nodes:
     description: Plan the tests
     instructions: >-
       In testing-plan.md, give every requirement a check with an unticked box, and say where the checks run
-      and what evidence they leave. Under "Verification results", write that nothing has run yet.
+      and what evidence they leave. Leave "Verification results" empty until they have run.
     checks:
       - file: testing-plan.md
         produces: true
-        sections: [Test matrix, Verification environment, Evidence plan, Verification results]
+        sections: [Test matrix, Verification environment, Evidence plan]
 
   - id: design-approval
     actor: human
     approves: spec
+    covers: design
     changesGoTo: design
     description: A person approves the design and the testing plan
 
@@ -112,8 +118,8 @@ nodes:
       Run every check in testing-plan.md, tick those that pass, and record the commands and what they printed
       under "Verification results". If there is no plan, put that section in the execution log.
     checks:
-      - { file: testing-plan.md, ticked: true, sections: [Verification results] }
-      - { file: execution-log.md, insteadOf: test-planning, sections: [Verification results] }
+      - { file: testing-plan.md, ticked: true, results: true, sections: [Verification results] }
+      - { file: execution-log.md, insteadOf: test-planning, results: true, sections: [Verification results] }
 
   - id: self-review
     phase: needs-review
@@ -125,6 +131,7 @@ nodes:
 
   - id: critic-review
     rounds: critic
+    covers: code
     description: A second model reviews the change
     instructions: Have a critic review the diff against the spec. Log each finding and what you did about it.
     checks:
@@ -144,7 +151,7 @@ nodes:
     description: Record the final test run
     instructions: Run the project's full checks on the final commit. Log the commands and their real results.
     checks:
-      - { file: execution-log.md, sections: [Final validation evidence] }
+      - { file: execution-log.md, results: true, sections: [Final validation evidence] }
 
   - id: capability-docs
     description: Update the docs
@@ -162,6 +169,7 @@ nodes:
   - id: human-approval
     actor: human
     approves: change
+    covers: change
     changesGoTo: implementation
     description: A person approves the pull request
 

@@ -1,4 +1,4 @@
-import { digestOf, listCritics } from '../critics/critic.ts';
+import { listCritics } from '../critics/critic.ts';
 import { type Policy, policySchema } from '../domain/process/requests.ts';
 import { parseRepoConfig } from '../repo-config/repo-config.ts';
 
@@ -18,8 +18,5 @@ export function parsePolicy(repoConfigText: string): Policy {
     humanSignOffMinTier: security.review.required ? security.review.humanSignOffMinTier : undefined,
     // A broken entry stays in, so that a typo stalls the review rather than waiving it.
     critics: entries.flatMap(({ name, enabled }) => (enabled ? name || '(unnamed)' : [])),
-    criticDigests: Object.fromEntries(
-      entries.flatMap((entry) => ('critic' in entry ? [[entry.name, digestOf(entry.critic)]] : [])),
-    ),
   });
 }

@@ -13,6 +13,7 @@ import {
 import { type Message, messageSchema } from '../domain/message.ts';
 import { type Alert, alertSchema, type Notice, noticeSchema, type Reaction, reactionSchema } from '../domain/notice.ts';
 import { type LabelChange, labelChangeSchema } from '../domain/process/state.ts';
+import { type StatusChange, statusChangeSchema } from '../domain/process/status.ts';
 import { type StatusUpdate, statusUpdateSchema } from '../domain/progress.ts';
 import { type Proposal, type PushedProposal, proposalSchema, pushedProposalSchema } from '../domain/proposal.ts';
 import { type LogLine, logLineSchema } from '../event-log/log-line.ts';
@@ -34,6 +35,7 @@ export interface Lanes {
   checks: Lane<ChecksRequest>;
   notices: Lane<Notice>;
   labels: Lane<LabelChange>;
+  commitStatuses: Lane<StatusChange>;
   statuses: Lane<StatusUpdate>;
   /** Pull requests to open or update. */
   proposals: Lane<PushedProposal>;
@@ -43,7 +45,7 @@ export interface Lanes {
   audit: Lane<LogLine>;
   /** Under `SHARED_KEY`. */
   alerts: Lane<Alert>;
-  /** Under the runner's name. */
+  /** Under the runner's name, or a `processTaskKey`. */
   inspections(runner: string): Lane<RunnerTask>;
   /** Branches to push for a pull request. */
   pushes(runner: string): Lane<Proposal>;
@@ -69,6 +71,7 @@ export function createLanes(store: Store): Lanes {
     checks: new Lane(store, { name: 'checks', schema: checksRequestSchema }),
     notices: new Lane(store, { name: 'notices', schema: noticeSchema }),
     labels: new Lane(store, { name: 'labels', schema: labelChangeSchema }),
+    commitStatuses: new Lane(store, { name: 'commit-statuses', schema: statusChangeSchema }),
     statuses: new Lane(store, { name: 'statuses', schema: statusUpdateSchema, wakeDelayMs: 50 }),
     proposals: new Lane(store, { name: 'proposals', schema: pushedProposalSchema }),
     reactions: new Lane(store, { name: 'reactions', schema: reactionSchema, wakeDelayMs: 50 }),

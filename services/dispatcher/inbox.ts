@@ -1,5 +1,5 @@
 import type { InboxEvent } from '../../libs/domain/inbox/inbox-event.ts';
-import { lookupKey } from '../../libs/domain/lookup.ts';
+import { lookupKey, processTaskKey } from '../../libs/domain/lookup.ts';
 import type { Message } from '../../libs/domain/message.ts';
 import { hasOpenSession, type WorkItemRecord } from '../../libs/domain/record.ts';
 import { workItemId } from '../../libs/domain/work-item.ts';
@@ -147,8 +147,11 @@ function applyEffect(
     case 'label':
       lanes.labels.append(transaction, itemId, effect.change);
       break;
+    case 'commit-status':
+      lanes.commitStatuses.append(transaction, itemId, effect.change);
+      break;
     case 'task':
-      lanes.inspections(effect.runner).append(transaction, effect.runner, effect.task);
+      lanes.inspections(effect.runner).append(transaction, processTaskKey(effect.runner, effect.task), effect.task);
       break;
     case 'notice':
       lanes.notices.append(transaction, itemId, effect.notice);

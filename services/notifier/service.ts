@@ -2,6 +2,7 @@ import { connectPlatforms } from '../../libs/platform/connect.ts';
 import { consume } from '../../libs/queue/consume.ts';
 import type { RunningService, Service, ServiceContext } from '../../libs/runtime/service.ts';
 import { alertsConsumer } from './alerts.ts';
+import { commitStatusesConsumer } from './commit-statuses.ts';
 import { labelsConsumer, reactionsConsumer } from './marks.ts';
 import { noticesConsumer } from './notices.ts';
 import { proposalsConsumer } from './pull-requests.ts';
@@ -14,6 +15,7 @@ export const notifierService: Service = {
     const drainers = [
       consume(context, noticesConsumer(context), 4),
       consume(context, labelsConsumer(context), 1),
+      consume(context, commitStatusesConsumer(context), 2),
       consume(context, statusConsumer(context), 2),
       consume(context, proposalsConsumer(context), 2),
       consume(context, reactionsConsumer(context), 2),

@@ -20,6 +20,7 @@ import { Gateway } from './gateway/gateway.ts';
 import { serveRoutes } from './gateway/upkeep.ts';
 import { answerInspection } from './inspections/answer.ts';
 import { openMountedMachine, openOwnMachine } from './machine/access.ts';
+import { noticingPushes } from './process/tasks.ts';
 import type { Runner } from './runner.ts';
 import { sandboxProblem } from './session/confine.ts';
 import { drainSession } from './session/drain.ts';
@@ -56,14 +57,19 @@ export const tmuxRunnerService: Service = {
       driverFor,
       gateway,
     };
-    const routes = await serveRoutes(runner, { critic: serveCritic, git: gitRoute });
+    const routes = await serveRoutes(runner, { critic: serveCritic, git: noticingPushes(gitRoute) });
 
     const drainer = drainLane(context, outbox, {
       concurrency: CONCURRENT_SESSIONS,
       drain: (key) => (key === ADMISSION_KEY ? admit(runner) : drainSession(runner, key)),
     });
     const lane = context.lanes.inspections(name);
-    const inspector = consume(context, { lane, handle: (work) => answerInspection(runner, work) }, 1);
+    const stopping = new AbortController();
+    const inspector = consume(
+      context,
+      { lane, handle: (work) => answerInspection(runner, work, stopping.signal) },
+      CONCURRENT_SESSIONS,
+    );
     const pusher = consume(context, pushesConsumer(runner), CONCURRENT_PUSHES);
     // Agents lived on while we were away: look at each, and watch it from then on.
     for (const [itemId, state] of await context.store.sessions.all()) {
@@ -76,6 +82,7 @@ export const tmuxRunnerService: Service = {
         (await access.problem()) ?? sandboxProblem({ runner, settings: mostConfined(context.config()) }),
       async stop(): Promise<void> {
         adoption.stop();
+        stopping.abort();
         await Promise.all([drainer.stop(), inspector.stop(), pusher.stop()]);
         servers.close();
         routes.stop();

@@ -3,7 +3,9 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { listCritics } from '../../libs/critics/critic.ts';
-import { findingsIn, roundComment } from '../../libs/critics/findings.ts';
+import { roundComment, verdictIn } from '../../libs/critics/findings.ts';
+import { ownFilesOf } from '../../libs/critics/own-files.ts';
+import { reviewPrompt } from '../../libs/critics/prompt.ts';
 import { runCritic } from '../../libs/critics/run-critic.ts';
 import { parseRepoConfig } from '../../libs/repo-config/repo-config.ts';
 import { CONFIG, repositoryWith } from '../process/repository.ts';
@@ -116,21 +118,54 @@ test('the command exits 0, 1 or 2, and prints only the envelope', async () => {
 });
 
 test('only a plain "no findings" is a clean round, and output is posted as quoted text', () => {
-  const read = (output, ok = true) => findingsIn({ ok, output });
-  expect(read('1. **FINDING:** a\nFINDING 2: b\nNO FINDINGS')).toEqual(['a', 'b']);
+  const read = (output, ok = true) => verdictIn({ ok, output });
+  expect(read('1. **FINDING:** a\nFINDING 2: b\nNO FINDINGS')).toMatchObject({ findings: ['a', 'b'], isClean: false });
+  expect(read('**FIXED:** 1, 3\n- OPEN: 2 (it still leaks)')).toEqual({
+    findings: [],
+    fixed: [1, 3],
+    open: [2],
+    isClean: false,
+  });
   expect([read('Read it.\nNo findings.'), read('Hmm'), read(''), read('NO FINDINGS', false)]).toEqual([
-    [],
-    ['Hmm'],
+    expect.objectContaining({ findings: [], isClean: true }),
+    'unavailable',
     'unavailable',
     'unavailable',
   ]);
-  expect(roundComment({ attribution: '[codex/m]', ok: true, output: '```\napproved' })).toMatch(
-    /^\*\*\[codex\/m\]\*\*.*\n\n````text\n```\napproved\n````$/,
+  expect(roundComment({ attribution: '[codex/m]', ok: true, output: '```\napproved\nNO FINDINGS' })).toMatch(
+    /^\*\*\[codex\/m\]\*\*.*\n\n````text\n```\napproved\nNO FINDINGS\n````$/,
   );
 });
 
 test('an empty answer inside JSON is no review, and a mostly blank one is read at once', { timeout: 5000 }, () => {
   for (const output of ['{"result":"","usage":{}}', '{"type":"result","subtype":"error_max_turns"}'])
-    expect(findingsIn({ ok: true, output })).toBe('unavailable');
-  expect(findingsIn({ ok: true, output: `Hm${'\n'.repeat(150_000)}so\nFINDING:\n\nit leaks` })).toEqual(['it leaks']);
+    expect(verdictIn({ ok: true, output })).toBe('unavailable');
+  expect(verdictIn({ ok: true, output: `Hm${'\n'.repeat(150_000)}so\nFINDING:\n\nit leaks` }).findings).toEqual([
+    'it leaks',
+  ]);
+});
+
+test.each([
+  [{ command: './tools/review', args: [] }, ['tools/lib.py', 'tools/review']],
+  [{ command: 'sh', args: ['-c', 'node --no-warnings review.js "$0" src/db.ts'] }, ['review.js']],
+  [{ command: 'npm', args: ['run', 'review'] }, ['package.json', 'review.js']],
+  [{ command: 'grep', args: ['TODO', 'src/db.ts'] }, []],
+])("the critic's own files in %j are %j, besides an agent's instructions", async (entry, expected) => {
+  const texts = {
+    'package.json': '{"scripts": {"review": "node review.js"}}',
+    'review.js': '',
+    'src/db.ts': '',
+    'tools/lib.py': '',
+    'tools/review': '',
+  };
+  const files = new Map(Object.keys(texts).map((path) => [path, path === 'tools/review']));
+  const isOwn = await ownFilesOf({ ...entry, cwd: '' }, { files, read: async (path) => texts[path] });
+  expect(Object.keys(texts).filter(isOwn)).toEqual(expected);
+  expect(['src/AGENTS.md', 'CLAUDE.local.md', '.cursor/rules/kind.mdc'].every(isOwn)).toBe(true);
+});
+
+test('a critic that only repeats our prompt has given no verdict', () => {
+  const findings = [{ number: 1, text: 'it leaks' }];
+  const output = reviewPrompt({ spec: {}, diff: { text: '+one' }, restored: [], findings, context: 'Be kind.' });
+  expect(verdictIn({ ok: true, output })).toBe('unavailable');
 });

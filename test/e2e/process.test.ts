@@ -5,6 +5,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { MARKER } from '../../libs/text/marker.ts';
 import { SPEC } from '../process/spec.ts';
+import { REVIEWER, specFiles, WALKING, walker } from '../process/walker.ts';
 import { createOrigin } from '../support/git.ts';
 import { LABEL, type Stack, startStack } from '../support/stack.ts';
 import { until } from '../support/until.ts';
@@ -26,7 +27,7 @@ const SETTINGS = {
 let stack: Stack;
 beforeAll(async () => {
   stack = await startStack({
-    config: { routing: { spawnWorkdir: undefined }, integrations: { github: { limits: { createdPerMinute: 0 } } } },
+    config: WALKING,
   });
 });
 afterAll(() => stack.close());
@@ -67,6 +68,8 @@ async function walking(repo, options = {}) {
       mkdirSync(dirname(join(cwd, path)), { recursive: true });
       writeFileSync(join(cwd, path), text);
     },
+    push: async () =>
+      expect(await run('sh', '-c', 'git add --all && git commit -m Work && git push')).toMatchObject({ code: 0 }),
     async labels() {
       const url = `${stack.github.url}/repos/${repo.fullName}/issues/${issue.number}/labels`;
       const answer = await fetch(url, { headers: { authorization: `token ${stack.github.token}` } });
@@ -77,7 +80,7 @@ async function walking(repo, options = {}) {
 
 test('a work item walks from start to complete', { timeout: 180_000 }, async () => {
   const item = await walking(await repoWith('walk', SETTINGS), { labels: [LABEL, 'loop:mine'] });
-  const { issue, ref, cwd, run, claim, at, write } = item;
+  const { issue, ref, cwd, run, claim, at, write, push } = item;
   const spec = (name) => readFileSync(join(cwd, 'specs/issue-1', name), 'utf8');
   expect(stack.agents.submits(ref)[0].text).toMatch(/walks a process[\s\S]*untrusted/);
 
@@ -99,19 +102,20 @@ test('a work item walks from start to complete', { timeout: 180_000 }, async () 
     messages: [expect.stringContaining('requirements.md')],
   });
   for (const [name, text] of Object.entries(SPEC)) write(`specs/issue-1/${name}`, text);
+  await push();
   expect(await claim('requirements-definition')).toMatchObject({ moved: true, currentNode: 'requirements-approval' });
 
   await run('the-loop', 'comment', '--body', 'approved');
   expect(await run('the-loop', 'graph', 'force', '--to', 'complete', '--reason', 'done')).toMatchObject({ code: 1 });
   expect((await run('the-loop', 'graph', 'skip', '--node', 'design')).stderr).toContain("agent's own verbs");
   expect((await stack.session(ref)).process).toMatchObject({ node: 'requirements-approval', waitingFor: 'approval' });
-  await issue.comment('Changes requested: say how tax is rounded.');
-  await stack.received(ref, 'maintainer requested changes at requirements-approval');
+  await issue.comment('Changes requested: say how tax is rounded.', REVIEWER);
+  await stack.received(ref, 'reviewer requested changes at requirements-approval');
   await claim('requirements-definition');
-  await issue.comment('Approved');
+  await issue.comment('Approved', REVIEWER);
   await at('design');
   for (const node of ['design', 'test-planning']) await claim(node);
-  await issue.comment('LGTM');
+  await issue.comment('LGTM', REVIEWER);
   await at('tasks-breakdown');
   write('auth/login.ts', 'export {};\n');
   for (const node of ['tasks-breakdown', 'implementation', 'verification']) await claim(node);
@@ -119,30 +123,39 @@ test('a work item walks from start to complete', { timeout: 180_000 }, async () 
   await run('the-loop', 'graph', 'round', 'issue-1', '--finding', 'a name is unclear');
   await claim('self-review');
   write(CONFIG, stringify({ ...SETTINGS, reviews: { criticReviewCount: 0, critics: [critic('NO FINDINGS')] } }));
-  const review = () => run('the-loop', 'critic', 'run', 'second', '--prompt', 'Review this.');
-  expect((await review()).stderr).toContain('does not count');
+  await push();
   expect((await claim('critic-review')).messages).toEqual(['0 of 1 critic review rounds are recorded']);
-  write(CONFIG, stringify(SETTINGS));
-  expect((await review()).stderr).toContain('recorded as new-findings');
+  expect((await run('the-loop', 'critic', 'run', 'second', '--prompt', 'Review this.')).stderr).toContain(
+    'recorded as new-findings',
+  );
   expect((await told(issue, '[second/default]')).body).toContain('the total is not rounded');
-  expect((await stack.session(ref)).usage).toMatchObject({ inputTokens: 140, outputTokens: 14 });
+  expect((await stack.session(ref)).usage).toMatchObject({ inputTokens: 70, outputTokens: 7 });
+  await issue.comment('Waive finding 1', REVIEWER);
+  await stack.received(ref, 'reviewer waived finding 1');
   await claim('critic-review');
 
+  expect((await run('the-loop', 'critic', 'run', 'second', '--prompt', 'Again.')).stderr).toContain('no round');
+  expect((await stack.session(ref)).usage).toMatchObject({ inputTokens: 140, outputTokens: 14 });
   expect(await claim('security-review')).toMatchObject({ status: 'wait', reason: 'sign-off' });
   expect((await told(issue, 'needs a security sign-off')).body).toContain('The risk tier is 4');
-  await issue.comment('Security sign-off');
+  await issue.comment('Security sign-off', REVIEWER);
   await at('evidence');
   for (const node of ['evidence', 'capability-docs', 'reviewer-briefing']) await claim(node);
-  await issue.comment('Approved');
+  await issue.comment('Approved', REVIEWER);
   await stack.received(ref, 'The process is complete.');
 
   await until('the label', async () => (await item.labels()) === `${LABEL},loop:mine,loop:complete`);
   await until('the mirror', () => JSON.parse(spec('graph-state.json')).currentNode === 'complete');
-  expect(JSON.parse(spec('graph-state.json')).securitySignOff.by).toBe('maintainer');
+  expect(JSON.parse(spec('graph-state.json')).securitySignOff.by).toBe('reviewer');
   expect(spec('execution-log.md')).toMatch(/^phase: complete$/m);
   expect(await stack.cli(['check', 'issue-1'], { cwd })).toMatchObject({ exitCode: 0 });
   expect(await stack.cli(['graph', 'status', 'issue-1'])).toMatchObject({ exitCode: 0 });
   expect(stack.events('graph.link_failed')).toEqual([]);
+
+  // With no pull request, only the push itself tells of a change.
+  write('late.ts', 'export {};\n');
+  await push();
+  await at('human-approval', 'approval');
 });
 
 test('a sensitive push after the last claim needs a sign-off', async () => {
@@ -161,24 +174,28 @@ test('a sensitive push after the last claim needs a sign-off', async () => {
   await git`git -c user.name=maintainer -c user.email=maintainer@example.com commit -m Keys`;
   await git`git push origin HEAD:work`;
   const pull = repo.openPull({ closes: ['acme/late#20'], body: 'Closes #20' });
-  await pull.review('approved', '');
+  await pull.review('approved', '', [], REVIEWER);
   await at('human-approval', 'sign-off');
-  await issue.comment('security sign-off');
+  await issue.comment('security sign-off', REVIEWER);
   await at('complete');
 });
 
 test('an approval counts although the merge has already removed the checkout', async () => {
-  const files = { [CONFIG]: stringify(SETTINGS), '.gitignore': 'specs\n' };
-  const repo = stack.github.createRepo('acme/merged', { cloneUrl: await createOrigin(stack.dir, { files }) });
-  const { issue, ref, at } = await walking(repo, { number: 25 });
-  await stack.api('/graph/force', { ref, toNode: 'human-approval', reason: 'done by hand' });
-  const release = stack.github.hang({ path: /merged\/pulls\/\d+\/files/ });
-  await repo.openPull({ branch: 'main', closes: ['acme/merged#25'], body: 'Closes #25' }).review('approved', '');
-  await stack.received(ref, 'approved');
+  const { issue, ref, ...item } = await walker(stack, 'merged');
+  await item.choose('spec-chain', 'review-chain');
+  await item.push({ ...specFiles(), 'cart.ts': 'one\n' });
+  const pull = await item.openPull();
+  await item.work();
+  await item.status(/approval/);
+  const release = stack.github.hang({ method: 'GET', path: /merged\/pulls\/\d+$/ });
+  await pull.review('approved', '', [], REVIEWER);
+  await stack.received(ref, 'Review by reviewer');
+  await item.git('push', 'origin', 'HEAD:trunk', `:${item.branch}`);
+  await pull.merge();
   await issue.close();
   await stack.logged('workspace.cleaned', { work_item: ref });
   release();
-  await at('complete');
+  await item.at('complete');
 });
 
 test('each repository has its own spec folder, a failure is shown, and a reset clears the process', async () => {

@@ -211,7 +211,7 @@ test('no reading takes a page or half of a reply for an answer', async () => {
     ...['findTicket', 'readComments', 'readChanges', 'readDescription', 'poll'].map(
       (name) => () => tracker[name](place),
     ),
-    ...['read', 'listOpen', 'listReviews', 'listInlineComments', 'listChangedFiles', 'readClosingIssues'].map(
+    ...['read', 'listOpen', 'listReviews', 'listInlineComments', 'readClosingIssues'].map(
       (name) => () => host.pulls[name](place),
     ),
     () => host.pulls.readChecks(pull),

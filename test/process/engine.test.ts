@@ -1,7 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { verdictIn } from '../../libs/critics/findings.ts';
 import { gateReportSchema } from '../../libs/domain/process/requests.ts';
 import { processStateSchema } from '../../libs/domain/process/state.ts';
+import { aboutNow } from '../../libs/process/engine/answers.ts';
 import { startProcess, stepProcess } from '../../libs/process/engine/engine.ts';
 import { riskTier } from '../../libs/process/engine/risk.ts';
 import { checkWorkItem } from '../../libs/process/gate/check-work-item.ts';
@@ -10,28 +12,51 @@ import { graphStateText } from '../../libs/process/mirror/mirrors.ts';
 import { parsePolicy } from '../../libs/process/policy.ts';
 import { excusedNodes } from '../../libs/process/state.ts';
 import { stamp } from '../../libs/text/marker.ts';
-import { folderOf, SPEC } from './spec.ts';
+import { artifact, folderOf, pushedOf, SPEC } from './spec.ts';
 
 const by = { kind: 'person', login: 'maintainer' };
 const CRITIC = 'critics: [{name: second, harness: codex}]';
 
 function begin(config = '', skips?: string[]) {
   const policy = parsePolicy(config);
+  let heardAt = 0;
   const item = {
     ...startProcess('issue-1', 5000, policy),
-    facts: { changedPaths: [] } as object,
+    spec: { ...SPEC } as Record<string, string | undefined>,
+    code: {} as Record<string, string>,
+    pushed: (files = {}) => pushedOf({ ...item.spec, ...files }, item.code, policy),
+    declare(tier?: number) {
+      item.spec['requirements.md'] = SPEC['requirements.md'].replace('\n', tier ? `\nriskTier: ${tier}\n` : '\n');
+    },
     step(input) {
       const { state, outputs, result } = stepProcess(item.state, { at: 5000, ...input }, policy);
       item.state = processStateSchema.parse(JSON.parse(JSON.stringify(state)));
       item.outputs.push(...outputs);
       return result;
     },
-    say: (body, more = {}) => item.step({ type: 'feedback', by, body, writtenAt: 5000, ...more }),
-    round: (findings, critic?) => item.step({ type: 'round', findings, critic }),
+    say: (body, more = {}) =>
+      item.step({
+        type: 'feedback',
+        by,
+        body,
+        writtenAt: 5000,
+        heardAt: ++heardAt,
+        about: aboutNow(item.state),
+        ...more,
+      }),
+    look: () => item.step({ type: 'look', pushed: item.pushed() }),
+    round: (findings) => item.step({ type: 'self-round', findings }),
+    review(output, critic = 'second') {
+      const shown = item.state.findings.map(({ number }) => number);
+      const reviewed = item.pushed().heads[0].digests;
+      return item.step({ type: 'critic-round', critic, verdict: verdictIn({ ok: true, output }), reviewed, shown });
+    },
     claim(files = {}) {
-      const report = { ...evaluateGate(folderOf({ ...SPEC, ...files }), excusedNodes(item.state)), ...item.facts };
+      const gate = evaluateGate(folderOf({ ...item.spec, ...files }), excusedNodes(item.state));
+      const report = { ...gate, pushed: item.pushed(files), pushedFindings: gate.findings };
       return item.step({ type: 'claim', node: item.state.node, report: gateReportSchema.parse(report) });
     },
+    lastSaid: () => item.outputs.findLast(({ type }) => type === 'comment' || type === 'reply').text,
     /** Claims until something stops the agent. */
     work() {
       while (item.claim().status === 'pass');
@@ -55,11 +80,13 @@ test('a work item walks from phase selection to complete, and its mirror satisfi
   item.say('', { reviewState: 'approved' });
   expect(item.work()).toBe('design-approval approval');
   item.say('lgtm');
-  item.facts = { changedPaths: ['src/auth/login.ts'] };
+  item.code = { 'src/auth/login.ts': 'one' };
   expect(item.work()).toBe('self-review');
   item.round([]);
   expect(item.work()).toBe('critic-review');
-  expect([item.round(['a bug'], 'second').reason, item.round([], 'second').reason]).toEqual(['new-findings', 'zero']);
+  expect(item.review('FINDING: a bug').reason).toBe('new-findings');
+  item.code = { 'src/auth/login.ts': 'two' };
+  expect(item.review('NO FINDINGS').reason).toBe('zero');
   expect(item.work()).toBe('security-review sign-off');
   expect(item.say('approved').status).toBe('ignored');
   item.say('security sign-off');
@@ -76,13 +103,14 @@ test('a work item walks from phase selection to complete, and its mirror satisfi
 
 test('nothing that an agent can send opens a gate', () => {
   const agent = { kind: 'agent' };
+  const about = { gate: 'requirements-approval', request: 1 };
   const inputs = fc.constantFrom<object>(
     { type: 'feedback', by: agent, body: 'approved', writtenAt: 5000 },
     { type: 'feedback', by, body: stamp('approved'), writtenAt: 5000 },
     { type: 'feedback', by, body: 'approved', writtenAt: 4000 },
     { type: 'skip', by: agent, nodes: ['design'], reason: 'x' },
     { type: 'force', by: agent, to: 'complete', reason: 'x' },
-    { type: 'round', findings: [] },
+    { type: 'self-round', findings: [] },
     { type: 'claim', node: 'requirements-approval', report: { findings: {} } },
     { type: 'claim', node: 'design', report: { findings: {} } },
   );
@@ -90,7 +118,7 @@ test('nothing that an agent can send opens a gate', () => {
   item.work();
   const before = item.state;
   const staysPut = fc.property(inputs, (input) => {
-    item.step(input);
+    item.step({ about, heardAt: 1, ...input });
     expect(item.state).toEqual(before);
   });
   fc.assert(staysPut, { seed: 7 });
@@ -108,16 +136,16 @@ test('an artifact that passed cannot be spoiled later, and a repeated block is e
 
 test.each([
   ['autonomy: {defaultTier: 2}', {}, 'complete'],
-  ['', { declaredTier: 1 }, 'human-approval approval'],
-  ['autonomy: {defaultTier: 2}', { changedPaths: undefined }, 'human-approval approval'],
+  ['', { tier: 1 }, 'human-approval approval'],
   [
     'autonomy: {defaultTier: 1, inferFromChange: false}',
-    { changedPaths: ['.the-loop/harness-config.yaml'] },
+    { code: { '.the-loop/harness-config.yaml': 'changed' } },
     'human-approval approval',
   ],
-])('with %j and %j the agent gets as far as %s', (config, facts, end) => {
+])('with %j and %j the agent gets as far as %s', (config, { tier, code = {} }, end) => {
   const item = begin(config, ['spec-chain', 'review-chain']);
-  Object.assign(item.facts, facts);
+  item.declare(tier);
+  item.code = code;
   expect(item.work()).toBe(end);
 });
 
@@ -130,7 +158,7 @@ test.each([
 ])('the sensitive path %s covers %s', (glob, path) => {
   const item = begin(JSON.stringify({ autonomy: { sensitivePaths: [glob] } }), []);
   const tiers = ['src/cart.ts', path].map((changed) => {
-    item.facts = { changedPaths: [changed] };
+    item.code = { [changed]: 'changed' };
     item.claim();
     return item.tier();
   });
@@ -139,7 +167,7 @@ test.each([
 
 test('a lower tier counts once a person has approved the spec, and tier 5 always needs that approval', () => {
   const item = begin('', []);
-  Object.assign(item.facts, { declaredTier: 2 });
+  item.declare(2);
   item.work();
   expect(item.tier()).toBe(3);
   item.say('approved');
@@ -153,21 +181,21 @@ test('a tier 5 that is declared late takes the work back to the approvals that i
   const item = begin('workflow: {requireHumanReviewPerPhase: false}', ['brainstorming']);
   expect(item.work()).toBe('self-review');
   item.round([]);
-  Object.assign(item.facts, { declaredTier: 5 });
+  item.declare(5);
   expect(item.claim()).toMatchObject({ status: 'wait', reason: 'approval' });
   expect(item.work()).toBe('requirements-approval approval');
   item.say('approved');
   expect(item.work()).toBe('design-approval approval');
   item.say('approved');
-  expect(item.work()).toBe('self-review');
+  expect(item.work()).toBe('security-review sign-off');
 });
 
 test('a tier that the agent raised stays up until a person approves a lower one', () => {
   const item = begin('workflow: {requireHumanReviewPerPhase: false}', ['brainstorming']);
-  Object.assign(item.facts, { declaredTier: 5 });
+  item.declare(5);
   item.work();
   item.say('changes requested');
-  Object.assign(item.facts, { declaredTier: undefined });
+  item.declare();
   expect(item.work()).toBe('requirements-approval approval');
   expect(item.outputs.findLast(({ type }) => type === 'comment').text).toContain('asks for tier 3');
   item.say('approved');
@@ -190,20 +218,20 @@ test('skipping the security review does not skip the sign-off, and requested cha
   expect(item.work()).toBe('security-review sign-off');
 });
 
-test('only rounds of listed, available critics count, and a repeated finding goes to a person', () => {
+test('only rounds of available critics count, and a repeated finding goes to a person', () => {
   const item = begin(`reviews: {${CRITIC}, criticReviewCount: 3, stopOnNoNewFindings: false}`, [
     'spec-chain',
     'self-review',
   ]);
   item.work();
-  expect(item.round([], 'friendly').reason).toBe('unknown-critic');
   expect(item.round([]).status).toBe('refused');
-  expect(item.round('unavailable', 'second').messages).toEqual(['0 of 3 critic review rounds are recorded']);
-  item.round(['a.ts:3 leaks'], 'second');
-  expect(item.round(['A.ts:9 leaks.'], 'second').reason).toBe('escalated');
+  expect(item.review('I cannot review this.').messages).toEqual(['0 of 3 critic review rounds are recorded']);
+  item.review('FINDING: a.ts:3 leaks');
+  expect(item.review('FINDING: A.ts:9 leaks.').reason).toBe('escalated');
   expect(item.work()).toBe('critic-review escalation');
   item.say('changes requested');
-  item.round([], 'second');
+  item.code = { 'a.ts': 'mended' };
+  item.review('NO FINDINGS');
   expect(item.claim().status).toBe('pass');
 });
 
@@ -221,7 +249,7 @@ test('a person who wants the rounds to go on gets another, although the count is
 test('a person is asked when the critic stays unavailable', () => {
   const item = begin(`reviews: {${CRITIC}}`, ['spec-chain', 'self-review']);
   item.work();
-  expect([1, 2, 3].map(() => item.round('unavailable', 'second').status)).toEqual(['pass', 'pass', 'escalated']);
+  expect([1, 2, 3].map(() => item.review('').status)).toEqual(['pass', 'pass', 'escalated']);
   item.say('approved');
   expect(item.claim().status).toBe('pass');
 });
@@ -245,4 +273,145 @@ test('choosing the phases again replaces the earlier choice', () => {
   item.step({ type: 'force', by, to: 'phase-selection', reason: 'it needs a design after all' });
   item.step({ type: 'execute', by, body: '', checklist: '- [x] design' });
   expect(Object.keys(item.state.skips)).toEqual(['evidence']);
+});
+
+function atTheCritic(more = '') {
+  const item = begin(`reviews: {${CRITIC}}\n${more}`, ['spec-chain', 'self-review']);
+  item.code = { 'db.ts': 'unsafe' };
+  item.work();
+  return item;
+}
+
+test('a finding is closed only by its own critic or by name, and only in work that has changed', () => {
+  const item = atTheCritic();
+  const open = () => item.state.findings.map(({ number }) => number);
+  item.review('FINDING: it injects\nFINDING: it leaks');
+  item.review('FIXED: 1\nNO FINDINGS');
+  expect([item.claim().status, open()]).toEqual(['block', [1, 2]]);
+  item.code = { 'db.ts': 'safer' };
+  expect(item.review('FIXED: 1\nNO FINDINGS', 'linter').status).toBe('escalated');
+  expect(open()).toEqual([2]);
+  expect(item.say('waive finding 7').reason).toBe('no-such-finding');
+  item.say('Waive finding 2: the buffer is pooled');
+  expect(item.work()).toBe('human-approval approval');
+  expect(item.lastSaid()).toMatch(/No finding is open.*2\. it leaks \(waived by maintainer\)/s);
+});
+
+test('code that changes after the last round gets another, or else the person is told', () => {
+  const item = atTheCritic();
+  item.review('NO FINDINGS');
+  item.code = { 'db.ts': 'swapped' };
+  expect(item.claim().messages).toEqual([expect.stringContaining('has changed since the last round')]);
+  item.review('NO FINDINGS');
+  item.claim();
+  item.code = { 'db.ts': 'swapped again', 'README.md': 'one' };
+  expect(item.work()).toBe('critic-review');
+  item.review('NO FINDINGS');
+  item.code['README.md'] = 'two';
+  expect(item.work()).toBe('human-approval approval');
+  item.code['db.ts'] = 'swapped late';
+  item.look();
+  expect(item.lastSaid()).toContain('has changed since a critic last saw it');
+});
+
+test('with no final approval, a push after complete goes back to the critic', () => {
+  const item = atTheCritic('autonomy: {defaultTier: 2}');
+  item.review('NO FINDINGS');
+  expect(item.work()).toBe('complete');
+  item.code = { 'db.ts': 'swapped' };
+  item.look();
+  expect(item.work()).toBe('critic-review');
+  item.review('NO FINDINGS');
+  expect(item.work()).toBe('complete');
+});
+
+test('a sign-off that the tier calls for is of all the code, and one that a path calls for is of that path', () => {
+  const after = (config, change) => {
+    const item = begin(config, ['spec-chain', 'self-review']);
+    item.code = { 'auth/a.ts': 'one', 'cart.ts': 'one' };
+    item.work();
+    item.say('security sign-off');
+    Object.assign(item.code, change);
+    item.work();
+    item.say('approved');
+    return item.work();
+  };
+  const [byTier, byPath] = ['autonomy: {defaultTier: 4}', 'autonomy: {sensitivePaths: [auth]}'];
+  expect([after(byTier, { 'README.md': 'x' }), after(byPath, { 'cart.ts': 'two' })]).toEqual(['complete', 'complete']);
+  for (const [config, path] of [
+    [byTier, 'cart.ts'],
+    [byPath, 'auth/a.ts'],
+    [byPath, 'auth/b.md'],
+  ])
+    expect(after(config, { [path]: 'two' })).toBe('human-approval sign-off');
+});
+
+test('verification leaves the plan approved, but must change its results, and a dropped check does not', () => {
+  const plan = (boxes, results) =>
+    `${artifact('Verification environment', 'Evidence plan')}\n## Test matrix\n\n${boxes}\n\n## Verification results\n\n${results}\n`;
+  const item = begin('', ['requirements-approval', 'review-chain']);
+  item.spec['testing-plan.md'] = plan('- [ ] sums\n- [ ] tax', 'Awaiting the code.');
+  item.work();
+  item.say('approved');
+  item.spec['testing-plan.md'] = plan('- [x] sums\n- [x] tax', 'Awaiting the code.');
+  expect(item.work()).toBe('verification');
+  item.spec['testing-plan.md'] = plan('- [x] sums\n- [x] tax', '`npm test`: 2 passed');
+  expect(item.work()).toBe('human-approval approval');
+  item.spec['testing-plan.md'] = plan('- [x] sums', '`npm test`: 1 passed');
+  item.look();
+  expect(item.work()).toBe('design-approval approval');
+});
+
+test("an objection to a spec that was just approved takes it back, and another's approval does not overrule it", () => {
+  const item = begin('', ['brainstorming']);
+  const second = { by: { kind: 'person', login: 'second' } };
+  item.work();
+  item.say('approved');
+  item.say('Please change the font too', second);
+  expect(item.state.node).toBe('design');
+  item.say('', { ...second, reviewState: 'changes_requested' });
+  expect(item.work()).toBe('requirements-approval approval');
+  item.say('approved');
+  expect([item.work(), item.lastSaid()]).toEqual([
+    'requirements-approval approval',
+    expect.stringContaining('second requested changes'),
+  ]);
+  item.say('approved', second);
+  expect(item.state.node).toBe('design');
+  item.say('I withdraw my approval', second);
+  expect(item.state.node).toBe('design');
+  item.say('Approval withdrawn.');
+  expect(item.work()).toBe('requirements-approval approval');
+});
+
+test('a force to complete is of the work as it was', () => {
+  const item = begin('autonomy: {defaultTier: 4}', []);
+  item.step({ type: 'force', by, to: 'complete', reason: 'urgent' });
+  item.look();
+  expect(item.state.node).toBe('complete');
+  item.code = { 'late.ts': 'one' };
+  item.look();
+  expect(item.work()).toBe('human-approval approval');
+});
+
+test("an earlier release's walk goes on: its spec stays approved, and its final approval is asked for once more", () => {
+  const asStored = ({ heads, approvals, objections, asked, findings, lastFinding, ...earlier }) =>
+    processStateSchema.parse(earlier);
+  const item = begin('', ['brainstorming', 'review-chain']);
+  item.work();
+  item.say('approved');
+  item.work();
+  item.state = asStored(item.state);
+  item.look();
+  item.say('approved');
+  expect(item.work()).toBe('human-approval approval');
+  item.say('approved');
+  item.state = asStored(item.state);
+  item.look();
+  expect(item.work()).toBe('human-approval approval');
+  item.say('approved');
+  expect(item.state.node).toBe('complete');
+  item.spec['design.md'] += 'More.';
+  item.look();
+  expect(item.work()).toBe('design-approval approval');
 });

@@ -1,3 +1,6 @@
+import { describeContent } from '../../libs/process/content.ts';
+import { evaluateGate } from '../../libs/process/gate/evaluate.ts';
+
 export const artifact = (...headings: string[]) =>
   `---\nstatus: approved\n---\n${headings.map((heading) => `\n## ${heading}\n\nText.\n`).join('')}`;
 
@@ -17,3 +20,16 @@ export const folderOf = (files: Record<string, string | undefined>) => ({
   path: 'specs/issue-1',
   files: new Map(Object.entries(files).filter((entry): entry is [string, string] => entry[1] !== undefined)),
 });
+
+type Files = Record<string, string | undefined>;
+
+/** What the runner reports of a commit that adds this spec and this code. */
+export function pushedOf(spec: Files, code: Files, policy, head = {}) {
+  const folder = { ...folderOf(spec), path: `${policy.specDir}/issue-1` };
+  const inFolder = [...folder.files].map(([name, text]) => [`${folder.path}/${name}`, text]);
+  const changed = [...inFolder, ...Object.entries(code)].map(([path, versions]) => ({ path, versions }));
+  const content = describeContent(changed, folder, policy);
+  const page = { provider: 'github', url: 'https://github.com/acme/shop/issues/1' };
+  const own = { commit: content.digests.change, mergeBase: 'base', branch: 'work', page, ...content, ...head };
+  return { heads: [own], declaredTier: evaluateGate(folder, []).declaredTier, since: {} };
+}

@@ -1,7 +1,17 @@
 import { expect, test } from 'vitest';
-import { BOT, comment, label, scene, started } from '../dispatcher/scene.ts';
+import {
+  BOT,
+  circumstances,
+  comment,
+  label,
+  MAINTAINER,
+  operator,
+  scene,
+  started,
+  state,
+} from '../dispatcher/scene.ts';
+import { news, SECOND, world } from './world.ts';
 
-const news = (fields) => ({ type: 'process', news: fields });
 const config = (text = '') => news({ kind: 'harness-config', generation: 1, text });
 const request = (fields) => news({ kind: 'request', requestId: 'r', request: fields });
 const force = (to) => request({ verb: 'force', by: 'operator', to, reason: 'to get there' });
@@ -23,21 +33,25 @@ test("the operator's spec folder replaces the repository's", () => {
 test('a comment is delivered although the process fails on it', () => {
   const item = started().play(config(), force('design-approval'));
   item.record.process.state.node = 'unknown-to-this-version';
-  item.play(comment(2000, 'approved'));
-  expect(item.texts()).toEqual(['approved']);
+  item.play(comment(2000, 'changes requested'));
+  expect(item.texts()).toEqual(['changes requested']);
   expect(item.all('audit', 'event').at(-1).event).toBe('graph.link_failed');
 });
 
+const atTheEnd = (config = '', routing = {}) => {
+  const w = world(config, routing).choose('spec-chain', 'review-chain');
+  expect(w.work()).toBe('human-approval approval');
+  return w;
+};
+
 test('neither an authorized bot nor a remark on one line answers a gate', () => {
-  const item = started({ authorizedUsers: ['maintainer', BOT.login] }).play(config(), force('design-approval'));
-  const inline = comment(2001, 'looks good');
-  item.play(comment(2000, 'approved', { by: BOT }), {
-    ...inline,
-    comment: { ...inline.comment, kind: 'review-comment' },
-  });
-  expect(item.texts()).toEqual(['approved', 'looks good']);
-  expect(item.record.process.state.node).toBe('design-approval');
-  expect(item.play(comment(2002, 'approved')).record.process.state.node).toBe('tasks-breakdown');
+  const w = atTheEnd('', { authorizedUsers: ['maintainer', BOT.login] });
+  w.say('approved', { by: BOT });
+  w.say('looks good', { comment: { kind: 'review-comment', id: '1', nodeId: 'line', url: '' } });
+  expect(w.settle()).toBe('human-approval approval');
+  expect(w.item.texts().slice(-2)).toEqual(['approved', 'looks good']);
+  w.say('approved');
+  expect(w.settle()).toBe('complete');
 });
 
 test('a checklist that was edited after the execute, or cannot be read, freezes nothing', () => {
@@ -56,12 +70,83 @@ test('the phases can be chosen while command keywords are off', () => {
 });
 
 test.each([
-  [['auth/a.ts', 'cart.ts'], 'complete'],
-  [['auth/a.ts', 'auth/b.ts'], 'human-approval'],
-  [undefined, 'human-approval'],
-])('after a sign-off on auth/a.ts, an approval of %j leads to %s', (paths, node) => {
-  const item = started().play(config('autonomy: {sensitivePaths: [auth]}'), force('human-approval'));
-  Object.assign(item.record.process.state, { signOff: { by: 'maintainer', at: 1 }, risk: { paths: ['auth/a.ts'] } });
-  const [{ approval }] = questions(item.play(comment(2000, 'approved')));
-  expect(item.play(news({ kind: 'changed-files', approval, paths })).record.process.state.node).toBe(node);
+  ['the sandbox is off', { sandbox: { enabled: false } }, {}, 'the agent can post with'],
+  ['the token is passed in', { passEnv: ['GH_TOKEN'] }, {}, 'the agent can post with'],
+  ['others are the approvers', { approvers: ['second'] }, {}, 'not among'],
+  ['the comment was found already edited', {}, { isEdited: true }, 'was edited'],
+])("the token's account cannot approve when %s", (_when, routing, more, why) => {
+  const w = atTheEnd();
+  w.item.given.config = circumstances({ authorizedUsers: ['maintainer', 'second'], ...routing }).config;
+  w.item.given.accounts = new Map([['github.com', MAINTAINER.id]]);
+  w.say('approved', more);
+  expect([w.settle(), w.posted().at(-1)]).toEqual(['human-approval approval', expect.stringContaining(why)]);
+  w.say('approved', { by: SECOND });
+  expect(w.settle()).toBe('complete');
+});
+
+test('nor can the login that the machine of an agent without a sandbox has', () => {
+  const w = Object.assign(atTheEnd(), { agentLogin: 'Second' });
+  w.say('approved', { by: SECOND });
+  expect([w.settle(), w.posted().at(-1)]).toEqual([
+    'human-approval approval',
+    expect.stringContaining('the agent can post with'),
+  ]);
+});
+
+test('a sign-off has its own list of people, and who may not approve may not skip an approval', () => {
+  const w = world('autonomy: {defaultTier: 4}', { approvers: ['second'], securityApprovers: ['maintainer'] });
+  w.choose('spec-chain', 'review-chain', 'human-approval');
+  for (const gate of ['requirements-approval', 'design-approval', 'human-approval']) {
+    expect(w.work()).toBe(`${gate} approval`);
+    w.say('approved', { by: SECOND });
+  }
+  w.settle();
+  w.say('security sign-off', { by: SECOND });
+  expect(w.settle()).toBe('human-approval sign-off');
+  w.say('security sign-off');
+  expect(w.settle()).toBe('complete');
+});
+
+test('an approval that is edited into something else is taken back, and one that is only polished is not', () => {
+  const w = atTheEnd();
+  const said = w.say('approved');
+  w.settle();
+  const edit = (body) => {
+    w.remarks.set(said.comment.nodeId, { body });
+    return w.send({ ...said, type: 'comment-edit', author: said.actor, body }).settle();
+  };
+  expect([edit('Approved, thanks'), edit('Not approved')]).toEqual(['complete', 'human-approval approval']);
+});
+
+test('an answer does not count while the remote cannot be read, and its author is told', () => {
+  const w = atTheEnd();
+  w.say('approved');
+  w.turn('inbox');
+  const { approval } = questions(w.item).at(-1);
+  w.item.play(news({ kind: 'changed-files', approval, error: 'no route' }));
+  expect([w.where(), w.posted().at(-1)]).toEqual(['human-approval approval', expect.stringContaining('Answer again')]);
+  expect(questions(w.item).at(-1).notBefore).toBeGreaterThan(w.item.given.now);
+});
+
+test("without the checklist's history, its edits are known from webhooks or not at all", () => {
+  const item = started().play(config());
+  const body = `- [ ] design\n${item.record.process.checklistTag}`;
+  const execute = () => {
+    item.play(comment(2000, 'the-loop execute'));
+    return item.play(news({ kind: 'checklist', execute: questions(item).at(-1).execute, checklist: { body } }));
+  };
+  expect(lastNotice(execute())).toMatch(/not known who edited.*- \[ \] design/s);
+  item.play({ ...comment(1999, body), type: 'comment-edit', author: MAINTAINER });
+  expect(Object.keys(execute().record.process.state.skips)).toEqual(['design']);
+});
+
+test('a reset takes the success away, and a merge leaves it', () => {
+  const ends = [operator(9000, { verb: 'reset' }), state(9000, 'closed')].map((event) => {
+    const w = atTheEnd();
+    w.say('approved');
+    w.settle();
+    w.item.play(event);
+    return w.statuses().at(-1).status.state;
+  });
+  expect(ends).toEqual(['pending', 'success']);
 });

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
+import { isPlaceholder } from '../../libs/process/gate/results.ts';
 import { CHECKLIST_MARKER, checklistText, readSelection } from '../../libs/process/words/checklist.ts';
-import { readVerdict, signsOffSecurity } from '../../libs/process/words/read-verdict.ts';
+import { readAnswer, readVerdict, signsOffSecurity } from '../../libs/process/words/read-verdict.ts';
 
 test.each([
   'approved',
@@ -85,4 +86,44 @@ test('rows in the reply replace the checklist, unless they are quoted', () => {
     optIns: ['design-critic-review'],
     refused: ['complete'],
   });
+});
+
+test.each([
+  ['near-miss', 'human-approval', ['Approved, no changes needed', 'approved once CI passes', 'Go ahead', '👍', 'OK.']],
+  ['near-miss', 'sign-off', ['approved', 'Signed off']],
+  [
+    'nothing',
+    'human-approval',
+    [
+      'not approved',
+      'Is this approved?',
+      'OK, why is tax added twice',
+      'waive 2 if it is slow',
+      'Should I withdraw my approval?',
+    ],
+  ],
+  ['nothing', undefined, ['Go ahead', 'Please change the name']],
+  ['objection', undefined, ['Changes requested: round up']],
+  ['withdrawal', undefined, ['I withdraw my approval', "I'm retracting my security sign-off.", 'Approval withdrawn']],
+  ['waiver', undefined, ['waive finding 2', 'Waive findings 2, 3 and 4.', 'I waive #2: it is only a test']],
+])('%s at the gate %s: %j', (kind, gate, bodies) => {
+  expect(bodies.filter((body) => readAnswer(body, undefined, gate).kind !== kind)).toEqual([]);
+});
+
+test('results that only say that nothing has run are told from real ones', () => {
+  const empty = [
+    'Nothing has run yet.',
+    '_Not run yet_',
+    'TBD',
+    'No tests have been run. The code comes first.',
+    "The checks haven't been executed.",
+    'To be filled in at verification.',
+    '- pending',
+  ];
+  const real = [
+    '`npm test`: 12 passed. Skipped: none.',
+    'All 12 passed.\nThe load test was not run.',
+    'I opened the page and the total was 12.50.',
+  ];
+  expect([...empty, ...real].filter(isPlaceholder)).toEqual(empty);
 });

@@ -87,3 +87,13 @@ test('a missing or broken config is a failure', async () => {
   appendFileSync(host.configFile, 'eventLogg: {}\n');
   expect((await doctor(host)).failures).toEqual(matching(/cli-config.yaml:\d+: unknown key eventLogg.*eventLog/));
 });
+
+test('it names the logins that an agent can post with, which cannot approve', async () => {
+  const host = await newHost();
+  await host.init(['--create-label']);
+  host.turnSandboxOff();
+  host.install('gh', `case "$1" in auth) echo ${host.stack.github.token};; config) echo personal;; esac`);
+  expect((await doctor(host)).warnings.filter((line) => line.startsWith('account'))).toEqual(
+    matching(/maintainer cannot approve.*sandbox.enabled is false/, /personal cannot approve.*gh auth logout/),
+  );
+});

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { processRequestSchema, saidSchema } from '../process/requests.ts';
-
-const paths = z.array(z.string()).optional();
+import { openPullSchema, pushedSchema, reviewedSchema } from '../process/work.ts';
+import { actorSchema } from '../work-item.ts';
 
 const newsSchema = z.discriminatedUnion('kind', [
   /** The default branch's harness config. With neither field, there is none. */
@@ -15,14 +15,36 @@ const newsSchema = z.discriminatedUnion('kind', [
     kind: z.literal('checklist'),
     execute: saidSchema,
     checklist: z.object({ body: z.string(), editedAt: z.number().optional() }).optional(),
+    /** Its text after each edit, where the tracker keeps that. */
+    revisions: z.array(z.object({ body: z.string(), editor: actorSchema.optional() })).optional(),
     error: z.string().optional(),
   }),
-  /** What the pull requests change, then that and what the checkout changes. No `paths`: it is unknown. */
-  z.object({ kind: z.literal('pull-files'), approval: saidSchema, paths }),
-  z.object({ kind: z.literal('changed-files'), approval: saidSchema, paths }),
+  /** The first half of a look at the work. `approval` is the answer that waits for it. No `pulls`: it has failed. */
+  z.object({
+    kind: z.literal('pull-files'),
+    approval: saidSchema.optional(),
+    pulls: z.array(openPullSchema).optional(),
+    /** By node id: the decisions that have been dismissed or deleted, and the present words of the others. */
+    gone: z.array(z.string()).default([]),
+    words: z.record(z.string(), z.object({ body: z.string(), reviewState: z.string().optional() })).default({}),
+    error: z.string().optional(),
+  }),
+  /** The second half, from the runner. No `pushed`: it has failed. */
+  z.object({
+    kind: z.literal('changed-files'),
+    approval: saidSchema.optional(),
+    pushed: pushedSchema.optional(),
+    reviewed: reviewedSchema,
+    /** Whom an agent outside the sandbox is signed in as. */
+    agentLogin: z.string().optional(),
+    error: z.string().optional(),
+  }),
   /** The dispatcher answers `requestId` with a `ProcessResult`. */
   z.object({ kind: z.literal('request'), requestId: z.string(), request: processRequestSchema }),
   z.object({ kind: z.literal('label-failed'), error: z.string() }),
+  z.object({ kind: z.literal('status-failed'), error: z.string() }),
+  /** The agent has pushed. */
+  z.object({ kind: z.literal('pushed') }),
 ]);
 export type ProcessNews = z.infer<typeof newsSchema>;
 export type NewsOf<Kind extends ProcessNews['kind']> = Extract<ProcessNews, { kind: Kind }>;

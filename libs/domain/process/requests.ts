@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { pushedSchema, reviewedSchema, sourceSchema } from './work.ts';
 
 export const riskTierSchema = z.number().int().min(1).max(5);
 
@@ -15,10 +16,8 @@ export const policySchema = z.object({
   criticReviewCount: z.number(),
   stopOnNoNewFindings: z.boolean(),
   escalateOnRepeatFinding: z.boolean(),
-  /** The critics whose rounds count. */
+  /** The enabled critics. */
   critics: z.array(z.string()),
-  /** By name: a digest of each sound entry, which a reported round must match. */
-  criticDigests: z.record(z.string(), z.string()),
 });
 export type Policy = z.infer<typeof policySchema>;
 
@@ -31,22 +30,31 @@ export const gateReportSchema = z.object({
   findings: z.record(z.string(), z.array(findingSchema)),
   /** The highest `riskTier` in the spec's front matter. */
   declaredTier: riskTierSchema.optional(),
-  /** Paths that differ from the default branch. Absent when that is unknown, which counts as sensitive. */
-  changedPaths: z.array(z.string()).optional(),
+  /** A digest of the plan's results, and whether any of its checks is still unticked. */
+  results: z.object({ digest: z.string(), isPlanned: z.boolean() }).optional(),
+  /** Absent when the remote could not be read. */
+  pushed: pushedSchema.optional(),
+  /** `findings` once more, for the spec as it was pushed. */
+  pushedFindings: z.record(z.string(), z.array(findingSchema)).optional(),
+  /** Files whose changes are not committed. */
+  uncommitted: z.array(z.string()).optional(),
+  /** Why the remote does not have the checkout's commits, or could not be read. */
+  unpushed: z.string().optional(),
 });
 export type GateReport = z.infer<typeof gateReportSchema>;
 
-/** What a critic answered. Its findings are read from this by the dispatcher, never taken on the caller's word. */
-export const criticRoundSchema = z.object({
+/** What a critic answered the runner. Its verdict is read from this by the dispatcher. */
+const criticRoundSchema = z.object({
   critic: z.string(),
-  /** Of the entry that ran. */
-  digest: z.string(),
   attribution: z.string(),
   ok: z.boolean(),
   output: z.string(),
+  /** What it reviewed, and the numbers of the open findings that it was asked about. */
+  reviewed: reviewedSchema,
+  shown: z.array(z.number()).default([]),
 });
 
-/** A verb of the admin API. Only the operator's carry `by`. */
+/** A verb of the admin API, or what the runner has made of one. Only the operator's carry `by`. */
 export const processRequestSchema = z.discriminatedUnion('verb', [
   z.object({ verb: z.literal('claim'), node: z.string(), report: gateReportSchema }),
   z.object({ verb: z.literal('self-round'), findings: z.array(z.string()) }),
@@ -75,5 +83,14 @@ export const saidSchema = z.object({
   body: z.string(),
   reviewState: z.string().optional(),
   writtenAt: z.number(),
+  /** When it reached us, which orders what was written in one second. */
+  heardAt: z.number().default(0),
+  source: sourceSchema.optional(),
+  /** The one that a review was written on. */
+  commit: z.string().optional(),
+  /** The gate that was open when it came, and which request for it was the latest. */
+  about: z.object({ gate: z.string(), request: z.number().optional() }).optional(),
+  /** Its author may not approve, and so may not skip an approval either. */
+  isBarred: z.boolean().optional(),
 });
 export type Said = z.infer<typeof saidSchema>;

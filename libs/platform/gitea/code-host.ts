@@ -32,7 +32,6 @@ const pullSchema = issueSchema.extend({
 });
 type Pull = z.infer<typeof pullSchema>;
 type PullReader = (code: Code, pull: Pull) => SeenPull;
-const changedFileSchema = z.object({ filename: z.string(), previous_filename: z.string().nullish() });
 
 export function giteaCodeHost(api: GiteaApi): CodeHost {
   const toSeenPull = pullReader();
@@ -92,14 +91,6 @@ function pullRequests(api: GiteaApi, toSeenPull: PullReader): PullRequests {
     listOpen: async (code) =>
       (await api.all(`${pathOf(code)}/pulls`, pullSchema, { state: 'open' })).map((pull) => toSeenPull(code, pull)),
     readChecks: (pull) => readChecks(api, pull),
-
-    async listChangedFiles(pull) {
-      const path = `${pathOf(pull)}/pulls/${pull.number}`;
-      // No entry may be passed over: a gate depends on the whole list.
-      const files = changedFileSchema.array().parse(await api.all(`${path}/files`, z.unknown()));
-      if (files.length < ((await api.get(path, pullSchema)).changed_files ?? 0)) return undefined;
-      return files.flatMap(({ filename, previous_filename }) => [filename, previous_filename || filename]);
-    },
   };
 }
 

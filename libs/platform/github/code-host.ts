@@ -11,9 +11,7 @@ import { type GitHubClient, REVALIDATED } from './client.ts';
 import { askGraphql } from './graphql.ts';
 import { readObstacles } from './merge-obstacles.ts';
 import { commentSchema, issueSchema, toInlineRemarks, toRemark, toSeen } from './objects.ts';
-
-/** GitHub lists no more of a pull request's files than this. */
-const LISTED_FILES = 3000;
+import { localLoginCommand } from './platform.ts';
 
 const CLOSING_QUERY = `query($owner: String!, $repo: String!, $number: Int!) {
   repository(owner: $owner, name: $repo) { pullRequest(number: $number) {
@@ -30,7 +28,6 @@ const closingSchema = z.object({
   }),
 });
 const fileSchema = z.object({ type: z.literal('file'), encoding: z.literal('base64'), content: z.string() });
-const changedFileSchema = z.object({ filename: z.string(), previous_filename: z.string().nullish() });
 
 export function githubCodeHost(client: GitHubClient, { integrations }: Config): CodeHost {
   return {
@@ -38,7 +35,7 @@ export function githubCodeHost(client: GitHubClient, { integrations }: Config): 
       tokenHost: new URL(integrations.github.api.baseUrl).host.replace(/^api\./, ''),
       token: (code) => client.token(code),
       pullRef: (number) => `refs/pull/${number}/head`,
-      localLoginCommand: (host) => ['gh', 'config', 'get', '--host', host, 'user'],
+      localLoginCommand,
     },
     async readFile(repository, path) {
       const answer = await ifThere(client.get(repository, `/contents/${path}`));
@@ -98,14 +95,6 @@ function pullRequests(client: GitHubClient): PullRequests {
       // The review's own listing of its comments has no lines, and not what they reply to.
       const inline = (await ifThere(listInlineComments(pull))) ?? [];
       return [...summary, ...inline.filter((comment) => comment.reviewId === reviewId)];
-    },
-
-    async listChangedFiles(pull) {
-      // No entry may be passed over: a gate depends on the whole list.
-      const listed = await client.all(pull, `/pulls/${pull.number}/files`, z.unknown());
-      const files = changedFileSchema.array().parse(listed);
-      if (files.length >= LISTED_FILES) return undefined;
-      return files.flatMap(({ filename, previous_filename }) => [filename, previous_filename ?? filename]);
     },
   };
 }

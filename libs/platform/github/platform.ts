@@ -8,6 +8,10 @@ export function normalHost(host: string): string {
   return lower === `www.${PUBLIC_HOST}` ? PUBLIC_HOST : lower;
 }
 
+export function localLoginCommand(host: string): [string, ...string[]] {
+  return ['gh', 'config', 'get', '--host', host, 'user'];
+}
+
 export const github: Platform = {
   name: 'github',
   title: 'GitHub',

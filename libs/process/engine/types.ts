@@ -1,20 +1,40 @@
-import type { GateReport, ProcessResult } from '../../domain/process/requests.ts';
+import type { CriticVerdict } from '../../critics/findings.ts';
+import type { GateReport, ProcessResult, Said } from '../../domain/process/requests.ts';
 import type { ProcessState } from '../../domain/process/state.ts';
+import type { Digests, Pushed } from '../../domain/process/work.ts';
+import type { Place } from '../../domain/work-item.ts';
 import type { processEvents } from '../../event-log/catalogue/process.ts';
 
-/** The caller vouches for a person: an authorized user, or the holder of the admin token. */
-export type Speaker = { kind: 'person'; login: string } | { kind: 'agent' };
+/** The caller vouches for an authorized user, or for the holder of the admin token. That one's name is only their word. */
+export type Speaker = { kind: 'person' | 'operator'; login: string } | { kind: 'agent' };
 
 /** Comment bodies are raw, so that our marker can be seen in them. */
 export type ProcessInput = { at: number } & (
-  | { type: 'execute'; by: Speaker; body: string; checklist: string }
-  | { type: 'feedback'; by: Speaker; body: string; reviewState?: string; writtenAt: number }
+  | {
+      type: 'execute';
+      by: Speaker;
+      body: string;
+      checklist: string;
+      /** By row: who ticked or unticked it, if that was not the speaker. */
+      editors?: Record<string, string>;
+      /** The rows whose change does not count. */
+      barred?: string[];
+    }
+  /** `reviewed` is what the commit of a review holds, if the remote has it. `isRepeat`: it was applied before the look too. */
+  | ({ type: 'feedback'; by: Speaker; reviewed?: Digests; isRepeat?: boolean } & Omit<Said, 'by'>)
   | { type: 'claim'; node: string; report: GateReport }
-  | { type: 'round'; critic?: string; findings: string[] | 'unavailable' }
+  | { type: 'self-round'; findings: string[] }
+  | {
+      type: 'critic-round';
+      critic: string;
+      verdict: CriticVerdict | 'unavailable';
+      reviewed?: Digests;
+      shown: number[];
+    }
   | { type: 'skip'; by: Speaker; nodes: string[]; reason: string }
   | { type: 'force'; by: Speaker; to: string; reason: string }
-  /** What the change touches now. */
-  | { type: 'recheck'; changedPaths: string[] | undefined }
+  /** What the remote has now, and the node ids of the decisions that were taken back. */
+  | { type: 'look'; pushed?: Pushed; withdrawn?: string[] }
   | { type: 'cleanup' }
 );
 export type InputOf<Type extends ProcessInput['type']> = Extract<ProcessInput, { type: Type }>;
@@ -34,6 +54,8 @@ export type ProcessOutput =
   | { type: 'assignment'; node: string; text: string }
   /** Post this on the ticket. */
   | { type: 'comment'; text: string }
+  /** Post this where the person wrote. */
+  | { type: 'reply'; text: string; place?: Place }
   | { type: 'phase'; phase: string; add: string; remove: string[] }
   | { type: 'alert'; event: Attention }
   | { type: 'audit'; event: keyof typeof processEvents; fields: Record<string, string | number | boolean | string[]> };

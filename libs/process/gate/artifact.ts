@@ -5,6 +5,8 @@ export interface Heading {
   text: string;
   line: number;
   hasBody: boolean;
+  /** The indexes of the lines under it. */
+  body: [start: number, end: number];
 }
 
 /** A spec file as the gate sees it. Lines count from 1. */
@@ -80,8 +82,13 @@ function headingsIn(tokens: Token[], shown: string[]): Heading[] {
   return found.map(({ token, text }, index) => {
     const [start, end] = linesOf(token);
     const next = found.find((other, otherIndex) => otherIndex > index && other.token.tag <= token.tag);
-    const body = shown.slice(end, next && linesOf(next.token)[0]);
-    return { text: text.replace(COMMENT, '').trim(), line: start + 1, hasBody: body.some((line) => line.trim()) };
+    const body: Heading['body'] = [end, next ? linesOf(next.token)[0] : shown.length];
+    return {
+      text: text.replace(COMMENT, '').trim(),
+      line: start + 1,
+      body,
+      hasBody: shown.slice(...body).some((line) => line.trim()),
+    };
   });
 }
 

@@ -1,9 +1,11 @@
 import { distance } from 'fastest-levenshtein';
 import { foldName } from '../../config/near-miss.ts';
 import type { GateFinding, GateReport } from '../../domain/process/requests.ts';
+import { digestOf } from '../../domain/versions.ts';
 import { errorText } from '../../text/error-text.ts';
 import { type Check, filesOf, GRAPH, type GraphNode } from '../graph.ts';
 import { type Artifact, parseArtifact } from './artifact.ts';
+import { isPlaceholder, PLAN_FILE, RESULTS_HEADING, textUnder } from './results.ts';
 
 export interface SpecFolder {
   /** Relative to the repository, as findings name it. */
@@ -33,12 +35,14 @@ export function evaluateGate(
   const tiers = [...artifacts].flatMap(
     ([name, artifact]) => (DECLARES_TIER.includes(name) && declaredTier(artifact)) || [],
   );
+  const plan = artifacts.get(PLAN_FILE);
   const checked = nodes.filter(({ checks }) => checks.length > 0);
   return {
     findings: Object.fromEntries(
       checked.map((node) => [node.id, node.checks.flatMap((check) => run(check, node, spec))]),
     ),
     declaredTier: tiers.length > 0 ? Math.max(...tiers) : undefined,
+    results: plan && { digest: digestOf(textUnder(plan, RESULTS_HEADING)), isPlanned: plan.untickedBoxes.length > 0 },
   };
 }
 
@@ -67,6 +71,7 @@ function run(check: Check, node: GraphNode, spec: Spec): GateFinding[] {
     ...unclosedProblems(artifact),
     ...sectionProblems(artifact, check.sections),
     ...(check.ticked ? boxProblems(artifact) : []),
+    ...(check.results ? resultProblems(artifact, check.sections) : []),
     ...carryProblems(check, artifact, spec),
   ];
   return problems.map((problem) => ({ file, ...problem }));
@@ -133,6 +138,15 @@ function sectionProblems({ headings }: Artifact, wanted: readonly string[]): Pro
     const hint = nearest ? `the nearest is "${nearest.text}"` : 'the file has no headings';
     return { line: nearest?.line ?? 1, message: `the heading "${text}" is missing; ${hint}` };
   });
+}
+
+function resultProblems(artifact: Artifact, sections: readonly string[]): Problem[] {
+  return sections
+    .filter((name) => isPlaceholder(textUnder(artifact, name)))
+    .map((name) => ({
+      line: artifact.headings.find(({ text }) => text === name)?.line ?? 1,
+      message: `"${name}" says that nothing has run; record each command in backticks, and what it printed`,
+    }));
 }
 
 function boxProblems({ untickedBoxes }: Artifact): Problem[] {

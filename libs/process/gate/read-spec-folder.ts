@@ -5,7 +5,7 @@ import { filesOf, GRAPH } from '../graph.ts';
 import { GRAPH_STATE_FILE } from '../mirror/mirrors.ts';
 import type { SpecFolder } from './evaluate.ts';
 
-const KNOWN_FILES = new Set([GRAPH_STATE_FILE, ...GRAPH.nodes.flatMap(({ checks }) => checks.flatMap(filesOf))]);
+export const KNOWN_FILES = new Set([GRAPH_STATE_FILE, ...GRAPH.nodes.flatMap(({ checks }) => checks.flatMap(filesOf))]);
 
 /** A folder that does not exist yet is empty. Names are matched exactly, even on a disk that ignores case. */
 export function readSpecFolder(root: string, specDir: string, id: string): SpecFolder {

@@ -25,10 +25,8 @@ export function checklistText(executeKeyword: string): string {
 
 /** Rows in the reply replace the checklist. Unticked is skipped, and unlisted is kept. */
 export function readSelection(reply: string, checklist: string): Selection {
-  const inReply = rowsIn(reply);
-  const namesPhases = inReply.some(({ token }) => expandSkipSet(token).some(findNode));
   const ticks = new Map<string, boolean>();
-  for (const { token, isTicked } of namesPhases ? inReply : rowsIn(checklist))
+  for (const { token, isTicked } of rowsIn(namesPhases(reply) ? reply : checklist))
     for (const id of expandSkipSet(token)) ticks.set(id, isTicked);
 
   const selection: Selection = { skips: [], optIns: [], refused: [] };
@@ -38,6 +36,10 @@ export function readSelection(reply: string, checklist: string): Selection {
     else if (!isTicked) selection[node && !node.required ? 'skips' : 'refused'].push(id);
   }
   return selection;
+}
+
+export function namesPhases(reply: string): boolean {
+  return rowsIn(reply).some(({ token }) => expandSkipSet(token).some(findNode));
 }
 
 /** Rows that are quoted, fenced or commented out are not a choice. */

@@ -47,6 +47,38 @@ export function signsOffSecurity(body: string): boolean {
   return plainlySays(SIGN_OFF, ownProse(body));
 }
 
+export type Answer =
+  | { kind: 'approval'; outcome: 'approved' | 'approved-with-comments' }
+  | { kind: 'waiver'; numbers: number[] }
+  | { kind: 'objection' | 'withdrawal' | 'near-miss' | 'nothing' };
+
+const WITHDRAWAL =
+  /^(?:i |i'm |i am )?(?:withdraw|retract|revoke|revok|rescind|take back|taking back)(?:ing)? (?:my |the )?(?:earlier )?(?:security )?(?:approval|sign[- ]?off)\b(?!\?)|^(?:my )?(?:security )?(?:approval|sign[- ]?off) (?:is )?(?:withdrawn|revoked|retracted)\b(?!\?)/;
+const WAIVER =
+  /^(?:i )?waived? (?:findings? )?(#?\d{1,6}(?:(?:,? and |, ?| )#?\d{1,6})*)\s*(?:$|[:–—-] (?!if|once|when|unless))/;
+const ASSENTING =
+  /\b(?:approved?|lgtm|looks? (?:good|fine|great)|ship it|sign(?:ed)?[- ]?off|go ahead|good to go)\b|^\s*(?:ok|okay|yes|fine|\+1|👍|✅)\W*$/u;
+
+/** What a comment or review means to the process, given the gate that is open. */
+export function readAnswer(body: string, reviewState: string | undefined, gate: string | undefined): Answer {
+  const prose = ownProse(body);
+  const sentences = sentencesOf(prose);
+  const verdict = readVerdict(body, reviewState);
+  // Between gates, "please change the name" is only a word to the agent.
+  const isObjection = gate
+    ? verdict === 'changes-requested'
+    : readVerdict(body.replace(/please\s+change/gi, ''), reviewState) === 'changes-requested';
+  if (isObjection) return { kind: 'objection' };
+  if (sentences.some((sentence) => WITHDRAWAL.test(sentence))) return { kind: 'withdrawal' };
+  const numbers = sentences.flatMap((sentence) => WAIVER.exec(sentence)?.[1]?.match(/\d+/g) ?? []);
+  if (numbers.length > 0) return { kind: 'waiver', numbers: numbers.map(Number) };
+  if (gate === 'sign-off' && signsOffSecurity(body)) return { kind: 'approval', outcome: 'approved' };
+  const isApproval = verdict === 'approved' || verdict === 'approved-with-comments';
+  if (isApproval && gate !== 'sign-off') return { kind: 'approval', outcome: verdict };
+  const readsLikeOne = reviewState?.toLowerCase() === 'approved' || (ASSENTING.test(prose) && !DENIAL.test(prose));
+  return { kind: gate && readsLikeOne ? 'near-miss' : 'nothing' };
+}
+
 /** Without quotes, code, struck and hidden text. */
 function ownProse(body: string): string {
   return scanMarkdown(toSource(body)).prose.join('\n').toLowerCase().replaceAll('’', "'");

@@ -1,20 +1,19 @@
+import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { type Settings, settingsFor } from '../../../libs/config/settings.ts';
+import { LONGEST_CONTEXT, reviewSchema } from '../../../libs/critics/run-critic.ts';
 import type { InboxEvent } from '../../../libs/domain/inbox/inbox-event.ts';
-import type { RunnerTask } from '../../../libs/domain/lookup.ts';
-import {
-  criticRoundSchema,
-  type ProcessRequest,
-  type ProcessResult,
-  processResultSchema,
-} from '../../../libs/domain/process/requests.ts';
+import { processTaskKey, type RunnerTask } from '../../../libs/domain/lookup.ts';
+import { type ProcessRequest, type ProcessResult, processResultSchema } from '../../../libs/domain/process/requests.ts';
 import { standingSchema, type Walked } from '../../../libs/domain/process/state.ts';
 import { isNoUsage, usageSchema } from '../../../libs/domain/usage.ts';
 import { formatRef } from '../../../libs/platform/refs.ts';
 import { riskTier } from '../../../libs/process/engine/risk.ts';
+import { whyNoRound } from '../../../libs/process/engine/rounds.ts';
 import { result } from '../../../libs/process/engine/types.ts';
+import { nodeNamed } from '../../../libs/process/graph.ts';
 import { standingText } from '../../../libs/process/words/assignment.ts';
-import { ask } from '../../../libs/queue/ask.ts';
+import { ask, awaitAnswer } from '../../../libs/queue/ask.ts';
 import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { type Api, ApiError, forAgents, reads, takes } from '../api.ts';
 import { askDispatcher, plainName } from '../ask.ts';
@@ -22,6 +21,9 @@ import type { Caller } from '../authenticate.ts';
 import { findWorkItem, type KnownItem } from '../work-items/find.ts';
 
 const ANSWERING = { answer: processResultSchema, waitMs: 45_000 };
+
+const REVIEW = 'review-';
+const MOST_WAITING_ROUNDS = 8;
 
 const target = z.object({
   ref: z.string().optional(),
@@ -39,11 +41,17 @@ const ROUTES = {
   status: reads('Tell where a work item stands in the process', standingSchema, target),
   complete: takes('Claim a step', target.extend({ node: z.string().optional() }), processResultSchema),
   round: takes('Record a self review', target.extend({ findings: z.array(z.string()).max(1000) }), processResultSchema),
-  critic: takes(
-    "Record a critic's review",
-    target.extend({ round: criticRoundSchema, usage: usageSchema }),
-    processResultSchema,
+  askReview: takes(
+    "Ask for a critic's round. With no `id` in the answer, the work item is not at a step that takes one",
+    target.extend({ critic: z.string().max(200), context: z.string().max(LONGEST_CONTEXT) }),
+    z.object({ id: z.string().optional() }),
   ),
+  review: reads(
+    'Wait a while for that round',
+    z.object({ review: reviewSchema.optional() }),
+    z.object({ id: z.string().startsWith(REVIEW) }),
+  ),
+  usage: takes('Count what a critic has used outside a round', target.extend({ usage: usageSchema }), z.object({})),
   skip: takes('Skip steps', byPerson.extend({ nodes: z.array(z.string()).min(1) }), processResultSchema),
   force: takes('Move to a step out of turn', byPerson.extend({ toNode: z.string() }), processResultSchema),
 };
@@ -69,7 +77,8 @@ export function processRoutes(api: Api, context: ServiceContext): void {
     if (!runner) throw new ApiError(409, `${ref} has no session, so no checkout to judge`);
     const node = named.node ?? walked.state.node;
     const payload = (requestId: string): RunnerTask => ({ kind: 'gate', itemId, requestId, node });
-    const answer = await ask(store, { ...ANSWERING, lane: lanes.inspections(runner), key: runner, payload });
+    const key = processTaskKey(runner, { kind: 'gate', itemId });
+    const answer = await ask(store, { ...ANSWERING, lane: lanes.inspections(runner), key, payload });
     return { ...answered(answer), node };
   }
 
@@ -87,12 +96,26 @@ export function processRoutes(api: Api, context: ServiceContext): void {
   api.post('/graph/round', forAgents(ROUTES.round), ({ caller, body }) =>
     submit(caller, body, { verb: 'self-round', findings: body.findings }),
   );
-  api.post('/graph/critic-round', forAgents(ROUTES.critic), async ({ caller, body: { round, usage, ...named } }) => {
-    const { itemId, record } = await findWorkItem(context, named.ref, caller);
+  api.post('/graph/review', forAgents(ROUTES.askReview), async ({ caller, body: { ref, critic, context: words } }) => {
+    const { itemId, record } = await findWorkItem(context, ref, caller);
+    const { process: walked, session, item } = record;
+    const isOn = walked && session && settingsFor(context.config(), item).graph.enabled;
+    if (!isOn || whyNoRound({ state: walked.state, node: nodeNamed(walked.state.node) }, 'critic')) return {};
+    const task = { kind: 'critic', itemId, requestId: REVIEW + randomUUID(), critic, context: words } as const;
+    const [lane, key] = [lanes.inspections(session.runner), processTaskKey(session.runner, task)];
+    if ((await lane.length(key)) >= MOST_WAITING_ROUNDS)
+      throw new ApiError(409, `${MOST_WAITING_ROUNDS} rounds are waiting already`);
+    await store.write((transaction) => lane.append(transaction, key, task));
+    return { id: task.requestId };
+  });
+  api.get('/graph/review', forAgents(ROUTES.review), async ({ query }) => ({
+    review: await awaitAnswer(store, query.id, { answer: reviewSchema, waitMs: 5000 }),
+  }));
+  api.post('/graph/critic-usage', forAgents(ROUTES.usage), async ({ caller, body: { ref, usage } }) => {
+    const { itemId } = await findWorkItem(context, ref, caller);
     if (!isNoUsage(usage))
       await askDispatcher(context, itemId, { action: { verb: 'spend', usage }, actor: caller.role });
-    if (!record.process) return result('ignored', 'not-started');
-    return submit(caller, named, { ...round, verb: 'critic-round' });
+    return {};
   });
   api.post('/graph/skip', ROUTES.skip, ({ caller, body }) =>
     submit(caller, body, { verb: 'skip', by: body.actor, nodes: body.nodes, reason: body.reason }),

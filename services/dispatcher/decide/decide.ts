@@ -17,6 +17,7 @@ import { onHistory } from './on-history.ts';
 import { onOutcome, settleLeftOver } from './on-outcome.ts';
 import { onThread } from './on-thread.ts';
 import { onOperator } from './operator/on-operator.ts';
+import { followProcess } from './process/follow.ts';
 import { onProcess } from './process/on-process.ts';
 import { updateStatus } from './progress/follow.ts';
 import { forwardElsewhere, linkPull } from './pulls.ts';
@@ -55,6 +56,7 @@ export function decide(stored: WorkItemRecord | undefined, given: InboxEvent, ci
   enforceBudgets(decision);
   const isForSession = 'delivers' in event && event.delivers && decision.openSession;
   if (isForSession) linkPull(decision, event.item);
+  followProcess(decision, event, record);
   updateStatus(decision);
   decision.record.updatedAt = circumstances.now;
   return {

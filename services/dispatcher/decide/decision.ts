@@ -8,6 +8,7 @@ import type { Briefing, Message, MessageTrace, Missed, ThreadEntry } from '../..
 import type { Alert, Notice, NoticeContent, Reaction } from '../../../libs/domain/notice.ts';
 import type { ProcessResult } from '../../../libs/domain/process/requests.ts';
 import type { LabelChange } from '../../../libs/domain/process/state.ts';
+import type { StatusChange } from '../../../libs/domain/process/status.ts';
 import type { StatusUpdate } from '../../../libs/domain/progress.ts';
 import type { Proposal, ProposalResult, PushedProposal } from '../../../libs/domain/proposal.ts';
 import type { WantedSession, WorkItemRecord } from '../../../libs/domain/record.ts';
@@ -46,6 +47,7 @@ export type Effect =
   | { type: 'proposal'; proposal: PushedProposal }
   | { type: 'status'; update: StatusUpdate }
   | { type: 'label'; change: LabelChange }
+  | { type: 'commit-status'; change: StatusChange }
   | { type: 'task'; runner: string; task: ProcessTask }
   | { type: 'usage'; day: string; ref: string; usage: Usage }
   | { type: 'audit'; event: AuditEvent };

@@ -35,6 +35,10 @@ export function lookupsConsumer(context: Connected): Consumer<Lookup> {
     async handle(work) {
       const { attempt, head } = work;
       const { kind } = head.payload;
+      const until =
+        kind === 'process' && 'notBefore' in head.payload.question ? (head.payload.question.notBefore ?? 0) : 0;
+      if (until > Date.now())
+        return (await context.lanes.lookups.length(work.key)) > 1 ? DONE : { outcome: 'wait', until };
       try {
         await answer(context, work);
       } catch (thrown) {

@@ -8,6 +8,7 @@ import { withAllLogins } from '../../../libs/platform/objects.ts';
 import { formatRef } from '../../../libs/platform/refs.ts';
 import { HARNESS_CONFIG_PATH } from '../../../libs/repo-config/schema.ts';
 import { decodeText } from '../../../libs/text/decode.ts';
+import { readPullFacts } from './pull-facts.ts';
 
 /**
  * What was written on the ticket and on its pull requests, oldest first. A pull request that cannot be read costs only
@@ -63,16 +64,23 @@ export async function askForProcess(platforms: Platforms, question: ProcessLooku
       const { place, tag, execute } = question;
       const posted = (await platforms.tracker(place).readComments(place)).find(({ body }) => body.includes(tag));
       const editedAt = posted?.updatedAt && posted.updatedAt > posted.createdAt ? posted.updatedAt : undefined;
-      return { kind: question.kind, execute, checklist: posted && { body: posted.body, editedAt } };
+      const revisions = posted && (await platforms.tracker(place).readRevisions?.(place, posted));
+      return { kind: question.kind, execute, checklist: posted && { body: posted.body, editedAt }, revisions };
     }
     case 'pull-files':
-      return { kind: question.kind, approval: question.approval, paths: await readPaths(platforms, question.pulls) };
+      return {
+        kind: question.kind,
+        approval: question.approval,
+        ...(await readPullFacts(platforms, question.pulls, question.sources)),
+      };
   }
 }
 
 /** The answer when the platform gives none. */
 export function unanswered(question: ProcessLookup, error: string): ProcessNews {
-  return question.kind === 'pull-files' ? question : { ...question, error };
+  return question.kind === 'pull-files'
+    ? { kind: question.kind, approval: question.approval, gone: [], words: {}, error }
+    : { ...question, error };
 }
 
 async function readConfig(
@@ -82,14 +90,4 @@ async function readConfig(
   const file = await platforms.codeHost(code).readFile(code, HARNESS_CONFIG_PATH);
   if (file === 'absent') return {};
   return file === 'not-a-small-file' ? { error: 'It is not a file of under 1 MB.' } : { text: decodeText(file) };
-}
-
-async function readPaths(platforms: Platforms, pulls: readonly Place[]): Promise<string[] | undefined> {
-  const paths = new Set<string>();
-  for (const pull of pulls) {
-    const changed = await platforms.codeHost(pull).pulls?.listChangedFiles(pull);
-    if (!changed) return undefined;
-    for (const path of changed) paths.add(path);
-  }
-  return [...paths];
 }

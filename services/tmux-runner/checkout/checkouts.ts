@@ -46,6 +46,8 @@ export interface Checkouts {
   serve(owner: Owner, mayPush: boolean, request: IncomingMessage, response: ServerResponse): Promise<void>;
   /** Pushes what is committed in that folder, under the same rules as a push from inside. */
   pushHead(owner: Owner, path: string, base: string | undefined): Promise<PushResult>;
+  /** For reading its repository. */
+  jobFor(owner: Owner): Promise<Job>;
   /** Deletes what has expired, and closes what an earlier release left open. */
   tidy(now: number): Promise<Expired[]>;
 }
@@ -86,6 +88,7 @@ export function createCheckouts(
     (await exists(root)) ? openWorkspace(root, machine) : undefined;
 
   return {
+    jobFor,
     prepare: (owner) => jobFor(owner).then(prepareCheckout).catch(failure),
     unsavedWork: (owner, path) =>
       jobFor(owner).then(

@@ -44,7 +44,7 @@ export interface Job {
   workspace: Workspace;
   settings: CheckoutSettings;
   request: CheckoutRequest;
-  remote: Remote & Login & Pick<GitAccess, 'pullRef'>;
+  remote: Remote & Login & Pick<GitAccess, 'pullRef' | 'localLoginCommand'>;
   confinement: Confinement;
   /** What git needs in the sandbox. */
   grant(reads?: string[]): Grant;

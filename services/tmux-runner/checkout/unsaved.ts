@@ -1,4 +1,5 @@
 import { join, sep } from 'node:path';
+import { EXECUTION_LOG_FILE, GRAPH_STATE_FILE } from '../../../libs/process/mirror/mirrors.ts';
 import { errorText } from '../../../libs/text/error-text.ts';
 import { findWorktree } from './convert.ts';
 import { exists } from './directories.ts';
@@ -97,10 +98,29 @@ async function worktreesOf(git: Git, path: string): Promise<{ path: string; head
 async function changedFiles(git: Git, path: string): Promise<string[]> {
   // Spelled out, because config can hide both.
   const everything = ['--untracked-files=normal', '--ignore-submodules=none'];
-  const entries = linesOf(await git.run(path, ['status', '--porcelain', ...everything]));
+  const entries: string[] = [];
+  for (const entry of linesOf(await git.run(path, ['status', '--porcelain', ...everything])))
+    if (!(await isOurMirror(git, path, entry))) entries.push(entry);
   const names = (untracked: boolean): string[] =>
     entries.filter((entry) => entry.startsWith('??') === untracked).map((entry) => entry.slice(3));
   return [...summary('uncommitted change', names(false)), ...summary('untracked file', names(true))];
+}
+
+/** The process's last steps are written into the spec folder and never pushed, since a push could void the approval. */
+async function isOurMirror(git: Git, path: string, entry: string): Promise<boolean> {
+  if (!entry.startsWith(' M ')) return false;
+  if (entry.endsWith(`/${GRAPH_STATE_FILE}`)) return true;
+  if (!entry.endsWith(`/${EXECUTION_LOG_FILE}`)) return false;
+  const patch = await git.run(path, [
+    'diff',
+    '--no-ext-diff',
+    '--no-color',
+    '--unified=0',
+    '--',
+    `:(literal)${entry.slice(3)}`,
+  ]);
+  const hunks = linesOf(patch.slice(patch.indexOf('\n@@')));
+  return hunks.length > 0 && hunks.every((line) => /^(@@|[+-]phase: )/.test(line));
 }
 
 async function commitsOfSubmodules(git: Git, path: string): Promise<string[]> {

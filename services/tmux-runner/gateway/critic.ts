@@ -3,9 +3,16 @@ import type { IncomingMessage } from 'node:http';
 import { join, resolve } from 'node:path';
 import { settingsFor } from '../../../libs/config/settings.ts';
 import { builtInOf } from '../../../libs/critics/critic.ts';
-import { programOf, roundSchema, runCriticIn, type Venue } from '../../../libs/critics/run-critic.ts';
+import {
+  type Envelope,
+  programOf,
+  type Round,
+  roundSchema,
+  runCriticIn,
+  type Venue,
+} from '../../../libs/critics/run-critic.ts';
 import { gitGrant } from '../checkout/of-session.ts';
-import { machineIn } from '../session/confine.ts';
+import { machineIn, type Whose } from '../session/confine.ts';
 import type { Route } from './routes.ts';
 import { newRunId, openRun } from './runs.ts';
 
@@ -24,13 +31,14 @@ command -v "$1" >/dev/null || { echo '${NOT_FOUND}' >&2; exit 127; }
 exec "$@" <"$0"`;
 
 /**
- * Runs a session's critic in a sandbox of its own: the checkout read-only, a new home, and no verbs. The agent wrote
- * the request, so nothing in it has a say outside that sandbox.
+ * Runs a critic that a confined agent wants for itself, on its checkout. The agent wrote the request, so nothing in it
+ * has a say outside the critic's sandbox, and it is no round of the process.
  */
 export const serveCritic: Route = async (runner, { itemId }, request, response) => {
   const { store, gateway } = runner;
+  const asker = new AbortController();
+  response.once('close', () => asker.abort());
   const round = roundSchema.parse(JSON.parse(await readBody(request)));
-  const { critic } = round;
   const [record, state] = await Promise.all([store.records.get(itemId), store.sessions.get(itemId)]);
   const cwd = state?.home.cwd;
   if (!record || !cwd) throw new Error('the work item has no session');
@@ -38,16 +46,27 @@ export const serveCritic: Route = async (runner, { itemId }, request, response) 
     throw new Error(`${MOST_AT_ONCE} critics of this work item are running already`);
   // Also if the sandbox has been turned off since: the request came from one.
   const general = settingsFor(runner.config(), record.item);
-  const settings = { ...general, harnessArgs: {}, sandbox: { ...general.sandbox, enabled: true } };
-  const whose = { runner, itemId, settings };
+  const whose = { runner, itemId, settings: { ...general, sandbox: { ...general.sandbox, enabled: true } } };
+  const { reads = [] } = await gitGrant(whose, record.item, state.home);
+  response.end(JSON.stringify(await runCriticApart(whose, round, { cwd, reads, signal: asker.signal })));
+};
 
+/** In a sandbox of its own, if there are sandboxes: `cwd` read-only, a new home, and no verbs. */
+export async function runCriticApart(
+  general: Whose,
+  round: Round,
+  { cwd, reads, signal }: { cwd: string; reads: readonly string[]; signal: AbortSignal },
+): Promise<Envelope> {
+  const whose = { ...general, settings: { ...general.settings, harnessArgs: {} } };
+  const { gateway } = whose.runner;
+  const { critic } = round;
   const runId = newRunId();
   const [folder, home] = ['given', 'home'].map((name) => join(gateway.folder, runId, name)) as [string, string];
   const harness = builtInOf(critic) ? critic.harness.toLowerCase() : '';
   const grant = await openRun(whose, { runId, purpose: 'critic', cwd, home, harness });
-  response.once('close', () => gateway.close(runId));
+  const close = (): void => gateway.close(runId);
+  signal.addEventListener('abort', close);
   const program = harness || !critic.command.includes('/') ? programOf(critic) : resolve(round.root, critic.command);
-  const { reads = [] } = await gitGrant(whose, record.item, state.home);
   const own = { isReadOnly: true, reads: [folder, ...reads], programs: harness ? [program] : [] };
 
   const run: Venue['run'] = async (args, stdin = '') => {
@@ -61,13 +80,14 @@ export const serveCritic: Route = async (runner, { itemId }, request, response) 
     return result.code === 127 && result.stderr.includes(NOT_FOUND) ? undefined : { ...result, end: 'exited' };
   };
   try {
-    if (request.socket.destroyed) return;
-    await mkdir(folder);
-    response.end(JSON.stringify(await runCriticIn({ isConfined: true, folder, run }, round)));
+    signal.throwIfAborted();
+    await mkdir(folder, { recursive: true, mode: 0o700 });
+    return await runCriticIn({ isConfined: whose.settings.sandbox.enabled, folder, run }, round);
   } finally {
-    gateway.close(runId);
+    signal.removeEventListener('abort', close);
+    close();
   }
-};
+}
 
 async function readBody(request: IncomingMessage): Promise<string> {
   const chunks: Buffer[] = [];

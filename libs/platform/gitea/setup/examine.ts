@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import type { Config } from '../../../config/schema.ts';
 import { webhookSecret } from '../../../config/secrets.ts';
-import { peopleOn } from '../../../config/settings.ts';
 import { type Finding, failed, passed, warned } from '../../../domain/finding.ts';
 import { isSameLabel } from '../../../domain/hearing.ts';
 import { errorText } from '../../../text/error-text.ts';
@@ -68,7 +67,7 @@ async function checkToken(api: GiteaApi, config: Config): Promise<Finding[]> {
   try {
     const owner = await api.get('/user', personSchema);
     const known = passed('gitea token', `${api.site} knows it as ${owner.login}`);
-    return [known, ...checkAccount('gitea account', owner, peopleOn(config, gitea.name))];
+    return [known, ...checkAccount('gitea account', owner, config, gitea.name)];
   } catch (thrown) {
     // A token that may not read its own user can still see the repositories.
     return [(statusOf(thrown) === 403 ? warned : failed)('gitea token', errorText(thrown), TOKEN_FIX)];

@@ -2,8 +2,9 @@ import { createAppAuth } from '@octokit/auth-app';
 import type { Octokit } from '@octokit/rest';
 import type { Config } from '../../../config/schema.ts';
 import { githubToken } from '../../../config/secrets.ts';
-import { peopleOn } from '../../../config/settings.ts';
+import { variantsOf } from '../../../config/settings.ts';
 import { type Finding, failed, passed, warned } from '../../../domain/finding.ts';
+import { runProgram } from '../../../machine/programs.ts';
 import { errorText } from '../../../text/error-text.ts';
 import { checkPeople } from '../../check-people.ts';
 import { checkPush } from '../../check-push.ts';
@@ -13,6 +14,7 @@ import { checkAccount, type Person, polledRepositories, settingsOf, type Watched
 import { readAppKey } from '../app.ts';
 import { githubPeople } from '../people.ts';
 import { describeLack, PERMISSIONS } from '../permissions.ts';
+import { localLoginCommand } from '../platform.ts';
 import { connect, findLabel, labelFix, ownerAndRepo, repositoryOfRemote, statusOf } from './access.ts';
 
 const PUSH_FIXES = {
@@ -37,7 +39,11 @@ export async function examine(config: Config, env: NodeJS.ProcessEnv): Promise<F
   const { finding, reach, owner, slug } = await (appId === undefined
     ? signInWithToken(config, env)
     : signInAsApp(config, env, appId));
-  const accepted = [finding, ...(owner ? checkAccount('account', owner, peopleOn(config, 'github')) : [])];
+  const accepted = [
+    finding,
+    ...(owner ? checkAccount('account', owner, config, 'github') : []),
+    ...(await checkLocalLogin(config, owner)),
+  ];
   if (!reach) return accepted;
 
   const watched = await watchedRepositories(config);
@@ -174,4 +180,17 @@ async function checkPermissions(github: Octokit, repository: string, branch: str
     });
   }
   return findings;
+}
+
+/** Outside the sandbox an agent has `gh` as the operator has signed it in. */
+async function checkLocalLogin(config: Config, owner: Person | undefined): Promise<Finding[]> {
+  const open = variantsOf(config).find(({ settings }) => !settings.sandbox.enabled);
+  if (!open) return [];
+  const [program, ...args] = localLoginCommand(
+    new URL(config.integrations.github.api.baseUrl).host.replace(/^api\./, ''),
+  );
+  const { output: login } = await runProgram(program, args);
+  if (!login || login.toLowerCase() === owner?.login.toLowerCase()) return [];
+  const problem = `${login} cannot approve, sign off or waive in the process: \`gh\` is signed in with that login, and an agent can use it, since ${open.section}.sandbox.enabled is false`;
+  return [warned('account', problem, 'run `gh auth logout` on this machine, or turn the sandbox on')];
 }

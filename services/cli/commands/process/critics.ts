@@ -3,22 +3,26 @@ import { mkdir, realpath, writeFile } from 'node:fs/promises';
 import { type IncomingMessage, request } from 'node:http';
 import { dirname, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { z } from 'zod';
 import { periodSeconds } from '../../../../libs/config/field-types.ts';
-import { type Critic, digestOf, listCritics } from '../../../../libs/critics/critic.ts';
+import { type Critic, listCritics } from '../../../../libs/critics/critic.ts';
 import {
   type Envelope,
   envelopeSchema,
   findProgram,
+  LONGEST_CONTEXT,
   programOf,
+  type Review,
   type Round,
+  reviewSchema,
   runCritic,
   unavailable,
 } from '../../../../libs/critics/run-critic.ts';
-import { processResultSchema } from '../../../../libs/domain/process/requests.ts';
 import type { RepoConfig } from '../../../../libs/repo-config/repo-config.ts';
 import { HARNESS_CONFIG_PATH } from '../../../../libs/repo-config/schema.ts';
 import { errorText } from '../../../../libs/text/error-text.ts';
-import { apiClient } from '../../api-client.ts';
+import { type ApiClient, apiClient, UnreachableError } from '../../api-client.ts';
 import { CliError } from '../../cli-error.ts';
 import { readText } from '../../input.ts';
 import { printJson, printTable } from '../../output/print.ts';
@@ -62,13 +66,69 @@ type Options = Partial<
 >;
 
 export async function runNamedCritic(name: string, options: Options): Promise<void> {
+  const { THE_LOOP_SESSION_TOKEN: token, THE_LOOP_API_URL: url } = process.env;
+  const api = token && url ? apiClient(url, token) : undefined;
+  const readPrompt = (): Promise<string> => readText('prompt', options.prompt, options.promptFile);
+  // Outside a session, a wrong name is told before any wait for the prompt.
+  const prompt = api && (await readPrompt());
+  const round = api && (await askForRound(api, name, prompt ?? ''));
+  const envelope =
+    round?.envelope ?? (await runOwn(name, options, prompt === undefined ? readPrompt : async () => prompt));
+  const json = JSON.stringify(envelope, null, 2);
+  console.log(json);
+  if (round) {
+    const { status, reason, messages } = round.result;
+    console.error(
+      [status === 'refused' ? 'This round does not count' : `The round is recorded as ${reason}`, ...messages].join(
+        '\n',
+      ),
+    );
+  } else if (api) {
+    console.error('This is no round of the process.');
+    await reportUsage(api, envelope);
+  }
+  if (options.outputFile !== undefined) await save(options.outputFile, json);
+  if (!envelope.ok) throw new CliError(1, `critic ${name} is unavailable: ${envelope.error}`);
+}
+
+/** How long a round is waited for, and a stack that has gone away in the middle of one. */
+const [ROUND_PATIENCE_MS, OUTAGE_PATIENCE_MS] = [4 * 3_600_000, 120_000];
+
+/** At a critic's step the runner does the round, and the prompt is only added to its own. Undefined at any other time. */
+async function askForRound(api: ApiClient, critic: string, prompt: string): Promise<Required<Review> | undefined> {
+  const body = { critic, context: prompt.slice(0, LONGEST_CONTEXT) };
+  const { id } = await api
+    .post('/graph/review', body, z.object({ id: z.string().optional() }))
+    .catch((error: unknown) => {
+      if (!(error instanceof UnreachableError)) throw error;
+      return { id: undefined };
+    });
+  if (!id) return undefined;
+  if (prompt.length > LONGEST_CONTEXT)
+    console.error(`The critic gets the diff from us, and only the first ${LONGEST_CONTEXT} characters of the prompt.`);
+  const askedAt = Date.now();
+  for (let heardAt = askedAt; Date.now() - askedAt < ROUND_PATIENCE_MS && Date.now() - heardAt < OUTAGE_PATIENCE_MS; ) {
+    const answer = await api
+      .get('/graph/review', { id }, z.object({ review: reviewSchema.optional() }))
+      .catch(() => sleep(1000));
+    if (answer) heardAt = Date.now();
+    if (!answer?.review) continue;
+    const { envelope, result } = answer.review;
+    if (!envelope) throw new CliError(result.reason === 'unknown-critic' ? 2 : 1, result.messages.join('\n'));
+    return { envelope, result };
+  }
+  throw new CliError(1, 'the round has not ended; it stays queued, and `the-loop graph status` shows its effect');
+}
+
+/** This repository's own entry, with the prompt as it is. */
+async function runOwn(name: string, options: Options, readPrompt: () => Promise<string>): Promise<Envelope> {
   const { root, config } = openRepository(options.root);
   const critic = findCritic(config, name);
   const timeoutSeconds = periodSeconds.safeParse(Number(options.timeout ?? critic.timeoutSeconds)).data;
   if (!timeoutSeconds) throw new CliError(2, `--timeout must be a positive number of seconds, not ${options.timeout}`);
   const cwd = options.cwd === undefined ? resolve(root, critic.cwd) : resolve(options.cwd);
   if (!isFolder(cwd)) throw new CliError(2, `the critic cannot run in ${cwd}: it is not a folder`);
-  const prompt = await readText('prompt', options.prompt, options.promptFile);
+  const prompt = await readPrompt();
   const { workItem = '' } = options;
   const specDir = options.specDir ?? resolve(root, config.settings.workflow.specDir, workItem);
 
@@ -77,14 +137,7 @@ export async function runNamedCritic(name: string, options: Options): Promise<vo
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, () => interrupt.abort());
   const round = { critic: { ...critic, timeoutSeconds }, prompt, root, cwd: await realpath(cwd), workItem, specDir };
   const gateway = process.env.THE_LOOP_GATEWAY_URL;
-  const envelope = await (gateway
-    ? askRunner(gateway, round, interrupt.signal)
-    : runCritic(round, process.env, interrupt.signal));
-  const json = JSON.stringify(envelope, null, 2);
-  console.log(json);
-  if (!interrupt.signal.aborted) await reportRound(critic, envelope);
-  if (options.outputFile !== undefined) await save(options.outputFile, json);
-  if (!envelope.ok) throw new CliError(1, `critic ${name} is unavailable: ${envelope.error}`);
+  return gateway ? askRunner(gateway, round, interrupt.signal) : runCritic(round, process.env, interrupt.signal);
 }
 
 /** From a sandbox, whose critic gets one of its own. */
@@ -124,27 +177,10 @@ function findCritic(config: RepoConfig, name: string): Critic {
   return entry.critic;
 }
 
-/** Keeps the request under the API's limit. A verdict is at the end, so the middle goes. */
-const KEPT_AT_EACH_END = 75_000;
-
-/** Inside a session, tells the stack of a round and what it used. Stdout and the exit code stay the critic's. */
-async function reportRound(critic: Critic, { attribution, ok, output: whole, usage }: Envelope): Promise<void> {
-  const { THE_LOOP_SESSION_TOKEN: token, THE_LOOP_API_URL: url } = process.env;
-  if (!token || !url) return;
-  const isLong = whole.length > 2 * KEPT_AT_EACH_END;
-  const output = isLong ? `${whole.slice(0, KEPT_AT_EACH_END)}\n${whole.slice(-KEPT_AT_EACH_END)}` : whole;
-  const round = { critic: critic.name, digest: digestOf(critic), attribution, ok, output };
-  const body = { round, usage: { ...usage, costUsd: usage.costUsd || undefined } };
-  try {
-    const { status, reason, messages } = await apiClient(url, token).post(
-      '/graph/critic-round',
-      body,
-      processResultSchema,
-    );
-    if (status === 'ignored') return;
-    const verdict = status === 'refused' ? 'This round does not count' : `The round is recorded as ${reason}`;
-    console.error([verdict, ...messages].join(': '));
-  } catch (error) {
-    console.error(`The round was not recorded: ${errorText(error)}`);
-  }
+/** Stdout and the exit code stay the critic's. */
+async function reportUsage(api: ApiClient, { usage }: Envelope): Promise<void> {
+  if (!usage.present) return;
+  await api
+    .post('/graph/critic-usage', { usage: { ...usage, costUsd: usage.costUsd || undefined } }, z.unknown())
+    .catch((error: unknown) => console.error(`Its usage was not counted: ${errorText(error)}`));
 }

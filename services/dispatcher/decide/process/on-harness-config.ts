@@ -10,6 +10,7 @@ import { errorText } from '../../../../libs/text/error-text.ts';
 import { fenced } from '../../../../libs/text/escape.ts';
 import type { Decision } from '../decision.ts';
 import { tellAgent } from '../send.ts';
+import { lookAtWork } from './look.ts';
 import { adopt, tellTicket, whenWalking } from './walking.ts';
 
 /** Begins the process, or takes it up again for a new session, under the policy that the default branch has now. */
@@ -25,7 +26,11 @@ export function onHarnessConfig(decision: Decision, news: NewsOf<'harness-config
   if (record.process) {
     whenWalking(decision, (walked) => {
       Object.assign(walked, { policy: policy ?? walked.policy, generation: record.generation });
-      if (isNewSession) tellAgent(decision, standingText(walked.state, walked.policy));
+      if (!isNewSession) return;
+      tellAgent(decision, standingText(walked.state, walked.policy));
+      // Nothing has watched the work meanwhile, so no success goes out before the next look.
+      walked.state.heads = walked.state.heads.map((head) => ({ ...head, checks: undefined }));
+      lookAtWork(decision, walked);
     });
   } else if (policy) {
     const started = startProcess(`issue-${record.item.number}`, circumstances.now, policy);

@@ -1,4 +1,4 @@
-import { findingsIn, roundComment } from '../../../../libs/critics/findings.ts';
+import { roundComment, verdictIn } from '../../../../libs/critics/findings.ts';
 import type { ProcessNews } from '../../../../libs/domain/inbox/process-events.ts';
 import type { ProcessRequest, ProcessResult } from '../../../../libs/domain/process/requests.ts';
 import type { Walked } from '../../../../libs/domain/process/state.ts';
@@ -6,9 +6,10 @@ import { stepProcess } from '../../../../libs/process/engine/engine.ts';
 import { result } from '../../../../libs/process/engine/types.ts';
 import { fenced } from '../../../../libs/text/escape.ts';
 import type { Decision } from '../decision.ts';
+import { lookAtWork, onChangedFiles, onPullFiles } from './look.ts';
+import { onChecklist } from './on-checklist.ts';
 import { onHarnessConfig } from './on-harness-config.ts';
-import { onChangedFiles, onChecklist, onPullFiles } from './on-said.ts';
-import { adopt, lookUp, step, tellTicket, whenWalking } from './walking.ts';
+import { adopt, step, tellTicket, whenWalking } from './walking.ts';
 
 export function onProcess(decision: Decision, news: ProcessNews): void {
   if (news.kind === 'harness-config') {
@@ -21,49 +22,59 @@ export function onProcess(decision: Decision, news: ProcessNews): void {
   } else {
     whenWalking(decision, (walked) => {
       if (news.kind === 'checklist') onChecklist(decision, walked, news);
+      else if (news.kind === 'pushed') lookAtWork(decision, walked);
       else if (news.kind === 'pull-files') onPullFiles(decision, walked, news);
       else if (news.kind === 'changed-files') onChangedFiles(decision, walked, news);
-      else if (!walked.toldLabelFailure) {
-        walked.toldLabelFailure = true;
-        tellTicket(decision, `**The phase label could not be set.** The process goes on.\n\n${fenced(news.error)}`);
-      }
+      else tellFailureOnce(decision, walked, news.kind, news.error);
     });
   }
+}
+
+const FAILURES = {
+  'label-failed': ['toldLabelFailure', '**The phase label could not be set.** The process goes on.'],
+  'status-failed': [
+    'toldStatusFailure',
+    "**The gate's commit status could not be set,** so do not go by it. The token needs write access to commit statuses. The process goes on.",
+  ],
+} as const;
+
+function tellFailureOnce(decision: Decision, walked: Walked, kind: keyof typeof FAILURES, error: string): void {
+  const [told, text] = FAILURES[kind];
+  if (!walked[told]) tellTicket(decision, `${text}\n\n${fenced(error)}`);
+  walked[told] = true;
 }
 
 function onRequest(decision: Decision, walked: Walked, request: ProcessRequest): ProcessResult {
   const { now: at } = decision.circumstances;
   switch (request.verb) {
-    case 'claim':
-      return step(decision, walked, { ...request, type: 'claim', at });
+    case 'claim': {
+      const answer = step(decision, walked, { ...request, type: 'claim', at });
+      const { parked, node } = walked.state;
+      if (decision.record.pulls && (parked?.reason === 'checks' || node === 'complete')) lookAtWork(decision, walked);
+      return answer;
+    }
     case 'self-round':
-      return step(decision, walked, { type: 'round', at, findings: request.findings });
-    case 'critic-round':
-      return onCriticRound(decision, walked, request);
+      return step(decision, walked, { type: 'self-round', at, findings: request.findings });
+    case 'critic-round': {
+      const stepped = stepProcess(
+        walked.state,
+        { ...request, type: 'critic-round', at, verdict: verdictIn(request) },
+        walked.policy,
+      );
+      if (stepped.result.status !== 'refused') tellTicket(decision, roundComment(request));
+      return adopt(decision, walked, stepped);
+    }
     case 'skip':
-      return step(decision, walked, { ...request, type: 'skip', at, by: { kind: 'person', login: request.by } });
-    case 'force':
-      return step(decision, walked, { ...request, type: 'force', at, by: { kind: 'person', login: request.by } });
+      return step(decision, walked, { ...request, type: 'skip', at, by: { kind: 'operator', login: request.by } });
+    case 'force': {
+      const answer = step(decision, walked, {
+        ...request,
+        type: 'force',
+        at,
+        by: { kind: 'operator', login: request.by },
+      });
+      if (answer.status === 'pass') lookAtWork(decision, walked);
+      return answer;
+    }
   }
-}
-
-function onCriticRound(
-  decision: Decision,
-  walked: Walked,
-  round: Extract<ProcessRequest, { verb: 'critic-round' }>,
-): ProcessResult {
-  const { record, circumstances } = decision;
-  const { critic } = round;
-  const input = { type: 'round', at: circumstances.now, critic, findings: findingsIn(round) } as const;
-  const stepped = stepProcess(walked.state, input, walked.policy);
-  const isRefused = stepped.result.status === 'refused';
-  if (isRefused && stepped.result.reason !== 'unknown-critic') return stepped.result;
-  if (isRefused || walked.policy.criticDigests[critic] !== round.digest) {
-    // It may be our copy that is behind.
-    lookUp(decision, { kind: 'harness-config', place: record.item.code, generation: record.generation });
-    const advice = `the entry of ${critic} here is not one that the default branch has; use that branch's, and run it again`;
-    return result('refused', 'unknown-critic', advice);
-  }
-  tellTicket(decision, roundComment(round));
-  return adopt(decision, walked, stepped);
 }

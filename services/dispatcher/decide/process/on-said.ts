@@ -1,84 +1,99 @@
-import { isEarlier } from '../../../../libs/domain/hearing.ts';
-import type { NewsOf } from '../../../../libs/domain/inbox/process-events.ts';
-import type { CommentEvent } from '../../../../libs/domain/inbox/ticket-events.ts';
+import type { CommentEdit, CommentEvent } from '../../../../libs/domain/inbox/ticket-events.ts';
 import type { Said } from '../../../../libs/domain/process/requests.ts';
 import type { Walked } from '../../../../libs/domain/process/state.ts';
-import { type Place, placeOf, workItemId } from '../../../../libs/domain/work-item.ts';
-import { stepProcess } from '../../../../libs/process/engine/engine.ts';
-import type { InputOf } from '../../../../libs/process/engine/types.ts';
-import { fenced } from '../../../../libs/text/escape.ts';
+import { type Actor, placeOf } from '../../../../libs/domain/work-item.ts';
+import { aboutNow } from '../../../../libs/process/engine/answers.ts';
+import { SIGN_OFF } from '../../../../libs/process/engine/standing.ts';
+import { readAnswer } from '../../../../libs/process/words/read-verdict.ts';
 import { readComment } from '../../../../libs/text/read-comment.ts';
 import type { Decision } from '../decision.ts';
-import { adopt, lookUp, step, tellTicket, whenWalking } from './walking.ts';
+import { whyNotEntitled } from './entitled.ts';
+import { feedback, lookAtWork, refuseAnswer } from './look.ts';
+import { noteChecklistEdit } from './on-checklist.ts';
+import { lookUp, step, tellTicket, whenWalking } from './walking.ts';
 
 /** An authorized user's comment may choose the phases or answer a gate. A bot's cannot, nor a remark on one line. */
 export function onSaid(decision: Decision, event: CommentEvent, meaning: 'execute' | 'feedback'): void {
-  const { actor, body, reviewState, at: writtenAt, comment } = event;
-  if (!decision.openSession || !actor || actor.isBot || comment.kind === 'review-comment') return;
+  const { actor, body, reviewState, commit, at: writtenAt, comment, item } = event;
+  if (!decision.openSession || !actor || actor.isBot) return;
   whenWalking(decision, (walked) => {
-    const { record } = decision;
-    const { state, policy, checklistTag: tag } = walked;
-    const said = { by: actor.login, body, reviewState, writtenAt };
-    if (!state.parked) return;
-    if (state.parked.reason === 'selection') {
-      const { enabled, keywords } = decision.settings.control;
-      // This answers our own question, so it is heard even while command keywords are off.
-      const isExecute = enabled ? meaning === 'execute' : readComment(body, keywords).commands.includes('execute');
-      if (isExecute && tag) lookUp(decision, { kind: 'checklist', place: placeOf(record.item), tag, execute: said });
-      return;
+    const source = { place: placeOf(item), nodeId: comment.nodeId, isReview: comment.kind === 'review', at: writtenAt };
+    const about = aboutNow(walked.state);
+    const said = {
+      by: actor.login,
+      body,
+      reviewState,
+      commit,
+      writtenAt,
+      heardAt: decision.circumstances.now,
+      source,
+      about,
+    };
+    if (comment.kind === 'review-comment') {
+      if (walked.state.parked && /^\W*(approved?|security sign[- ]?off)\W*$/i.test(body))
+        refuseAnswer(
+          decision,
+          said,
+          'it is on one line of the diff. Post the same words in the conversation, or in a review',
+        );
+    } else if (about?.gate === 'selection') {
+      onSelecting(
+        decision,
+        walked,
+        { ...said, isBarred: Boolean(whyNotEntitled(decision, actor, 'approve')) },
+        meaning,
+      );
+    } else {
+      onAnswer(decision, walked, said, actor, event);
     }
-    const stepped = stepProcess(state, feedback(decision, said), policy);
-    const isLast = stepped.state.node === 'complete' || stepped.state.signOff?.at !== state.signOff?.at;
-    // More may have been pushed since the last claim, so what is approved or signed is looked at first.
-    if (isLast && stepped.result.reason !== 'changes-requested')
-      lookUp(decision, { kind: 'pull-files', pulls: pullsOf(decision, event), approval: said });
-    else adopt(decision, walked, stepped);
   });
 }
 
-/** A pull request is linked only after its first event, which may be this one. */
-function pullsOf({ record }: Decision, { item }: CommentEvent): Place[] {
-  const places = [...(record.pulls ?? []).map(({ place }) => place), ...(item.kind === 'pull' ? [placeOf(item)] : [])];
-  return [...new Map(places.map((place) => [workItemId(place), place])).values()];
+function onSelecting(
+  decision: Decision,
+  { checklistTag: tag }: Walked,
+  said: Said,
+  meaning: 'execute' | 'feedback',
+): void {
+  const { enabled, keywords } = decision.settings.control;
+  // This answers our own question, so it is heard even while command keywords are off.
+  const isExecute = enabled ? meaning === 'execute' : readComment(said.body, keywords).commands.includes('execute');
+  if (isExecute && tag)
+    lookUp(decision, { kind: 'checklist', place: placeOf(decision.record.item), tag, execute: said });
+  else if (['approval', 'near-miss'].includes(readAnswer(said.body, said.reviewState, 'selection').kind))
+    tellTicket(
+      decision,
+      `**The phases are still to be chosen.** To accept the checklist, comment \`${keywords.execute}\`.`,
+      said.source?.place,
+    );
 }
 
-export function onChecklist(decision: Decision, walked: Walked, news: NewsOf<'checklist'>): void {
-  const { execute, checklist, error } = news;
-  if (walked.state.parked?.reason !== 'selection') return;
-  const again = `Comment \`${decision.settings.control.keywords.execute}\` again.`;
-  if (error !== undefined) {
-    tellTicket(decision, `**The checklist could not be read.** ${again}\n\n${fenced(error)}`);
-  } else if (isEarlier(execute.writtenAt, checklist?.editedAt ?? 0)) {
-    tellTicket(decision, `**The checklist was edited after the phases were chosen.** Look it over. ${again}`);
-  } else {
-    const by = { kind: 'person', login: execute.by } as const;
-    const { now: at } = decision.circumstances;
-    step(decision, walked, { type: 'execute', at, by, body: execute.body, checklist: checklist?.body ?? '' });
-  }
-}
-
-export function onPullFiles(decision: Decision, walked: Walked, { approval, paths }: NewsOf<'pull-files'>): void {
-  const { session, item } = decision.record;
-  if (!paths || !session) {
-    onChangedFiles(decision, walked, { approval });
+/** What opens a gate counts only once the work has been looked at. An objection does not wait for that. */
+function onAnswer(decision: Decision, walked: Walked, said: Said, actor: Actor, { isEdited }: CommentEvent): void {
+  const gate = said.about?.gate;
+  const { kind } = readAnswer(said.body, said.reviewState, gate);
+  if (kind === 'nothing') return;
+  if (kind === 'waiver' || (kind === 'approval' && gate)) {
+    const isSignOff = gate === SIGN_OFF && kind === 'approval';
+    const why = isEdited
+      ? 'it was edited before it was read, and others can edit it too. Post it again'
+      : whyNotEntitled(decision, actor, isSignOff ? 'sign-off' : 'approve');
+    if (why) refuseAnswer(decision, said, why);
+    else lookAtWork(decision, walked, { approval: said });
     return;
   }
-  const task = { kind: 'changed-files', itemId: workItemId(item), approval, paths } as const;
-  decision.effects.push({ type: 'task', runner: session.runner, task });
+  const isApplied = kind !== 'withdrawal' && step(decision, walked, feedback(decision, said)).status === 'pass';
+  if (isApplied || kind === 'withdrawal') lookAtWork(decision, walked, { approval: said });
 }
 
-export function onChangedFiles(
-  decision: Decision,
-  walked: Walked,
-  { approval, paths }: Omit<NewsOf<'changed-files'>, 'kind'>,
-): void {
-  if (!walked.state.parked) return;
-  step(decision, walked, { type: 'recheck', at: decision.circumstances.now, changedPaths: paths });
-  step(decision, walked, feedback(decision, approval));
-}
-
-function feedback({ circumstances }: Decision, { by, ...said }: Said): InputOf<'feedback'> {
-  // The engine compares it with when the gate opened, by our clock.
-  const writtenAt = said.writtenAt - (circumstances.clockLead ?? 0);
-  return { ...said, writtenAt, type: 'feedback', at: circumstances.now, by: { kind: 'person', login: by } };
+/** An edit may be of the checklist, or of a comment in which someone decided something. */
+export function onSaidAnew(decision: Decision, event: CommentEdit): void {
+  whenWalking(decision, (walked) => {
+    noteChecklistEdit(decision, walked, event);
+    const { approvals = [], objections } = walked.state;
+    const { nodeId } = event.comment;
+    if (![...approvals, ...objections].some(({ source }) => source?.nodeId === nodeId)) return;
+    if (event.isDeleted) step(decision, walked, { type: 'look', at: decision.circumstances.now, withdrawn: [nodeId] });
+    else lookAtWork(decision, walked);
+  });
 }

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import type { ProcessLookup } from '../../../../libs/domain/lookup.ts';
 import type { ProcessResult } from '../../../../libs/domain/process/requests.ts';
 import type { Walked } from '../../../../libs/domain/process/state.ts';
-import { placeOf, workItemId } from '../../../../libs/domain/work-item.ts';
+import { type Place, placeOf, workItemId } from '../../../../libs/domain/work-item.ts';
 import type { EventName } from '../../../../libs/event-log/catalogue/catalogue.ts';
 import { stepProcess } from '../../../../libs/process/engine/engine.ts';
 import type { ProcessInput, ProcessOutput, Stepped } from '../../../../libs/process/engine/types.ts';
@@ -46,6 +46,7 @@ function carryOut(decision: Decision, walked: Walked, output: ProcessOutput): vo
   switch (output.type) {
     case 'checklist': {
       const secret = createHash('sha256').update(`${decision.circumstances.seed}/checklist`).digest('hex');
+      walked.checklistEdits = undefined;
       walked.checklistTag = `<!-- the-loop:checklist:${secret.slice(0, 16)} -->`;
       tellTicket(decision, `${checklistText(decision.settings.control.keywords.execute)}\n${walked.checklistTag}`);
       break;
@@ -57,6 +58,9 @@ function carryOut(decision: Decision, walked: Walked, output: ProcessOutput): vo
       break;
     case 'comment':
       tellTicket(decision, output.text);
+      break;
+    case 'reply':
+      tellTicket(decision, output.text, output.place);
       break;
     case 'phase': {
       walked.phase = output.phase;
@@ -80,8 +84,8 @@ function carryOut(decision: Decision, walked: Walked, output: ProcessOutput): vo
   }
 }
 
-export function tellTicket(decision: Decision, body: string): void {
-  decision.notify({ kind: 'report', topic: 'process', body });
+export function tellTicket(decision: Decision, body: string, place?: Place): void {
+  decision.notify({ kind: 'report', topic: 'process', body }, place);
 }
 
 export function lookUp(decision: Decision, question: ProcessLookup): void {

@@ -5,6 +5,7 @@ import { openRequests, REQUEST_TITLES } from '../../../../libs/domain/request.ts
 import { totalTokens } from '../../../../libs/domain/usage.ts';
 import { type Place, placeOf, workItemId } from '../../../../libs/domain/work-item.ts';
 import { platformOf } from '../../../../libs/platform/registry.ts';
+import { awaitedBy } from '../../../../libs/process/words/request.ts';
 import { inertInMarkdown } from '../../../../libs/text/inert.ts';
 import type { Decision } from '../decision.ts';
 
@@ -75,7 +76,7 @@ function pullLine({ record }: Decision, session: WantedSession, pull: Place): st
 function waitsOf({ record, settings }: Decision, session: WantedSession, pulls: Place[]): string[] {
   const { activity, hold, pulls: known = {} } = session.progress ?? {};
   const requests = openRequests(session);
-  const parked = settings.graph.enabled && record.process?.state.parked;
+  const process = settings.graph.enabled ? record.process?.state : undefined;
   const waits = [
     ...requests.map(({ code, asked, posted }) => {
       const name = `request \`${code}\``;
@@ -84,7 +85,7 @@ function waitsOf({ record, settings }: Decision, session: WantedSession, pulls: 
     session.askedAt !== undefined && 'an answer to its question',
     session.status === 'paused' &&
       `\`${settings.control.keywords.resume}\`${session.isOverBudget ? ', since a budget is spent' : ''}`,
-    parked && `a person's decision at the step \`${record.process?.state.node}\``,
+    process?.parked && awaitedBy(process, process.parked.reason),
     Object.values(session.ci ?? {}).some(({ escalatedAt }) => escalatedAt) && 'advice on checks that keep failing',
     activity === 'waiting' && requests.length === 0 && 'someone to answer the dialog in its terminal',
     hold && `the end of a hold: ${HOLD_EXPLANATIONS[hold]}`,
