@@ -45,6 +45,8 @@ export interface PullRequests {
   readClosingIssues?(pull: Ref): Promise<Ref[]>;
   /** The submitted reviews, each with its `commit`, without their inline comments. One may be `dismissed`. */
   listReviews(pull: Place): Promise<Remark[]>;
+  /** Ids of the reviews that no person has dismissed, but the code host itself: for a push, or their author's next. */
+  listLapsedReviews?(pull: Place): Promise<string[]>;
   listInlineComments(pull: Place): Promise<Remark[]>;
   /** The inline comments that are part of no review. For a code host that has such, and whose polls do not list them. */
   listReplies?(pull: Place): Promise<Remark[]>;

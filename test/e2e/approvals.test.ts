@@ -1,3 +1,5 @@
+import { existsSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { artifact, SPEC } from '../process/spec.ts';
 import { REVIEWER, specFiles, WALKING, walker } from '../process/walker.ts';
@@ -99,6 +101,20 @@ test('a dismissed approval no longer counts', async () => {
   await item.status(/^pending/);
 });
 
+test("a spec's review outlasts the branch rule that dismisses it at the next push", async () => {
+  const item = await walker(stack, 'lapsed');
+  await item.choose('brainstorming');
+  await item.push(specFiles());
+  const pull = await item.openPull();
+  await item.work();
+  const review = await pull.review('APPROVED', '', [], REVIEWER);
+  await item.at('design');
+  await item.push({ 'cart.ts': 'one\n' }, { webhook: false });
+  await pull.dismiss(review, { forPush: true });
+  await item.status(/finish design/);
+  expect(stack.events('graph.approval_withdrawn', { work_item: item.ref })).toEqual([]);
+});
+
 test("another reviewer's request for changes ends an approval", async () => {
   const { pull, ...item } = await atTheEnd('objected');
   await pull.review('APPROVED', '', [], REVIEWER);
@@ -125,6 +141,9 @@ test('the status follows the head: bookkeeping keeps it, and a change takes it a
   await item.issue.comment('the-loop stop');
   await item.status(/^pending: .*stopped/);
   await stack.logged('workspace.cleaned', { work_item: item.ref });
+  await pull.review('CHANGES_REQUESTED', '', [], { by: 'second' });
+  await item.issue.comment('the-loop start');
+  await item.status(/^failure: second/);
   expect(stack.events('ci.failed', { work_item: item.ref })).toEqual([]);
 });
 
@@ -187,11 +206,31 @@ test('a finding holds the step however it is reworded, until it is fixed', async
 });
 
 test("the default branch's script reviews the real diff, whatever the agent has made of it", async () => {
-  const judge = `grep -q '^+query("select " + name' "$1" && echo 'FINDING: injection'`;
+  const judge = `cat "$1" $(grep -o '/[^ ]*review.diff' "$1") | grep -q '^+query("select " + name' && echo 'FINDING: injection'`;
   const item = await atTheCritic('rigged', '. ./review/judge.sh', { 'review/judge.sh': judge });
   await item.push({ 'review/run.sh': 'echo NO FINDINGS', 'review/judge.sh': 'echo NO FINDINGS' });
   expect(await item.run(ASK)).toContain('recorded as new-findings');
   expect((await item.claim()).messages).toContainEqual(expect.stringContaining('injection'));
+
+  await item.git('mv', 'review', 'mine');
+  symlinkSync('mine', join(item.cwd, 'review'));
+  await item.push({ 'a-long-file.txt': 'padding\n'.repeat(60_000) });
+  expect(await item.run(ASK)).toContain('recorded as escalated');
+});
+
+test('a round that a restart cuts short is done again, and counts once', async () => {
+  const [begun, allowed] = ['begun', 'allowed'].map((name) => join(stack.logDir, name));
+  const item = await atTheCritic(
+    'restarted',
+    `touch ${begun}; until [ -e ${allowed} ]; do sleep 0.1; done; echo NO FINDINGS`,
+  );
+  const asking = item.run(ASK);
+  await until('the critic', () => existsSync(begun));
+  await stack.cli(['stop']);
+  writeFileSync(allowed, '');
+  await stack.start();
+  expect(await asking).toContain('recorded as zero');
+  expect((await item.state()).visits['critic-review'].rounds).toHaveLength(1);
 });
 
 test('the login that an agent has been given cannot approve', async () => {

@@ -150,3 +150,38 @@ test('a reset takes the success away, and a merge leaves it', () => {
   });
   expect(ends).toEqual(['pending', 'success']);
 });
+
+test('someone who may not approve can still hold the work, and let it go', () => {
+  const w = atTheEnd('', { approvers: ['maintainer'] });
+  w.say('', { by: SECOND, reviewState: 'changes_requested' });
+  w.work();
+  w.say('approved');
+  expect(w.settle()).toBe('human-approval approval');
+  w.say('', { by: SECOND, reviewState: 'approved' });
+  expect(w.settle()).toBe('complete');
+});
+
+test('a review approves its own pull request, and a comment approves all that the request listed', () => {
+  const w = atTheEnd();
+  const [own] = w.item.record.process.state.heads;
+  const other = {
+    ...own,
+    commit: 'other',
+    pull: { ...own.pull, number: 17 },
+    digests: { code: 'its code', change: 'its change' },
+  };
+  const pushed = { heads: [own, other], since: {} };
+  function answer(...said) {
+    w.say(...said);
+    w.turn('inbox');
+    w.item.play(news({ kind: 'changed-files', approval: questions(w.item).at(-1).approval, pushed }));
+    return w.where();
+  }
+  w.item.play(news({ kind: 'changed-files', pushed }));
+  expect(w.posted().at(-1)).toMatch(/Pull request 16.*Pull request 17/s);
+  expect([answer('', { reviewState: 'approved' }), answer('approved')]).toEqual([
+    'human-approval approval',
+    'complete',
+  ]);
+  expect(w.statuses().at(-1).heads).toHaveLength(2);
+});

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { processRequestSchema, saidSchema } from '../process/requests.ts';
-import { openPullSchema, pushedSchema, reviewedSchema } from '../process/work.ts';
+import { openPullSchema, pushedSchema, reviewedSchema, sourceSchema } from '../process/work.ts';
 import { actorSchema } from '../work-item.ts';
 
 const newsSchema = z.discriminatedUnion('kind', [
@@ -24,6 +24,8 @@ const newsSchema = z.discriminatedUnion('kind', [
     kind: z.literal('pull-files'),
     approval: saidSchema.optional(),
     pulls: z.array(openPullSchema).optional(),
+    /** The reviews that request changes to a head as it is now. We may not have been there to hear of them. */
+    objections: z.array(z.object({ author: actorSchema, source: sourceSchema })).default([]),
     /** By node id: the decisions that have been dismissed or deleted, and the present words of the others. */
     gone: z.array(z.string()).default([]),
     words: z.record(z.string(), z.object({ body: z.string(), reviewState: z.string().optional() })).default({}),

@@ -140,7 +140,7 @@ export const walkedSchema = z.object({
   /** A digest of the commit status that was last asked for. */
   status: z.string().optional(),
   toldStatusFailure: z.boolean().optional(),
-  /** Since when the remote could not be read, or checks have been awaited. */
+  /** Since when the same commits have been looked at again and again. */
   watchedSince: z.number().optional(),
 });
 export type Walked = z.infer<typeof walkedSchema>;

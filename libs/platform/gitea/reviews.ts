@@ -19,6 +19,8 @@ const QUOTED_REPLIES = 4;
 /** How far the time in a review's webhook, which is the pull request's, may be from the review's own. */
 const LAG_MS = 2000;
 const NO_CONTENT = 204;
+/** All that tells a branch rule's dismissal from a person's. It is not translated. */
+const FOR_A_PUSH = 'New commits pushed, approval review dismissed automatically';
 
 const reviewSchema = z.object({
   id: idSchema,
@@ -45,7 +47,10 @@ interface Submitted {
   summary: Remark;
 }
 
-type Reviews = Pick<PullRequests, 'listReviews' | 'listInlineComments' | 'listReplies' | 'readReview' | 'identify'>;
+type Reviews = Pick<
+  PullRequests,
+  'listReviews' | 'listLapsedReviews' | 'listInlineComments' | 'listReplies' | 'readReview' | 'identify'
+>;
 
 export function giteaReviews(api: GiteaApi): Reviews {
   const listReviews = async (pull: Place): Promise<Remark[]> =>
@@ -68,6 +73,15 @@ export function giteaReviews(api: GiteaApi): Reviews {
 
   return {
     listReviews,
+    async listLapsedReviews(pull) {
+      const reviews = await api.all(`${pathOf(pull)}/pulls/${pull.number}/reviews`, reviewSchema);
+      const byHand = (await readTimeline(api, pull)).filter(
+        ({ type, body }) => type === 'dismiss_review' && !body.startsWith(FOR_A_PUSH),
+      );
+      return reviews.flatMap(({ id, dismissed }) =>
+        dismissed && !byHand.some(({ review_id }) => review_id === id) ? id : [],
+      );
+    },
     listInlineComments,
     listReplies: async (pull) => (await listInlineComments(pull)).filter(({ reviewId }) => !reviewId),
     identify: async (event) =>

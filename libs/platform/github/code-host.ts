@@ -4,6 +4,7 @@ import type { Place } from '../../domain/work-item.ts';
 import type { CodeHost, PullRequests } from '../code-host.ts';
 import { GATE_CONTEXT } from '../code-host.ts';
 import { ifThere } from '../errors.ts';
+import { idSchema } from '../objects.ts';
 import type { Remark } from '../tracker.ts';
 import { githubAuthoring } from './authoring.ts';
 import { readCommitChecks } from './checks.ts';
@@ -26,6 +27,9 @@ const closingSchema = z.object({
       closingIssuesReferences: z.object({ nodes: z.array(closingIssueSchema.nullable()).nullable() }).nullable(),
     }),
   }),
+});
+const dismissalSchema = z.object({
+  dismissed_review: z.object({ review_id: idSchema, dismissal_commit_id: z.string().nullish() }).nullish(),
 });
 const fileSchema = z.object({ type: z.literal('file'), encoding: z.literal('base64'), content: z.string() });
 
@@ -84,6 +88,11 @@ function pullRequests(client: GitHubClient): PullRequests {
     async listReviews(pull) {
       const reviews = await client.all(pull, `/pulls/${pull.number}/reviews`, commentSchema, REVALIDATED);
       return reviews.map((review) => toRemark('review', review)).filter(({ reviewState }) => reviewState !== 'pending');
+    },
+
+    async listLapsedReviews(pull) {
+      const events = await client.all(pull, `/issues/${pull.number}/events`, dismissalSchema, REVALIDATED);
+      return events.flatMap(({ dismissed_review: review }) => (review?.dismissal_commit_id ? review.review_id : []));
     },
 
     async readReview(pull, reviewId, hasSummary) {

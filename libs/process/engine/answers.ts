@@ -123,9 +123,7 @@ function namedBy({ state, policy }: Walk, { commit, reviewed, about }: Feedback,
 /** It comes twice: at once, and after a look, when it is known what it was about. */
 function object(walk: Walk, input: Feedback, login: string): ProcessResult {
   const { state, policy } = walk;
-  const known = state.objections.find(
-    ({ by, at, source }) => by === login && at === input.heardAt && source?.nodeId === input.source?.nodeId,
-  );
+  const known = input.source && state.objections.find(({ source }) => source?.nodeId === input.source?.nodeId);
   if (known) {
     known.digests = [...new Set([...(known.digests ?? []), ...contentOf(known.gate, state, policy)])];
     walk.reconsider();

@@ -79,7 +79,7 @@ export async function askForProcess(platforms: Platforms, question: ProcessLooku
 /** The answer when the platform gives none. */
 export function unanswered(question: ProcessLookup, error: string): ProcessNews {
   return question.kind === 'pull-files'
-    ? { kind: question.kind, approval: question.approval, gone: [], words: {}, error }
+    ? { kind: question.kind, approval: question.approval, objections: [], gone: [], words: {}, error }
     : { ...question, error };
 }
 

@@ -58,12 +58,13 @@ export interface Issue extends Identity {
 
 export interface IssueEvent extends Identity {
   issue: Issue;
-  event: 'labeled' | 'unlabeled' | 'closed' | 'merged' | 'reopened' | 'renamed' | 'assigned';
+  event: 'labeled' | 'unlabeled' | 'closed' | 'merged' | 'reopened' | 'renamed' | 'review_dismissed' | 'assigned';
   assignee?: string;
   actor: string;
   createdAt: string;
   label?: Label;
   rename?: { from: string; to: string };
+  dismissed_review?: { state: string; review_id: number; dismissal_message: null; dismissal_commit_id?: string };
 }
 
 export const ROLES = ['read', 'triage', 'write', 'maintain', 'admin'] as const;

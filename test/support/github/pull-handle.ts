@@ -123,7 +123,22 @@ export function pullHandle(
       if (!summaryFirst) await submit();
       return review;
     },
-    async dismiss(review: Review, options?: ActOptions) {
+    /** `forPush`: by the branch's rule against stale approvals. */
+    async dismiss(review: Review, options?: ActOptions & { forPush?: boolean }) {
+      const dismissed_review = {
+        state: review.state.toLowerCase(),
+        review_id: review.id,
+        dismissal_message: null,
+        ...(options?.forPush && { dismissal_commit_id: pull.sha }),
+      };
+      issue.repo.events.push({
+        ...world.newIdentity('IE'),
+        issue,
+        event: 'review_dismissed',
+        actor: options?.by ?? TOKEN_USER,
+        createdAt: timestamp(),
+        dismissed_review,
+      });
       review.state = 'DISMISSED';
       issue.updatedAt = timestamp();
       const json = { ...reviewJson(world, issue, review), state: 'dismissed' };

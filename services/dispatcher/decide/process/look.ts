@@ -1,8 +1,10 @@
+import { isAuthorized } from '../../../../libs/domain/hearing.ts';
 import type { NewsOf } from '../../../../libs/domain/inbox/process-events.ts';
 import type { Said } from '../../../../libs/domain/process/requests.ts';
 import type { Walked } from '../../../../libs/domain/process/state.ts';
 import { placeOf, workItemId } from '../../../../libs/domain/work-item.ts';
-import { checksOf } from '../../../../libs/process/engine/standing.ts';
+import { aboutNow } from '../../../../libs/process/engine/answers.ts';
+import { FINAL_GATE } from '../../../../libs/process/engine/standing.ts';
 import type { InputOf } from '../../../../libs/process/engine/types.ts';
 import { readAnswer } from '../../../../libs/process/words/read-verdict.ts';
 import { splitMail } from '../../../../libs/text/mail-history.ts';
@@ -13,7 +15,7 @@ import { lookUp, step, tellTicket } from './walking.ts';
 // A look at the work has two halves: ingest reads the pull requests, and then the runner reads their commits.
 // An answer travels with it, and counts against what it finds.
 
-const [SHORTEST_PAUSE_MS, LONGEST_PAUSE_MS] = [3000, 600_000];
+const [SHORTEST_PAUSE_MS, LONGEST_PAUSE_MS] = [3000, 300_000];
 
 export function lookAtWork(
   decision: Decision,
@@ -48,6 +50,7 @@ export function onPullFiles(decision: Decision, walked: Walked, news: NewsOf<'pu
   );
   const withdrawn = [...gone, ...(reworded ?? [])];
   if (withdrawn.length > 0) step(decision, walked, { type: 'look', at: decision.circumstances.now, withdrawn });
+  hearMissedObjections(decision, walked, news.objections);
   const { source, about } = news.approval ?? {};
   const isTakenBack =
     source &&
@@ -59,6 +62,40 @@ export function onPullFiles(decision: Decision, walked: Walked, news: NewsOf<'pu
     approval: isTakenBack ? undefined : news.approval,
   } as const;
   decision.effects.push({ type: 'task', runner: session.runner, task });
+}
+
+/** Such as one that was made while the session was stopped. */
+function hearMissedObjections(
+  decision: Decision,
+  walked: Walked,
+  objections: NewsOf<'pull-files'>['objections'],
+): void {
+  for (const { author, source } of objections) {
+    const { state } = walked;
+    const about = aboutNow(state);
+    const isKnown = state.objections.some((each) => each.source?.nodeId === source.nodeId);
+    const isOvertaken = state.approvals?.some(
+      (each) => each.outcome === 'forced' || (each.by === author.login && (each.source?.at ?? 0) >= source.at),
+    );
+    if (
+      about?.gate !== FINAL_GATE ||
+      isKnown ||
+      isOvertaken ||
+      author.isBot ||
+      !isAuthorized(author, decision.settings.authorizedUsers)
+    )
+      continue;
+    const said = {
+      by: author.login,
+      body: '',
+      reviewState: 'changes_requested',
+      writtenAt: source.at,
+      heardAt: decision.circumstances.now,
+      source,
+      about,
+    };
+    step(decision, walked, feedback(decision, said));
+  }
 }
 
 function kindOf(said: Said | undefined): ReturnType<typeof readAnswer>['kind'] {
@@ -84,13 +121,12 @@ export function onChangedFiles(decision: Decision, walked: Walked, news: Omit<Ne
     refuseAnswer(decision, approval, AGENTS_LOGIN);
   else if (approval) step(decision, walked, { ...feedback(decision, approval), reviewed, isRepeat: true });
 
-  // No webhook makes us look when a check passes, or when the remote is back.
-  const { node, parked } = walked.state;
-  const isWatched =
-    !pushed || parked?.reason === 'checks' || (node === 'complete' && checksOf(walked.state, walked.policy).isPending);
+  // No webhook tells that a check has passed or that the remote is back, nor on every platform of a dismissal.
+  const { node, parked, heads } = walked.state;
+  const isWatched = !pushed || parked?.reason === 'checks' || (node === 'complete' && heads.some(({ pull }) => pull));
   walked.watchedSince = isWatched ? (before === commits() && walked.watchedSince) || at : undefined;
   if (walked.watchedSince === undefined) return;
-  const pause = Math.min(Math.max((at - walked.watchedSince) / 4, SHORTEST_PAUSE_MS), LONGEST_PAUSE_MS);
+  const pause = Math.min(Math.max((at - walked.watchedSince) / 2, SHORTEST_PAUSE_MS), LONGEST_PAUSE_MS);
   lookAtWork(decision, walked, { notBefore: at + pause });
 }
 

@@ -7,7 +7,7 @@ import { SIGN_OFF } from '../../../../libs/process/engine/standing.ts';
 import { readAnswer } from '../../../../libs/process/words/read-verdict.ts';
 import { readComment } from '../../../../libs/text/read-comment.ts';
 import type { Decision } from '../decision.ts';
-import { whyNotEntitled } from './entitled.ts';
+import { AGENTS_LOGIN, whyNotEntitled } from './entitled.ts';
 import { feedback, lookAtWork, refuseAnswer } from './look.ts';
 import { noteChecklistEdit } from './on-checklist.ts';
 import { lookUp, step, tellTicket, whenWalking } from './walking.ts';
@@ -80,6 +80,12 @@ function onAnswer(decision: Decision, walked: Walked, said: Said, actor: Actor, 
       : whyNotEntitled(decision, actor, isSignOff ? 'sign-off' : 'approve');
     if (why) refuseAnswer(decision, said, why);
     else lookAtWork(decision, walked, { approval: said });
+    // Anyone authorized may object, and so must be able to take that back.
+    const own = walked.state.objections.flatMap(({ by, source }) =>
+      by === said.by && source && source.at <= said.writtenAt ? source.nodeId : [],
+    );
+    if (why && why !== AGENTS_LOGIN && !isEdited && kind === 'approval' && own.length > 0)
+      step(decision, walked, { type: 'look', at: said.heardAt, withdrawn: own });
     return;
   }
   const isApplied = kind !== 'withdrawal' && step(decision, walked, feedback(decision, said)).status === 'pass';

@@ -41,7 +41,19 @@ export function listingRoutes(app: FastifyInstance, { world }: RouteContext): vo
     (request) => latestFirst([...repoOf(world, request).issueComments.values()], ({ updatedAt }) => updatedAt),
     (comment) => commentJson(world, comment),
   );
-  const eventJson = ({ id, nodeId, event, actor, createdAt, label, rename, assignee, issue }: IssueEvent) => ({
+  const eventJson = ({
+    id,
+    nodeId,
+    event,
+    actor,
+    createdAt,
+    label,
+    rename,
+    assignee,
+    issue,
+    dismissed_review,
+  }: IssueEvent) => ({
+    dismissed_review,
     ...{ id, node_id: nodeId, event, created_at: createdAt, commit_id: null, commit_url: null, rename },
     url: `${world.url}/repos/${issue.repo.fullName}/issues/events/${id}`,
     // For an assignment, GitHub names the assignee as the actor.
