@@ -1,4 +1,5 @@
 import { connectPlatforms } from '../../libs/platform/connect.ts';
+import { consumeApart } from '../../libs/platform/consume-apart.ts';
 import { consume } from '../../libs/queue/consume.ts';
 import type { RunningService, Service, ServiceContext } from '../../libs/runtime/service.ts';
 import { alertsConsumer } from './alerts.ts';
@@ -13,11 +14,11 @@ export const notifierService: Service = {
   async start(given: ServiceContext): Promise<RunningService> {
     const context = { ...given, platforms: connectPlatforms(given) };
     const drainers = [
-      consume(context, noticesConsumer(context), 4),
-      consume(context, labelsConsumer(context), 1),
-      consume(context, commitStatusesConsumer(context), 2),
-      consume(context, statusConsumer(context), 2),
-      consume(context, proposalsConsumer(context), 2),
+      consumeApart(context, noticesConsumer(context), 4),
+      consumeApart(context, labelsConsumer(context), 1),
+      consumeApart(context, commitStatusesConsumer(context), 2),
+      consumeApart(context, statusConsumer(context), 2),
+      consumeApart(context, proposalsConsumer(context), 2),
       consume(context, reactionsConsumer(context), 2),
       consume(context, alertsConsumer(context), 1),
     ];

@@ -9,12 +9,14 @@ import { execa } from 'execa';
 export interface FrontOptions {
   /** Such as `/git`. */
   path?: string;
+  /** The address to listen on, for containers, which cannot reach loopback. */
+  host?: string;
   /** Speak TLS, with a certificate from a CA of its own that is made in this folder. */
   certificatesIn?: string;
 }
 
 /** A reverse proxy, as most Gitea sites have one. It keeps a list of requests, and can stop answering. */
-export async function startFront({ path = '', certificatesIn }: FrontOptions) {
+export async function startFront({ path = '', host = '127.0.0.1', certificatesIn }: FrontOptions) {
   const requests: string[] = [];
   let upstream = '';
   let held: (() => void)[] | undefined;
@@ -32,12 +34,12 @@ export async function startFront({ path = '', certificatesIn }: FrontOptions) {
     if (held) held.push(pass);
     else pass();
   };
-  const tls = certificatesIn ? await makeCertificates(certificatesIn) : undefined;
+  const tls = certificatesIn ? await makeCertificates(certificatesIn, host) : undefined;
   const server = tls ? createTlsServer(tls, listener) : createServer(listener);
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  await once(server.listen(0, host), 'listening');
 
   return {
-    url: `${tls ? 'https' : 'http'}://127.0.0.1:${(server.address() as AddressInfo).port}${path}`,
+    url: `${tls ? 'https' : 'http'}://${host}:${(server.address() as AddressInfo).port}${path}`,
     caFile: tls?.caFile,
     requests,
     passTo(url: string): void {
@@ -56,11 +58,11 @@ export async function startFront({ path = '', certificatesIn }: FrontOptions) {
   };
 }
 
-async function makeCertificates(folder: string) {
+async function makeCertificates(folder: string, host: string) {
   const [caKey, caFile, key, cert] = ['ca.key', 'ca.pem', 'site.key', 'site.pem'].map((name) => join(folder, name));
   const make = ['req', '-x509', '-newkey', 'rsa:2048', '-nodes'];
   await execa('openssl', [...make, '-keyout', caKey, '-out', caFile, '-subj', '/CN=Private CA']);
-  const site = ['-subj', '/CN=Gitea', '-addext', 'subjectAltName=IP:127.0.0.1', '-addext', 'basicConstraints=CA:FALSE'];
+  const site = ['-subj', '/CN=Gitea', '-addext', `subjectAltName=IP:${host}`, '-addext', 'basicConstraints=CA:FALSE'];
   await execa('openssl', [...make, '-keyout', key, '-out', cert, '-CA', caFile, '-CAkey', caKey, ...site]);
   return { key: readFileSync(key), cert: readFileSync(cert), caFile };
 }
