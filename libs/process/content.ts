@@ -7,6 +7,7 @@ import { HARNESS_CONFIG_PATH } from '../repo-config/schema.ts';
 import { parseArtifact } from './gate/artifact.ts';
 import type { SpecFolder } from './gate/evaluate.ts';
 import { PLAN_FILE, RESULTS_HEADING } from './gate/results.ts';
+import { nodeNamed } from './graph.ts';
 import { EXECUTION_LOG_FILE, GRAPH_STATE_FILE } from './mirror/mirrors.ts';
 
 // What a person approves is named by its content, so that a rebase or our bookkeeping voids nothing, and any edit does.
@@ -77,8 +78,13 @@ function approvedText(name: string, written: string): string {
   const text = written.replace(/\r\n?/g, '\n');
   if (name !== PLAN_FILE) return text.trimEnd();
   const lines = text.split('\n');
-  for (const { text: heading, line, body } of parseArtifact(text).headings)
-    if (heading === RESULTS_HEADING) lines.fill('', line - 1, body[1]);
+  const { headings } = parseArtifact(text);
+  const planned = nodeNamed('test-planning').checks.flatMap(({ sections }) => sections);
+  for (const { line, body } of headings.filter((heading) => heading.text === RESULTS_HEADING)) {
+    // The plan's own sections count wherever they are nested.
+    const nested = headings.find((other) => other.line > line && planned.includes(other.text));
+    lines.fill('', line - 1, Math.min(body[1], (nested?.line ?? Number.POSITIVE_INFINITY) - 1));
+  }
   return lines
     .filter((line) => line.trim())
     .join('\n')

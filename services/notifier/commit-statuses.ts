@@ -2,7 +2,7 @@ import { settingsFor } from '../../libs/config/settings.ts';
 import type { StatusChange } from '../../libs/domain/process/status.ts';
 import { auditEvent } from '../../libs/event-log/audit-event.ts';
 import type { Connected } from '../../libs/platform/connect.ts';
-import { failureOf } from '../../libs/platform/errors.ts';
+import { failureOf, ifThere } from '../../libs/platform/errors.ts';
 import { backoffMs, type Consumer, DONE } from '../../libs/queue/consume.ts';
 
 /** Sets the gate's commit status. Only the newest matters, and it is never given up while the code host is merely away. */
@@ -12,10 +12,12 @@ export function commitStatusesConsumer({ lanes, audit, config, platforms }: Conn
     batch: 1000,
     retries: true,
     async handle({ key, head, entries, attempt, transaction }) {
-      const { ref, heads, status } = (entries.at(-1) ?? head).payload;
+      const { ref, heads, status, isOnlyIfOpen } = (entries.at(-1) ?? head).payload;
       for (const { pull, commit } of heads) {
         try {
-          await platforms.codeHost(pull).setStatus?.(pull, commit, status);
+          const host = platforms.codeHost(pull);
+          if (isOnlyIfOpen && !(await ifThere(host.pulls?.read(pull)))?.ticket.open) continue;
+          await host.setStatus?.(pull, commit, status);
           audit.within(transaction, auditEvent('graph.status_set', { work_item: ref, state: status.state, commit }));
         } catch (thrown) {
           const failure = failureOf(thrown);

@@ -84,6 +84,7 @@ withGitea('the gate on a real Gitea', () => {
     await status(/^success/);
     await pull.merge();
     await stack.logged('workspace.cleaned', { work_item: issue.ref });
+    expect(stack.events('graph.status_set').at(-1).state).toBe('success');
     expect(stack.events('graph.approval_withdrawn').map(({ gate }) => gate)).toEqual(['human-approval']);
   });
 });

@@ -380,7 +380,7 @@ test("an objection to a spec that was just approved takes it back, and another's
   expect(item.state.node).toBe('design');
   item.say('I withdraw my approval', second);
   expect(item.state.node).toBe('design');
-  item.say('Approval withdrawn.');
+  item.say('I withdraw my approval: the design shows that it cannot work.');
   expect(item.work()).toBe('requirements-approval approval');
 });
 
@@ -413,5 +413,17 @@ test("an earlier release's walk goes on: its spec stays approved, and its final 
   expect(item.state.node).toBe('complete');
   item.spec['design.md'] += 'More.';
   item.look();
+  expect(item.work()).toBe('design-approval approval');
+});
+
+test('a plan cannot hide its checks from its approval under the heading of its results', () => {
+  const item = begin('', ['requirements-approval']);
+  item.spec['testing-plan.md'] = artifact('Test matrix', 'Verification environment', 'Evidence plan').replace(
+    '\n## ',
+    '\n# Verification results\n\n## ',
+  );
+  item.work();
+  item.say('approved');
+  item.spec['testing-plan.md'] = item.spec['testing-plan.md'].replace('Text.', 'None.');
   expect(item.work()).toBe('design-approval approval');
 });

@@ -140,15 +140,15 @@ test("without the checklist's history, its edits are known from webhooks or not 
   expect(Object.keys(execute().record.process.state.skips)).toEqual(['design']);
 });
 
-test('a reset takes the success away, and a merge leaves it', () => {
+test('a reset or a close takes the success away from a pull request that is still open', () => {
   const ends = [operator(9000, { verb: 'reset' }), state(9000, 'closed')].map((event) => {
     const w = atTheEnd();
     w.say('approved');
     w.settle();
     w.item.play(event);
-    return w.statuses().at(-1).status.state;
+    return w.statuses().at(-1);
   });
-  expect(ends).toEqual(['pending', 'success']);
+  expect(ends).toMatchObject(Array(2).fill({ status: { state: 'pending' }, isOnlyIfOpen: true }));
 });
 
 test('someone who may not approve can still hold the work, and let it go', () => {

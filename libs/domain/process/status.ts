@@ -14,5 +14,7 @@ export const statusChangeSchema = z.object({
   ref: z.string(),
   heads: z.array(z.object({ pull: placeSchema, commit: z.string() })),
   status: commitStatusSchema,
+  /** A merge ends the session too, and must leave the status as it was. */
+  isOnlyIfOpen: z.boolean().optional(),
 });
 export type StatusChange = z.infer<typeof statusChangeSchema>;

@@ -5,7 +5,7 @@ import { isSkipped } from '../state.ts';
 import { type Answer, readAnswer } from '../words/read-verdict.ts';
 import { acknowledgement, type NOT_TAKEN, notTakenText } from '../words/request.ts';
 import { withdraw } from './look.ts';
-import { contentOf, FINAL_GATE, openFindings, openGate, SIGN_OFF, subjectOf } from './standing.ts';
+import { awaitsPerson, contentOf, FINAL_GATE, openFindings, openGate, SIGN_OFF, subjectOf } from './standing.ts';
 import { type InputOf, result } from './types.ts';
 import type { Walk } from './walk.ts';
 
@@ -32,7 +32,7 @@ export function onFeedback(walk: Walk, input: Feedback, login: string): ProcessR
     case 'nothing':
       return result('ignored', 'unclear');
     case 'near-miss':
-      return decline(walk, input, 'words');
+      return awaitsPerson(walk.state) ? decline(walk, input, 'words') : result('ignored', 'unclear');
     case 'objection':
       return gate === 'escalation'
         ? endEscalation(walk, input, login, 'changes-requested')
@@ -174,7 +174,7 @@ function gateBehind(state: ProcessState): string | undefined {
 
 /** Their latest approval, with every other that they gave at that gate. */
 function takeBack(walk: Walk, input: Feedback, login: string): ProcessResult {
-  const isSignOff = /sign/i.test(input.body);
+  const isSignOff = /\bsign[- ]?off/i.test(input.body);
   const own = walk.state.approvals?.filter(
     (each) => each.by === login && follows(input, each) && (each.gate === SIGN_OFF) === isSignOff,
   );

@@ -80,3 +80,7 @@ export function openGate({ node, parked }: ProcessState): string | undefined {
   if (node === 'complete' || parked?.reason === 'checks') return FINAL_GATE;
   return parked?.reason === 'approval' ? node : parked?.reason;
 }
+
+export function awaitsPerson({ parked }: ProcessState): boolean {
+  return parked !== undefined && parked.reason !== 'checks';
+}

@@ -10,6 +10,7 @@ import { SPEC_FILES } from '../content.ts';
 import { riskTier } from '../engine/risk.ts';
 import {
   approvalsOf,
+  awaitsPerson,
   checksOf,
   contentOf,
   FINAL_GATE,
@@ -179,7 +180,7 @@ export function notTakenText(reason: keyof typeof NOT_TAKEN, state: ProcessState
     return `**That was not taken as a waiver:** ${NOT_TAKEN[reason]}.\n\n${findingsText(state)}`.trim();
   const isSignOff = gate === SIGN_OFF;
   const why = isSignOff && reason === 'words' ? 'it has words of its own' : NOT_TAKEN[reason];
-  const isWaiting = state.parked && state.parked.reason !== 'checks' && reason !== 'nothing-pushed';
+  const isWaiting = awaitsPerson(state) && reason !== 'nothing-pushed';
   const words = isSignOff ? '`security sign-off`' : '`approved`';
   return `**That was not taken as ${isSignOff ? 'a security sign-off' : 'an approval'}:** ${why}.${isWaiting ? ` To give one, comment ${words} and nothing else.` : ''}`;
 }

@@ -35,10 +35,13 @@ export function lookupsConsumer(context: Connected): Consumer<Lookup> {
     async handle(work) {
       const { attempt, head } = work;
       const { kind } = head.payload;
-      const until =
-        kind === 'process' && 'notBefore' in head.payload.question ? (head.payload.question.notBefore ?? 0) : 0;
-      if (until > Date.now())
-        return (await context.lanes.lookups.length(work.key)) > 1 ? DONE : { outcome: 'wait', until };
+      const question = kind === 'process' ? head.payload.question : undefined;
+      // A look that no answer waits for gives way to the next.
+      if (question?.kind === 'pull-files' && !question.approval) {
+        const { notBefore: until = 0 } = question;
+        if ((await context.lanes.lookups.length(work.key)) > 1) return DONE;
+        if (until > Date.now()) return { outcome: 'wait', until };
+      }
       try {
         await answer(context, work);
       } catch (thrown) {

@@ -14,6 +14,7 @@ const LONGEST_DESCRIPTION = 140;
 const UNWATCHED = {
   state: 'pending',
   description: 'The session has been stopped, so nothing watches this. Start it again',
+  isOnlyIfOpen: true,
 } as const;
 
 /** After every event: looks at the work if it may have changed, and keeps the commit status in step with the record. */
@@ -36,19 +37,21 @@ export function followProcess(decision: Decision, event: InboxEvent, before: Wor
   );
 }
 
-function setStatus(decision: Decision, walked: Walked, { state, description }: Omit<CommitStatus, 'url'>): void {
+function setStatus(
+  decision: Decision,
+  walked: Walked,
+  { state, description, isOnlyIfOpen }: Omit<CommitStatus, 'url'> & { isOnlyIfOpen?: boolean },
+): void {
   const { record, ref, effects } = decision;
   const heads = walked.state.heads.flatMap(({ pull, commit }) => (pull ? { pull, commit } : []));
   // A check's name may hold what a code host refuses here.
   const plain = cleanText(description).text.replace(/[\n\u{10000}-\u{10ffff}]/gu, '');
   const change = {
-    ref,
-    heads,
+    ...{ ref, heads, isOnlyIfOpen },
     status: { state, description: plain.slice(0, LONGEST_DESCRIPTION), url: record.item.url },
   };
   const digest = digestOf(JSON.stringify(change));
-  // A merge closes the work item, and must leave the status as it was.
-  if (heads.length === 0 || record.state?.open === false || digest === walked.status) return;
+  if (heads.length === 0 || digest === walked.status) return;
   walked.status = digest;
   effects.push({ type: 'commit-status', change });
 }
