@@ -59,8 +59,6 @@ withGitea('the gate on a real Gitea', () => {
 
     // Gitea dismisses each of these itself: the first for the second, and the second for the push.
     await claim(2);
-    for (const link of (await told('Waiting at `requirements-approval`')).body.match(/(?<=\()http[^)]+/g))
-      expect(link.startsWith(`${gitea.url}/${repo.fullName}/`), link).toBe(true);
     await pull.review('APPROVED', '');
     await status(/finish design/);
     await claim(2);
@@ -74,6 +72,10 @@ withGitea('the gate on a real Gitea', () => {
     );
     await claim(8);
     await status(/^pending: .*approval at human-approval/);
+    await inAgent(stack, issue, `echo two > cart.ts && ${commit} && git push -q`);
+    const links = (await told('What has changed')).body.match(/(?<=\]\()[^)]+/g);
+    expect(links.join()).toMatch(/pulls.*commit.*requirements.md.*compare/);
+    for (const link of links) await repo.browser('maintainer', link.slice(gitea.url.length));
     await expect(merge()).rejects.toThrow(/status checks/);
 
     const review = await pull.review('APPROVED', '');

@@ -205,7 +205,8 @@ test('a running process that meets a later format stops, and changes nothing', a
     .hset(keys.lanePending('inbox'), 'later', '0:')
     .exec();
   // BullMQ's own keys hold only wakes, and one may follow a write from just before.
-  const wakes = /^the-loop:(inbox|audit|notices|reactions|alerts|labels|lookups|(outbox|inspections)-\w+):/;
+  const wakes =
+    /^the-loop:(inbox|audit|notices|reactions|alerts|labels|commit-statuses|lookups|(outbox|inspections)-\w+):/;
   const data = async () => (await contents(redis)).filter(([key]) => !wakes.test(key));
   const before = await data();
   await until('the refusal', () =>

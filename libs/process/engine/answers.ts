@@ -3,7 +3,7 @@ import type { ProcessState } from '../../domain/process/state.ts';
 import { nodeNamed, PATH, positionOf } from '../graph.ts';
 import { isSkipped } from '../state.ts';
 import { type Answer, readAnswer } from '../words/read-verdict.ts';
-import { acknowledgement, type NOT_TAKEN, notTakenText } from '../words/request.ts';
+import { acknowledgement, type NOT_TAKEN, notTakenText } from '../words/replies.ts';
 import { withdraw } from './look.ts';
 import { awaitsPerson, contentOf, FINAL_GATE, openFindings, openGate, SIGN_OFF, subjectOf } from './standing.ts';
 import { type InputOf, result } from './types.ts';

@@ -1,7 +1,6 @@
 import { posix } from 'node:path';
 import type { Policy } from '../../domain/process/requests.ts';
 import type { ProcessState } from '../../domain/process/state.ts';
-import type { CommitStatus } from '../../domain/process/status.ts';
 import type { Head, Pushed } from '../../domain/process/work.ts';
 import { platformOf } from '../../platform/registry.ts';
 import type { CodeLinks } from '../../platform/types.ts';
@@ -9,8 +8,6 @@ import { fenced } from '../../text/escape.ts';
 import { SPEC_FILES } from '../content.ts';
 import { riskTier } from '../engine/risk.ts';
 import {
-  approvalsOf,
-  awaitsPerson,
   checksOf,
   contentOf,
   FINAL_GATE,
@@ -19,16 +16,15 @@ import {
   lacksSignOff,
   objectorsAt,
   openFindings,
-  openGate,
   SIGN_OFF,
   subjectOf,
 } from '../engine/standing.ts';
 import { nodeNamed, PATH } from '../graph.ts';
 
-// What the process says to people. Each request stands alone, so that it can be acted on from a phone.
+// Each request stands alone, so that it can be acted on from a phone.
 
 const linksOf = ({ page }: Head): CodeLinks => platformOf(page).links(page.url);
-const commitLink = (head: Head): string => `[${head.commit.slice(0, 7)}](${linksOf(head).commit(head.commit)})`;
+export const commitLink = (head: Head): string => `[${head.commit.slice(0, 7)}](${linksOf(head).commit(head.commit)})`;
 
 /** `state.asked` still has the request before this one. */
 export function requestText(
@@ -112,7 +108,7 @@ function sinceText(
   return `[What has changed since ${when}](${linksOf(head).comparison(from, head.commit)})${shown ? `:\n\n${fenced(shown)}` : '.'}`;
 }
 
-function objectionText(gate: string, state: ProcessState, policy: Policy): string {
+export function objectionText(gate: string, state: ProcessState, policy: Policy): string {
   const names = objectorsAt(gate, state, policy).join(', ');
   return (
     names &&
@@ -140,78 +136,4 @@ export function findingsText(state: ProcessState): string {
 
 export function failedChecksText(failed: string[]): string {
   return `**The work cannot complete while these checks fail:**\n\n${fenced(failed.join('\n'))}`;
-}
-
-/** `digests` are what the answer covers. */
-export function acknowledgement(
-  gate: string,
-  login: string,
-  digests: string[],
-  state: ProcessState,
-  policy: Policy,
-): string {
-  const subject = subjectOf(gate, state, policy);
-  const covered = state.heads.filter((head) => digests.includes(head.digests[subject] ?? `no ${subject}`));
-  const did = gate === SIGN_OFF ? 'signed off security' : `approved \`${gate}\``;
-  const isWhole = approvalsOf(gate, state, policy).length > 0;
-  return [
-    `**${login} ${did}** at ${covered.map(commitLink).join(', ')}.`,
-    !isWhole && 'Another pull request of this work item still needs the same.',
-    objectionText(gate, state, policy),
-    gate === FINAL_GATE && checksOf(state, policy).isPending && 'The work completes once its checks have passed.',
-  ]
-    .filter(Boolean)
-    .join(' ');
-}
-
-export const NOT_TAKEN = {
-  words: 'an approval must be plain, with no condition or reservation beside it',
-  'no-open-gate': 'nothing is waiting for one now. You will be asked when something is',
-  'nothing-pushed': 'nothing has been pushed yet. You will be asked when it has',
-  changed: 'the work has changed since what it was written on',
-  'before-gate': 'it was written before the latest request',
-  objected: 'you have requested changes since',
-  'no-such-finding': 'it names a finding that is not open',
-};
-
-export function notTakenText(reason: keyof typeof NOT_TAKEN, state: ProcessState): string {
-  const gate = openGate(state);
-  if (reason === 'no-such-finding')
-    return `**That was not taken as a waiver:** ${NOT_TAKEN[reason]}.\n\n${findingsText(state)}`.trim();
-  const isSignOff = gate === SIGN_OFF;
-  const why = isSignOff && reason === 'words' ? 'it has words of its own' : NOT_TAKEN[reason];
-  const isWaiting = awaitsPerson(state) && reason !== 'nothing-pushed';
-  const words = isSignOff ? '`security sign-off`' : '`approved`';
-  return `**That was not taken as ${isSignOff ? 'a security sign-off' : 'an approval'}:** ${why}.${isWaiting ? ` To give one, comment ${words} and nothing else.` : ''}`;
-}
-
-/** For the commit status. */
-export function gateStatus(state: ProcessState, policy: Policy): Omit<CommitStatus, 'url'> {
-  const { node, parked } = state;
-  const [objector] = PATH.flatMap(({ id, approves }) => (approves ? objectorsAt(id, state, policy) : []));
-  const { failed, isPending } = checksOf(state, policy);
-  const isAtEnd = openGate(state) === FINAL_GATE;
-  if (objector && node !== 'complete') return { state: 'failure', description: `${objector} requested changes` };
-  if (isAtEnd && failed.length > 0) return { state: 'failure', description: `Failed checks: ${failed.join(', ')}` };
-  if (node === 'complete' && !isPending) {
-    const approvals = approvalsOf(FINAL_GATE, state, policy);
-    const people = new Set(approvals.flatMap(({ by, outcome }) => (outcome === 'forced' ? [] : by)));
-    const unasked = approvals.length > 0 ? 'Forced by an operator' : 'Complete, with no final approval required';
-    return { state: 'success', description: people.size > 0 ? `Approved by ${[...people].join(', ')}` : unasked };
-  }
-  const reason = node === 'complete' ? 'checks' : parked?.reason;
-  return {
-    state: 'pending',
-    description: `Waits for ${reason ? awaitedBy(state, reason) : `the agent to finish ${node}`}`,
-  };
-}
-
-export function awaitedBy({ node }: ProcessState, reason: NonNullable<ProcessState['parked']>['reason']): string {
-  return {
-    selection: 'the phases to be chosen',
-    approval: `an approval at ${node}`,
-    'sign-off': 'a security sign-off',
-    escalation: `a person's decision at ${node}`,
-    checks: "the pull request's checks",
-  }[reason];
 }

@@ -1,5 +1,5 @@
-/** Posts a form of the site as a signed-in user, for what its API cannot do. */
-export type Browser = (by: string, path: string, fields: Record<string, string | number>) => Promise<void>;
+/** Opens a page of the site, or posts its form, as a signed-in user, for what its API cannot do. */
+export type Browser = (by: string, path: string, fields?: Record<string, string | number>) => Promise<void>;
 
 export function browserAt(url: string, password: string): Browser {
   return async (by, path, fields) => {

@@ -63,6 +63,7 @@ export async function createRepo(api: Api, browser: Browser, fullName: string, o
 
   return {
     commit,
+    browser,
     id: repo.id,
     fullName,
     cloneUrl: repo.clone_url,

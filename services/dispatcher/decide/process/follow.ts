@@ -3,7 +3,7 @@ import type { Walked } from '../../../../libs/domain/process/state.ts';
 import type { CommitStatus } from '../../../../libs/domain/process/status.ts';
 import type { WorkItemRecord } from '../../../../libs/domain/record.ts';
 import { digestOf } from '../../../../libs/domain/versions.ts';
-import { gateStatus } from '../../../../libs/process/words/request.ts';
+import { gateStatus } from '../../../../libs/process/words/status.ts';
 import { cleanText } from '../../../../libs/text/clean-text.ts';
 import type { Decision } from '../decision.ts';
 import { lookAtWork } from './look.ts';

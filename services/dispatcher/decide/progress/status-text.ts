@@ -5,7 +5,7 @@ import { openRequests, REQUEST_TITLES } from '../../../../libs/domain/request.ts
 import { totalTokens } from '../../../../libs/domain/usage.ts';
 import { type Place, placeOf, workItemId } from '../../../../libs/domain/work-item.ts';
 import { platformOf } from '../../../../libs/platform/registry.ts';
-import { awaitedBy } from '../../../../libs/process/words/request.ts';
+import { awaitedBy } from '../../../../libs/process/words/status.ts';
 import { inertInMarkdown } from '../../../../libs/text/inert.ts';
 import type { Decision } from '../decision.ts';
 
