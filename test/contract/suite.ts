@@ -179,6 +179,18 @@ export function platformContract(openSite: () => Site | Promise<Site>): void {
       expect(await tracker.edit(place, '999999', 'gone').catch(failureOf)).toMatchObject({ status: 404 });
     });
 
+    test('knows its own account, and who may write', async () => {
+      const { repository, name, tracker, find } = await setUp();
+      const issue = await repository.openIssue();
+      for (const by of ['maintainer', 'outsider']) await issue.comment('hello', { by });
+      await tracker.post(await find(issue), 'ours');
+      const [maintainer, outsider, us] = (await tracker.readComments(await find(issue))).map(({ author }) => author);
+      expect(await tracker.people.readOwnAccount()).toEqual({ id: us.id, login: us.login });
+      const { ids } = await tracker.people.readMembers(name, 'role:write');
+      expect([ids.includes(maintainer.id), ids.includes(outsider.id)]).toEqual([true, false]);
+      await expect(tracker.people.readMembers(name, `team:${name.owner}/absent`)).rejects.toThrow();
+    });
+
     test('downloads an attachment, and nothing from another server', async ({ skip }) => {
       const { repository, tracker, find } = await setUp();
       skip(!tracker.download);

@@ -82,7 +82,7 @@ withGitea('pull requests on a real Gitea', () => {
     const issue = await startIssue();
     const body = `Fixes #${issue.number}`;
     const log = ['set up', 'expected 3, got 4', '  ❌  Failure - Main npm test', 'Cleaning up'];
-    await repo.openPull({ body });
+    await repo.openPull({ title: body });
     await gitea.failNextJob(repo.fullName, log);
     await stack.received(issue.ref, 'Failed: CI / test (pull_request)');
     expect(stack.agents.text(issue.ref)).toContain(`${gitea.url}/${repo.fullName}/actions/runs/1/jobs/0`);

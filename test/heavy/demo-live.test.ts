@@ -51,6 +51,7 @@ withGitea('the live demo', () => {
     const [, pull] = await printed(/It has opened (\S+)\. /);
     await see('and the test passes');
     await see(/Pull request: .*2/);
+    await page.addStyleTag({ content: '.timeline-item.comment.form, #navbar, footer { display: none !important }' });
     await screenshot(page, 'gitea-ticket');
     await page.goto(pull);
     await comment('Round to cents.');

@@ -32,13 +32,13 @@ async function branchOwners({ records, sessions }: Store, { head, code }: WorkIt
   return [...(await records.getMany(owners)).values()].map(({ item }) => item);
 }
 
-/** By its branch and its description. They may not exist. */
+/** By its branch, its description and its title. They may not exist. */
 function namedIssues({ item: pull, ticket: { body } }: FoundTicket): Ref[] {
   const { provider, host, owner, repo } = pull;
   const [, named, leading] = IN_BRANCH.exec(pull.head?.branch ?? '') ?? [];
   const hints = (named ?? leading) ? [{ provider, host, owner, repo, number: Number(named ?? leading) }] : [];
   // Templates show an example in a comment.
-  const visible = body.replace(/<!--[\s\S]*?(?:-->|$)/g, ' ');
+  const visible = `${body.replace(/<!--[\s\S]*?(?:-->|$)/g, ' ')}\n\n${pull.title}`;
   for (const [, shortOwner, shortRepo, urlHost, urlOwner, urlRepo, number] of visible.matchAll(CLOSING)) {
     const name = { owner: shortOwner ?? urlOwner ?? owner, repo: shortRepo ?? urlRepo ?? repo };
     const isName = !/^\.+$/.test(name.owner) && !/^\.+$/.test(name.repo);
