@@ -1,11 +1,11 @@
 import picomatch from 'picomatch';
-import type { RepositoryName } from '../domain/work-item.ts';
+import type { RepositoryName, WorkItem } from '../domain/work-item.ts';
 
 // How the entries of `repositories` are matched and laid over `routing`.
 
 export type Section = Record<string, unknown>;
 
-export type NamedRepository = Omit<RepositoryName, 'host'>;
+export type NamedRepository = Omit<RepositoryName, 'host'> & Pick<WorkItem, 'entryName'>;
 
 export function isSection(value: unknown): value is Section {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
@@ -37,12 +37,26 @@ function specificity(pattern: string): number {
   return (isGlob(name) ? 0 : 10_000) + 2 * fixed + (provider ? 1 : 0);
 }
 
+function patternsCovering(repositories: Section, name: string): string[] {
+  return Object.keys(repositories).filter((pattern) => pattern === name || covers(pattern, readPattern(name)));
+}
+
+export function hasOwnEntry(repositories: Section, { provider, owner, repo }: NamedRepository): boolean {
+  return !patternsCovering(repositories, `${provider}:${owner}/${repo}`).every(isGlob);
+}
+
 /** The patterns that hold for a repository, or for all that another pattern matches. The one that wins comes last. */
 export function patternsFor(repositories: Section, target: NamedRepository | string): string[] {
-  const named = readPattern(typeof target === 'string' ? target : `${target.provider}:${target.owner}/${target.repo}`);
-  return Object.keys(repositories)
-    .filter((pattern) => pattern === target || covers(pattern, named))
-    .sort((a, b) => specificity(a) - specificity(b));
+  const isName = typeof target === 'string';
+  const patterns = patternsCovering(
+    repositories,
+    isName ? target : `${target.provider}:${target.owner}/${target.repo}`,
+  );
+  if (!isName && target.entryName && patterns.every(isGlob))
+    patterns.push(
+      ...patternsCovering(repositories, `${target.provider}:${target.entryName}`).filter((each) => !isGlob(each)),
+    );
+  return patterns.sort((a, b) => specificity(a) - specificity(b));
 }
 
 /** Sections are merged key by key. Anything else, a list included, is replaced. */

@@ -1,7 +1,7 @@
 import type { Settings } from '../config/settings.ts';
 import { isMarked } from '../text/marker.ts';
 import { isAuthorized, isSameLabel } from './hearing.ts';
-import type { InboxEvent } from './inbox/inbox-event.ts';
+import { type InboxEvent, sightingIn } from './inbox/inbox-event.ts';
 import type { WorkItemRecord } from './record.ts';
 import { isGroup, OWN_ACCOUNT, type Rosters, withMembers } from './roster.ts';
 import type { Actor, WorkItem } from './work-item.ts';
@@ -15,9 +15,10 @@ interface Case {
   rosters: Rosters;
 }
 
-/** The work item whose settings judge an event in its inbox. */
+/** The work item whose settings judge an event in its inbox, under its latest name. */
 export function itemJudging(record: WorkItemRecord | undefined, event: InboxEvent): WorkItem | undefined {
-  return record?.item ?? ('item' in event ? (event.delivers ?? event.item) : undefined);
+  const sighting = sightingIn(event);
+  return sighting && (!record || sighting.at >= record.itemAt) ? sighting.item : record?.item;
 }
 
 /** Those on whose standing it depends whether the event is obeyed. */
@@ -76,7 +77,10 @@ export function groupsLacking(event: InboxEvent, acceptedAt: number, { settings,
 
 function isHalt(event: InboxEvent, { control: { keywords } }: Settings): boolean {
   const said = event.type === 'comment' && event.reviewState === undefined && event.body.trim().toLowerCase();
-  return Boolean(said) && [keywords.stop, keywords.pause].some((keyword) => keyword.toLowerCase() === said);
+  return (
+    Boolean(said) &&
+    [keywords.stop, keywords.pause, keywords.interrupt].some((keyword) => keyword.toLowerCase() === said)
+  );
 }
 
 export function mayAddressUs(event: InboxEvent, { triggers }: Settings): boolean {

@@ -35,6 +35,8 @@ export const workItemSchema = placeSchema.extend({
   url: z.string(),
   /** Where its work is done, which need not be where its ticket is. */
   code: codeSchema,
+  /** Its repository's name in the config, which may be a former one. */
+  entryName: z.string().optional(),
   /** A pull request's head, once known. */
   head: z.object({ branch: z.string(), fromFork: z.boolean() }).optional(),
 });

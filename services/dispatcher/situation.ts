@@ -5,10 +5,12 @@ import type { Message } from '../../libs/domain/message.ts';
 import { hasOpenSession, type WantedSession, type WorkItemRecord } from '../../libs/domain/record.ts';
 import { batchOf } from '../../libs/domain/session-state.ts';
 import { dayOf } from '../../libs/domain/usage.ts';
+import { itemJudging } from '../../libs/domain/vetting.ts';
 import { type Place, type Ref, repositoryOf, workItemId } from '../../libs/domain/work-item.ts';
 import { refKey } from '../../libs/platform/refs.ts';
 import type { Entry } from '../../libs/queue/lane.ts';
 import type { ServiceContext } from '../../libs/runtime/service.ts';
+import { withEntryName } from '../../libs/store/entry-names.ts';
 import { recordOf } from '../../libs/store/links.ts';
 import { type KnownRunner, listRunners } from '../../libs/store/runners.ts';
 import { readForgottenThrough, readSeen, repeatKeys } from '../../libs/store/seen.ts';
@@ -69,8 +71,11 @@ export async function readSituation(
     record?.item,
     ...events.map((event) => (event.type === 'operator' ? event.found?.item : undefined)),
   ].filter(Boolean);
-  const isLimitedHere = item && Object.values(settingsFor(config, item).budgets.perRepositoryPerDay).some(Boolean);
+  const [judged] = events.flatMap((event) => itemJudging(record, event) ?? []);
+  const named = judged && (await withEntryName(store, config, judged));
+  const isLimitedHere = named && Object.values(settingsFor(config, named).budgets.perRepositoryPerDay).some(Boolean);
   const known = {
+    entryName: named?.entryName,
     missed: record?.session?.hasMissed ? (await store.missed.getMany([itemId])).get(itemId) : undefined,
     usedTodayHere: isLimitedHere ? await readDayTotal(store, dayOf(Date.now()), repositoryOf(itemId)) : undefined,
     ...{ config, stored, backlog, forgottenThrough, usedToday, owners, openSessions, seen, accounts },

@@ -20,6 +20,7 @@ import { ask } from '../../libs/queue/ask.ts';
 import type { Work } from '../../libs/queue/consume.ts';
 import type { Entry } from '../../libs/queue/lane.ts';
 import type { ServiceContext } from '../../libs/runtime/service.ts';
+import { withEntryName } from '../../libs/store/entry-names.ts';
 import { readRosters } from '../../libs/store/rosters.ts';
 
 /** How long a work item's inbox waits for rosters. After that, whoever needs none goes first: a stop must not wait. */
@@ -31,6 +32,7 @@ export type Vet = (entry: Entry<InboxEvent>, record: WorkItemRecord | undefined)
 /** For one batch of an inbox. Where the settings name no group, it asks nothing of anyone. */
 export function vetting(context: ServiceContext, config: Config, { key: itemId, transaction }: Work<InboxEvent>): Vet {
   const { store, lanes, audit } = context;
+  let named: WorkItem | undefined;
   let rosters: Rosters | undefined;
   /** The ids of the people whose events wait. Their later ones keep their places. */
   let waiting: Set<string> | undefined;
@@ -52,7 +54,8 @@ export function vetting(context: ServiceContext, config: Config, { key: itemId, 
   return async ({ payload: event, at, stored }, record) => {
     const item = itemJudging(record, event);
     if (!item || event.type === 'outcome') return rosters ?? new Map();
-    const settings = settingsFor(config, item);
+    if (named?.owner !== item.owner || named.repo !== item.repo) named = await withEntryName(store, config, item);
+    const settings = settingsFor(config, named);
     const [groups, since] = [groupsIn(settings), freshSince(at, settings)];
     if (groups.length === 0) return new Map();
 

@@ -6,6 +6,7 @@ import { workItemId } from '../../libs/domain/work-item.ts';
 import { type AuditEvent, auditEvent, traceFields } from '../../libs/event-log/audit-event.ts';
 import { formatRef, formatRepository } from '../../libs/platform/refs.ts';
 import type { ServiceContext } from '../../libs/runtime/service.ts';
+import { withEntryName } from '../../libs/store/entry-names.ts';
 import { findSession } from '../../libs/store/links.ts';
 import { hookedRepositories } from '../../libs/store/polls.ts';
 import { acceptOnce } from '../../libs/store/seen.ts';
@@ -45,7 +46,8 @@ async function enqueue(context: ServiceContext, transaction: Transaction, event:
   const { store, lanes } = context;
   const id = workItemId(event.item);
   if (event.item.kind === 'issue') return lanes.inbox.append(transaction, id, event);
-  const settings = settingsFor(await context.settledConfig(), event.item);
+  const config = await context.settledConfig();
+  const settings = settingsFor(config, await withEntryName(store, config, event.item));
   // A stranger's comment must not spend our requests.
   if (!isHeard(event, settings)) return lanes.inbox.append(transaction, id, event);
 

@@ -150,6 +150,21 @@ test("a team's members are obeyed; while it cannot be read their comments wait, 
   expect([posted(issue, 'Nothing is lost').length, posted(issue, 'was not acted on')]).toEqual([1, []]);
 });
 
+test('a renamed repository keeps its people, until the config has an entry for its new name', async () => {
+  stack.configure({ repositories: { 'acme/before': { authorizedUsers: ['alice'] } } });
+  const repo = await repository('before');
+  const { issue } = await startAs('alice', repo);
+  repo.rename('acme/after');
+  await refused(await repo.openIssue({ labels: [LABEL] }).comment('the-loop start', { by: 'lead' }));
+  const pull = repo.openPull({ body: 'Closes #1', closes: ['acme/after#1'] });
+  await pull.comment('on the pull request', { by: 'alice' });
+  await stack.received('github:acme/before#1', 'on the pull request');
+
+  stack.configure({ repositories: { 'acme/before': undefined, 'acme/after': { authorizedUsers: ['bob'] } } });
+  await issue.comment('from its new owner', { by: 'bob' });
+  await stack.received('github:acme/before#1', 'from its new owner');
+});
+
 test('write access is asked for once in its time, and reading is not enough', async () => {
   const repo = await repository('cached');
   Object.assign(repo.collaborators, { erin: 'write', reader: 'triage' });

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { proposedSchema } from '../proposal.ts';
+import type { WorkItem } from '../work-item.ts';
 import { operatorEventSchema } from './operator-events.ts';
 import { processEventSchema } from './process-events.ts';
 import { runnerEventSchema } from './runner-events.ts';
@@ -44,3 +45,11 @@ export const inboxEventSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('upgrade'), version: z.string() }),
 ]);
 export type InboxEvent = z.infer<typeof inboxEventSchema>;
+
+/** What the event says that the work item was called, and when. */
+export function sightingIn(event: InboxEvent): { item: WorkItem; at: number } | undefined {
+  if (event.type === 'operator') return event.found && { item: event.found.item, at: event.at - 1000 };
+  if (!('item' in event)) return undefined;
+  // A pull request's event may carry an old copy of its issue, so that only ever fills a blank record.
+  return event.delivers ? { item: event.delivers, at: -1 } : event;
+}

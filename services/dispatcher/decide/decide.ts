@@ -1,6 +1,7 @@
 import { PEOPLE_KEYS } from '../../../libs/config/settings.ts';
 import { isEarlier } from '../../../libs/domain/hearing.ts';
 import type { InboxEvent } from '../../../libs/domain/inbox/inbox-event.ts';
+import { sightingIn } from '../../../libs/domain/inbox/inbox-event.ts';
 import type { WorkItemRecord } from '../../../libs/domain/record.ts';
 import type { Actor, WorkItem } from '../../../libs/domain/work-item.ts';
 import { type Trace, traceFields } from '../../../libs/event-log/audit-event.ts';
@@ -43,10 +44,13 @@ export function decide(stored: WorkItemRecord | undefined, given: InboxEvent, ci
     };
   }
 
-  const decision = new Decision(record, circumstances, traceIn(event));
+  // First, since its settings go by its name.
+  const named = { ...record };
+  if (sighting) refreshItem(named, sighting.item, sighting.at);
+  if (circumstances.entryName) named.item = { ...named.item, entryName: circumstances.entryName };
+  const decision = new Decision(named, circumstances, traceIn(event));
   if ('item' in event && event.type !== 'history' && forwardElsewhere(decision, event))
     return { record: stored, effects: decision.effects };
-  if (sighting) refreshItem(decision.record, sighting.item, sighting.at);
   const reason = 'origin' in event && 'at' in event ? whyTooLate(record, event.at, circumstances) : undefined;
   if (reason) decision.log('dispatch.dropped', { reason });
   if (!reason) handle(decision, event);
@@ -63,14 +67,6 @@ export function decide(stored: WorkItemRecord | undefined, given: InboxEvent, ci
     record: decision.isForgotten || isBlank(decision.record) ? undefined : decision.record,
     effects: decision.effects,
   };
-}
-
-/** What the event says that the work item was called, and when. */
-function sightingIn(event: InboxEvent): { item: WorkItem; at: number } | undefined {
-  if (event.type === 'operator') return event.found && { item: event.found.item, at: event.at - 1000 };
-  if (!('item' in event)) return undefined;
-  // A pull request's event may carry an old copy of its issue, so that only ever fills a blank record.
-  return event.delivers ? { item: event.delivers, at: -1 } : event;
 }
 
 function whyTooLate(

@@ -95,6 +95,8 @@ export interface Circumstances {
   usedTodayHere?: Usage;
   /** As `keys.accounts` has them. */
   accounts?: ReadonlyMap<string, string>;
+  /** As `withEntryName` gives it. */
+  entryName?: string;
   /** Of the groups that its settings name. */
   rosters?: Rosters;
   /** Given when the session has any. */

@@ -12,6 +12,7 @@ import { formatRef } from '../../../libs/platform/refs.ts';
 import { platformOf } from '../../../libs/platform/registry.ts';
 import { backoffMs, type Consumer, type Verdict, type Work } from '../../../libs/queue/consume.ts';
 import type { Entry } from '../../../libs/queue/lane.ts';
+import { withEntryName } from '../../../libs/store/entry-names.ts';
 import { readRosters } from '../../../libs/store/rosters.ts';
 import { ifUnreadable } from '../../../libs/store/table.ts';
 import { refreshRosters } from './rosters.ts';
@@ -32,7 +33,8 @@ async function retry(context: Connected, work: Work<InboxEvent>): Promise<Verdic
   const record = await store.records.get(itemId).catch(ifUnreadable(undefined));
   const item = itemJudging(record, head.payload);
   if (!item) return release(context, work);
-  const settings = settingsFor(await context.settledConfig(), item);
+  const config = await context.settledConfig();
+  const settings = settingsFor(config, await withEntryName(store, config, item));
   const [groups, isWalking] = [groupsIn(settings), record?.process !== undefined];
   let rosters = await readRosters(store, item, groups);
   const lacking = ({ payload, at }: Entry<InboxEvent>): string[] =>
