@@ -21,6 +21,8 @@ export const keys = {
   links: key('links'),
   /** Hash: `<host>/<login>` → the id of the account that first used it, and `<host>` → the id of the one that we post as. */
   accounts: key('accounts'),
+  /** Hash: `repositoryKey` → the last of its names that had an entry under `repositories`. */
+  entryNames: key('entry-names'),
   /** Hash: `rosterKey` → who was in that group when it was last read. */
   rosters: key('rosters'),
   /** Hash: work item id → the comments that wait for a mention. */

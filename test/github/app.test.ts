@@ -14,6 +14,7 @@ async function setUpApp(key = pem.replaceAll('\n', '\\n')) {
   const tokens = { valid: new Map(), minted: 0, lifetimeMs: 3_600_000 };
   const origin = await serve(async ({ method, url, headers }, body) => {
     const path = url.replace('/api/v3', '');
+    if (path === '/app') return [200, { slug: 'acme-loop' }];
     if (path.startsWith('/app/installations?')) return [200, [{ id: 2 }, { id: 1 }]];
     if (path.endsWith('/installation')) {
       const id = OWNERS.indexOf(path.startsWith('/repos/acme/shop/') ? shop.owner : path.split('/')[2]) + 1;
@@ -87,4 +88,12 @@ test('a missing installation is named', async () => {
 test.each(['', 'not a key'])('the key %j is refused with the variable to set', async (key) => {
   const { client, target } = await setUpApp(key);
   await expect(client.issues.get(target)).rejects.toThrow('THE_LOOP_GH_APP_PRIVATE_KEY');
+});
+
+test('it is mentioned by its slug, and reads a team through the installation that can see it', async () => {
+  const { context, github } = await setUpApp();
+  github.teams.set('acme/devs', ['carol', 'dave']);
+  const { people } = context.platforms.tracker({ provider: 'github' });
+  expect(await people.readOwnAccount()).toEqual({ login: 'acme-loop' });
+  expect((await people.readMembers({ owner: 'acme', repo: 'shop' }, 'team:acme/devs')).ids).toHaveLength(2);
 });
