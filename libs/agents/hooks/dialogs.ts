@@ -51,34 +51,36 @@ export function digestOfCall(call: ToolCall): string {
     .slice(0, 32);
 }
 
-/** In the sandbox, an approved plan is carried out without further questions. */
 const FREE_HAND = [
   { type: 'setMode', mode: 'acceptEdits', destination: 'session' },
   { type: 'addRules', rules: [{ toolName: 'Bash' }], behavior: 'allow', destination: 'session' },
 ];
 
-function decisionOn(call: ToolCall, { verb, by, words, answers = [] }: Ruling, isConfined: boolean): object {
+function decisionOn(call: ToolCall, { verb, by, words, answers = [] }: Ruling, freesPlan: boolean): object {
   if (verb === 'deny') return { behavior: 'deny', message: `Denied by ${by}${words ? `: ${words}` : '.'}` };
   // Without the input, a question or a plan stays open.
   const updatedInput = call.tool_input;
   const chosen = questionsIn(call)?.map(({ question }, at) => [question, answers[at]]);
   if (chosen) return { behavior: 'allow', updatedInput: { ...updatedInput, answers: Object.fromEntries(chosen) } };
   if (!isPlan(call)) return { behavior: 'allow' };
-  return { behavior: 'allow', updatedInput, updatedPermissions: isConfined ? FREE_HAND : undefined };
+  return { behavior: 'allow', updatedInput, updatedPermissions: freesPlan ? FREE_HAND : undefined };
 }
 
-/** Safe to repeat. Without a ruling the hook ends in silence, which leaves the dialog to the terminal. */
+/**
+ * Safe to repeat. Without a ruling the hook ends in silence, which leaves the dialog to the terminal.
+ * With `freesPlan`, an approved plan is carried out with no further questions.
+ */
 export async function answerDialog(
   runFolder: string,
   dialogId: string,
   ruling: Ruling | undefined,
-  isConfined: boolean,
+  freesPlan: boolean,
 ): Promise<void> {
   const run = new AgentFolder(runFolder);
   const path = join(DIALOG_FOLDER, dialogId);
   const call = toolCallSchema.safeParse(run.readJson(path)).data;
   if (!call || !ruling) return run.remove(path);
-  const decision = decisionOn(call, ruling, isConfined);
+  const decision = decisionOn(call, ruling, freesPlan);
   run.replace(
     `${path}.answer`,
     JSON.stringify({ hookSpecificOutput: { hookEventName: 'PermissionRequest', decision } }),

@@ -68,7 +68,9 @@ export async function startMockModel() {
     const [step = {}, ...rest] = (isMain && (written ?? (!isResumed && remaining.get(answered)))) || [];
     const callId = `toolu_${randomUUID().replaceAll('-', '')}`;
     remaining.set(callId, rest);
-    const call = Object.keys(step).some((name) => name !== 'say') ? api.callOf(step, tools) : undefined;
+    const call = Object.keys(step).some((name) => name !== 'say')
+      ? api.callOf(step, tools, JSON.stringify(history))
+      : undefined;
     for (const [name, count] of Object.entries(isMain ? api.usage : {})) model.usage[name] += count;
     response.writeHead(200, { 'content-type': 'text/event-stream' });
     for (const event of api.answer({ call, callId, text: step.say ?? model.answer })) {

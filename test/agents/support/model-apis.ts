@@ -19,7 +19,9 @@ const QUESTION = {
 };
 
 /** One thing that the model does. `approve` runs a command in a way that needs approval, and `say` ends the turn. */
-export type Step = Partial<Record<'run' | 'approve' | 'plan' | 'tool' | 'say', string> & { ask: true; input: object }>;
+export type Step = Partial<
+  Record<'run' | 'approve' | 'plan' | 'planFile' | 'tool' | 'say', string> & { ask: true; input: object }
+>;
 
 export const messagesApi = {
   usage: { inputTokens: 120, outputTokens: 9, cacheReadTokens: 30, cacheWriteTokens: 5 },
@@ -33,7 +35,9 @@ export const messagesApi = {
   },
 
   /** The call that a step makes. A tool that is not on offer keeps its bare name, which the agent refuses. */
-  callOf({ run, approve, ask, plan, tool, input }: Step, tools) {
+  callOf({ run, approve, ask, plan, planFile, tool, input }: Step, tools, history: string) {
+    const file_path = history.match(/\/[\w./-]+\/plans\/[\w-]+\.md/g)?.at(-1);
+    if (planFile) return { name: 'Write', input: { file_path, content: planFile } };
     if (ask) return { name: 'AskUserQuestion', input: { questions: [QUESTION] } };
     if (plan) return { name: 'TaskCreate', input: { subject: plan, description: plan } };
     if (tool) return { name: tools.find(({ name }) => name.endsWith(`__${tool}`))?.name ?? tool, input };

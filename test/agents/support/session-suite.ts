@@ -2,6 +2,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { LABEL } from '../../support/stack.ts';
+import { watchIssue } from '../../support/ticket.ts';
 import { until } from '../../support/until.ts';
 import { type AgentStack, startAgentStack } from './real-agents.ts';
 
@@ -50,7 +51,7 @@ export function sessionSuite(harness: 'claude' | 'codex') {
     await stack.sessionIs(issue, 'waiting', ({ state }) => state === 'waiting');
     for (const text of numbered('yes', 20)) await issue.comment(`y\n1\n${text}`);
     await stack.heldFor(issue, 'dialog');
-    const notices = () => issue.posted().filter(({ body }) => body.includes('answer a dialog'));
+    const notices = () => issue.posted().filter(({ body }) => body.includes('The agent asks for permission'));
     await until('the notice', () => notices().length > 0);
     await stack.sessionIs(issue, 'waiting with all 20', ({ state, queued }) => state === 'waiting' && queued === 20);
     expect(await stack.screen(issue)).not.toContain('(yes ');
@@ -60,7 +61,9 @@ export function sessionSuite(harness: 'claude' | 'codex') {
     await stack.settled(issue);
     expect(existsSync(file)).toBe(false);
     expect(heard('yes')).toEqual(numbered('yes', 20));
-    expect(notices().map(({ body }) => body)).toEqual([expect.stringContaining('attach -t loop-github-acme-agents-1')]);
+    expect(notices().map(({ body }) => body)).toEqual([expect.stringContaining('touch ./approved')]);
+    await watchIssue(issue).shows('was answered in the terminal');
+    expect(issue.posted().filter(({ body }) => body.includes('answers no request'))).toHaveLength(1);
   });
 
   test.each(['fix the auth', '!'])('the draft "%s" survives, and is not joined to a comment', async (draft) => {

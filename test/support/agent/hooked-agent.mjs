@@ -2,11 +2,10 @@
 // Stands in for Claude Code where a test needs a terminal that misbehaves: it draws the input box and runs the
 // hooks from --settings. Words in a prompt script it: AGENT-DEAF makes it ignore Enter for 500 ms after each
 // paste, AGENT-HANG starts a turn that never ends, and AGENT-FAIL one that stops at a model error.
-// AGENT-TOOL{…} reports a tool call with those fields.
-// AGENT-TOOL{…} reports a tool call with those fields.
-import { execSync } from 'node:child_process';
+// AGENT-TOOL{…} reports a tool call with those fields. A phrase that it was taught makes it work; see `teach`.
+import { execSync, spawnSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { appendFileSync, openSync, readFileSync } from 'node:fs';
+import { appendFileSync, openSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ReadStream } from 'node:tty';
 import { identityOf } from './identity.mjs';
@@ -26,7 +25,30 @@ let cutMarker = '';
 
 function fire(event, fields = {}) {
   const input = JSON.stringify({ hook_event_name: event, session_id: session, ...fields });
-  execSync(hooks[event][0].hooks[0].command, { input });
+  return String(execSync(hooks[event][0].hooks[0].command, { input }));
+}
+
+/** Takes the steps of each lesson whose phrase is in the prompt. Returns the words that end the turn. */
+function work(whole) {
+  const prompt = whole.replace(/^>.*/gm, '');
+  const folder = process.env.AGENT_LOG_DIR;
+  const lessons = readdirSync(folder)
+    .filter((name) => name.endsWith('.lesson'))
+    .map((name) => JSON.parse(readFileSync(join(folder, name), 'utf8')))
+    .filter(({ phrase }) => prompt.includes(phrase))
+    .sort((first, second) => prompt.indexOf(first.phrase) - prompt.indexOf(second.phrase));
+  const steps = lessons.flatMap((lesson) => lesson.steps);
+  for (const { run, approve, plan } of steps) {
+    if (plan) fire('PostToolUse', { tool_name: 'TodoWrite', tool_input: { todos: plan } });
+    const call = { tool_name: 'Bash', tool_input: { command: run ?? approve } };
+    const answer = approve && JSON.parse(fire('PermissionRequest', call) || '{}').hookSpecificOutput?.decision;
+    if (approve) log({ type: 'decided', command: approve, ...answer });
+    if (!run && answer?.behavior !== 'allow') continue;
+    const argv = ['sh', '-c', call.tool_input.command];
+    const { status: code, stdout, stderr } = spawnSync(argv[0], argv.slice(1), { encoding: 'utf8' });
+    log({ type: 'ran', argv, code, stdout, stderr });
+  }
+  return steps.findLast(({ say }) => say)?.say;
 }
 
 function draw() {
@@ -42,7 +64,7 @@ function submit(prompt, via) {
   const [, tool] = /AGENT-TOOL(\{.*\})/.exec(prompt) ?? [];
   if (tool) fire('PostToolUse', JSON.parse(tool));
   if (prompt.includes('AGENT-FAIL')) fire('StopFailure', { error: 'server_error' });
-  else if (!prompt.includes('AGENT-HANG')) fire('Stop');
+  else if (!prompt.includes('AGENT-HANG')) fire('Stop', { last_assistant_message: work(prompt) });
 }
 
 log({

@@ -114,7 +114,7 @@ export function uploadRoutes(app: FastifyInstance, { world }: RouteContext): voi
     return reply.redirect(`/storage/uploads${url}`);
   });
   app.get('/storage/uploads/*', async (request, reply) => {
-    const path = `/${param(request, '*')}`;
+    const path = request.url.replace(/^\/storage\/uploads|\?.*/g, '');
     const type = path.includes('/assets/') ? 'image/png' : 'application/octet-stream';
     return reply.type(type).send(Buffer.from(found(world.uploads.get(path)).content));
   });
