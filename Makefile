@@ -36,6 +36,7 @@ test-heavy: programs dependencies gitea
 
 # Installs the real Claude Code and Codex under .cache, and runs them against a mock model.
 test-agents: programs dependencies gitea
+	@sh .ci/install-programs.sh curl
 	@sh test/agents/install-agents.sh
 	npx vitest run --config test/agents/vitest.config.ts
 
@@ -45,7 +46,8 @@ test-tmux: programs dependencies
 
 # Needs a Docker engine.
 test-compose: dependencies gitea
-	@sh .ci/install-programs.sh git tmux bubblewrap socat docker openssl
+	@sh .ci/install-programs.sh git tmux bubblewrap socat docker openssl curl
+	@sh test/agents/install-agents.sh
 	npx vitest run --config test/compose/vitest.config.ts
 
 # Installs a tarball and the last commit, as users do, and upgrades from the last release. Needs the npm registry.

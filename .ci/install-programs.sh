@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: install-programs.sh [node] [make] [git] [git-lfs] [tmux] [redis] [bubblewrap] [socat] [chromium] [openssl] [docker]
+# Usage: install-programs.sh [node] [make] [git] [git-lfs] [tmux] [redis] [bubblewrap] [socat] [chromium] [openssl] [curl] [docker]
 # Installs those that are missing, with apt or Homebrew. Names what it cannot install, and never asks for a password.
 set -eu
 

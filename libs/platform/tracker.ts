@@ -39,8 +39,8 @@ export type Absence = 'deleted' | 'transferred' | 'unreadable';
 
 export type Translation =
   | { outcome: 'event'; event: TicketEvent }
-  /** It only says where to look. */
-  | { outcome: 'checks'; request: ChecksRequest; edit?: TicketEvent }
+  /** It only says where to look. With `isPass` it is no news for an agent, but may be for a status comment. */
+  | { outcome: 'checks'; request: ChecksRequest; edit?: TicketEvent; isPass?: boolean }
   /** It does not say which label changed, or who was assigned. */
   | { outcome: 'labels'; place: Place; since: number }
   | { outcome: 'ignored'; reason: 'ignored-action' | 'no-work-item' };

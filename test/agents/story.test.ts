@@ -1,8 +1,7 @@
 import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { execa } from 'execa';
 import { onTestFinished, test } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { createOrigin } from '../support/git.ts';
+import { createOrigin, readFromOrigin } from '../support/git.ts';
 import { CAN_CONFINE } from '../support/sandbox.ts';
 import { createStack, LABEL } from '../support/stack.ts';
 import { startMockModel } from './support/mock-model.ts';
@@ -40,10 +39,7 @@ test.skipIf(!CAN_CONFINE).each(['claude', 'codex'])(
         return { ...issue, comments: () => issue.posted().map(({ body }) => body) };
       },
       pulls: () => repo.pulls.map((pull) => asStoryPull(pull, issue)),
-      async readFile(branch, path) {
-        const { failed, stdout } = await execa('git', ['-C', origin, 'show', `${branch}:${path}`], { reject: false });
-        return failed ? undefined : stdout;
-      },
+      readFile: (branch, path) => readFromOrigin(origin, branch, path),
       session: () => stack.session(issue.ref),
       hasCheckout: existsSync,
     });

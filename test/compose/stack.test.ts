@@ -1,6 +1,19 @@
-import { appendFileSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  copyFileSync,
+  existsSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { parse, stringify } from 'yaml';
+import { startMockModel } from '../agents/support/mock-model.ts';
+import { asStoryPull, STORY_FILES, tellStory } from '../agents/support/story.ts';
+import { createOrigin, readFromOrigin } from '../support/git.ts';
 import type { IssueHandle } from '../support/github/issue-handle.ts';
 import { LABEL } from '../support/stack.ts';
 import { until } from '../support/until.ts';
@@ -218,4 +231,38 @@ test("Claude Code's trust is written in its own home, and its hooks confirm a me
   const confirmed = ['events', '--work-item', other.ref, '--type', 'dispatch.succeeded'];
   await until('the receipt', async () => (await stack.cli(...confirmed)).stdout.includes('via=paste'));
   expect(stack.agents.text(other.ref)).toContain('hooked-1');
+});
+
+test('the real Claude Code takes an issue to its merge', async () => {
+  const model = await startMockModel();
+  onTestFinished(model.close);
+  // The operator may be unable to read this repository.
+  const command = join(operator.home, 'bin/claude');
+  copyFileSync(realpathSync('.cache/agents/node_modules/.bin/claude'), command);
+  const origin = await createOrigin(operator.home, { files: STORY_FILES });
+  await operator.own();
+  const repo = stack.github.createRepo('acme/till', { cloneUrl: origin });
+  const file = join(operator.clone, '.the-loop/cli-config.yaml');
+  const config = parse(readFileSync(file, 'utf8'));
+  const env = { ANTHROPIC_BASE_URL: model.url, ANTHROPIC_API_KEY: model.key };
+  Object.assign(config.routing, {
+    defaultHarness: 'claude',
+    harnesses: { ...config.routing.harnesses, claude: { command, env } },
+  });
+  writeFileSync(file, stringify(config));
+  await stack.compose('restart', 'dispatcher', 'tmux-runner');
+  let ticket: IssueHandle;
+  await tellStory({
+    model,
+    async start(body) {
+      ticket = repo.openIssue({ labels: [LABEL], body });
+      const comment = (text: string) => stack.say(ticket, text);
+      await comment('the-loop start');
+      return { number: ticket.number, comment, comments: () => ticket.posted().map(({ body }) => body) };
+    },
+    pulls: () => repo.pulls.map((pull) => asStoryPull(pull, ticket)),
+    readFile: (branch, path) => readFromOrigin(origin, branch, path),
+    session: async () => JSON.parse((await stack.cli('sessions', 'show', ticket.ref, '--format', 'json')).stdout),
+    hasCheckout: existsSync,
+  });
 });

@@ -10,6 +10,6 @@ export const confirm = (text: string): void => say(`${style('green', '✓')} ${t
 /** Shows a comment or a piece of a pane, without the markers that GitHub would hide. */
 export function quote(source: string, text: string): void {
   say(style('dim', `${source}:`));
-  const lines = text.replace(/<!--.*?-->/gs, '').split('\n');
+  const lines = text.replace(/<!--.*?-->|^🤖.*?$/gms, '').split('\n');
   for (const line of lines.filter((each) => each.trim())) say(`${style('dim', '│')} ${line.trimEnd()}`);
 }

@@ -1,10 +1,17 @@
 import type { Interface } from 'node:readline';
-import type { IssueHandle } from '../support/github/issue-handle.ts';
+import { teach } from '../support/agent/hooked-harness.ts';
 import type { Stack } from '../support/stack.ts';
 import { heading, quote, say } from './narrate.ts';
 
 /** Posts each typed line as a comment and shows what comes back, until `interrupted` rejects. */
-export async function takeComments(stack: Stack, issue: IssueHandle, terminal: Interface, interrupted: Promise<never>) {
+export async function takeComments(
+  stack: Stack,
+  repo: Stack['repo'],
+  terminal: Interface,
+  interrupted: Promise<never>,
+) {
+  teach(stack.logDir, 'Comment by maintainer, written', { say: 'Scripted answer: I got your comment.' });
+  const issue = await Promise.race([interrupted, stack.startIssue({ title: 'Receipts lack a date' }, repo)]);
   const { attachCommand } = await stack.session(issue.ref);
   heading('Your turn');
   say('Watch the agent from another terminal (Ctrl-b d leaves):');

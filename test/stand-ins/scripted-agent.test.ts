@@ -7,7 +7,7 @@ import { agentHarness, agentLog } from '../support/agent/agent-log.ts';
 import { privateTmux } from '../support/tmux.ts';
 import { until } from '../support/until.ts';
 
-function scene(options?: { answer: boolean }) {
+function scene() {
   const dir = mkdtempSync(join(tmpdir(), 'loop-agent-'));
   const tmux = privateTmux(dir);
   onTestFinished(async () => {
@@ -16,7 +16,7 @@ function scene(options?: { answer: boolean }) {
   });
   const promptFile = join(dir, 'prompt');
   writeFileSync(promptFile, 'A briefing that quotes AGENT-EXIT');
-  const harness = agentHarness(dir, options);
+  const harness = agentHarness(dir);
   const args = (kind: 'args' | 'resumeArgs') =>
     harness[kind].map((arg) => arg.replace('{sessionId}', 'first').replace('{promptFile}', promptFile));
   const run = (kind: 'args' | 'resumeArgs') =>
@@ -59,11 +59,4 @@ test('it resumes only a conversation that it started, and does not start while b
   expect(await run('args')).toMatchObject({ exitCode: 1 });
   expect(log.starts().map(({ resumed }) => resumed)).toEqual([false, true]);
   expect(log.failedStarts()).toHaveLength(2);
-});
-
-test('it answers through the-loop comment when asked to', async () => {
-  const { dir, run, log } = scene({ answer: true });
-  writeFileSync(join(dir, 'the-loop'), '#!/bin/sh\necho "$@"\n', { mode: 0o755 });
-  await run('args');
-  expect(log.runs()).toMatchObject([{ code: 0, stdout: expect.stringMatching(/^comment --body \w/) }]);
 });

@@ -44,3 +44,11 @@ export async function inAgent(stack, issue, script: string): Promise<string> {
   const { code, stdout, stderr } = await until(script, () => stack.agents.runs(issue.ref)[before]);
   return `${code}: ${(stdout + stderr).trim()}`;
 }
+
+/** Undefined if the branch has no such file. */
+export async function readFromOrigin(origin: string, branch: string, path: string): Promise<string | undefined> {
+  const { failed, stdout } = await execa('git', [`--git-dir=${origin}`, 'show', `${branch}:${path}`], {
+    reject: false,
+  });
+  return failed ? undefined : stdout;
+}

@@ -47,8 +47,9 @@ function translate(site: string, payload: Payload, origin: Origin, now: number):
   const { event = '', action = '' } = origin;
   if (event === 'status') {
     const { repository, sha, state } = statusSchema.parse(payload);
-    if (!isFailure(state)) return IGNORED_ACTION;
-    return { outcome: 'checks', request: { repository: toCode(site, repository), pull: { sha }, origin } };
+    if (!isFailure(state) && state !== 'success') return IGNORED_ACTION;
+    const request = { repository: toCode(site, repository), pull: { sha }, origin };
+    return { outcome: 'checks', request, isPass: !isFailure(state) };
   }
   if (!['issues', 'issue_comment', 'pull_request', ...REVIEW_STATES.keys()].includes(event))
     return { outcome: 'ignored', reason: 'no-work-item' };

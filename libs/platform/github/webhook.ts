@@ -68,7 +68,7 @@ function translate(payload: Payload, origin: Origin, now: number): Translation {
   }
 
   /** By the time that a webhook arrives, the head may have moved on. */
-  function checks(pull: ChecksRequest['pull'], edit?: TicketEvent): Translation {
+  function checks(pull: ChecksRequest['pull'], edit?: TicketEvent): Extract<Translation, { outcome: 'checks' }> {
     return {
       outcome: 'checks',
       edit,
@@ -94,11 +94,14 @@ function translate(payload: Payload, origin: Origin, now: number): Translation {
     case 'workflow_run': {
       // By commit, since a run's list of pull requests leaves out those from forks.
       const { head_sha: sha, status, conclusion } = runSchema.parse(payload[origin.event]);
-      return isFailure(conclusion) || status === 'waiting' ? checks({ sha }) : IGNORED_ACTION;
+      if (isFailure(conclusion) || status === 'waiting') return checks({ sha });
+      // Its suite or workflow run ends soon after.
+      return conclusion && origin.event !== 'check_run' ? { ...checks({ sha }), isPass: true } : IGNORED_ACTION;
     }
     case 'status': {
       const { sha, state } = statusSchema.parse(payload);
-      return isFailure(state) ? checks({ sha }) : IGNORED_ACTION;
+      if (isFailure(state)) return checks({ sha });
+      return state === 'success' ? { ...checks({ sha }), isPass: true } : IGNORED_ACTION;
     }
     case 'pull_request':
       if (['synchronize', 'edited', 'dequeued'].includes(origin.action ?? ''))

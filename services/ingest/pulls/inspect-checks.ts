@@ -72,7 +72,7 @@ async function inspect(
   place: Place,
 ): Promise<number | undefined> {
   const { polling } = context.config();
-  const { ci, progress } = settingsFor(context.config(), place);
+  const { ci } = settingsFor(context.config(), place);
   const { pulls } = context.platforms.codeHost(place);
   const pull = await ifThere(pulls?.read(place));
   if (!pulls || !pull?.sha || !pull.ticket.open) return undefined;
@@ -120,7 +120,7 @@ async function inspect(
       ? await context.lanes.outbox(record.session.runner).length(workItemId(record.item))
       : 0;
   const mayBeOutdated = (failures.length > 0 || backlog > 0) && now - requestedAt < LONGEST_WATCH_MS;
-  return isMergeOpen || mayBeOutdated || ((polling.enabled || progress.enabled) && isUnfinished) ? nextPoll : undefined;
+  return isMergeOpen || mayBeOutdated || (polling.enabled && isUnfinished) ? nextPoll : undefined;
 }
 
 /** An obstacle is known by its name, so that it is told once for a pull request and not at every push. */

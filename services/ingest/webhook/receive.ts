@@ -55,6 +55,12 @@ export async function receive(
     return { outcome: 'invalid-payload', error: describe(error) };
   }
 
+  if (
+    translation?.outcome === 'checks' &&
+    translation.isPass &&
+    !(await mayBeShown(context, translation.request.repository))
+  )
+    translation = { outcome: 'ignored', reason: 'ignored-action' };
   const fields = { ...traceFields({ origin }), action: origin.action };
   if (translation?.outcome === 'event') {
     await awaitLinkedPulls(context, translation.event.item);
@@ -81,6 +87,12 @@ export async function receive(
   );
   await transaction.commit();
   return { outcome: reason ? 'ignored' : 'accepted' };
+}
+
+/** Whether a status comment could show the checks of this repository. */
+async function mayBeShown({ config, store }: Connected, repository: Repository): Promise<boolean> {
+  const { progress, ci } = settingsFor(config(), repository);
+  return progress.enabled && ci.enabled && (await store.links.size()) > 0;
 }
 
 function repositoryIn(translation: Translation): Repository | undefined {

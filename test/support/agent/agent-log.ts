@@ -32,8 +32,8 @@ type Entry =
 const SCRIPT = fileURLToPath(new URL('./scripted-agent.mjs', import.meta.url));
 
 /** The `routing.harnesses.<name>` entry that runs the scripted agent. */
-export function agentHarness(logDir: string, { answer = false } = {}) {
-  const common = [SCRIPT, '--log-dir', logDir, ...(answer ? ['--answer'] : [])];
+export function agentHarness(logDir: string) {
+  const common = [SCRIPT, '--log-dir', logDir];
   return {
     command: process.execPath,
     args: [...common, '--session', '{sessionId}', '--prompt-file', '{promptFile}'],

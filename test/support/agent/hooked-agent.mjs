@@ -18,6 +18,8 @@ const log = (entry) =>
   appendFileSync(join(process.env.AGENT_LOG_DIR, `${runId}.jsonl`), `${JSON.stringify({ t: Date.now(), ...entry })}\n`);
 
 let box = '';
+/** Above the box, for a person who watches. */
+let shownAbove = [];
 let deafMs = 0;
 let deafUntil = 0;
 let isPasting = false;
@@ -54,11 +56,17 @@ function work(whole) {
 function draw() {
   const rule = '─'.repeat(40);
   const shown = box.slice(0, 30).replace(/\s/g, ' ');
-  process.stdout.write(`\x1b[2J\x1b[H${rule}\r\n❯ ${shown}\r\n${rule}\x1b[2;${3 + shown.length}H`);
+  const rows = [...shownAbove, rule, `❯ ${shown}`, rule];
+  process.stdout.write(`\x1b[2J\x1b[H${rows.join('\r\n')}\x1b[${rows.length - 1};${3 + shown.length}H`);
 }
 
 function submit(prompt, via) {
   log({ type: 'submit', text: prompt, via });
+  if (process.env.AGENT_SHOWS_PROMPTS)
+    shownAbove = prompt
+      .split('\n')
+      .slice(-12)
+      .map((line) => line.slice(0, 76));
   if (prompt.includes('AGENT-DEAF')) deafMs = 500;
   fire('UserPromptSubmit', { prompt });
   const [, tool] = /AGENT-TOOL(\{.*\})/.exec(prompt) ?? [];

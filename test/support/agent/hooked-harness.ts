@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 /** The `routing` keys that put the hooked stand-in behind the built-in `claude` harness. */
-export function hookedRouting(logDir: string) {
+export function hookedRouting(logDir: string, env = {}) {
   const command = fileURLToPath(new URL('./hooked-agent.mjs', import.meta.url));
-  return { defaultHarness: 'claude', harnesses: { claude: { command, env: { AGENT_LOG_DIR: logDir } } } };
+  return { defaultHarness: 'claude', harnesses: { claude: { command, env: { AGENT_LOG_DIR: logDir, ...env } } } };
 }
 
 /** `approve` runs its command only if its hook allows that, and `say` ends the turn. */

@@ -17,7 +17,6 @@ const { values: options } = parseArgs({
     model: string,
     prompt: string,
     'prompt-file': string,
-    answer: { type: 'boolean' },
   },
   args: withValuesAttached(process.argv.slice(2)),
 });
@@ -97,7 +96,6 @@ function submit({ text, bracketed }, via) {
   log('submit', { text, bracketed, via });
   show(`[message ${++submits}]\n${text}`);
   const commands = via === 'terminal' ? scriptedCommands(text) : [];
-  if (options.answer) commands.push(['the-loop', 'comment', '--body', `Scripted answer: I got message ${submits}.`]);
   for (const argv of commands) work = work.then(() => run(argv));
   // Not from a first prompt: it quotes the thread, so an old AGENT-EXIT would end every successor.
   if (via === 'terminal' && text.includes('AGENT-EXIT')) work = work.then(() => process.exit(0));

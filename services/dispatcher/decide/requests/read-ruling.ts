@@ -61,7 +61,7 @@ function chosen({ options, multiSelect }: Question, words: string): string | und
     .filter(Boolean)
     .map(labelOf);
   if (multiSelect && labels.every(Boolean)) return labels.join(', ');
-  return isNumbers && !options.some(({ label }) => /\d/.test(label)) ? undefined : words;
+  return isNumbers && !options.some(({ label }) => /^\d/.test(label)) ? undefined : words;
 }
 
 export function howToAnswer(requests: readonly Request[], keywords: Record<RequestVerb, string>): string {
