@@ -22,7 +22,8 @@ test.each(EXAMPLES)('example %# is translated and decided: $event $payload.actio
     payload[name]?.conclusion ?? payload.state,
   );
   const hasMoved = name === 'pull_request' && ['synchronize', 'edited'].includes(payload.action);
-  const otherwise = hasFailed || hasMoved || payload.action === 'dismissed' ? 'checks' : 'ignored';
+  const hasPassed = name !== 'check_run' && (payload[name]?.conclusion ?? payload.state) === 'success';
+  const otherwise = hasFailed || hasPassed || hasMoved || payload.action === 'dismissed' ? 'checks' : 'ignored';
   const isEdit = name !== 'pull_request' && Boolean(payload.changes?.body ?? payload.changes?.title);
   expect(outcome).toBe(isEdit || ACTED_ON[name]?.includes(payload.action) ? 'event' : otherwise);
   if (!event) return;

@@ -44,7 +44,10 @@ describe.skipIf(!CAN_CONFINE)('from a sandbox', () => {
         ...{ HTTP_PROXY: proxy.url, HTTPS_PROXY: proxy.url, NO_PROXY: '127.0.0.1' },
       },
       config: ({ logDir }) => ({
-        routing: { sandbox: { enabled: true, writePaths: [logDir], allowHosts: [allowed.url, 'far.test:8080'] } },
+        routing: {
+          approvals: { enabled: false },
+          sandbox: { enabled: true, writePaths: [logDir], allowHosts: [allowed.url, 'far.test:8080'] },
+        },
       }),
     });
     await stack.start();
@@ -105,7 +108,7 @@ describe.skipIf(!CAN_CONFINE)('from a sandbox', () => {
     expect(proxy.seen).toMatchObject([{ url: 'http://far.test:8080/a' }]);
   });
 
-  test('any other is refused and logged, and the ticket is told once, with the setting', async () => {
+  test('any other is refused and logged, and with approvals off the ticket is told once, with the setting', async () => {
     const tries = `curl -sS ${closed.url}; curl -sS --noproxy '' -p ${closed.url}; curl -sS --noproxy '' ${closed.url}`;
     expect((await run(`${tries}; ${tries}`)).stdout).toContain(`${closed.host} is not in routing.sandbox.allowHosts`);
     await stack.logged('sandbox.host_refused', { work_item: issue.ref, host: closed.host });

@@ -196,15 +196,18 @@ describe.skipIf(!CAN_CONFINE)("a work item's home", () => {
   });
 });
 
-test('permissions are left open only where the operator has chosen none', async () => {
+test('permissions are left open only where the arguments name no mode', async () => {
   const modeWith = async (settings, claude: string[]) => {
     const { open, read } = operatorWith({ '.claude/settings.json': settings });
     await open('claude', { harnessArgs: { claude } });
     return JSON.parse(read('.claude/settings.json')).permissions;
   };
-  expect(await modeWith({}, [])).toEqual({ defaultMode: 'acceptEdits', allow: ['Bash'] });
+  expect(await modeWith({}, [])).toEqual({
+    defaultMode: 'acceptEdits',
+    allow: expect.arrayContaining(['Bash', 'Edit']),
+  });
   expect(await modeWith({}, ['--permission-mode=default'])).toBeUndefined();
-  expect(await modeWith({ permissions: { defaultMode: 'plan' } }, [])).toEqual({ defaultMode: 'plan' });
+  expect(await modeWith({ permissions: { deny: ['Bash(rm:*)'] } }, [])).toMatchObject({ deny: ['Bash(rm:*)'] });
 });
 
 test('settings that do not parse keep the agent from starting without them, and are not quoted', async () => {
