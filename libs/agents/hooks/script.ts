@@ -33,7 +33,10 @@ record=$(mktemp ${SPOOL_FOLDER}/XXXXXXXX) && cat >"$record" || exit 0
 if [ "$1" = PermissionRequest ]; then
   dialog=${DIALOG_FOLDER}/\${record##*/}
   mkdir -p ${DIALOG_FOLDER} && cp "$record" "$dialog" && mv "$record" "$record.dialog.json" || exit 0
-  while [ -e "$dialog" ] && [ ! -e "$dialog.answer" ]; do sleep 0.05; done
+  looks=0
+  while [ -e "$dialog" ] && [ ! -e "$dialog.answer" ]; do
+    if [ $((looks += 1)) -lt 200 ]; then sleep 0.05; else sleep 0.5; fi
+  done
   cat "$dialog.answer"
   rm -f "$dialog" "$dialog.answer"
   exit 0
