@@ -56,3 +56,13 @@ await build({
   plugins: [englishOnly, rawText],
   logLevel: 'warning',
 });
+
+await build({
+  entryPoints: ['main.tsx', 'main.css'].map((name) => `services/admin/console/browser/${name}`),
+  outdir: 'dist/console',
+  bundle: true,
+  minify: true,
+  format: 'esm',
+  target: 'es2022',
+  logLevel: 'warning',
+});

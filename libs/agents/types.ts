@@ -1,3 +1,4 @@
+import type { TranscriptCursor, TranscriptPage } from '../domain/agent-work.ts';
 import type { Finding } from '../domain/finding.ts';
 import type { Ruling } from '../domain/request.ts';
 import type { Signals } from '../domain/session-state.ts';
@@ -91,6 +92,8 @@ export interface Driver {
   trust?(directories: readonly string[], cwd: string): Promise<void>;
   /** What it has used since the last reading. */
   readUsage?(metering: Metering): Promise<Usage>;
+  /** A page of a conversation, running or not, unmasked. Undefined if it has no transcript here. */
+  readTranscript?(conversationId: string, home: string, cursor: TranscriptCursor): TranscriptPage | undefined;
 }
 
 export interface Launch {

@@ -13,6 +13,8 @@ export const deliveryViewSchema = z.object({
   reason: z.string(),
   /** The reason in words. */
   explanation: z.string(),
+  /** It cannot be sent again. A new start reads the thread, and so the comment. */
+  isSessionClosed: z.literal(true).optional(),
   attempts: z.number(),
   lastError: z.string().nullable(),
   /** What it is and who wrote it. */

@@ -1,10 +1,17 @@
 import { z } from 'zod';
 import { holdReasonSchema } from '../domain/message.ts';
-import { activitySchema } from '../domain/progress.ts';
+import { activitySchema, progressSchema, tallySchema } from '../domain/progress.ts';
 import { usageSchema } from '../domain/usage.ts';
 import { requestViewSchema } from './approvals.ts';
 
 export const sessionStatusSchema = z.enum(['active', 'paused', 'dead', 'closed']);
+
+const pullViewSchema = z.object({
+  ref: z.string(),
+  url: z.string(),
+  state: z.enum(['open', 'merged', 'closed']),
+  checks: tallySchema.nullable(),
+});
 
 /** A session as operators see it: what is wanted and what exists, joined. */
 export const sessionViewSchema = z.object({
@@ -16,8 +23,12 @@ export const sessionViewSchema = z.object({
     repo: z.string(),
     number: z.number(),
   }),
+  repository: z.string(),
   url: z.string(),
   title: z.string(),
+  startedBy: z.string().nullable(),
+  branch: z.string().nullable(),
+  plan: progressSchema.shape.plan.unwrap(),
   harness: z.string(),
   harnessSessionId: z.string(),
   cwd: z.string(),
@@ -40,16 +51,22 @@ export const sessionViewSchema = z.object({
   degraded: z.string().nullable(),
   /** Its agent has asked a question that nobody has answered. */
   awaitingInput: z.boolean(),
+  /** The start of that question. */
+  question: z.string().nullable(),
   requests: z.array(requestViewSchema),
   usage: usageSchema,
   /** Null when it walks no process. `waitingFor` is what a person owes it. */
   process: z.object({ phase: z.string(), node: z.string(), waitingFor: z.string().nullable() }).nullable(),
-  pullRequests: z.array(z.object({ ref: z.string(), url: z.string() })),
+  pullRequests: z.array(pullViewSchema),
+  /** Null unless the work item is a pull request itself. */
+  ownPullRequest: pullViewSchema.nullable(),
 });
 export type SessionView = z.infer<typeof sessionViewSchema>;
 
-/** The pane's rows as plain text. Null when the session has no pane. */
+/** The pane's rows, with secrets masked. Null when the session has no pane. */
 export const screenSchema = z.object({ lines: z.array(z.string()).nullable() });
+
+export type Screen = z.infer<typeof screenSchema>;
 
 /** The runner keeps the shell's command under this id, for the command line on its machine. */
 export const shellOfferSchema = z.object({ id: z.string().regex(/^\w+$/), runner: z.string() });

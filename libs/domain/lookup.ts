@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { diffCursorSchema, diffPageSchema, transcriptCursorSchema, transcriptPageSchema } from './agent-work.ts';
 import { briefingSchema } from './message.ts';
 import { noticeSchema } from './notice.ts';
 import { saidSchema } from './process/requests.ts';
@@ -81,8 +82,10 @@ export type ChecksRequest = z.infer<typeof checksRequestSchema>;
 
 /** A question that only a session's host can answer. The runner answers `requestId` with an `InspectionResult`. */
 const inspectionSchema = z.object({
-  kind: z.enum(['screen', 'unsaved-work', 'shell']),
+  kind: z.enum(['screen', 'unsaved-work', 'shell', 'transcript', 'diff']),
   itemId: z.string(),
+  inColour: z.boolean().optional(),
+  cursor: transcriptCursorSchema.extend(diffCursorSchema.shape).optional(),
   requestId: z.string(),
 });
 export type Inspection = z.infer<typeof inspectionSchema>;
@@ -111,6 +114,11 @@ export function processTaskKey(runner: string, { kind, itemId }: Pick<ProcessTas
 export const runnerTaskSchema = z.union([inspectionSchema, processTaskSchema]);
 export type RunnerTask = z.infer<typeof runnerTaskSchema>;
 
-/** The pane's rows as plain text, what removing the checkout would lose, or a shell's id. Null when there is no pane or checkout. */
-export const inspectionResultSchema = z.object({ lines: z.array(z.string()).nullable(), error: z.string().optional() });
+/** `lines` are the pane's rows, what removing the checkout would lose, or a shell's id. Null when there is no pane or checkout. */
+export const inspectionResultSchema = z.object({
+  lines: z.array(z.string()).nullable(),
+  transcript: transcriptPageSchema.optional(),
+  diff: diffPageSchema.optional(),
+  error: z.string().optional(),
+});
 export type InspectionResult = z.infer<typeof inspectionResultSchema>;

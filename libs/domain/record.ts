@@ -67,6 +67,8 @@ const wantedSessionSchema = z.object({
   /** Absent: the default branch. */
   baseBranch: z.string().optional(),
   runner: z.string(),
+  /** A login, or an operator's name. */
+  startedBy: z.string().optional(),
   createdAt: z.number(),
   /** When the start was written, by its platform's clock. */
   requestedAt: z.number(),
@@ -114,6 +116,8 @@ const wantedSessionSchema = z.object({
   toldBacklogFull: z.boolean().optional(),
   /** When the agent asked a question that is still unanswered. */
   askedAt: z.number().optional(),
+  /** Its start. */
+  question: z.string().optional(),
   approvals: approvalsSchema.optional(),
   progress: progressSchema.optional(),
   /** The last request to stop the running turn. `said` is the comment that is answered once it has stopped. */

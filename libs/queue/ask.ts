@@ -21,6 +21,8 @@ interface Question<Payload, Answer> extends Expectation<Answer> {
   key: string;
   /** Begins with `REPEATABLE`. A second request with this id is not queued, and gets the first one's answer. */
   requestId?: string;
+  /** The answer is removed once it is read, instead of waiting to expire. */
+  isBulky?: boolean;
   payload(requestId: string): NoInfer<Payload>;
 }
 
@@ -38,7 +40,9 @@ export async function ask<Payload, Answer>(
     }
     question.lane.append(transaction, question.key, question.payload(requestId));
   });
-  return awaitAnswer(store, requestId, question);
+  const answer = await awaitAnswer(store, requestId, question);
+  if (question.isBulky) store.write((transaction) => transaction.add('DEL', keys.reply(requestId))).catch(() => {});
+  return answer;
 }
 
 export async function wasAsked({ redis }: Store, requestId: string): Promise<boolean> {

@@ -79,6 +79,10 @@ export const keys = {
   quota: (platform: string): string => key(`${platform}:quota`),
   /** Sorted set: the comments and reactions of the last hour, scored by time. */
   created: (platform: string): string => key(`${platform}:created`),
+  /** The parts of the `Listing`. All of them together may be deleted, and are then built again. */
+  listing: (part: string): string => key(`listing:${part}`),
+  /** Set: the work items of which something stored was found unreadable. */
+  damaged: key('damaged'),
   /** Set: the ids in a table whose values belong in that index. */
   index: (table: string, name: string): string => `${table}:${name}`,
   /** List: the latest delivered messages, from which a lost conversation is retold. */

@@ -11,6 +11,7 @@ import { refKey } from '../platform/refs.ts';
 import { durabilityProblems } from './connect.ts';
 import type { OtherFormatError } from './keys.ts';
 import { keys } from './keys.ts';
+import { Listing } from './listing.ts';
 import { RateLimits } from './rate-limits.ts';
 import { Directory, ScratchTable, Table } from './table.ts';
 import { type Transaction, transactionsOn } from './transaction.ts';
@@ -51,6 +52,7 @@ export interface Store extends Directories {
   rosters: Table<Roster>;
   missed: Table<Missed>;
   rateLimits: RateLimits;
+  listing: Listing;
   transaction(): Transaction;
   /** For a writer that has nothing more to do if an expectation fails. */
   write(fill: (transaction: Transaction) => void): Promise<void>;
@@ -68,18 +70,27 @@ export function createStore(redis: Redis, onOtherFormat: (error: OtherFormatErro
   const directories = Object.fromEntries(
     DIRECTORIES.map((name) => [name, new Directory(redis, keys[name])]),
   ) as Directories;
+  const listing = new Listing(redis);
+  const { marks } = listing;
+  // Whoever meets damage notes it, so that `status` need not read everything.
+  const onUnreadable = (itemId: string): void =>
+    void transaction()
+      .add('SADD', keys.damaged, itemId)
+      .commit()
+      .catch(() => {});
   return {
     redis,
-    records: new Table(redis, keys.records, recordSchema, RECORD_INDEXES),
-    sessions: new Table(redis, keys.sessions, sessionStateSchema),
-    briefings: new Table(redis, keys.briefings, briefingSchema),
+    records: new Table(redis, keys.records, recordSchema, { indexes: RECORD_INDEXES, marks, onUnreadable }),
+    sessions: new Table(redis, keys.sessions, sessionStateSchema, { marks, onUnreadable }),
+    briefings: new Table(redis, keys.briefings, briefingSchema, { onUnreadable }),
     heartbeats: new Table(redis, keys.heartbeats, heartbeatSchema),
-    slots: new Table(redis, keys.slots, slotSchema),
+    slots: new Table(redis, keys.slots, slotSchema, { onUnreadable }),
     rosters: new Table(redis, keys.rosters, rosterSchema),
     missed: new Table(redis, keys.missed, missedSchema),
     statusComments: new ScratchTable(redis, keys.statusComments, statusCommentSchema),
     ...directories,
     rateLimits: new RateLimits(redis),
+    listing,
     transaction,
     async write(fill): Promise<void> {
       const writes = transaction();

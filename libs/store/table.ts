@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { Redis } from 'ioredis';
 import type { z } from 'zod';
 import { keys } from './keys.ts';
@@ -58,13 +59,25 @@ export class Directory {
 
   async all(): Promise<Map<string, string>> {
     const found = new Map<string, string>();
+    for await (const page of this.pages(PAGE_SIZE)) for (const [id, value] of page) found.set(id, value);
+    return found;
+  }
+
+  async *pages(size: number): AsyncGenerator<Map<string, string>> {
     let cursor = '0';
     do {
-      const [next, page] = await this.#redis.hscan(this.key, cursor, 'COUNT', PAGE_SIZE);
-      for (let at = 0; at < page.length; at += 2) found.set(page[at] as string, page[at + 1] as string);
+      const { next, found } = await this.scan(cursor, size);
+      if (found.size > 0) yield found;
       cursor = next;
     } while (cursor !== '0');
-    return found;
+  }
+
+  /** About `size` entries. The cursor `0` is both the start and the end. */
+  async scan(cursor: string, size: number): Promise<{ next: string; found: Map<string, string> }> {
+    const [next, page] = await this.#redis.hscan(this.key, cursor, 'COUNT', size);
+    const found = new Map<string, string>();
+    for (let at = 0; at < page.length; at += 2) found.set(page[at] as string, page[at + 1] as string);
+    return { next, found };
   }
 
   ids(): Promise<string[]> {
@@ -97,19 +110,29 @@ export class Directory {
   }
 }
 
+interface TableOptions<Value, Index extends string> {
+  indexes?: Record<Index, (value: Value) => boolean>;
+  /** Each write marks its id here. */
+  marks?: Directory;
+  onUnreadable?(id: string): void;
+}
+
 /** A Redis hash of JSON values, checked on the way out. Each index is the set of ids whose values pass its test. Listings leave out what cannot be read. */
 export class Table<Value, Index extends string = never> {
   readonly #redis: Redis;
   readonly #texts: Directory;
   readonly #schema: z.ZodType<Value>;
   readonly #indexes: [string, (value: Value) => boolean][];
+  readonly #options: TableOptions<Value, Index>;
+  #checkCursor = '0';
   readonly key: string;
 
-  constructor(redis: Redis, key: string, schema: z.ZodType<Value>, indexes?: Record<Index, (value: Value) => boolean>) {
+  constructor(redis: Redis, key: string, schema: z.ZodType<Value>, options: TableOptions<Value, Index> = {}) {
     this.#redis = redis;
     this.#texts = new Directory(redis, key);
     this.#schema = schema;
-    this.#indexes = Object.entries(indexes ?? {});
+    this.#indexes = Object.entries(options.indexes ?? {});
+    this.#options = options;
     this.key = key;
   }
 
@@ -136,8 +159,19 @@ export class Table<Value, Index extends string = never> {
     return mapValues(await this.#texts.all(), (id, stored) => this.#versioned(id, stored));
   }
 
-  async unreadableIds(): Promise<string[]> {
-    const texts = await this.#texts.all();
+  /** Among these, or all. */
+  async unreadableIds(ids?: readonly string[]): Promise<string[]> {
+    return this.#unreadableIn(await (ids ? this.#texts.getMany(ids) : this.#texts.all()));
+  }
+
+  /** Among the next `count` values, going round the table from one call to the next. */
+  async checkSome(count: number): Promise<string[]> {
+    const { next, found } = await this.#texts.scan(this.#checkCursor, count);
+    this.#checkCursor = next;
+    return this.#unreadableIn(found);
+  }
+
+  #unreadableIn(texts: Map<string, string>): string[] {
     const readable = mapValues(texts, (id, stored) => this.#parse(id, stored));
     return [...texts.keys()].filter((id) => !readable.has(id));
   }
@@ -154,17 +188,20 @@ export class Table<Value, Index extends string = never> {
     return this.#texts.size();
   }
 
-  /** Returns the version that the value has once the transaction commits. */
-  put(transaction: Transaction, id: string, value: Value): Version {
+  /** Returns the version that the value has once the transaction commits. Given what it `replaces`, unchanged indexes are not written. */
+  put(transaction: Transaction, id: string, value: Value, replaces?: Value): Version {
     const stored = JSON.stringify(value);
     this.#texts.put(transaction, id, stored);
     for (const [name, test] of this.#indexes)
-      transaction.add(test(value) ? 'SADD' : 'SREM', keys.index(this.key, name), id);
+      if (replaces === undefined || test(replaces) !== test(value))
+        transaction.add(test(value) ? 'SADD' : 'SREM', keys.index(this.key, name), id);
+    this.#options.marks?.put(transaction, id, randomUUID());
     return versionOf(stored);
   }
 
   remove(transaction: Transaction, id: string): void {
     this.#texts.remove(transaction, id);
+    this.#options.marks?.put(transaction, id, randomUUID());
     for (const [name] of this.#indexes) transaction.add('SREM', keys.index(this.key, name), id);
   }
 
@@ -177,6 +214,7 @@ export class Table<Value, Index extends string = never> {
     try {
       return this.#schema.parse(JSON.parse(stored));
     } catch {
+      this.#options.onUnreadable?.(id);
       throw new UnreadableValue(id, stored);
     }
   }

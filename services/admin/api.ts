@@ -3,9 +3,15 @@ import type { FastifyBaseLogger, FastifyInstance } from 'fastify';
 import type { ZodTypeProvider } from 'fastify-type-provider-zod';
 import { z } from 'zod';
 import { actionOutcomeSchema } from '../../libs/api/requests.ts';
+import type { ServiceContext } from '../../libs/runtime/service.ts';
+import type { Listing } from '../../libs/store/listing.ts';
 
 /** The app under `/api/v1`, with requests and answers typed by their zod schemas. */
 export type Api = FastifyInstance<Server, IncomingMessage, ServerResponse, FastifyBaseLogger, ZodTypeProvider>;
+
+export interface AdminContext extends ServiceContext {
+  listing: { current(): Promise<Listing> };
+}
 
 export class ApiError extends Error {
   constructor(
@@ -43,9 +49,7 @@ export function forAgents<Options>(options: Options): Options & { config: { open
 
 export const refQuery = z.object({ ref: z.string() });
 
-export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`;
-}
+export { counted } from '../../libs/text/figures.ts';
 
 export function isoTime(at: number): string {
   return new Date(at).toISOString();

@@ -68,7 +68,9 @@ export function askRunner(
 ): Promise<InspectionResult | undefined> {
   return ask(store, {
     lane: lanes.inspections(runner),
-    key: runner,
+    // Git may take long, and nothing else should wait for it.
+    key: question.kind === 'diff' ? `${runner}/diff` : runner,
+    isBulky: true,
     payload: (requestId) => ({ ...question, requestId }),
     answer: inspectionResultSchema,
     waitMs: ANSWER_WAIT_MS,

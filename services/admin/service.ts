@@ -9,15 +9,20 @@ import { listen } from '../../libs/runtime/listen.ts';
 import type { RunningService, Service, ServiceContext } from '../../libs/runtime/service.ts';
 import { VERSION } from '../../libs/runtime/version.ts';
 import { UnreadableValue } from '../../libs/store/table.ts';
+import type { AdminContext } from './api.ts';
 import { authenticate, tokenRoutes } from './authenticate.ts';
+import { maskForBrowsers } from './console/mask.ts';
 import { consoleRoutes } from './console/routes.ts';
 import { deliveryRoutes } from './deliveries/routes.ts';
 import { explainRoutes } from './explain/explain.ts';
+import { ListingKeeper } from './listing/keeper.ts';
+import { streamRoutes } from './listing/stream.ts';
 import { processRoutes } from './process/routes.ts';
 import { runnerRoutes } from './runners/routes.ts';
 import { agentRoutes } from './sessions/agent-verbs.ts';
 import { requestRoutes } from './sessions/requests.ts';
 import { sessionRoutes } from './sessions/routes.ts';
+import { workRoutes } from './sessions/work.ts';
 import { registerMetrics } from './status/metrics.ts';
 import { statusRoutes } from './status/routes.ts';
 import { importRoutes } from './work-items/import.ts';
@@ -25,6 +30,8 @@ import { workItemRoutes } from './work-items/routes.ts';
 
 const ROUTES = [
   statusRoutes,
+  streamRoutes,
+  workRoutes,
   sessionRoutes,
   agentRoutes,
   requestRoutes,
@@ -41,19 +48,27 @@ export const adminService: Service = {
   name: 'admin',
   async start(context: ServiceContext): Promise<RunningService> {
     ensureAdminToken(context.config(), context.env);
-    const app = await createApp(context);
+    const listing = new ListingKeeper(context);
+    const app = await createApp({ ...context, listing });
     await listen(app, context.config().service, 'service');
-    return { stop: () => app.close() };
+    const stopListing = listing.start();
+    return {
+      stop(): Promise<void> {
+        stopListing();
+        return app.close();
+      },
+    };
   },
 };
 
-async function createApp(context: ServiceContext): Promise<FastifyInstance> {
+async function createApp(context: AdminContext): Promise<FastifyInstance> {
   const app = Fastify({ forceCloseConnections: true });
   app.setValidatorCompiler(validatorCompiler);
   app.setSerializerCompiler(serializerCompiler);
   app.decorateRequest('caller');
   await app.register(cookies);
   app.addHook('onRequest', (request) => authenticate(context, request));
+  maskForBrowsers(app, context);
   app.setNotFoundHandler((_request, reply) => reply.code(404).send({ detail: 'no such route' }));
   app.setErrorHandler((error: FastifyError, _request, reply) => {
     const detail = error.message;

@@ -1,7 +1,9 @@
 import type { InboxEvent } from '../../libs/domain/inbox/inbox-event.ts';
 import { lookupKey, processTaskKey } from '../../libs/domain/lookup.ts';
 import type { Message } from '../../libs/domain/message.ts';
+import { milestonesBetween } from '../../libs/domain/milestones.ts';
 import { hasOpenSession, type WorkItemRecord } from '../../libs/domain/record.ts';
+import { dayOf, NO_USAGE } from '../../libs/domain/usage.ts';
 import { workItemId } from '../../libs/domain/work-item.ts';
 import { auditEvent, traceFields } from '../../libs/event-log/audit-event.ts';
 import { formatRef, refKey } from '../../libs/platform/refs.ts';
@@ -64,6 +66,7 @@ export function inboxConsumer(context: ServiceContext): Consumer<InboxEvent> {
             putAnswer(transaction, payload.requestId, { effect: 'rejected', reason: 'set-aside' });
           continue;
         }
+        recordSpending(context, transaction, record, decided);
         record = decided.record;
         for (const effect of decided.effects) {
           applyEffect(context, transaction, itemId, effect, outbox);
@@ -80,7 +83,7 @@ export function inboxConsumer(context: ServiceContext): Consumer<InboxEvent> {
         clearVersions(transaction, itemId);
       }
       if (record) {
-        store.records.put(transaction, itemId, record);
+        store.records.put(transaction, itemId, record, stored);
         store.refs.put(transaction, refKey(record.item), itemId);
       } else if (stored) {
         store.records.remove(transaction, itemId);
@@ -108,8 +111,30 @@ function decideWithReplays(
   return { record, effects };
 }
 
+/** Enters what a decision has used and achieved in the ledger, under whoever started the session. */
+function recordSpending(
+  { config }: ServiceContext,
+  transaction: Transaction,
+  before: WorkItemRecord | undefined,
+  { record, effects }: Decided,
+): void {
+  const { item, session } = record ?? before ?? {};
+  if (!item) return;
+  const milestones = record && milestonesBetween(before, record);
+  const entries = [
+    ...effects.filter((effect) => effect.type === 'usage'),
+    ...(milestones ? [{ day: dayOf(record.updatedAt), ref: formatRef(item), usage: NO_USAGE, milestones }] : []),
+  ];
+  for (const entry of entries)
+    recordUsage(
+      transaction,
+      { ...entry, itemId: workItemId(item), starter: session?.startedBy },
+      config().retention.usageDays,
+    );
+}
+
 function applyEffect(
-  { store, lanes, audit, config }: ServiceContext,
+  { store, lanes, audit }: ServiceContext,
   transaction: Transaction,
   itemId: string,
   effect: Effect,
@@ -190,7 +215,7 @@ function applyEffect(
       putAnswer(transaction, effect.requestId, effect.result);
       break;
     case 'usage':
-      recordUsage(transaction, { ...effect, itemId }, config().retention.usageDays);
+      // `recordSpending` has it.
       break;
     case 'audit':
       audit.within(transaction, effect.event);

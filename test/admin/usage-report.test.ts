@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { NO_USAGE } from '../../libs/domain/usage.ts';
 import { usageMetrics } from '../../services/admin/status/metrics.ts';
-import { groupUsage } from '../../services/admin/status/usage.ts';
+import { groupUsage, overviewOf } from '../../services/admin/status/usage.ts';
 
 const entry = (day: string, itemId: string, ref: string, usage = {}) => ({
   ...{ day, itemId, ref },
@@ -32,7 +32,10 @@ test('metrics have few labels however many work items there are, and lose no tok
       const entries = amounts.map((inputTokens, index) =>
         entry('2026-03-01', `${index}`, `github:acme/r${index % 50}#${index}`, { inputTokens }),
       );
-      for (const { name, values } of usageMetrics(entries) as { name: string; values: { value: number }[] }[]) {
+      for (const { name, values } of usageMetrics(overviewOf(entries, 30)) as {
+        name: string;
+        values: { value: number }[];
+      }[]) {
         expect(values.length).toBeLessThanOrEqual(name.includes('cost') ? 0 : 31);
         if (name.includes('tokens'))
           expect(values.reduce((sum, { value }) => sum + value, 0)).toBe(amounts.reduce((a, b) => a + b, 0));

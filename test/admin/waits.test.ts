@@ -4,7 +4,7 @@ import { deliveriesOf } from '../../services/admin/deliveries/list.ts';
 import { adviseOnDelivery } from '../../services/admin/explain/advise.ts';
 import { wordStep } from '../../services/admin/explain/steps.ts';
 import type { SessionFacts } from '../../services/admin/sessions/facts.ts';
-import { needsOf } from '../../services/admin/status/attention.ts';
+import { needsOf } from '../../services/admin/status/needs.ts';
 
 const heldFor = (reason: string, state = {}) =>
   ({

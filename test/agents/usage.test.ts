@@ -22,6 +22,11 @@ test.each(['claude', 'codex'])(
     await hibernated();
     expect(stack.model.requests.at(-1).history).toMatch(/The task\.[\s\S]*README\.md[\s\S]*second round/);
     expect(stack.events('session.died')).toEqual([]);
+    const log = async () => (await stack.cli(['sessions', 'log', '--full', issue.ref])).stdout;
+    expect(await log()).toMatch(
+      /^To the agent.*The task\..*^Agent.*^> \w+\n.*cat README\.md.*^< result.*second round.*^Agent/ms,
+    );
+    expect(await log()).not.toMatch(/<environment_context>|<system-reminder>/);
 
     const state = harness === 'claude' && CAN_CONFINE ? join(stack.agentHomes()[0], '.claude') : stack.home;
     const { projects = {} } = JSON.parse(readFileSync(join(state, '.claude.json'), 'utf8'));

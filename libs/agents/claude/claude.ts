@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { AgentFolder } from '../../sandbox/agent-files.ts';
 import { shellWord } from '../../text/escape.ts';
+import { transcriptReader } from '../conversation.ts';
 import { readSettings } from '../home/home.ts';
 import { answerDialog } from '../hooks/dialogs.ts';
 import { readHooks } from '../hooks/records.ts';
@@ -10,6 +11,8 @@ import { hookTimeoutSeconds, installHookScript, mailbox, STATUS_FILE } from '../
 import { savePrompt } from '../prompt-argument.ts';
 import { TOOL_SERVER } from '../tools.ts';
 import type { Driver, Invocation, Launch, Setup } from '../types.ts';
+import { claudeEntries } from './conversation.ts';
+import { transcripts } from './home.ts';
 import { bypasses, modeArguments } from './mode.ts';
 import { observeClaude } from './observe.ts';
 import { USER_SETTINGS_ONLY } from './one-shot.ts';
@@ -87,6 +90,7 @@ export function driver(setup: Setup): Driver {
     pasteParts: (text) => [text.slice(0, text.indexOf('\n')), text.slice(text.indexOf('\n'))],
     trust: (directories, cwd) => trustInClaudeConfig(claudeConfigFile(fullEnv), directories, cwd),
     readUsage: readClaudeUsage,
+    readTranscript: transcriptReader(transcripts, claudeFolder(fullEnv), claudeEntries),
     observe: (evidence) => observeClaude(claudeFolder(fullEnv), evidence),
   };
 }

@@ -3,12 +3,14 @@ import { readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Finding, failed } from '../../domain/finding.ts';
 import { runProgram } from '../../machine/programs.ts';
+import { transcriptReader } from '../conversation.ts';
 import { answerDialog } from '../hooks/dialogs.ts';
 import { readHooks } from '../hooks/records.ts';
 import { hookTimeoutSeconds, installHookScript, OPENING_PROMPT } from '../hooks/script.ts';
 import { TOOL_SERVER, TOOL_VARIABLES } from '../tools.ts';
 import type { Driver, Invocation, Launch, Mounts, Setup } from '../types.ts';
-import { codexFolder, splitModelArguments } from './home.ts';
+import { codexEntries } from './conversation.ts';
+import { codexFolder, splitModelArguments, transcripts } from './home.ts';
 import { modeArguments } from './mode.ts';
 import { observeCodex } from './observe.ts';
 import { readCodexUsage } from './usage.ts';
@@ -56,6 +58,7 @@ export function driver(setup: Setup): Driver {
     hasTools: true,
     trust: async () => {},
     readUsage: readCodexUsage,
+    readTranscript: transcriptReader(transcripts, codexFolder(setup), codexEntries),
   };
 }
 

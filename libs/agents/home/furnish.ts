@@ -1,6 +1,7 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { basename, join, relative } from 'node:path';
 import { AgentFolder } from '../../sandbox/agent-files.ts';
+import { CONVERSATION_ID } from '../conversation.ts';
 import { type HarnessSettings, isReplaced, loadAgents, setupOf } from '../drivers.ts';
 import type { BuiltInAgent, Setup } from '../types.ts';
 import type { Home } from './home.ts';
@@ -10,8 +11,6 @@ const MODEL_APIS = [
   { urls: ['OPENAI_BASE_URL', 'OPENAI_API_BASE'], keys: ['OPENAI_API_KEY'], url: 'https://api.openai.com/v1' },
   { urls: ['GOOGLE_GEMINI_BASE_URL'], keys: ['GEMINI_API_KEY'], url: 'https://generativelanguage.googleapis.com' },
 ];
-
-const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
 
 /** What the operator has let agents read or write is found under `~` as well, which is another folder for them. */
 export function linkOwnPaths(home: Home, paths: readonly string[]): void {
@@ -78,8 +77,7 @@ export async function carryConversation(
   { harness, id, home, into }: { harness: string; id: string; home: string; into: 'home' | 'operator' },
 ): Promise<void> {
   const agent = (await loadAgents()).get(harness);
-  // The id comes from the agent's hooks. Only a whole one proves that the conversation is its own.
-  if (!agent?.transcripts || !UUID.test(id)) return;
+  if (!agent?.transcripts || !CONVERSATION_ID.test(id)) return;
   const { at, filesOf } = agent.transcripts;
   const outside = join(agent.folder(setup), basename(at));
   if (!existsSync(outside) || !existsSync(home)) return;

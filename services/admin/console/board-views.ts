@@ -44,8 +44,10 @@ export function viewQueues(context: ServiceContext): BaseAdapter[] {
       const { exitCode, messages } = await actOnDeliveries(context, verb, { ids: [id], actor: 'bull-board' });
       if (exitCode !== 0) throw new ApiError(409, messages.map(({ text }) => text).join('\n'));
     };
-  const deliveries = (state: DeliveryView['state']) => async (): Promise<Row[]> =>
-    (await listDeliveries(context)).filter((delivery) => delivery.state === state).map(deliveryRow);
+  const deliveries = (state: DeliveryView['state'], isClosed?: true) => async (): Promise<Row[]> =>
+    (await listDeliveries(context))
+      .filter((delivery) => delivery.state === state && delivery.isSessionClosed === isClosed)
+      .map(deliveryRow);
 
   const views: View[] = [
     {
@@ -60,6 +62,13 @@ export function viewQueues(context: ServiceContext): BaseAdapter[] {
       status: 'failed',
       rows: deliveries('given-up'),
       retry: act('retry'),
+    },
+    {
+      name: 'given-up-closed',
+      description: 'The same, of closed sessions. A new start reads the thread, and so these. Remove discards one.',
+      status: 'failed',
+      rows: deliveries('given-up', true),
+      remove: act('drop'),
     },
     {
       name: 'set-aside',
@@ -93,11 +102,11 @@ function noticeRow({ head, tries }: Stuck<Notice>): Row {
   return { id: head.id, name: `${workItem} · ${content.kind}`, timestamp: head.at, data };
 }
 
-/** Leads to the comment, or where there is none, to the status page. */
+/** Leads to the comment, or where there is none, to the console. */
 function externalJobUrl({ data: { link, workItem } }: QueueJobJson): { href: string; displayText: string } {
   const platform = /^https?:\/\//i.test(link) && PLATFORMS.find(({ name }) => workItem.startsWith(`${name}:`));
   if (platform) return { href: link, displayText: platform.title };
-  return { href: workItem ? `/?${new URLSearchParams({ ref: workItem })}` : '/', displayText: 'Status page' };
+  return { href: workItem ? `/?${new URLSearchParams({ ref: workItem })}` : '/', displayText: 'Console' };
 }
 
 async function refuseChange(): Promise<never> {
@@ -110,7 +119,7 @@ class ViewAdapter extends BaseAdapter {
     readonly getRedisInfo: BaseAdapter['getRedisInfo'],
   ) {
     // As `bullmq`, Bull Board would look for flows in a queue that does not exist.
-    super('bull', { ...view, readOnlyMode: !view.retry, externalJobUrl });
+    super('bull', { ...view, readOnlyMode: !view.retry && !view.remove, allowRetries: !!view.retry, externalJobUrl });
   }
 
   async #jobs(): Promise<QueueJob[]> {

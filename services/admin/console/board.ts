@@ -23,7 +23,7 @@ export async function createBoard(context: ServiceContext, prefix: string): Prom
     options: {
       uiConfig: {
         boardTitle: 'the-loop',
-        miscLinks: [{ text: 'Status page', url: '/' }],
+        miscLinks: [{ text: 'Console', url: '/' }],
         hideDocsLink: true,
         showWorkers: false,
         jobDetails: { defaultTab: 'Data' },
@@ -31,6 +31,11 @@ export async function createBoard(context: ServiceContext, prefix: string): Prom
     },
   });
 
+  // Its own handler heads every error "Internal server error". A key that it cannot translate is shown as it is.
+  serverAdapter.setErrorHandler(({ statusCode = 500, message }: Error & { statusCode?: number }) => ({
+    status: statusCode as 500,
+    body: { error: { key: statusCode < 500 ? 'the-loop refused that' : 'the-loop could not do that' }, message },
+  }));
   const app = Fastify();
   app.addHook('onRequest', async (request, reply) => {
     reply.headers(HEADERS);

@@ -31,7 +31,7 @@ export async function readUndelivered(
   scope: 'own' | 'routed',
 ): Promise<Undelivered> {
   const { store, config } = context;
-  const entries = [...(await setAsideTable(store).all())].sort(([, a], [, b]) => a.at - b.at);
+  const entries = await readSetAside(store);
   if (ref === undefined) {
     const itemIds = await Promise.all([store.records.ids('open'), store.records.ids('given-up')]);
     const sessions = await readSessions(context, await store.records.getMany(itemIds.flat()));
@@ -50,6 +50,14 @@ export async function readUndelivered(
 export async function listDeliveries(context: ServiceContext, ref?: string): Promise<DeliveryView[]> {
   const { sessions, setAside } = await readUndelivered(context, ref, 'routed');
   return [...setAside, ...sessions.flatMap(deliveriesOf)];
+}
+
+async function readSetAside(store: Store): Promise<[string, SetAside][]> {
+  return [...(await setAsideTable(store).all())].sort(([, a], [, b]) => a.at - b.at);
+}
+
+export async function listSetAside(store: Store, limit: number): Promise<DeliveryView[]> {
+  return viewSetAside(store, (await readSetAside(store)).slice(0, limit));
 }
 
 async function viewSetAside({ records }: Store, entries: [string, SetAside][]): Promise<DeliveryView[]> {
@@ -96,6 +104,7 @@ export function deliveriesOf({ ref, record, wanted, state, waiting, hold }: Sess
       ...about(message),
       state: 'given-up',
       reason: cause,
+      isSessionClosed: wanted.status === 'closed' || undefined,
       explanation: CAUSE_EXPLANATIONS[cause],
       attempts,
       lastError: error,

@@ -6,7 +6,7 @@ import { counted } from '../api.ts';
 import { deliveriesOf } from '../deliveries/list.ts';
 import type { SessionFacts } from '../sessions/facts.ts';
 import { activityOf } from '../sessions/view.ts';
-import { needsOf } from '../status/attention.ts';
+import { needsOf } from '../status/needs.ts';
 
 function holdRemedy(reason: string | undefined, ref: string, wanted: WantedSession | undefined): string[] {
   const attach = `\`the-loop sessions attach --work-item ${ref}\``;

@@ -67,8 +67,32 @@ const REASONS: Record<string, DropReason> = {
 };
 
 export function dropReason({ reason }: LogLine): DropReason {
-  return REASONS[String(reason)] ?? { why: `of ${reason}` };
+  return REASONS[String(reason)] ?? { why: `of this: ${inWords(String(reason))}` };
 }
+
+const asItIs = (value: string): string => value;
+const inWords = (value: string): string =>
+  value.replace(/^pr-/, 'pull request ').replace(/(?<=^[a-z_-]+)[_-](?=[a-z_-]+$)/g, ' ');
+
+/** The fields that tell a person something. The others are for `the-loop events`. */
+const DETAILS: Record<string, ((value: string) => string) | undefined> = {
+  ...Object.fromEntries(
+    ['error', 'question', 'pull_request', 'issue', 'host', 'checks', 'unsaved', 'why'].map((name) => [name, asItIs]),
+  ),
+  ...Object.fromEntries(['reason', 'decision', 'outcome'].map((name) => [name, inWords])),
+  actor: (name) => `by ${name}`,
+  reviewer: (name) => `by ${name}`,
+  branch: (name) => `branch ${name}`,
+  code: (code) => `request ${code}`,
+  node: (name) => `at ${name}`,
+  nodes: asItIs,
+  from: (name) => `from ${name}`,
+  to: (name) => `to ${name}`,
+  runner: (name) => `runner ${name}`,
+  limit: (amount) => `the limit is ${amount}`,
+  round: (number) => `round ${number}`,
+  set_aside: (id) => `\`the-loop checkouts recover ${id}\` brings it back`,
+};
 
 const types: Record<string, EventType | undefined> = catalogue;
 
@@ -102,16 +126,23 @@ function sentence(line: LogLine): string {
     case 'routing.dropped':
     case 'dispatch.dropped':
       return `Not passed on, because ${dropReason(line).why}.`;
+    case 'notice.posted':
+      return String(line.kind).startsWith('agent-') ? "The agent's words were posted." : 'A notice was posted.';
+    case 'routing.label_changed':
+      return `The opt-in label was ${line.present ? 'added' : 'removed'}${by}.`;
     case 'routing.state_changed':
       return `The ticket was ${line.state}${by}.`;
     case 'control.command':
-      return `The command ${command}${by} was applied (${line.effect}).`;
+      return `The command ${command}${by} ${line.effect === 'noop' ? 'changed nothing' : 'was applied'}.`;
     case 'control.rejected':
       return `The command ${command}${by} was refused, because ${dropReason(line).why}.`;
     default: {
-      const { summary = `${event}.`, fields = [] } = types[event] ?? {};
-      const details = fields.filter((name) => line[name] !== undefined).map((name) => `${name}: ${line[name]}`);
-      return details.length > 0 ? `${summary} (${details.join(', ')})` : summary;
+      const { summary = 'Something happened that this release has no words for.', fields = [] } = types[event] ?? {};
+      const details = fields.flatMap((name) => {
+        const value = [line[name] ?? []].flat().join(', ');
+        return (value && DETAILS[name]?.(value)) || [];
+      });
+      return details.length > 0 ? `${summary.replace(/\.$/, '')} (${details.join('; ')}).` : summary;
     }
   }
 }

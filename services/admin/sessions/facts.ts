@@ -6,8 +6,10 @@ import { workItemId } from '../../../libs/domain/work-item.ts';
 import { formatRef, parseRef, refKey } from '../../../libs/platform/refs.ts';
 import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import type { Store } from '../../../libs/store/store.ts';
-import { byRef } from '../api.ts';
+import { ApiError, byRef } from '../api.ts';
 import { askRunner } from '../ask.ts';
+import type { Caller } from '../authenticate.ts';
+import { findWorkItem } from '../work-items/find.ts';
 
 /** All that Redis holds of one session. */
 export interface SessionFacts {
@@ -75,6 +77,19 @@ export async function sessionOf(context: ServiceContext, ref: string): Promise<S
   const pull = pulls.find(({ place }) => refKey(place) === refKey(named));
   const ownerId = pull && links.get(workItemId(pull.place));
   return (ownerId && (await readSession(context, ownerId))) || own;
+}
+
+/** The session that a request names. */
+export async function findSession(
+  context: ServiceContext,
+  { caller, query }: { caller: Caller; query: { ref?: string } },
+): Promise<SessionFacts> {
+  const known = caller.role === 'operator' && query.ref !== undefined && (await sessionOf(context, query.ref));
+  if (known) return known;
+  const { itemId, ref } = await findWorkItem(context, query.ref, caller);
+  const facts = await readSession(context, itemId);
+  if (!facts) throw new ApiError(404, `${ref} has no session`);
+  return facts;
 }
 
 /** What removing the session's checkout would lose. `unknown` when its runner has not answered. */

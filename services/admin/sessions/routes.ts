@@ -1,38 +1,23 @@
 import { z } from 'zod';
+import { pageQuerySchema, sessionPageSchema } from '../../../libs/api/console.ts';
 import {
   closeRequestSchema,
   controlRequestSchema,
   replyRequestSchema,
   wakeRequestSchema,
 } from '../../../libs/api/requests.ts';
-import {
-  screenSchema,
-  sessionStatusSchema,
-  sessionViewSchema,
-  shellOfferSchema,
-} from '../../../libs/api/session-view.ts';
-import type { ServiceContext } from '../../../libs/runtime/service.ts';
-import { type Api, ApiError, forAgents, reads, refQuery, takes } from '../api.ts';
+import { sessionStatusSchema, sessionViewSchema, shellOfferSchema } from '../../../libs/api/session-view.ts';
+import { type AdminContext, type Api, ApiError, forAgents, reads, refQuery, takes } from '../api.ts';
 import { askRunner } from '../ask.ts';
-import type { Caller } from '../authenticate.ts';
+import { readPage } from '../listing/page.ts';
 import { requestIdOf } from '../request-id.ts';
-import { findWorkItem } from '../work-items/find.ts';
 import { closeSession, controlSession, reply, wakeSession } from './control.ts';
-import { readSession, readSessions, type SessionFacts, sessionOf } from './facts.ts';
+import { findSession, readSessions } from './facts.ts';
 import { statusOf, viewSession } from './view.ts';
 
 const statusQuery = z.object({ status: sessionStatusSchema.optional() });
 
-export function sessionRoutes(api: Api, context: ServiceContext): void {
-  async function findSession({ caller, query }: { caller: Caller; query: { ref?: string } }): Promise<SessionFacts> {
-    const known = caller.role === 'operator' && query.ref !== undefined && (await sessionOf(context, query.ref));
-    if (known) return known;
-    const { itemId, ref } = await findWorkItem(context, query.ref, caller);
-    const facts = await readSession(context, itemId);
-    if (!facts) throw new ApiError(404, `${ref} has no session`);
-    return facts;
-  }
-
+export function sessionRoutes(api: Api, context: AdminContext): void {
   api.get(
     '/sessions',
     reads('List sessions', sessionViewSchema.array(), statusQuery),
@@ -46,19 +31,14 @@ export function sessionRoutes(api: Api, context: ServiceContext): void {
   api.get(
     '/sessions/one',
     forAgents(reads('Show one session', sessionViewSchema, refQuery.partial())),
-    async (request) => viewSession(await findSession(request), context.config()),
+    async (request) => viewSession(await findSession(context, request), context.config()),
   );
-  api.get('/sessions/screen', reads("Read a session's pane", screenSchema, refQuery), async (request) => {
-    const { itemId, wanted, isRunnerAway } = await findSession(request);
-    if (isRunnerAway) throw new ApiError(504, `the runner ${wanted.runner} is not running`);
-    const screen = await askRunner(context, wanted.runner, { kind: 'screen', itemId });
-    if (!screen) throw new ApiError(504, `the runner ${wanted.runner} has not answered`);
-    return screen;
-  });
+  const page = reads('Search, filter and sort sessions, a page at a time', sessionPageSchema, pageQuerySchema);
+  api.get('/sessions/page', page, async ({ query }) => readPage(context, await context.listing.current(), query));
 
   const shell = takes("Prepare a shell in a session's sandbox", refQuery, shellOfferSchema);
   api.post('/sessions/shell', shell, async ({ caller, body }) => {
-    const { itemId, ref, wanted, isRunnerAway } = await findSession({ caller, query: body });
+    const { itemId, ref, wanted, isRunnerAway } = await findSession(context, { caller, query: body });
     const answer = !isRunnerAway && (await askRunner(context, wanted.runner, { kind: 'shell', itemId }));
     if (!answer) throw new ApiError(504, `the runner ${wanted.runner} has not answered`);
     const [id] = answer.lines ?? [];

@@ -4,7 +4,8 @@ import { settingsFor } from '../../../libs/config/settings.ts';
 import { HOLD_EXPLANATIONS } from '../../../libs/domain/message.ts';
 import { attachCommand } from '../../../libs/domain/notice.ts';
 import { NO_USAGE } from '../../../libs/domain/usage.ts';
-import { formatRef } from '../../../libs/platform/refs.ts';
+import { type Place, workItemId } from '../../../libs/domain/work-item.ts';
+import { formatRef, formatRepository } from '../../../libs/platform/refs.ts';
 import { platformOf } from '../../../libs/platform/registry.ts';
 import { tmuxSocketOf } from '../../../libs/runtime/state-paths.ts';
 import { cleanText } from '../../../libs/text/clean-text.ts';
@@ -21,6 +22,22 @@ export function activityOf({ wanted, state }: SessionFacts): SessionView['state'
   return state?.activity ?? (wanted.status === 'closed' ? 'closed' : 'starting');
 }
 
+export function branchOf({ wanted, state }: SessionFacts): string | undefined {
+  return state?.checkout?.branch ?? wanted.progress?.branch;
+}
+
+function viewPull({ record, wanted }: SessionFacts, place: Place): SessionView['pullRequests'][number] {
+  const { end, tally } = wanted.progress?.pulls?.[workItemId(place)] ?? {};
+  const ownEnd = wanted.closing?.reason === 'pr-merged' ? 'merged' : record.state?.open === false ? 'closed' : 'open';
+  const state = place === record.item ? ownEnd : (end ?? 'open');
+  return {
+    ref: formatRef(place),
+    url: platformOf(place).pullUrl(record.item.url, place),
+    state,
+    checks: tally ?? null,
+  };
+}
+
 export function viewSession(facts: SessionFacts, config: Config): SessionView {
   const { ref, record, wanted, state, waiting } = facts;
   const { item, control, process } = record;
@@ -30,7 +47,11 @@ export function viewSession(facts: SessionFacts, config: Config): SessionView {
   return {
     ref,
     workItem: { ref, provider: item.provider, owner: item.owner, repo: item.repo, number: item.number },
+    repository: formatRepository(item),
     url: item.url,
+    startedBy: wanted.startedBy ?? null,
+    branch: branchOf(facts) ?? null,
+    plan: wanted.progress?.plan ?? [],
     title: cleanText(item.title).text,
     harness: wanted.harness,
     harnessSessionId: state?.conversationId ?? state?.agent?.conversationId ?? '',
@@ -50,16 +71,15 @@ export function viewSession(facts: SessionFacts, config: Config): SessionView {
     lastError: state?.failure?.error ?? record.givenUp.at(-1)?.error ?? null,
     degraded: state?.degraded ?? null,
     awaitingInput: wanted.askedAt !== undefined,
+    question: (wanted.askedAt !== undefined && wanted.question) || null,
     requests: viewRequests(record),
     usage: record.spending?.total ?? NO_USAGE,
     process:
       process && graph.enabled
         ? { phase: process.phase, node: process.state.node, waitingFor: process.state.parked?.reason ?? null }
         : null,
-    pullRequests: (record.pulls ?? []).map(({ place }) => ({
-      ref: formatRef(place),
-      url: platformOf(place).pullUrl(item.url, place),
-    })),
+    pullRequests: (record.pulls ?? []).map(({ place }) => viewPull(facts, place)),
+    ownPullRequest: item.kind === 'pull' ? viewPull(facts, item) : null,
   };
 }
 

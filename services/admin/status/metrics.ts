@@ -1,21 +1,17 @@
 import type { FastifyInstance } from 'fastify';
 import { AggregatorRegistry, Registry } from 'prom-client';
-import { usageQuerySchema } from '../../../libs/api/usage.ts';
+import type { UsageOverview } from '../../../libs/api/usage.ts';
 import { holdReasonSchema } from '../../../libs/domain/message.ts';
 import { activitySchema } from '../../../libs/domain/progress.ts';
 import { LATENCY_BUCKETS } from '../../../libs/event-log/totals.ts';
 import { platformsInUse } from '../../../libs/platform/registry.ts';
 import type { Lane } from '../../../libs/queue/lane.ts';
-import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import type { Quota } from '../../../libs/store/rate-limits.ts';
-import { readUsage, type UsageEntry } from '../../../libs/store/usage-ledger.ts';
-import { readSessions, type SessionFacts } from '../sessions/facts.ts';
-import { activityOf } from '../sessions/view.ts';
-import { groupUsage, sumUsage } from './usage.ts';
+import { type KnownRunner, listRunners } from '../../../libs/store/runners.ts';
+import type { AdminContext } from '../api.ts';
+import { countName, countsOf } from '../listing/row.ts';
+import { readListedUsage } from '../listing/usage.ts';
 
-const USAGE_DAYS = 30;
-/** Each label value is a time series, so the smaller users are summed as `other`. */
-const MOST_LABELS = USAGE_DAYS;
 const MEASURES = [
   ['tokens', 'tokens', 'Tokens of every kind'],
   ['turns', 'turns', 'Turns'],
@@ -23,17 +19,17 @@ const MEASURES = [
 ] as const;
 
 /** Everything comes from Redis, so the numbers are the same however the services are spread over processes. */
-export function registerMetrics(app: FastifyInstance, context: ServiceContext): void {
+export function registerMetrics(app: FastifyInstance, context: AdminContext): void {
   app.get('/metrics', { config: { openTo: 'scrapers' } }, async (_request, reply) => {
     const { store, config } = context;
-    const sessions = await readSessions(context, await store.records.where('open'));
+    const counts = await (await context.listing.current()).counts();
     const limited = platformsInUse(config()).filter(({ hasQuota }) => hasQuota);
     const metrics = await Promise.all([
-      queueMetrics(context, sessions),
-      sessionMetrics(sessions, (await store.records.ids('started')).length),
-      deliveryMetrics(await store.totals.all()),
+      queueMetrics(context, counts),
+      listRunners(store).then((runners) => sessionMetrics(counts, runners)),
+      store.totals.all().then(deliveryMetrics),
       ...limited.map(async ({ name }) => quotaMetrics(name, await store.rateLimits.quota(name))),
-      usageMetrics(await readUsage(store, USAGE_DAYS, Date.now())),
+      readListedUsage(store, counts).then(usageMetrics),
     ]);
     const registry = AggregatorRegistry.aggregate([metrics.flat()]);
     return reply.type(Registry.PROMETHEUS_CONTENT_TYPE).send(await registry.metrics());
@@ -56,13 +52,10 @@ function gaugeBy(label: string, name: string, help: string, values: (readonly [s
   return metric('gauge', name, help, samples);
 }
 
-async function queueMetrics({ lanes }: ServiceContext, sessions: SessionFacts[]): Promise<object[]> {
+async function queueMetrics({ lanes, store }: AdminContext, counts: Map<string, number>): Promise<object[]> {
   const shared: Lane<unknown>[] = Object.values(lanes).filter((lane) => typeof lane !== 'function');
   const queues = new Map(await Promise.all(shared.map(async (lane) => [lane.name, await backlogsOf(lane)] as const)));
-  queues.set(
-    'outbox',
-    sessions.map(({ waiting }) => ({ length: waiting.length, since: waiting[0]?.acceptedAt })),
-  );
+  queues.set('outbox', [{ length: counts.get('waiting') ?? 0, since: await store.listing.lowestScore('waiting') }]);
   const now = Date.now();
   const each = (add: (sum: number, backlog: Backlog) => number): [string, number][] =>
     [...queues].map(([queue, backlogs]) => [queue, backlogs.reduce(add, 0)]);
@@ -84,15 +77,17 @@ async function backlogsOf(lane: Lane<unknown>): Promise<Backlog[]> {
   );
 }
 
-/** Closed sessions are counted, not read. */
-function sessionMetrics(open: SessionFacts[], started: number): object[] {
-  const count = (test: (facts: SessionFacts) => unknown): number => open.filter(test).length;
-  const closed = Math.max(started - open.length, 0);
-  const states = activitySchema.options.map(
-    (state) => [state, count((facts) => activityOf(facts) === state) + (state === 'closed' ? closed : 0)] as const,
-  );
-  const holds = holdReasonSchema.options.map((why) => [why, count(({ hold }) => hold?.reason === why)] as const);
-  const overBudget = count(({ wanted }) => wanted.status === 'paused' && wanted.isOverBudget);
+function sessionMetrics(counts: Map<string, number>, runners: KnownRunner[]): object[] {
+  const states = activitySchema.options.map((state) => [state, counts.get(countName('activity', state)) ?? 0] as const);
+  const held = new Map<string | undefined, number>();
+  for (const { parts, count } of countsOf(counts, 'hold')) {
+    const [own, awaited] = parts;
+    const reason =
+      awaited && !runners.some(({ name, isPresent }) => name === awaited && isPresent) ? 'runner-away' : own;
+    held.set(reason, (held.get(reason) ?? 0) + count);
+  }
+  const holds = holdReasonSchema.options.map((why) => [why, held.get(why) ?? 0] as const);
+  const overBudget = counts.get('over-budget') ?? 0;
   return [
     gaugeBy('state', 'sessions', 'Sessions by what their agent is doing.', states),
     gaugeBy('reason', 'sessions_held', 'Sessions by why their messages wait.', holds),
@@ -128,14 +123,24 @@ function quotaMetrics(name: string, { remaining, limit, resetAt, pausedUntil = 0
   ];
 }
 
-export function usageMetrics(entries: readonly UsageEntry[]): object[] {
-  return usageQuerySchema.shape.by.unwrap().options.flatMap((by) => {
-    const rows = groupUsage(entries, by);
-    const rest = rows.splice(MOST_LABELS);
-    if (rest.length > 0) rows.push({ ...sumUsage(rest), name: 'other' });
-    return MEASURES.map(([measure, name, help]) => {
+export function usageMetrics({ days, groups, outcomes }: UsageOverview): object[] {
+  const period = `in the last ${days} UTC days.`;
+  const grouped = Object.entries(groups).flatMap(([by, rows]) =>
+    MEASURES.map(([measure, name, help]) => {
       const values = rows.map((row) => [row.name, row[measure]] as const);
-      return gaugeBy(by, `usage_${name}_by_${by}`, `${help} in the last ${USAGE_DAYS} UTC days.`, values);
-    });
-  });
+      return gaugeBy(by, `usage_${name}_by_${by}`, `${help} ${period}`, values);
+    }),
+  );
+  const { started, opened, merged, secondsToFirstPull, costPerMergeUsd } = outcomes;
+  const counted = Object.entries({ started, opened, merged });
+  return [
+    ...grouped,
+    gaugeBy('outcome', 'outcomes', `Sessions started, and pull requests opened and merged, ${period}`, counted),
+    gauge(
+      'first_pull_request_seconds',
+      `Mean time from a start to its first pull request ${period}`,
+      secondsToFirstPull ?? undefined,
+    ),
+    gauge('cost_per_merge_usd', `Reported cost over merged pull requests ${period}`, costPerMergeUsd ?? undefined),
+  ];
 }

@@ -1,7 +1,8 @@
 import { z } from 'zod';
+import { needsSchema } from '../../../libs/api/console.ts';
 import { attentionSchema } from '../../../libs/api/diagnosis.ts';
 import { statusSchema, summarizeStatus } from '../../../libs/api/status.ts';
-import { usageQuerySchema, usageReportSchema } from '../../../libs/api/usage.ts';
+import { usageOverviewSchema, usageQuerySchema, usageReportSchema } from '../../../libs/api/usage.ts';
 import { catalogue } from '../../../libs/event-log/catalogue/catalogue.ts';
 import { logLineSchema } from '../../../libs/event-log/log-line.ts';
 import {
@@ -15,23 +16,26 @@ import { formatRef, parseRef } from '../../../libs/platform/refs.ts';
 import { listStuck } from '../../../libs/queue/consume.ts';
 import { setAsideTable } from '../../../libs/queue/set-aside.ts';
 import { fullDisks } from '../../../libs/runtime/disk.ts';
-import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { VERSION } from '../../../libs/runtime/version.ts';
 import { readConfigWarnings } from '../../../libs/store/config-warnings.ts';
-import { listDamaged } from '../../../libs/store/damage.ts';
+import { listKnownDamaged } from '../../../libs/store/damage.ts';
 import { readLackingPermissions } from '../../../libs/store/permissions.ts';
 import { listRunners } from '../../../libs/store/runners.ts';
 import { ifUnreadable } from '../../../libs/store/table.ts';
-import { type Api, counted, reads } from '../api.ts';
+import { lastDays, readUsage } from '../../../libs/store/usage-ledger.ts';
+import { type AdminContext, type Api, counted, reads } from '../api.ts';
+import { USAGE_DAYS } from '../listing/row.ts';
+import { readListedUsage } from '../listing/usage.ts';
 import { readStates } from '../sessions/facts.ts';
 import { knownItem } from '../work-items/find.ts';
-import { listAttention } from './attention.ts';
-import { reportUsage } from './usage.ts';
+import { AttentionReader } from './attention.ts';
+import { overviewOf, reportUsage } from './usage.ts';
 
 const healthSchema = z.object({ status: z.string(), version: z.string() });
+const needsQuery = z.object({ limit: z.coerce.number().int().min(1).max(200).default(20) });
 const tailQuery = eventFilterSchema.extend({ cursor: cursorSchema.optional() });
 
-export function statusRoutes(api: Api, context: ServiceContext): void {
+export function statusRoutes(api: Api, context: AdminContext): void {
   const { store, config } = context;
   const health = reads('Tell whether the service has its Redis', healthSchema);
   api.get('/health', { ...health, config: { openTo: 'everyone' } }, async () => {
@@ -42,7 +46,21 @@ export function statusRoutes(api: Api, context: ServiceContext): void {
     const heartbeats = [...(await store.heartbeats.all()).values()];
     return summarizeStatus(config(), heartbeats, await readWarnings(context), await listRunners(store));
   });
-  api.get('/attention', reads('List what needs a person', attentionSchema.array()), () => listAttention(context));
+  const attention = new AttentionReader(context);
+  api.get('/attention', reads('List what needs a person', attentionSchema.array()), () => attention.list());
+  const needs = reads('The same by work item, with its requests and messages', needsSchema, needsQuery);
+  api.get('/needs', needs, ({ query }) => attention.byWorkItem(query.limit));
+
+  const overview = reads(
+    'Sum up usage in every way, with outcomes',
+    usageOverviewSchema,
+    usageQuerySchema.pick({ days: true }),
+  );
+  api.get('/usage/overview', overview, async ({ query: { days } }) =>
+    days === USAGE_DAYS
+      ? readListedUsage(store, await (await context.listing.current()).counts())
+      : overviewOf(await readUsage(store, lastDays(days, Date.now())), days),
+  );
   api.get('/usage', reads('Sum up tokens, turns and reported cost', usageReportSchema, usageQuerySchema), ({ query }) =>
     reportUsage(context, query),
   );
@@ -61,17 +79,20 @@ export function statusRoutes(api: Api, context: ServiceContext): void {
   );
 }
 
-async function readWarnings({ store, lanes, config }: ServiceContext): Promise<string[]> {
+async function readWarnings({ store, lanes, config, listing }: AdminContext): Promise<string[]> {
   const warnings = [
     ...(await readConfigWarnings(store)),
     ...(await store.durabilityProblems()),
     ...(await readLackingPermissions(store)),
   ];
-  for (const [itemId, { degraded }] of await readStates(store, await store.records.ids('open'))) {
+  for (const [itemId, { degraded }] of await readStates(
+    store,
+    await (await listing.current()).ids({ tag: 'degraded' }),
+  )) {
     const known = degraded && (await knownItem(store, itemId).catch(ifUnreadable(undefined)));
     if (known) warnings.push(`${known.ref}: ${degraded}`);
   }
-  for (const ref of (await listDamaged(store)).map(({ named }) => formatRef(named)))
+  for (const ref of (await listKnownDamaged(store)).map(({ named }) => formatRef(named)))
     warnings.push(`${ref}: its stored record cannot be read; \`the-loop sessions reset ${ref}\` mends it`);
   const causes = new Set((await listStuck(store, lanes.unvetted)).map(({ tries }) => tries.error));
   warnings.push(...[...causes].map((cause) => `comments wait to be judged, as ${cause}`));

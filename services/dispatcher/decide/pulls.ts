@@ -65,7 +65,10 @@ export function forwardElsewhere(decision: Decision, event: TicketEvent | Checks
   if (disbelieved)
     decision.log('routing.linkage_dropped', { issue: formatRef(disbelieved), reason: 'unauthorized-fork' });
   const named = believed.map((issue) => decision.circumstances.openSessions?.get(refKey(issue)));
-  const withSession = owner?.hasOpenSession ? owner.item : named.find((item) => item?.kind === 'issue');
+  // A merge closes its issue, and the news of that may come first.
+  const isMerge = event.type === 'state' && event.change === 'merged';
+  const withSession =
+    owner && (owner.hasOpenSession || isMerge) ? owner.item : named.find((item) => item?.kind === 'issue');
   // A description must not be able to start an agent in a stranger's repository.
   const isOurs = ({ item }: FoundTicket): boolean =>
     (owner !== undefined && workItemId(owner.item) === workItemId(item)) ||

@@ -32,6 +32,7 @@ export function send(decision: Decision, session: WantedSession, draft: Draft): 
   const isAnswer = draft.kind === 'operator' || (draft.kind === 'comment' && !draft.author?.isBot);
   if (isAnswer && session.askedAt !== undefined && !isEarlier(draft.writtenAt, session.askedAt)) {
     session.askedAt = undefined;
+    session.question = undefined;
     decision.log('session.answered', { message_id: message.id, actor: draft.author?.login });
   }
   return message;

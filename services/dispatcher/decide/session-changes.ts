@@ -53,6 +53,7 @@ export function openSession(decision: Decision, trigger: Trigger, said?: ThreadE
     baseBranch: (record.item.kind === 'issue' && decision.settings.baseBranch) || undefined,
     ...trigger.choice,
     runner: circumstances.runner,
+    startedBy: trigger.actor?.login ?? record.control?.actor,
     earlierClosing: record.session?.closing,
     createdAt: circumstances.now,
     requestedAt: trigger.at,

@@ -44,7 +44,7 @@ export interface Login {
 // A setup command may point core.hooksPath into the checkout, where anyone's pull request can put a script.
 const GUARDS = ['core.hooksPath=/dev/null', 'core.fsmonitor=false', 'protocol.ext.allow=never'];
 
-const UNATTENDED = {
+export const UNATTENDED = {
   GIT_TERMINAL_PROMPT: '0',
   GIT_ASKPASS: '',
   GCM_INTERACTIVE: 'never',
@@ -68,8 +68,7 @@ export function createGit(machine: Machine, binary: string, timeoutMs: number): 
     login?: { origin: string; secret: string },
   ): Promise<CommandResult> {
     const helper = login && tokenLogin(login.origin, login.secret);
-    const config = [...GUARDS, ...settings, ...(helper?.settings ?? [])].flatMap((setting) => ['-c', setting]);
-    const argv = [binary, ...config, ...selecting(repository), ...args] as const;
+    const argv = [...gitCommand(binary, repository, [...settings, ...(helper?.settings ?? [])]), ...args] as const;
     return machine.run({
       argv: input || output ? ['sh', '-c', REDIRECT, 'sh', input ?? '/dev/null', output ?? '/dev/null', ...argv] : argv,
       env: { ...UNATTENDED, ...env, ...helper?.env },
@@ -103,6 +102,15 @@ export function createGit(machine: Machine, binary: string, timeoutMs: number): 
       return outputOf(args, await start(repository, args, options, { origin, secret }), secret);
     },
   };
+}
+
+/** Up to the subcommand. */
+export function gitCommand(
+  binary: string,
+  repository: Repository | undefined,
+  settings: string[] = [],
+): [string, ...string[]] {
+  return [binary, ...[...GUARDS, ...settings].flatMap((setting) => ['-c', setting]), ...selecting(repository)];
 }
 
 function selecting(repository: Repository | undefined): string[] {

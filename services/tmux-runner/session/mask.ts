@@ -13,3 +13,14 @@ export function maskFor({ runner, settings }: Whose, tokenHash?: string): (text:
     return maskSecrets(text, [...known, ...own]);
   };
 }
+
+/** Longer than any secret but a private key, which is masked from its first line on. */
+export const SECRET_ROOM = 2000;
+
+/** The first `length` characters. The cut comes after the masking, or half a secret could stay. */
+export function maskedStart(text: string, length: number, mask: (text: string) => string): string {
+  if (text.length <= length) return mask(text);
+  const masked = mask(text.slice(0, length + SECRET_ROOM));
+  const end = text.length < length + SECRET_ROOM ? length : Math.min(length, masked.length - SECRET_ROOM);
+  return masked.length <= end ? masked : `${masked.slice(0, Math.max(end, 0))}…`;
+}

@@ -101,7 +101,7 @@ function readPane(line: string): Pane {
 export async function capturePane(
   tmux: Tmux,
   pane: Pane,
-  flags: '' | '-e' | '-J -S -50',
+  flags: '-e' | '-J' | '-J -S -50' | '-e -J -S -200',
 ): Promise<string[] | undefined> {
   const result = await tmux.run(`capture-pane -p ${flags} -t ${quote(pane.id)}`);
   return result.outcome === 'ok' ? result.lines : undefined;

@@ -88,8 +88,10 @@ export function addExplainCommand(program: Command): void {
 export function addUsageCommand(program: Command): void {
   program
     .command('usage')
-    .description('show tokens, turns and reported cost')
-    .addOption(new Option('--by <group>', 'what a row is').choices(['item', 'repository', 'day']).default('item'))
+    .description('show tokens, turns, reported cost and outcomes')
+    .addOption(
+      new Option('--by <group>', 'what a row is').choices(['item', 'repository', 'day', 'starter']).default('item'),
+    )
     .option('--days <count>', 'UTC days, today included (default: 30)')
     .option('--work-item <ref>', 'only this work item')
     .addOption(formatOption('table', 'json'))

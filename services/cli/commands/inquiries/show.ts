@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { deliveryViewSchema, explanationSchema } from '../../../../libs/api/diagnosis.ts';
 import { type UsageFigures, usageQuerySchema, usageReportSchema } from '../../../../libs/api/usage.ts';
+import { dollars, duration } from '../../../../libs/text/figures.ts';
 import { connectApi } from '../../api-client.ts';
 import { CliError } from '../../cli-error.ts';
 import { printJson, printLine, printTable } from '../../output/print.ts';
@@ -32,7 +33,7 @@ export async function explain(target: string, format: string, command: Command):
   for (const advice of next) printLine(`Next: ${advice}`);
 }
 
-const HEADINGS = { item: 'Work item', repository: 'Repository', day: 'Day (UTC)' };
+const HEADINGS = { item: 'Work item', repository: 'Repository', day: 'Day (UTC)', starter: 'Started by' };
 
 export async function showUsage(
   { by, days, workItem: ref, format }: { by: string; days?: string; workItem?: string; format: string },
@@ -44,17 +45,25 @@ export async function showUsage(
   const report = await connectApi(command).get('/usage', { by, days, ref }, usageReportSchema);
   if (format === 'json') return printJson(report);
   const period = report.days === 1 ? 'today' : `in the last ${report.days} days`;
-  if (report.rows.length === 0) return console.log(`No usage was recorded ${period}.`);
+  const { started, opened, merged, secondsToFirstPull, costPerMergeUsd } = report.outcomes;
+  if (report.rows.length + started + opened + merged === 0) return console.log(`No usage was recorded ${period}.`);
   printTable([
     [HEADINGS[report.by], 'Turns', 'Input', 'Output', 'Cache read', 'Cache write', 'Tokens', 'Reported cost'],
     ...report.rows.map((row) => [row.name, ...cells(row)]),
     [`Total ${period}`, ...cells(report.total)],
+  ]);
+  console.log();
+  printTable([
+    ['Sessions started', String(started)],
+    ['Pull requests opened', String(opened)],
+    ['Pull requests merged', String(merged)],
+    ['Mean time to the first one', secondsToFirstPull === null ? '-' : duration(secondsToFirstPull)],
+    ['Cost for each merged one', dollars(costPerMergeUsd)],
   ]);
 }
 
 function cells(figures: UsageFigures): string[] {
   const { turns, inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens, tokens, costUsd } = figures;
   const counts = [turns, inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens, tokens];
-  const cost = costUsd ? `$${costUsd.toFixed(costUsd < 0.01 ? 4 : 2)}` : '-';
-  return [...counts.map((count) => count.toLocaleString('en')), cost];
+  return [...counts.map((count) => count.toLocaleString('en')), dollars(costUsd)];
 }

@@ -29,6 +29,11 @@ export function addSessionsCommands(program: Command): void {
   itemVerb('show', 'show one session')
     .addOption(formatOption('text', 'json'))
     .action(async (_, { format }, command) => (await import('./show.ts')).showSession(refIn(command), format, command));
+  itemVerb('log', "print the agent's conversation, also after hibernation and close")
+    .option('--full', 'with the input and the result of each tool call')
+    .addOption(formatOption('text', 'jsonl'))
+    .action(async (_, options, command) => (await import('./log.ts')).printLog(requiredRef(command), options, command));
+
   for (const [name, description] of Object.entries(CONTROL_VERBS)) {
     posting(itemVerb(name, description)).action((_, { comment }, command) =>
       post(command, 'control', { ref: requiredRef(command), verb: name, comment }),

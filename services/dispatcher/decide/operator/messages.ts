@@ -7,6 +7,7 @@ import { send, sendAgain } from '../send.ts';
 import { followUpOf, originOf } from './control.ts';
 import { tellDroppedByOperator, UNNOTED, wasDropped } from './undelivered.ts';
 
+const KEPT_OF_QUESTION = 2000;
 const REPLIED = 'An operator replied to the agent from the host.';
 
 export function reply(decision: Decision, event: OperatorEvent, action: ActionOf<'reply'>): OperatorResult {
@@ -40,6 +41,7 @@ export function ask(decision: Decision, event: OperatorEvent, { question }: Acti
   const { openSession: session, record, ref } = decision;
   if (!session) return { effect: 'rejected', reason: 'no-session' };
   session.askedAt = event.at;
+  session.question = question.length > KEPT_OF_QUESTION ? `${question.slice(0, KEPT_OF_QUESTION)}…` : question;
   const followUp = followUpOf(event);
   const content = { kind: 'question', body: question } as const;
   decision.effects.push({ type: 'notice', notice: { ref, place: placeOf(record.item), content, requestId: followUp } });

@@ -26,11 +26,11 @@ export function notePlan(session: WantedSession, { isWhole, steps }: PlanChange)
 }
 
 export function notePull(
-  { record: { session }, settings }: Decision,
+  { record: { session } }: Decision,
   pull: Place,
   news: NonNullable<Progress['pulls']>[string],
 ): void {
-  if (!session || !settings.progress.enabled) return;
+  if (!session) return;
   const progress = progressOf(session);
   progress.pulls = { ...progress.pulls, [workItemId(pull)]: { ...progress.pulls?.[workItemId(pull)], ...news } };
 }
