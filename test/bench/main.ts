@@ -10,6 +10,7 @@ import { keys } from '../../libs/store/keys.ts';
 import { createStack } from '../support/stack.ts';
 import { until } from '../support/until.ts';
 import { compareConfinement } from './confinement.ts';
+import { compareConsoleSizes } from './console.ts';
 import { median, now, percentile, printFigure } from './figures.ts';
 import { cpuSeconds, daemonProcesses, residentMiB } from './footprint.ts';
 import { writeLargeLog } from './large-log.ts';
@@ -69,6 +70,7 @@ async function medianBurst(total: number, rounds: number) {
 
 const parts = {
   sandbox: compareConfinement,
+  console: compareConsoleSizes,
 
   async idle() {
     await haveSessions(50);

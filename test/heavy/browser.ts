@@ -1,8 +1,6 @@
 import { existsSync, mkdirSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import axe from 'axe-core';
 import { type Browser, chromium, type Page } from 'playwright-core';
-import { expect } from 'vitest';
 
 const NAMES = ['chromium', 'chromium-browser', 'google-chrome', 'google-chrome-stable'];
 const ON_MACOS = '/Applications/Google Chrome.app/Contents/MacOS/Google Chrome';
@@ -44,24 +42,4 @@ export async function screenshot(page: Page, name: string) {
   if (!folder) return;
   mkdirSync(folder, { recursive: true });
   await page.screenshot({ path: join(folder, `${name}.png`), fullPage: true });
-}
-
-/** At both widths and in both colour schemes: nothing overflows, and axe finds nothing. */
-export async function inspect(page: Page, name: string) {
-  await page.evaluate(axe.source);
-  for (const [viewport, width] of [
-    [PHONE, '-phone'],
-    [DESKTOP, ''],
-  ] as const) {
-    await page.setViewportSize(viewport);
-    for (const colorScheme of ['dark', 'light'] as const) {
-      await page.emulateMedia({ colorScheme });
-      const found = await page.evaluate<axe.AxeResults>("axe.run({ resultTypes: ['violations'] })");
-      const violations = found.violations.map(({ id, nodes }) => `${id}: ${nodes[0].html.slice(0, 200)}`);
-      const where = `${name}${width}${colorScheme === 'dark' ? '-dark' : ''}`;
-      await screenshot(page, where);
-      expect.soft(violations, where).toEqual([]);
-      expect.soft(await page.evaluate('document.documentElement.scrollWidth'), where).toBe(viewport.width);
-    }
-  }
 }

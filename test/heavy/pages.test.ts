@@ -13,7 +13,8 @@ import { type PrivateRedis, startRedis } from '../support/redis.ts';
 import { seedWorkItems } from '../support/seed.ts';
 import { ADMIN_TOKEN, type Stack, startStack } from '../support/stack.ts';
 import { until } from '../support/until.ts';
-import { inspect, launchChromium, openTab, screenshot, signIn } from './browser.ts';
+import { launchChromium, openTab, screenshot, signIn } from './browser.ts';
+import { inspect } from './inspect.ts';
 
 const MARKUP = '<img src=x onerror=alert(1)><i>x</i>';
 const CART =
