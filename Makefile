@@ -60,6 +60,7 @@ chaos: programs dependencies
 	node --import tsx test/chaos/main.ts $(ARGS)
 
 bench: programs build
+	@sh .ci/install-programs.sh chromium
 	node --import tsx test/bench/main.ts
 
 check: dependencies

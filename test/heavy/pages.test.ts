@@ -5,8 +5,10 @@ import { join } from 'node:path';
 import { Redis } from 'ioredis';
 import type { Browser, Page } from 'playwright-core';
 import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
+import { NO_USAGE } from '../../libs/domain/usage.ts';
 import { createLanes } from '../../libs/queue/lanes.ts';
 import { createStore, type Store } from '../../libs/store/store.ts';
+import { recordUsage } from '../../libs/store/usage-ledger.ts';
 import { hookedRouting } from '../support/agent/hooked-harness.ts';
 import { createOrigin } from '../support/git.ts';
 import { type PrivateRedis, startRedis } from '../support/redis.ts';
@@ -409,11 +411,26 @@ test('search, filters, sorting and paging are in the address, and usage is plott
   await page.getByLabel('Search sessions').fill(MARKUP);
   await see('#sessions', 'No session matches.');
 
+  const { itemId, ref, record, entry } = items[1];
+  const session = { ...record.session, harness: MARKUP, startedBy: MARKUP, progress: { branch: MARKUP } };
+  await store.write((transaction) => {
+    store.records.put(transaction, itemId, {
+      ...record,
+      session,
+      item: { ...record.item, url: 'javascript:alert(1)' },
+    });
+    recordUsage(transaction, { ...entry, starter: MARKUP, usage: NO_USAGE, milestones: {} }, 90);
+  });
+  await open({ ref });
+  for (const part of ['#item-head', '#standing']) await see(part, MARKUP);
+  expect(await page.locator('#item-head a').count()).toBe(0);
+
   await page.getByRole('link', { name: 'Usage' }).click();
   const cost = items.reduce((sum, { entry }) => sum + entry.usage.costUsd, 0);
   await see('.figures', `$${cost.toFixed(2)}`);
   await see('.figures', `$${(cost / 40).toFixed(2)}`);
-  for (const name of ['stored/app-3', 'reviewer']) await page.getByRole('rowheader', { name, exact: true }).waitFor();
+  for (const name of ['stored/app-3', 'reviewer', MARKUP])
+    await page.getByRole('rowheader', { name, exact: true }).waitFor();
   await inspect(page, 'usage');
   await page.getByLabel('Period').selectOption('7');
   await until('a column for each day', async () => (await page.locator('.columns .bar').count()) === 14);
@@ -432,24 +449,14 @@ test('Bull Board shows a given-up message, and its Retry delivers it once, label
 
   await page.goto('/queues/queue/given-up?status=failed');
   await see('#root', issue.ref);
-  await page.route(
-    '**/retry',
-    (route) =>
-      route.continue({
-        url: route
-          .request()
-          .url()
-          .replace(/retry$/, 'clean'),
-      }),
-    { times: 1 },
-  );
-  await page.locator('main li button:has(svg)').first().click();
+  // Its buttons have no names. Retry is the first of a job's, and Remove the last.
+  const retry = page.locator('main li button:has(svg)').first();
+  await retry.locator('xpath=ancestor::ul[1]').getByRole('button').last().click();
   await page.getByRole('button', { name: 'Confirm' }).click();
   await see('body', 'the-loop refused that').finally(() => screenshot(page, 'bull-board-refusal'));
   await page.reload();
   await screenshot(page, 'bull-board');
-  // Its buttons have no names. Retry is the first of a job's.
-  await page.locator('main li button:has(svg)').first().click();
+  await retry.click();
   await page.getByRole('button', { name: 'Confirm' }).click();
   await stack.received(issue.ref, 'Keep the old endpoint too.');
   expect(stack.agents.submits(issue.ref).at(-1).text).toMatch(/\blate\b/i);

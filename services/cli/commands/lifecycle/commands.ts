@@ -31,7 +31,7 @@ export function addTokenCommands(program: Command): void {
   const token = program.command('token').description('see or replace the admin token');
   token
     .command('show')
-    .description('print the admin token, to sign in to the status page')
+    .description('print the admin token, to sign in to the console')
     .option('--metrics', 'print the token that reads /metrics and nothing else')
     .action(async (options, command) => (await import('./actions.ts')).showToken(options, command));
   token

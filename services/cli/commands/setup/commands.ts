@@ -19,7 +19,7 @@ export function addSetupCommands(program: Command): void {
       '--api-url <url>',
       "a Gitea site's address, or https://HOST/api/v3 for GitHub Enterprise Server (default: by the git remote)",
     )
-    .option('--port <port>', 'the port of the admin API and the status page')
+    .option('--port <port>', 'the port of the admin API and the console')
     .option('-y, --yes', 'ask nothing, and take every suggestion')
     .option('--repo', 'set up the process files of this repository instead')
     .addOption(

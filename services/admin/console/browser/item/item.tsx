@@ -142,10 +142,10 @@ function Standing({ session }: { session: SessionView }): VNode {
         </>
       )}
       {attachCommand && status !== 'closed' && state !== 'hibernated' && (
-        <>
-          <h3>Attach</h3>
+        <details>
+          <summary>Attach with tmux</summary>
           <code class="command">{attachCommand}</code>
-        </>
+        </details>
       )}
     </div>
   );

@@ -83,7 +83,7 @@ export async function initCompose(command: Command): Promise<void> {
   if (isInside(dirname(file), config.state.root))
     console.error(`note: every container can read ${dirname(file)}, and state.root in it; move state.root elsewhere`);
 
-  console.log(`\nNext: run \`docker compose up -d --wait\`. The status page is then at ${adminUrl(config)}.`);
+  console.log(`\nNext: run \`docker compose up -d --wait\`. The console is then at ${adminUrl(config)}.`);
   console.log(`The command is then at ${join(paths.bin, 'the-loop')}.`);
   for (const platform of platformsInUse(config)) {
     const { enabled, path } = platform.webhook(config);
