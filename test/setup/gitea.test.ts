@@ -100,7 +100,7 @@ describe.skipIf(!giteaProgram() && process.env.CI !== 'true')('an installation f
       ),
     );
     await host.cli(['start']);
-    expect(await examine('good', 'secret')).toEqual(matching(good, wrong));
+    expect(await examine('secret', 'good', 'none')).toEqual(matching(wrong, good, /^failed: it has none/));
   });
 
   test('each missing or wrong setting is named', async () => {

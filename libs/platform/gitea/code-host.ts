@@ -31,10 +31,8 @@ const pullSchema = issueSchema.extend({
   changed_files: z.number().nullish(),
 });
 type Pull = z.infer<typeof pullSchema>;
-type PullReader = (code: Code, pull: Pull) => SeenPull;
 
 export function giteaCodeHost(api: GiteaApi): CodeHost {
-  const toSeenPull = pullReader();
   return {
     git: gitAccess(api),
     async readFile(repository, path) {
@@ -44,34 +42,12 @@ export function giteaCodeHost(api: GiteaApi): CodeHost {
       if (!answer) return 'absent';
       return answer.bytes.length < LARGEST_FILE_BYTES ? answer.bytes : 'not-a-small-file';
     },
-    pulls: pullRequests(api, toSeenPull),
-    authoring: authoring(api, toSeenPull),
+    pulls: pullRequests(api),
+    authoring: authoring(api),
     async setStatus(repository, sha, { state, description, url }) {
       const status = { state, description, target_url: url, context: GATE_CONTEXT };
       await api.fetch('POST', `${pathOf(repository)}/statuses/${sha}`, status);
     },
-  };
-}
-
-function pullReader(): PullReader {
-  const unmergeableSince = new LRUCache<string, number>({ max: 10_000 });
-
-  /** Gitea says "not mergeable" of a conflict, of every draft, and while it is still checking. */
-  function mergeOf(id: string, { mergeable, draft, head, base, merge_base }: Pull): SeenPull['merge'] {
-    const commits = `${id} ${head.sha} ${base.sha}`;
-    if (mergeable || merge_base === base.sha) {
-      unmergeableSince.delete(commits);
-      return 'clean';
-    }
-    if (draft) return 'unknown';
-    const since = unmergeableSince.get(commits) ?? Date.now();
-    unmergeableSince.set(commits, since);
-    return Date.now() - since < MERGE_CHECK_MS ? 'pending' : 'conflict';
-  }
-
-  return (code, pull) => {
-    const seen = toSeen(code, pull);
-    return { ...seen, sha: pull.head.sha, base: pull.base.ref, merge: mergeOf(workItemId(seen.item), pull) };
   };
 }
 
@@ -84,17 +60,33 @@ export function gitAccess({ site, caFile, token }: GiteaApi): GitAccess {
   };
 }
 
-function pullRequests(api: GiteaApi, toSeenPull: PullReader): PullRequests {
+/** Gitea says "not mergeable" of a conflict, of every draft, and while it has yet to check. */
+function toSeenPull(code: Code, pull: Pull): SeenPull {
+  const { mergeable, draft, head, base, merge_base } = pull;
+  const merge = mergeable || merge_base === base.sha ? 'clean' : draft ? 'unknown' : 'pending';
+  return { ...toSeen(code, pull), sha: head.sha, base: base.ref, merge };
+}
+
+function pullRequests(api: GiteaApi): PullRequests {
+  const unmergeableSince = new LRUCache<string, number>({ max: 10_000 });
   return {
     ...giteaReviews(api),
-    read: async (pull) => toSeenPull(pull, await api.get(`${pathOf(pull)}/pulls/${pull.number}`, pullSchema)),
+    // Gitea puts some checks off until the pull request is read by itself, so only that starts the clock.
+    async read(place) {
+      const pull = await api.get(`${pathOf(place)}/pulls/${place.number}`, pullSchema);
+      const seen = toSeenPull(place, pull);
+      const commits = `${workItemId(place)} ${pull.head.sha} ${pull.base.sha}`;
+      const since = unmergeableSince.get(commits) ?? Date.now();
+      unmergeableSince.set(commits, seen.merge === 'pending' ? since : undefined);
+      return seen.merge === 'pending' && Date.now() - since >= MERGE_CHECK_MS ? { ...seen, merge: 'conflict' } : seen;
+    },
     listOpen: async (code) =>
       (await api.all(`${pathOf(code)}/pulls`, pullSchema, { state: 'open' })).map((pull) => toSeenPull(code, pull)),
     readChecks: (pull) => readChecks(api, pull),
   };
 }
 
-function authoring(api: GiteaApi, toSeenPull: PullReader): Authoring {
+function authoring(api: GiteaApi): Authoring {
   const titled = (title: string, isDraft: boolean): string =>
     (isDraft ? 'WIP: ' : '') + title.replace(DRAFT_PREFIX, '');
   return {

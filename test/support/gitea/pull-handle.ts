@@ -59,10 +59,12 @@ export function pullHandle(api: Api, browser: Browser, fullName: string, pull: {
         )
       ).statuses ?? [],
 
-    /** Gitea refuses while it checks for conflicts. */
+    /** Gitea refuses until it has checked for conflicts, which it may put off until someone looks. */
     merge: () =>
-      until('the merge', () =>
-        api('POST', `${path}/merge`, { by: MAINTAINER, body: { Do: 'merge' } }).then(() => true),
-      ),
+      until('the merge', async () => {
+        await read();
+        await api('POST', `${path}/merge`, { by: MAINTAINER, body: { Do: 'merge' } });
+        return true;
+      }),
   };
 }

@@ -72,11 +72,21 @@ export async function checkWebhook(
   }
 
   // An organisation's or the site's webhook is not listed with the repository's, but the log knows of it.
-  const [last] = await readEvents(config.eventLog.path, { ...fromGitea(config), since: '7d', limit: 1 });
+  const lines = await readEvents(config.eventLog.path, { ...fromGitea(config), since: '7d', limit: 500 });
+  const ours = `${gitea.name}:${repository}#`.toLowerCase();
+  // A test, or one that was refused, names no repository. It may be that of a webhook which we cannot see.
+  const last = lines.findLast(({ work_item }) =>
+    work_item ? String(work_item).toLowerCase().startsWith(ours) : hook || !hooks,
+  );
   if (last?.reason === 'invalid-signature') return wrongSecret;
   if (last) return passed(check, `the last one from Gitea arrived at ${last.ts}`);
+  if (hooks && !hook)
+    return failed(
+      check,
+      `it has none for ${path}, and none has arrived`,
+      `${add}. If its organisation has one, comment on an issue, and run this again`,
+    );
   const test = `press Test Push Event there while the-loop runs, and run this again. If none arrives, ${reach}`;
-  if (hooks && !hook) return failed(check, `it has none for ${path}, and none has arrived`, `${add}; ${test}`);
   const why = hooks ? 'it could not be tested' : "only a repository's administrator may test one";
   return warned(check, `none has arrived lately, and ${why}`, `unless there is one, ${add}; ${test}`);
 }

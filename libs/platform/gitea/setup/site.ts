@@ -8,13 +8,15 @@ import { statusOf } from '../../errors.ts';
 import { parseRepository, type Recognition, repositoryOn } from '../../setup.ts';
 import { giteaApi, isUntrusted } from '../api.ts';
 
+/** An address that is plainly not a site's, nor that of Gitea's API. */
+const OTHER_API = /\/\/api\.|\/api\/v(?!1\b)/;
 const SYSTEM_CERTIFICATES = ['/etc/ssl/certs/ca-certificates.crt', '/etc/pki/tls/certs/ca-bundle.crt'];
 
 /** Asks without a token. A clone's ssh address does not say where the site is, so that is taken to be the same host. */
 export async function recognize(address: { apiUrl: string } | { repository: string }): Promise<Recognition> {
   const site = 'apiUrl' in address ? address.apiUrl : parseRepository(address.repository)?.site;
   const config = configSchema.safeParse({ integrations: { gitea: { baseUrl: site } } }).data;
-  if (!site || !config) return { outcome: 'other' };
+  if (!site || !config || OTHER_API.test(site)) return { outcome: 'other' };
   const { baseUrl } = config.integrations.gitea;
   let error = '';
   for (const caFile of baseUrl.startsWith('https:') ? await trustedHere(baseUrl) : [undefined]) {

@@ -66,14 +66,10 @@ export interface Answers extends Choice, Pick<InitOptions, 'webhook'> {
 export async function gatherAnswers(options: InitOptions): Promise<Answers> {
   const { webhook } = options;
   const choice = await choosePlatform(options.apiUrl, splitList(options.repository ?? []));
-  const { platform, setup, doubt } = choice;
+  const { platform, setup } = choice;
   const { title } = platform;
   const config = parseFlag('--api-url', configSchema, setup.sections(choice));
   const cloned = await setup.repositoryOfRemote(config);
-  const isNamedInFull = options.repository?.some((each) => parseRepository(each)?.host);
-  const isInDoubt = options.apiUrl ? /\/v1\/*$/.test(options.apiUrl) : isNamedInFull || !(cloned || options.repository);
-  if (doubt && isInDoubt)
-    throw new CliError(1, `${doubt}. If its site is elsewhere, give that address with --api-url. Nothing was written.`);
   const label = parseFlag('--label', labelName.min(1, 'is empty'), options.label ?? config.routing.autoExecuteLabel);
   const port = options.port === undefined ? undefined : parseFlag('--port', portSchema.min(1), Number(options.port));
   const warnings: string[] = [];

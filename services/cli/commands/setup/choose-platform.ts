@@ -3,12 +3,11 @@ import { loadSetup } from '../../../../libs/platform/load-setup.ts';
 import { DEFAULT_PLATFORM, PLATFORMS, platformsInUse } from '../../../../libs/platform/registry.ts';
 import { listRemotes, type PlatformSetup, parseRepository, type Site } from '../../../../libs/platform/setup.ts';
 import type { Platform } from '../../../../libs/platform/types.ts';
+import { CliError } from '../../cli-error.ts';
 
 export interface Choice extends Site {
   platform: Platform;
   setup: PlatformSetup;
-  /** Why the server that was asked is not known to be any platform's. */
-  doubt?: string;
 }
 
 /** By `--api-url`, or else by the address of the repository that was named, or else by that of this clone. */
@@ -19,14 +18,18 @@ export async function choosePlatform(apiUrl: string | undefined, repositories: s
   const isUsual = `.${host}`.endsWith(`.${DEFAULT_PLATFORM.usualHost}`);
   const address = apiUrl ? { apiUrl } : repository && !isUsual && { repository };
   if (!address) return usual;
-  let doubt: string | undefined;
+  // An ssh address may be an alias for the usual host, and a remote may be anyone's.
+  const isMeant = apiUrl ? /\/v1\/*$/.test(apiUrl) : repositories.some((each) => /^https?:/i.test(each));
   for (const platform of PLATFORMS) {
     const setup = await loadSetup(platform);
     const found = await setup.recognize?.(address);
     if (found?.outcome === 'own') return { platform, setup, apiUrl: found.apiUrl, caFile: found.caFile };
-    if (found?.outcome === 'unknown') doubt = found.error;
+    if (found?.outcome !== 'unknown') continue;
+    const doubt = `${found.error}. For a ${platform.title} at another address, give that with --api-url`;
+    if (isMeant || process.env[setup.tokenVariable]) throw new CliError(1, `${doubt}. Nothing was written.`);
+    if (!apiUrl) console.error(`note: ${doubt}`);
   }
-  return { ...usual, doubt };
+  return usual;
 }
 
 /** The same where there is a config. A server that it names is not asked, and nor is any for a bare `owner/repo`. */
