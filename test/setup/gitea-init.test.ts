@@ -60,7 +60,12 @@ withGitea('init in a clone from a Gitea on a sub-path, with a private CA', () =>
 
     const harnesses = { scripted: agentHarness(stack.logDir) };
     const sandbox = { enabled: CAN_CONFINE, writePaths: [stack.logDir] };
-    Object.assign(config.routing, { defaultHarness: 'scripted', harnesses, sandbox });
+    Object.assign(config.routing, {
+      defaultHarness: 'scripted',
+      harnesses,
+      sandbox,
+      tmux: { socket: stack.tmux.socket },
+    });
     config.polling.intervalSeconds = 0.2;
     const save = () => writeFileSync(host.configFile, stringify(config));
     config.integrations.gitea.caFile = undefined;
