@@ -1,19 +1,27 @@
 import { execFileSync } from 'node:child_process';
 import type { Stack } from '../support/stack.ts';
-import { now } from './figures.ts';
+
+/** A shell starts them, since a large Node process is slow to fork. Bash has a clock that starts no process. */
+const SCRIPT = `socket=$1 session=$2
+tmux() { command tmux -S "$socket" "$@"; }
+for ((index = 0; index < $3; index++)); do
+  start=$EPOCHREALTIME
+  tmux has-session -t "=$session"
+  tmux list-panes -t "=$session:" -F '#{pane_dead}' >/dev/null
+  tmux load-buffer -b text - <<<"plain $index"
+  tmux paste-buffer -p -d -b text -t "=$session:"
+  tmux load-buffer -b enter - <<<''
+  tmux paste-buffer -d -b enter -t "=$session:"
+  echo "$start $EPOCHREALTIME"
+done`;
 
 /** The baseline: six tmux processes for each message, one message at a time, with no HTTP and no disk. Milliseconds each. */
 export function plainDeliveries(stack: Stack, sessionName: string, count: number) {
-  const tmux = (args: string[], input = '') => execFileSync('tmux', ['-S', stack.tmux.socket, ...args], { input });
-  const target = `=${sessionName}:`;
-  return Array.from({ length: count }, (_, index) => {
-    const start = now();
-    tmux(['has-session', '-t', `=${sessionName}`]);
-    tmux(['list-panes', '-t', target, '-F', '#{pane_dead}']);
-    tmux(['load-buffer', '-b', 'text', '-'], `plain ${index}`);
-    tmux(['paste-buffer', '-p', '-d', '-b', 'text', '-t', target]);
-    tmux(['load-buffer', '-b', 'enter', '-'], '\r');
-    tmux(['paste-buffer', '-d', '-b', 'enter', '-t', target]);
-    return now() - start;
-  });
+  const args = ['-ec', SCRIPT, 'bash', stack.tmux.socket, sessionName, String(count)];
+  const output = execFileSync('bash', args, { encoding: 'utf8', env: { PATH: process.env.PATH, LC_NUMERIC: 'C' } });
+  return output
+    .trim()
+    .split('\n')
+    .map((line) => line.split(' ').map(Number))
+    .map(([start, end]) => (end - start) * 1000);
 }
