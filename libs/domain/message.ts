@@ -23,6 +23,8 @@ export const messageSchema = z.object({
   writtenAt: z.number(),
   acceptedAt: z.number(),
   files: z.array(fileSchema).optional(),
+  /** It was not addressed to the agent, so no answer goes to where it was written. */
+  isAside: z.boolean().optional(),
   /** Set when it comes back after a give-up. */
   late: z.boolean().optional(),
   /** Its comment was deleted while it waited. */

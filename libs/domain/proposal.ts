@@ -47,6 +47,8 @@ const openedSchema = z.object({
   outcome: z.enum(['opened', 'updated', 'kept', 'over']),
   pull: placeSchema,
   url: z.string(),
+  /** What it would be merged into, if that is not the session's base. */
+  otherBase: z.string().optional(),
 });
 
 export const proposedSchema = z.object({

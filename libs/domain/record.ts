@@ -88,6 +88,7 @@ const wantedSessionSchema = z.object({
   resent: z.object({ at: z.number(), digests: z.array(z.string()) }).optional(),
   /** Hosts that the sandbox has refused, which the ticket has been told of. */
   refusedHosts: z.array(z.string()).optional(),
+  toldHostsFull: z.boolean().optional(),
   toldLedgerFull: z.boolean().optional(),
   lastEventAt: z.number().optional(),
   /** While paused, messages with a higher ordinal are held. */

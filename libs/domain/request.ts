@@ -23,7 +23,13 @@ export const askedSchema = z.discriminatedUnion('kind', [
 export type Asked = z.infer<typeof askedSchema>;
 
 /** `digest` is the same for the same request. `dialogId` names the hook that waits for the answer. */
-export const askingSchema = z.object({ digest: z.string(), asked: askedSchema, dialogId: z.string().optional() });
+export const askingSchema = z.object({
+  digest: z.string(),
+  asked: askedSchema,
+  dialogId: z.string().optional(),
+  /** What was masked in it may have been a command. */
+  isObscured: z.boolean().optional(),
+});
 export type Asking = z.infer<typeof askingSchema>;
 
 export const requestVerbSchema = z.enum(['allow', 'deny', 'answer']);

@@ -35,3 +35,8 @@ export function maskSecrets(text: string, secrets: readonly (string | undefined)
     .sort((a, b) => b.length - a.length);
   return [...known, ...SHAPES].reduce<string>((masked, secret) => masked.replaceAll(secret, MASK), text);
 }
+
+/** Whether masking would hide more than one word, so that a command could pass for a secret. */
+export function maskingObscures(text: string): boolean {
+  return SHAPES.some((shape) => text.match(shape)?.some((hidden) => /[\s;|&$`<>()]/.test(hidden)));
+}

@@ -76,6 +76,8 @@ async function post(context: Connected, work: Work<Notice>, room?: { giveBack():
   }
   audit.within(transaction, noticeAudit(head.payload, result, retry !== undefined));
   if (!retry && requestId) putAnswer(transaction, requestId, result);
+  if (!retry && result.outcome === 'failed' && content.kind === 'request')
+    lanes.inbox.append(transaction, key, { type: 'chore', chore: { kind: 'request-unposted', code: content.code } });
   if (!retry && result.outcome === 'failed' && isByAgent(head.payload)) {
     const what = content.kind === 'question' ? 'question' : 'comment';
     const isNews = Date.now() - head.at >= CALLER_PATIENCE_MS || work.earlier?.isBlocked === true;

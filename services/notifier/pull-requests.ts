@@ -50,10 +50,11 @@ async function ensurePull(context: Connected, itemId: string, proposal: PushedPr
   // Ours comes first, where nothing that the agent wrote can hide it.
   const body = stamp([closes, inertMarkdown(hide(proposal.body)).trim()].filter(Boolean).join('\n\n'));
   const text = { title: inertLine(hide(proposal.title)), body, isDraft };
-  const as = (outcome: 'opened' | 'updated' | 'kept' | 'over', { item }: SeenPull): Proposed['result'] => ({
+  const as = (outcome: 'opened' | 'updated' | 'kept' | 'over', { item, base: into }: SeenPull): Proposed['result'] => ({
     outcome,
     pull: placeOf(item),
     url: item.url,
+    otherBase: into === base ? undefined : into,
   });
 
   async function existing(): Promise<Proposed['result'] | undefined> {

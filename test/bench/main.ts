@@ -22,7 +22,9 @@ import { plainDeliveries } from './plain-delivery.ts';
 
 const CLI = fileURLToPath(new URL('../../dist/the-loop.js', import.meta.url));
 // The stand-in shares this process with the sender, and listing all those comments for the backstop would stall both.
-const stack = await createStack({ config: { polling: { backstopSeconds: 0 } } });
+const stack = await createStack({
+  config: { polling: { backstopSeconds: 0 }, routing: { progress: { enabled: true } } },
+});
 if (process.env.BENCH_PROFILE) {
   const profiling = ['--cpu-prof', `--cpu-prof-name=${process.env.BENCH_PROFILE}`];
   spawn(process.execPath, [...profiling, CLI, 'start', '--foreground'], { env: stack.env, stdio: 'ignore' });
@@ -45,7 +47,7 @@ async function haveSessions(count: number) {
 const quiet = () =>
   until(
     'the queues to empty',
-    async () => (await redis.keys(keys.laneList('*', '*'))).every((key) => key.includes(':notices:')),
+    async () => (await redis.keys(keys.laneList('*', '*'))).every((key) => /:(notices|statuses):/.test(key)),
     300_000,
   );
 /** V8 shrinks its heap once, up to 100 s after the last work. */
@@ -167,8 +169,8 @@ const parts = {
     printFigure({
       measure: '2,000 comments over 20 sessions',
       measured: `${(1000 / msPerComment).toFixed(0)} a second, ${times(speedUp)} plain (${ms(plain)})`,
-      goal: '≥ 10×',
-      met: speedUp >= 10,
+      goal: '≥ 20×',
+      met: speedUp >= 20,
     });
     printFigure({
       measure: 'Webhook answer in that burst, p99',

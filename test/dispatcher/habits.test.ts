@@ -92,6 +92,15 @@ describe('with mentionOnly', () => {
     ...more,
   });
 
+  test('"@bot interrupt" interrupts, and what was missed is no question to answer', () => {
+    const item = running().play(comment(11, 'one'), comment(12, '@loop-bot interrupt: do not push'));
+    expect(item.record.session.interrupt).toBeDefined();
+    expect(item.all('message').slice(1)).toMatchObject([
+      { isAside: true },
+      { text: expect.stringContaining('do not push') },
+    ]);
+  });
+
   test('the agent gets what it missed with the next mention: once, in order, and as it reads now', () => {
     const item = running().play(comment(11, 'one'), comment(12, 'two'), comment(13, 'gone'));
     item.play(edit(14, 12, 'two, mended'), edit(15, 13, 'gone', { isDeleted: true }));

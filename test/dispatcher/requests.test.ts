@@ -1,7 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { withNews } from '../../libs/agents/hooks/news.ts';
 import { openRequests } from '../../libs/domain/request.ts';
 import { asNotice } from '../../libs/text/marker.ts';
+import { maskSecrets } from '../../libs/text/mask-secrets.ts';
 import { BOT, comment, MAINTAINER, OUTSIDER, operator, outcome, started } from './scene.ts';
 
 const COMMAND = { kind: 'permission', text: 'Bash\ncommand: make deploy' };
@@ -46,6 +48,7 @@ test.each([
   ['**the-loop allow** (CODE)', { verb: 'allow' }],
   ['the-loop allow: CODE', { verb: 'allow' }],
   ['the-loop allow', { verb: 'allow' }],
+  ['the-loop allow CODE, thanks!', { verb: 'allow' }],
   ['the-loop deny CODE', { verb: 'deny' }],
   ['the-loop deny CODE [reason]', { verb: 'deny' }],
   [
@@ -81,8 +84,11 @@ test.each([
 
 test.each([
   ['a wrong code', () => comment(30, 'the-loop deny abc12'), 'no open request has that code'],
-  ['a code cut short', (code) => comment(30, `the-loop allow ${code.slice(0, 3)}`), 'not the code of a request'],
-  ['a condition', () => comment(30, 'the-loop allow if the tests pass'), 'not the code of a request'],
+  ['a code cut short', (code) => comment(30, `the-loop allow ${code.slice(0, 3)}`), 'no other words'],
+  ['a condition', () => comment(30, 'the-loop allow if the tests pass'), 'no other words'],
+  ['a condition after the code', (code) => comment(30, `the-loop allow ${code} after the backup`), 'no other words'],
+  ['a question', (code) => comment(30, `the-loop allow ${code} ?`), 'no other words'],
+  ['a yes and a no', (code) => comment(30, `the-loop allow ${code}\nthe-loop deny ${code}`), 'more than once'],
   ['no code, from before it was posted', () => comment(20, 'the-loop allow', { id: 19 }), 'written before'],
   ['one that a poll found edited', (code) => ({ ...comment(30, `the-loop allow ${code}`), isEdited: true }), 'edited'],
   ['the wrong verb', (code) => comment(30, `the-loop answer ${code} yes`), 'is no question'],
@@ -180,6 +186,56 @@ test("a refused host is asked about once, but never the address of a cloud's cre
   item.play(operator(30, { verb: 'settle', code, ruling: 'allow', words: '' }));
   expect(item.record.session.approvals.hosts).toEqual(['packages.test']);
   expect(item.told()).toBe(`Request \`${code}\` was allowed by \`the operator root\`.`);
+});
+
+test('an interrupt takes back a yes that the agent has not used', () => {
+  const item = asking();
+  const code = item.ask();
+  item.ends('lost').play(comment(30, `the-loop allow ${code}`), comment(31, 'the-loop interrupt No, do not'));
+  item.play(outcome(1, { kind: 'interrupted', at: item.record.session.interrupt.at, how: 'was-idle' }));
+  expect(item.open()).toEqual([]);
+  expect([item.ask()]).toEqual(item.open());
+});
+
+test('one that cannot be posted, or whose mask could hide a command, is denied', () => {
+  const item = asking();
+  item.play({ type: 'chore', chore: { kind: 'request-unposted', code: item.ask(COMMAND, { isPosted: false }) } });
+  const payload = {
+    hook_event_name: 'PermissionRequest',
+    tool_name: 'Bash',
+    tool_input: { command: 'ls # -----BEGIN PRIVATE KEY-----\nrm -r src' },
+  };
+  const { news } = withNews(
+    { turn: 'dialog', at: 0, receipts: [] },
+    { name: 'a.dialog.json', at: 0, payload },
+    (text) => maskSecrets(text, []),
+  );
+  item.play(outcome(1, news[0]));
+  expect(item.rulings()).toMatchObject([
+    { verb: 'deny', words: expect.stringContaining('posted') },
+    { verb: 'deny', words: expect.stringContaining('masking') },
+  ]);
+});
+
+test('hosts that are allowed leave room for more, and the limit is told', () => {
+  const item = asking();
+  const refuse = (from, count) =>
+    item.play(
+      outcome(1, { kind: 'hosts-refused', hosts: Array.from({ length: count }, (_, at) => `host-${from + at}.test`) }),
+    );
+  for (const [at, code] of refuse(0, 10).open().entries()) item.play(comment(30 + at, `the-loop allow ${code}`));
+  expect(refuse(10, 11).open()).toHaveLength(10);
+  expect(item.toAgent().at(-1)).toContain('nobody is asked');
+});
+
+test('a comment with nothing but an attachment is delivered', () => {
+  const attachments = [{ name: 'a.png', url: 'https://forge.invalid/a.png' }];
+  expect(
+    asking()
+      .play({ ...comment(30, ''), attachments })
+      .all('message')
+      .at(-1).files,
+  ).toMatchObject(attachments);
 });
 
 test('in any order of events, nothing is allowed that an authorized person did not allow', () => {

@@ -185,3 +185,21 @@ test('a review approves its own pull request, and a comment approves all that th
   ]);
   expect(w.statuses().at(-1).heads).toHaveLength(2);
 });
+
+test.each([
+  'the-loop interrupt\nI withdraw my approval',
+  'the-loop interrupt changes requested',
+  'the-loop deny abc12\nchanges requested',
+  '@loop-bot I withdraw my approval',
+  'Please change the rounding',
+])('after the approval, %j counts, and reaches an agent that only hears mentions', (words) => {
+  const w = atTheEnd('', { triggers: { mentionOnly: true } });
+  w.item.given.rosters = new Map([['self', { ids: ['9'], login: 'loop-bot', readAt: 0 }]]);
+  w.say('the-loop answer abc12 approved');
+  expect(w.settle()).toBe('human-approval approval');
+  w.say('@loop-bot approved');
+  expect(w.settle()).toBe('complete');
+  w.say(words);
+  expect(w.settle()).not.toBe('complete');
+  expect(w.item.texts().at(-1)).toBe(words);
+});

@@ -13,7 +13,7 @@ import { TOOL_SERVER } from '../tools.ts';
 import type { Driver, Invocation, Launch, Setup } from '../types.ts';
 import { claudeEntries } from './conversation.ts';
 import { transcripts } from './home.ts';
-import { bypasses, modeArguments } from './mode.ts';
+import { bypasses, modeArguments, modeOf } from './mode.ts';
 import { observeClaude } from './observe.ts';
 import { USER_SETTINGS_ONLY } from './one-shot.ts';
 import { claudeConfigFile, claudeFolder } from './setup.ts';
@@ -28,6 +28,9 @@ const HOOK_EVENTS = [
   ...['SessionStart', 'UserPromptSubmit', 'PreToolUse', 'PostToolUse'],
   ...['PermissionRequest', 'Notification', 'Stop', 'StopFailure'],
 ];
+
+/** Or it would plan in the mode `auto`, whose dialogs no hook hears of. */
+const PLAN_SETTINGS = { useAutoModeDuringPlan: false };
 
 export function folder({ fullEnv }: Setup): string {
   return claudeFolder(fullEnv);
@@ -57,7 +60,12 @@ export function driver(setup: Setup): Driver {
     const statusLine = statusLineSetting(fullEnv, home, runFolder);
     await writeFile(
       file,
-      JSON.stringify({ hooks, statusLine, skipDangerousModePermissionPrompt: skipsBypassWarning || undefined }),
+      JSON.stringify({
+        ...PLAN_SETTINGS,
+        hooks,
+        statusLine,
+        skipDangerousModePermissionPrompt: skipsBypassWarning || undefined,
+      }),
     );
     return ['--settings', file];
   }
@@ -83,7 +91,9 @@ export function driver(setup: Setup): Driver {
     launch: (launch) => invoke('--session-id', launch),
     resume: (launch) => invoke('--resume', launch),
     readHooks,
-    answerDialog,
+    // The mode `plan` asks for approval of the plan. Of itself it would then ask about each edit too.
+    answerDialog: (runFolder, id, ruling, isConfined) =>
+      answerDialog(runFolder, id, ruling, isConfined && modeOf(setup, true) === 'plan'),
     hasTools: true,
     mailbox,
     // Claude Code marks a long paste as not the user's own words. Pasted apart, our header stays outside that mark.

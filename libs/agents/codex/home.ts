@@ -2,7 +2,8 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, join } from 'node:path';
 import { parse } from 'smol-toml';
-import { entriesOf, type Home, readSettings } from '../home/home.ts';
+import { entriesOf } from '../../sandbox/bubblewrap/trail.ts';
+import { type Home, readSettings } from '../home/home.ts';
 import { isSection, type Settings, sectionOf, textsOf, withoutSecrets } from '../home/secrets.ts';
 import type { Login, Setup, Transcripts } from '../types.ts';
 

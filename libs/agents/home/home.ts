@@ -1,8 +1,9 @@
-import { type Dirent, existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, extname, join } from 'node:path';
 import * as toml from 'smol-toml';
 import * as yaml from 'yaml';
 import { AgentFolder } from '../../sandbox/agent-files.ts';
+import { entriesOf } from '../../sandbox/bubblewrap/trail.ts';
 import { GATEWAY_URL, type ModelRoute } from '../../sandbox/gateway/policy.ts';
 import { decodeText } from '../../text/decode.ts';
 import { isSection, SECRET_FILE, type Settings, withoutSecrets } from './secrets.ts';
@@ -185,14 +186,6 @@ export function readSettings(file: string, ifBroken: 'throw' | 'none' = 'throw')
   } catch {
     if (ifBroken === 'none') return {};
     throw new Error(`${file} cannot be read as ${extname(file).slice(1).toUpperCase()}; mend or remove it`);
-  }
-}
-
-export function entriesOf(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return [];
   }
 }
 

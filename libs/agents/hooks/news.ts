@@ -1,7 +1,9 @@
 import { z } from 'zod';
 import { MOST_STEPS, type PlanChange } from '../../domain/progress.ts';
+import { askedText } from '../../domain/request.ts';
 import type { AgentNews, Dialog, Signals } from '../../domain/session-state.ts';
 import { messageIdsIn } from '../../text/marker.ts';
+import { maskingObscures } from '../../text/mask-secrets.ts';
 import { askedIn, digestOfCall, toolCallSchema } from './dialogs.ts';
 import { DIALOG_RECORD, OPENING_PROMPT } from './script.ts';
 
@@ -41,7 +43,16 @@ function planChangeIn({ tool_name, tool_input, tool_response }: Payload): PlanCh
 
 function newsIn(payload: Payload, dialogId: string | undefined, at: number): AgentNews | undefined {
   const { hook_event_name: event, prompt, last_assistant_message: answer } = payload;
-  if (dialogId) return { kind: 'asked', dialogId, digest: digestOfCall(payload), asked: askedIn(payload) };
+  if (dialogId) {
+    const asked = askedIn(payload);
+    return {
+      kind: 'asked',
+      dialogId,
+      digest: digestOfCall(payload),
+      asked,
+      isObscured: maskingObscures(askedText(asked)),
+    };
+  }
   if (payload.agent_id) return undefined;
   if (event === 'UserPromptSubmit') {
     // The end of a background command comes as a prompt too.

@@ -18,6 +18,7 @@ export const choreEventSchema = z.object({
       commentId: z.string(),
       url: z.string(),
     }),
+    z.object({ kind: z.literal('request-unposted'), code: z.string() }),
     /** The agent writes on the place with this id, or with `*` asks a question, after the batch `seq` of that run. */
     z.object({ kind: z.literal('replied'), placeId: z.string(), epoch: z.string(), seq: z.number() }),
     proposedSchema.extend({ kind: z.literal('proposed') }),

@@ -50,7 +50,7 @@ export async function targetOfTurn(context: ServiceContext, record: WorkItemReco
   const batch = state && batchOf(state);
   const pasted =
     batch && batch.via !== 'mailbox'
-      ? waiting.slice(0, batch.size).map((each) => ({ ...each, seq: batch.seq }))
+      ? waiting.slice(0, batch.size).flatMap((each) => (each.isAside ? [] : { ...each, seq: batch.seq }))
       : undefined;
   const { place = placeOf(record.item), thread } =
     audiencesOf(pasted ?? (state && agentOf(state)?.turn?.prompts) ?? []).at(-1) ?? {};

@@ -23,7 +23,7 @@ export function askToInterrupt(decision: Decision, session: WantedSession, actor
 }
 
 export function onInterrupted(decision: Decision, session: WantedSession, { at, how }: OutcomeOf<'interrupted'>): void {
-  if (how === 'stopped') withdrawDialogs(decision, session);
+  if (how !== 'cannot-resume') withdrawDialogs(decision, session);
   const { interrupt } = session;
   const said = interrupt?.at === at ? interrupt.said : undefined;
   if (!interrupt || !said) return;

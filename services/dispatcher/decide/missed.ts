@@ -1,6 +1,8 @@
 import type { CommentEdit, CommentEvent } from '../../../libs/domain/inbox/ticket-events.ts';
 import type { Missed } from '../../../libs/domain/message.ts';
 import type { WantedSession } from '../../../libs/domain/record.ts';
+import { openGate } from '../../../libs/process/engine/standing.ts';
+import { readAnswer } from '../../../libs/process/words/read-verdict.ts';
 import { readComment } from '../../../libs/text/read-comment.ts';
 import type { Decision } from './decision.ts';
 import { splitQuotes } from './remarks.ts';
@@ -30,12 +32,19 @@ export function sendOrKeep(decision: Decision, session: WantedSession, event: Co
 }
 
 /** Besides a mention: a review of its work, a reply to it, words around a command, and what it has asked for. */
-function isForAgent(decision: Decision, session: WantedSession, { body, comment, repliesTo }: CommentEvent): boolean {
+function isForAgent(
+  decision: Decision,
+  session: WantedSession,
+  { body, comment, repliesTo, reviewState }: CommentEvent,
+): boolean {
   const { settings, record, ownAccount } = decision;
   if (!settings.triggers.mentionOnly || mentionsUs(decision, body)) return true;
   if (comment.kind !== 'issue-comment')
     return !repliesTo || (!!ownAccount && repliesTo.at(-1)?.author?.id === ownAccount);
-  if (session.askedAt !== undefined || record.process?.state.parked) return true;
+  const { state } = record.process ?? {};
+  if (session.askedAt !== undefined || Object.values(session.ci ?? {}).some(({ escalatedAt }) => escalatedAt))
+    return true;
+  if (state && (state.parked || readAnswer(body, reviewState, openGate(state)).kind === 'objection')) return true;
   return settings.control.enabled && readComment(body, settings.control.keywords).commands.length > 0;
 }
 
@@ -69,7 +78,7 @@ function sendMissed(
     tellAgent(decision, `${missed.leftOut} earlier comments that did not mention you are left out for length.`, 'Note');
   for (const draft of missed.comments) {
     const aside = draft.comment?.nodeId === addressed ? '' : 'Not addressed to you, for context: ';
-    send(decision, session, { ...draft, heading: aside + draft.heading });
+    send(decision, session, { ...draft, heading: aside + draft.heading, isAside: aside ? true : undefined });
   }
   keep(decision, session, undefined);
 }

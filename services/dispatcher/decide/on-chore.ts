@@ -5,7 +5,7 @@ import type { Decision } from './decision.ts';
 import { progressOf } from './progress/follow.ts';
 import { onProposed } from './proposals.ts';
 import { unlinkPulls } from './pulls.ts';
-import { onRequestPosted } from './requests/on-answer.ts';
+import { onRequestPosted, onRequestUnposted } from './requests/on-answer.ts';
 import { tellAgent } from './send.ts';
 import { closeSession } from './session-changes.ts';
 
@@ -31,6 +31,10 @@ export function onChore(decision: Decision, { chore }: ChoreEvent): void {
   }
   if (chore.kind === 'request-posted') {
     onRequestPosted(decision, chore);
+    return;
+  }
+  if (chore.kind === 'request-unposted') {
+    onRequestUnposted(decision, chore.code);
     return;
   }
   if (chore.kind === 'proposed') {

@@ -4,7 +4,6 @@ import type { CommentEvent } from '../../../libs/domain/inbox/ticket-events.ts';
 import type { ThreadEntry } from '../../../libs/domain/message.ts';
 import { controlCommandSchema } from '../../../libs/domain/record.ts';
 import { type Actor, placeOf } from '../../../libs/domain/work-item.ts';
-import { splitMail } from '../../../libs/text/mail-history.ts';
 import { isMarked } from '../../../libs/text/marker.ts';
 import { type CommentReading, readComment } from '../../../libs/text/read-comment.ts';
 import { answerCommand, refuse } from './answers.ts';
@@ -75,7 +74,10 @@ export function onComment(decision: Decision, event: CommentEvent): void {
   const heading = commentHeading({ ...event, kind: event.comment.kind }, actor.login);
   const whole = withQuotes(text, event.repliesTo, decision.settings);
   const said = { nodeId: event.comment.nodeId, heading, text: whole, writtenAt: event.at };
-  if (steer(decision, event, actor, reading, said)) return;
+  if (steer(decision, event, actor, reading, said)) {
+    onSaid(decision, event, 'feedback');
+    return;
+  }
   for (const inquiry of commands.filter(isInquiry)) answerInquiry(decision, event, inquiry);
   if (commands.length > 0 && commands.every(isInquiry) && !hasOtherText && !isVerdict(event)) return;
   if (commands.length === 0) hintAtCommand(decision, event, keywordsFor(decision, actor));
@@ -135,11 +137,7 @@ export function onComment(decision: Decision, event: CommentEvent): void {
     forward(decision, event, said);
     if (text.trim()) showHowToAnswer(decision, event);
   }
-  onSaid(
-    decision,
-    { ...event, body: splitMail(event.body).fresh },
-    commands.includes('execute') ? 'execute' : 'feedback',
-  );
+  onSaid(decision, event, commands.includes('execute') ? 'execute' : 'feedback');
 }
 
 /** Deals with a comment that answers requests or interrupts, and says whether it is one. Their words may name other commands. */
@@ -212,7 +210,7 @@ function keywordsFor({ settings: { control } }: Decision, actor: Actor): Keyword
 function forward(decision: Decision, event: CommentEvent, { heading, text }: ThreadEntry): void {
   const { record, openSession: session } = decision;
   const { comment, origin, actor: author, at: writtenAt } = event;
-  if (!text.trim() && !isVerdict(event)) {
+  if (!text.trim() && !isVerdict(event) && !event.attachments?.length) {
     decision.log('dispatch.dropped', { reason: 'empty' });
   } else if (!session) {
     record.refusedBeforeStart = [...record.refusedBeforeStart, comment.nodeId].slice(-REMEMBERED_REFUSALS);
@@ -229,7 +227,6 @@ function forward(decision: Decision, event: CommentEvent, { heading, text }: Thr
     decision.log('dispatch.dropped', { reason: 'already-briefed' });
   } else if (!refusesForBacklog(decision, session, event.item)) {
     if (!session.briefed && !isEarlier(session.requestedAt, writtenAt)) session.told.push(comment.nodeId);
-    if (!author?.isBot) renewCiRounds(session, writtenAt);
     rememberVersion(decision, comment.nodeId, splitQuotes(text).text, writtenAt);
     forgetReposted(decision, { heading, text });
     const place = placeOf(event.item);
@@ -244,5 +241,6 @@ function forward(decision: Decision, event: CommentEvent, { heading, text }: Thr
       files: filesOf(event.attachments, place, comment),
     };
     sendOrKeep(decision, session, event, { ...draft, kind: 'comment' });
+    if (!author?.isBot) renewCiRounds(session, writtenAt);
   }
 }

@@ -98,14 +98,22 @@ export function onProposed(decision: Decision, { caller, result }: Proposed): vo
     });
     return;
   }
-  const { outcome, pull, url } = result;
+  const { outcome, pull, url, otherBase } = result;
   decision.log('session.pr_proposed', { pull_request: formatRef(pull), effect: outcome });
   const isTaken = workItemId(pull) === workItemId(decision.record.item) || otherOwner(decision, pull)?.hasOpenSession;
   if (decision.openSession && outcome !== 'over' && !isTaken) linkPull(decision, pull);
   conclude(decision, caller, {
     outcome: 'done',
     url,
-    lines: [SAID[outcome], ...(outcome === 'opened' || outcome === 'updated' ? caller.notes : [])],
+    lines: [
+      SAID[outcome],
+      ...(outcome === 'opened' || outcome === 'updated' ? caller.notes : []),
+      ...(otherBase && outcome !== 'over'
+        ? [
+            `It is to be merged into ${otherBase}, not into this session's base. Say so on the ticket; a person can change that.`,
+          ]
+        : []),
+    ],
   });
 }
 

@@ -2,6 +2,8 @@ import { isAuthorized } from '../../../libs/domain/hearing.ts';
 import type { AssignmentEvent, Happening } from '../../../libs/domain/inbox/ticket-events.ts';
 import { OWN_ACCOUNT } from '../../../libs/domain/roster.ts';
 import { afterMention, mentions } from '../../../libs/text/address.ts';
+import { splitMail } from '../../../libs/text/mail-history.ts';
+import { readComment } from '../../../libs/text/read-comment.ts';
 import { applyCommand } from './apply-command.ts';
 import type { Decision } from './decision.ts';
 import { tellIfCollaborator } from './outsiders.ts';
@@ -18,6 +20,9 @@ export function mentionsUs(decision: Decision, markdown: string): boolean {
   return login !== undefined && mentions(markdown, login);
 }
 
+/** `@bot allow uploads of PDFs` is a request for work, so an answer counts only with a code. */
+const WITH_WORDS = /^(interrupt|(?:allow|deny|answer)(?= [a-z]{3}\d\d\b))(\W.*)$/i;
+
 /** `@bot stop` is the stop command, and not a request to start work on stopping. A bare mention asks for help. */
 export function withCommandSpelt(decision: Decision, markdown: string): string {
   const login = ownLogin(decision);
@@ -26,13 +31,26 @@ export function withCommandSpelt(decision: Decision, markdown: string): string {
   if (!after) return markdown;
   const { line, below } = after;
   if (!/[\p{L}\p{N}]/u.test(line + below) && !decision.openSession) return control.keywords.help || markdown;
-  const [, word = '', options = ''] = /^(\w+)((?: \S+=\S*)*)[.!]*$/.exec(line) ?? [];
+  const [, word = '', options = ''] = WITH_WORDS.exec(line) ?? /^(\w+)((?: \S+=\S*)*)[.!]*$/.exec(line) ?? [];
   const [, keyword] = Object.entries(control.keywords).find(([command]) => command === word.toLowerCase()) ?? [];
   if (keyword) return keyword + options + below;
   const isSpelt = Object.values(control.keywords).some(
     (each) => each && line.toLowerCase().startsWith(each.toLowerCase()),
   );
   return isSpelt ? line + below : markdown;
+}
+
+/** A comment as the process hears it: without a leading call on us, the word that interrupts, or its answers to requests. */
+export function wordsForProcess(decision: Decision, markdown: string): string {
+  const { allow, deny, answer, interrupt } = decision.settings.control.keywords;
+  const login = ownLogin(decision);
+  const spelt = withCommandSpelt(decision, splitMail(markdown).fresh);
+  const after = login ? afterMention(spelt, login) : undefined;
+  const lines = (after ? after.line + after.below : spelt).split('\n').map((line) => {
+    const [first] = readComment(line, { allow, deny, answer, interrupt }).lines;
+    return !first ? line : first.command === 'interrupt' ? first.words.replace(/^\W+/, '') : '';
+  });
+  return lines.join('\n');
 }
 
 /** Calling on us opts a ticket in, as the label does. */

@@ -35,7 +35,7 @@ export interface Confinement {
   asAgent<T>(cwd: string, grant: Grant, use: (machine: Machine) => Promise<T>): Promise<T>;
 }
 
-export type WorkflowVerdict = 'allowed' | 'asked' | 'too-long' | 'nobody-to-ask';
+export type WorkflowVerdict = 'allowed' | 'asked' | 'cannot-show' | 'nobody-to-ask';
 
 /** One thing to do for one work item. */
 export interface Job {

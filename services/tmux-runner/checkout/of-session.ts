@@ -13,6 +13,7 @@ import { formatRef, refSlug } from '../../../libs/platform/refs.ts';
 import { GATEWAY_URL } from '../../../libs/sandbox/gateway/policy.ts';
 import type { Grant } from '../../../libs/sandbox/types.ts';
 import { errorText } from '../../../libs/text/error-text.ts';
+import { maskingObscures } from '../../../libs/text/mask-secrets.ts';
 import type { Caller } from '../gateway/routes.ts';
 import { withRun } from '../gateway/runs.ts';
 import type { Runner } from '../runner.ts';
@@ -103,7 +104,7 @@ async function askForWorkflows(whose: Whose, change: string): Promise<WorkflowVe
   const digest = createHash('sha256').update(change).digest('hex');
   if (record.session.approvals?.standing.some((each) => each.digest === digest)) return 'allowed';
   const text = maskFor(whose)(change);
-  if (!fitsRequest({ kind: 'workflow', text })) return 'too-long';
+  if (!fitsRequest({ kind: 'workflow', text }) || maskingObscures(change)) return 'cannot-show';
   const outcome = { kind: 'asked', digest, asked: { kind: 'workflow', text } } as const;
   const event = { type: 'outcome', generation: record.generation, outcome } as const;
   await store.write((transaction) => lanes.inbox.append(transaction, whose.itemId, event));

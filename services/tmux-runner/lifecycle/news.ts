@@ -14,7 +14,7 @@ export function notePrompts(draft: AnyDraft, agent: Agent, { purpose, via, seq }
   if (purpose === 'continue' || !draft.abilities?.hasHooks) return;
   if (via !== 'mailbox') relayAnswer(draft, agent);
   const turn = (via === 'mailbox' && agent.turn) || { prompts: [] };
-  const prompts = messages.map(({ place, comment }) => ({ place, comment, seq }));
+  const prompts = messages.flatMap(({ place, comment, isAside }) => (isAside ? [] : { place, comment, seq }));
   if (purpose === 'briefing' && prompts.length === 0)
     prompts.push({ place: placeOf(draft.record.item), comment: undefined, seq });
   const isOperators = purpose === 'wake' || messages.some(({ kind }) => kind === 'operator');

@@ -7,8 +7,8 @@ import { aboutNow } from '../../../../libs/process/engine/answers.ts';
 import { FINAL_GATE } from '../../../../libs/process/engine/standing.ts';
 import type { InputOf } from '../../../../libs/process/engine/types.ts';
 import { readAnswer } from '../../../../libs/process/words/read-verdict.ts';
-import { splitMail } from '../../../../libs/text/mail-history.ts';
 import type { Decision } from '../decision.ts';
+import { wordsForProcess } from '../triggers.ts';
 import { AGENTS_LOGIN } from './entitled.ts';
 import { lookUp, step, tellTicket } from './walking.ts';
 
@@ -43,7 +43,9 @@ export function onPullFiles(decision: Decision, walked: Walked, news: NewsOf<'pu
   walked.pulls = pulls;
   const isReworded = (nodeId: string, gate: string): boolean => {
     const now = words[nodeId];
-    return now !== undefined && readAnswer(splitMail(now.body).fresh, now.reviewState, gate).kind !== 'approval';
+    return (
+      now !== undefined && readAnswer(wordsForProcess(decision, now.body), now.reviewState, gate).kind !== 'approval'
+    );
   };
   const reworded = walked.state.approvals?.flatMap(({ source, gate }) =>
     source && isReworded(source.nodeId, gate) ? source.nodeId : [],

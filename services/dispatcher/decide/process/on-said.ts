@@ -7,6 +7,7 @@ import { SIGN_OFF } from '../../../../libs/process/engine/standing.ts';
 import { readAnswer } from '../../../../libs/process/words/read-verdict.ts';
 import { readComment } from '../../../../libs/text/read-comment.ts';
 import type { Decision } from '../decision.ts';
+import { wordsForProcess } from '../triggers.ts';
 import { AGENTS_LOGIN, whyNotEntitled } from './entitled.ts';
 import { feedback, lookAtWork, refuseAnswer } from './look.ts';
 import { noteChecklistEdit } from './on-checklist.ts';
@@ -14,11 +15,12 @@ import { lookUp, step, tellTicket, whenWalking } from './walking.ts';
 
 /** An authorized user's comment may choose the phases or answer a gate. A bot's cannot, nor a remark on one line. */
 export function onSaid(decision: Decision, event: CommentEvent, meaning: 'execute' | 'feedback'): void {
-  const { actor, body, reviewState, commit, at: writtenAt, comment, item } = event;
+  const { actor, reviewState, commit, at: writtenAt, comment, item } = event;
   if (!decision.openSession || !actor || actor.isBot) return;
   whenWalking(decision, (walked) => {
     const source = { place: placeOf(item), nodeId: comment.nodeId, isReview: comment.kind === 'review', at: writtenAt };
     const about = aboutNow(walked.state);
+    const body = wordsForProcess(decision, event.body);
     const said = {
       by: actor.login,
       body,

@@ -42,7 +42,11 @@ function newCode({ circumstances }: Decision, { requests, settled }: Approvals):
 }
 
 /** Posts a request, unless an earlier answer covers it or it is there already. */
-export function onAsked(decision: Decision, session: WantedSession, { digest, asked, dialogId }: Asking): void {
+export function onAsked(
+  decision: Decision,
+  session: WantedSession,
+  { digest, asked, dialogId, isObscured }: Asking,
+): void {
   const approvals = approvalsOf(session);
   const { requests } = approvals;
   if (dialogId && requests.some((each) => each.dialogId === dialogId)) return;
@@ -63,7 +67,9 @@ export function onAsked(decision: Decision, session: WantedSession, { digest, as
   if (standing && !dialogId) return;
   const refusal = !fitsRequest(asked)
     ? `it is longer than ${LONGEST_REQUEST} characters, so nobody can be shown it; ask in smaller steps`
-    : openRequests(session).length >= MOST_OPEN && `${MOST_OPEN} requests are open already`;
+    : isObscured
+      ? 'masking the secret in it would hide other things too, so nobody can be shown it; keep the secret in a file'
+      : openRequests(session).length >= MOST_OPEN && `${MOST_OPEN} requests are open already`;
   requests.push(request);
   if (standing) rule(decision, session, request, { verb: 'allow', by: standing.by }, { via: 'earlier-answer' });
   else if (refusal)
@@ -178,7 +184,7 @@ export function withdrawDialogs(decision: Decision, { approvals }: WantedSession
   if (!approvals) return;
   for (const request of approvals.requests.filter(({ asked }) => asked.kind !== 'host' && asked.kind !== 'workflow')) {
     forget(approvals, request);
-    if (request.ruling) continue;
+    if (request.ruling && request.ruling.verb !== 'allow') continue;
     const how = 'withdrawn, because its turn was interrupted';
     noteSettled(decision, approvals, request, { how, via: 'service', decision: 'withdrawn' });
     tellSettled(decision, request, how);

@@ -24,7 +24,7 @@ export function isRequestVerb(command: string): command is RequestVerb {
   return requestVerbSchema.safeParse(command).success;
 }
 
-/** Settles what an authorized person's comment answers. Returns whether its commands say more, for the agent. */
+/** Settles what an authorized person's comment answers. Returns whether it is for the agent instead. */
 export function onAnswers(
   decision: Decision,
   event: CommentEvent,
@@ -44,6 +44,10 @@ export function onAnswers(
       { ...event, actor },
       'the agent is given the token of this account; answer from another, or on the host',
     );
+    return false;
+  }
+  if (new Set(lines.map(({ words }) => splitCode(words).code)).size < lines.length) {
+    refuseAnswer(decision, { ...event, actor }, 'it answers one request more than once');
     return false;
   }
   const replies = lines
@@ -89,7 +93,6 @@ function onReply(decision: Decision, reply: Reply): boolean {
   }
   const reading = readRuling(found, verb, rest);
   if ('problem' in reading) return refuse(reading.problem);
-  if (reading.hasOtherWords && !code) return refuse('what follows the command is not the code of a request');
   const how = rule(
     decision,
     session,
@@ -98,7 +101,7 @@ function onReply(decision: Decision, reply: Reply): boolean {
     { via: 'ticket', isStanding: reading.isStanding },
   );
   acknowledge(decision, { comment, item }, `Request \`${found.code}\` was ${how}.`);
-  return reading.hasOtherWords === true;
+  return false;
 }
 
 /** The open request, or why there is none. */
@@ -136,6 +139,14 @@ export function onRequestPosted(
   for (const reply of early) onReply(decision, reply);
 }
 
+/** Nobody can answer what nobody saw. */
+export function onRequestUnposted(decision: Decision, code: string): void {
+  const session = decision.openSession;
+  const request = openRequests(session).find((each) => each.code === code);
+  const ruling = { verb: 'deny', by: 'the-loop', words: 'it could not be posted on the ticket' } as const;
+  if (session && request) rule(decision, session, request, ruling, { via: 'service' });
+}
+
 /** Once for each person and request: a review may have many comments. */
 export function showHowToAnswer(decision: Decision, { comment, item, actor }: CommentEvent): void {
   if (!actor || actor.isBot) return;
@@ -168,7 +179,6 @@ export function settleByOperator(
   if (typeof found === 'string') return { effect: 'rejected', reason: found };
   const reading = readRuling(found, action.ruling, cleanText(action.words).text.trim());
   if ('problem' in reading) return { effect: 'rejected', reason: reading.problem };
-  if (reading.hasOtherWords) return { effect: 'rejected', reason: 'allow takes no other word than always' };
   const how = rule(
     decision,
     session,

@@ -11,6 +11,7 @@ import {
 /** Ours are five characters. Anything like one is taken for one, so that a mistyped code settles nothing. */
 const LIKE_A_CODE = /^[\s:,"'<[(#]*((?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{3,12})(?:[\])>"'.,:;!]+(?=\s|$)|(?=\s|$))\s*/i;
 const STANDING = /^[-–—\s]*(?:always|(?:for )?(?:(?:the|this) )?(?:rest of the )?session)[\s.!]*$/i;
+const COURTESY = /^[\s.,!]*(?:please|thanks|thank you)?[\s.!]*$/i;
 const PUNCTUATION = /^[\s\p{P}]*$/u;
 
 export function splitCode(words: string): { code?: string; rest: string } {
@@ -19,8 +20,7 @@ export function splitCode(words: string): { code?: string; rest: string } {
 }
 
 export type Reading =
-  /** `hasOtherWords`: it says more than the ruling takes. */
-  | { ruling: Omit<Ruling, 'by'>; isStanding?: boolean; hasOtherWords?: boolean }
+  | { ruling: Omit<Ruling, 'by'>; isStanding?: boolean }
   /** Completes "It settled nothing, because…". */
   | { problem: string };
 
@@ -30,7 +30,10 @@ export function readRuling({ asked }: Request, verb: RequestVerb, words: string)
   if (asked.kind !== 'question') {
     if (verb === 'answer') return { problem: 'that request is no question' };
     const isStanding = STANDING.test(words);
-    return { ruling: { verb }, isStanding, hasOtherWords: !isEmpty && !isStanding };
+    // A condition would reach the agent only after the call had run.
+    return isStanding || COURTESY.test(words)
+      ? { ruling: { verb }, isStanding }
+      : { problem: 'a yes takes a code and `always`, but no other words' };
   }
   if (verb === 'allow') return { problem: 'that request is a question' };
   const { questions } = asked;

@@ -26,7 +26,7 @@ const MOVED = refused('the branch has moved on the remote; fetch first');
 
 const WORKFLOW_ADVICE = {
   asked: 'One has been asked on the ticket. The answer comes as a message; if it is yes, push again then.',
-  'too-long': 'This one is too long to show on the ticket. Push it in smaller commits, one at a time.',
+  'cannot-show': 'This one cannot be shown whole on the ticket. Take any key out of it, or push it in smaller commits.',
   'nobody-to-ask': 'Take it out of your commits, and propose it in a comment.',
 };
 
