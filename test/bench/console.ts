@@ -17,6 +17,12 @@ const READS = {
   'A search that finds nothing': '/api/v1/sessions/page?q=nowhere',
 };
 
+/** Playwright's own waits either poll ever more slowly, or need an `eval` that the page forbids. */
+const FIRST_SCREEN = `new Promise(function look(done) {
+  if (document.querySelector('#needs h3') && document.querySelectorAll('#sessions h3').length === 20) done();
+  else setTimeout(look, 4, done);
+})`;
+
 async function timed(work: () => Promise<unknown>) {
   const start = now();
   await work();
@@ -92,9 +98,7 @@ async function inBrowser(stacks: Stack[]) {
     }
     const firstScreen = (page) => async () => {
       await page.goto('/', { waitUntil: 'commit' });
-      await page.waitForFunction(
-        "document.querySelector('#needs h3') && document.querySelectorAll('#sessions h3').length === 20",
-      );
+      await page.evaluate(FIRST_SCREEN);
     };
     await compare("The console's first screen, 2,000 work items against 20", 15, 1.5, pages.map(firstScreen));
 
