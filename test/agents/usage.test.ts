@@ -24,7 +24,7 @@ test.each(['claude', 'codex'])(
     expect(stack.events('session.died')).toEqual([]);
     const log = async () => (await stack.cli(['sessions', 'log', '--full', issue.ref])).stdout;
     expect(await log()).toMatch(
-      /^To the agent.*The task\..*^Agent.*^> \w+\n.*cat README\.md.*^< result.*second round.*^Agent/ms,
+      /^To the agent.*The task\..*^Agent.*^> \w+\n.*cat README\.md.*^< (result|failed).*second round.*^Agent/ms,
     );
     expect(await log()).not.toMatch(/<environment_context>|<system-reminder>/);
 

@@ -15,7 +15,7 @@ const TASKS = [
 ];
 
 /** The same for each index: one in three is closed, the rest hibernate, and the first two of those are paused. */
-export function seeded(index: number, repositories: number, now: number) {
+function seeded(index: number, repositories: number, now: number) {
   const repo = index % repositories;
   const code = {
     provider: 'github',
