@@ -5,7 +5,10 @@ import { createStack, LABEL } from '../support/stack.ts';
 const SECRET = 'gitea-webhook-secret-of-this-test';
 
 /** CI has a Gitea, so there its absence is a failure. */
-export const withGitea = describe.skipIf(!giteaProgram() && process.env.CI !== 'true');
+export function withGitea(name: string, tests: () => void): void {
+  // A real server is slow on a loaded machine.
+  describe.skipIf(!giteaProgram() && process.env.CI !== 'true')(name, { timeout: 240_000 }, tests);
+}
 
 /** One Gitea for the suite, on a sub-path. The function returned gives a private repository, and a stack that is not yet started. */
 export function useGitea() {
