@@ -1,6 +1,8 @@
 // The verdict. It imports nothing from the product, and knows nothing of the faults.
 
-export interface Evidence {
+import { checkErrands, type ErrandEvidence } from './check-errands.ts';
+
+export interface Evidence extends ErrandEvidence {
   /** What people wrote on the platform. Times are in milliseconds; `acceptedAt` is when a webhook got its 2xx. */
   written: Written[];
   /** What the product posted there. */
@@ -26,13 +28,16 @@ export type Verdict = ReturnType<typeof check>;
 
 export const COMMENT_PATTERN = /<<comment \d+ [a-z ]*>>/g;
 
-export function check({ written, posted, submits, eventLog }: Evidence) {
+export function check(evidence: Evidence) {
+  const { written, posted, submits, eventLog, errands } = evidence;
+  const { lost, doubled, unallowed } = checkErrands(evidence);
   const problems = {
-    lost: [] as string[],
+    lost,
     reordered: [] as string[],
     misrouted: [] as string[],
     repeated: [] as string[],
-    'doubled notices': [] as string[],
+    doubled,
+    unallowed,
     'event log faults': [] as string[],
   };
   const comments = new Map(written.filter(({ kind }) => kind === 'comment').map((each) => [each.body, each]));
@@ -88,15 +93,15 @@ export function check({ written, posted, submits, eventLog }: Evidence) {
 
   const seen = new Set<string>();
   for (const { ref, body } of posted) {
-    if (seen.has(ref + body)) problems['doubled notices'].push(`${ref}: ${body.slice(0, 80)}`);
+    if (seen.has(ref + body)) doubled.push(`${ref}: ${body.slice(0, 80)}`);
     seen.add(ref + body);
   }
   for (const refusal of written.filter(({ kind }) => kind === 'refusal')) {
     const answers = posted.filter(({ ref, body }) => ref === refusal.ref && body.includes(refusal.url));
     if (answers.length === 0) problems.lost.push(`no notice answers ${refusal.url}`);
-    if (new Set(answers.map(({ body }) => body)).size > 1) problems['doubled notices'].push(`about ${refusal.url}`);
+    if (new Set(answers.map(({ body }) => body)).size > 1) doubled.push(`about ${refusal.url}`);
   }
-  return { problems, comments: comments.size, notices: posted.length, redelivered };
+  return { problems, comments: comments.size, notices: posted.length, errands: errands.length, redelivered };
 }
 
 function nameOf({ body, ref, nodeId }: Written): string {

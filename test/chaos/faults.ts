@@ -1,10 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Queue } from 'bullmq';
 import { SERVICES } from '../support/service-processes.ts';
-import type { Scene } from './scene.ts';
-
-/** Does harm, and returns how to end it. Work must then resume. */
-type Fault = (scene: Scene) => Promise<() => unknown>;
+import { ERRAND_FAULTS } from './errands.ts';
+import type { Fault, Scene } from './scene.ts';
 
 const OUTAGE_MS = 1000;
 
@@ -42,6 +40,7 @@ async function replaceFrozen(scene: Scene, name: string, thaw = () => {}) {
 
 export const FAULTS: Record<string, Fault> = {
   ...Object.fromEntries(SERVICES.map((name) => [`kill ${name}`, killService(name)])),
+  ...ERRAND_FAULTS,
 
   async 'kill notifier as it posts'(scene) {
     const { stack, traffic, random, issues, wait } = scene;

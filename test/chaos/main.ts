@@ -5,12 +5,14 @@ import { seededRandom } from './random.ts';
 import { type Result, runChaos } from './run.ts';
 
 const RESUME_LIMIT_MS = 15_000;
-const isOnGitHubOnly = (name: string) => /GitHub|as it posts/.test(name);
+const isOnGitHubOnly = (name: string) => /GitHub|as it posts|during/.test(name);
 const ON_GITHUB = Object.keys(FAULTS).filter((name) => !name.includes('Gitea'));
 /** Every fourth fault is Gitea's own death. */
 const ON_GITEA = [...ON_GITHUB.filter((name) => !isOnGitHubOnly(name)), ...Array(5).fill('kill Gitea')];
+/** A service that is killed during an errand needs no plain kill as well. */
+const SHORT_ON_GITHUB = ON_GITHUB.filter((name) => !ON_GITHUB.some((other) => other.startsWith(`${name} during`)));
 const SHORT_ON_GITEA = ['kill Gitea', 'kill ingest', 'kill Gitea', 'kill Redis'];
-const SHORT = { comments: 500, sessions: 6, faults: ON_GITHUB.length, minutes: 6, patienceMs: 25_000 };
+const SHORT = { comments: 500, sessions: 6, faults: SHORT_ON_GITHUB.length, minutes: 6, patienceMs: 25_000 };
 const LONG = { comments: 10_000, sessions: 50, faults: 100, minutes: 40, patienceMs: 90_000 };
 
 const flag = { type: 'boolean' } as const;
@@ -29,7 +31,7 @@ const [size, offered] = options.gitea
   ? isShort
     ? [{ ...SHORT, comments: 150, sessions: 4, faults: SHORT_ON_GITEA.length }, SHORT_ON_GITEA]
     : [{ ...LONG, comments: 2000, sessions: 10, faults: ON_GITEA.length }, ON_GITEA]
-  : [isShort ? SHORT : LONG, ON_GITHUB];
+  : [isShort ? SHORT : LONG, isShort && !options.only ? SHORT_ON_GITHUB : ON_GITHUB];
 const kinds = offered.filter((name) => name.includes(options.only ?? ''));
 if (!Number.isInteger(seed)) throw new Error('--seed takes a whole number');
 if (kinds.length === 0) throw new Error(`--only matches none of: ${[...new Set(offered)].join(', ')}`);
@@ -40,10 +42,12 @@ setTimeout(() => stopping.abort(new Error(`${size.minutes} minutes have passed`)
 const common = { seed, onGitea: options.gitea, signal: stopping.signal, report: console.log };
 
 /** Prints the verdict, and tells whether every promise was kept. */
-function judge({ problems, comments, notices, redelivered, resumes, stoppedBy, disk }: Result): boolean {
+function judge({ problems, comments, notices, errands, redelivered, resumes, stoppedBy, disk }: Result): boolean {
   const found = Object.entries(problems);
   const [slowest] = resumes.toSorted((a, b) => b.ms - a.ms);
-  console.log(`\nSeed ${seed}: ${comments} comments, ${notices} notices, ${resumes.length} faults (disk: ${disk}).`);
+  console.log(
+    `\nSeed ${seed}: ${comments} comments, ${notices} notices, ${errands} errands, ${resumes.length} faults (disk: ${disk}).`,
+  );
   console.log(`${found.map(([name, list]) => `${list.length} ${name}`).join(', ')}.`);
   for (const [name, list] of found) for (const line of list.slice(0, 3)) console.log(`  ${name}: ${line}`);
   console.log(`${redelivered} labelled redeliveries after an agent's death.`);
@@ -60,8 +64,9 @@ async function testProduct(): Promise<boolean> {
 }
 
 async function testChecker(): Promise<boolean> {
+  const mutants = MUTANTS.filter(({ faults }) => faults.some((name) => name.includes(options.only ?? '')));
   let caught = 0;
-  for (const { name, patch, faults, symptom } of MUTANTS) {
+  for (const { name, patch, faults, symptom } of mutants) {
     console.log(`\nA build ${name}:`);
     const result = await runChaos({ ...common, comments: 20, sessions: 4, faults, patch, patienceMs: 20_000 });
     judge(result);
@@ -69,8 +74,8 @@ async function testChecker(): Promise<boolean> {
     // A run that broke down before the fault that matters proves nothing.
     if (result.resumes.length >= faults.length && result.problems[symptom].length > 0) caught++;
   }
-  console.log(`\nThe checker caught ${caught} of ${MUTANTS.length} mutants.`);
-  return caught === MUTANTS.length;
+  console.log(`\nThe checker caught ${caught} of ${mutants.length} mutants.`);
+  return caught > 0 && caught === mutants.length;
 }
 
 const passed = await (options.mutants ? testChecker() : testProduct()).catch((error) => console.error(error));

@@ -22,4 +22,16 @@ export const MUTANTS: Mutant[] = [
     faults: ['kill admin'],
     symptom: 'lost',
   },
+  {
+    name: 'that takes any answer for a yes',
+    patch: { file: 'libs/agents/hooks/dialogs.ts', pattern: /verb === 'deny'/, replacement: 'false' },
+    faults: ['kill dispatcher during a request'],
+    symptom: 'unallowed',
+  },
+  {
+    name: 'that posts a status comment again without looking',
+    patch: { file: 'services/notifier/status-comment.ts', pattern: /work\.attempt > 1/, replacement: 'false' },
+    faults: ["kill notifier during a pull request's creation"],
+    symptom: 'doubled',
+  },
 ];

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { readFromOrigin } from '../support/git.ts';
 import { check, type Evidence } from './check.ts';
 import { FAULTS, loseWakes } from './faults.ts';
 import { seededRandom } from './random.ts';
@@ -69,11 +70,16 @@ async function inflictAll(scene: Scene, plan: Plan, resumes: { fault: string; ms
 }
 
 /** Every service has done its part for all that is written by now, the poller and the API included. */
-async function caughtUp({ stack, traffic, issues, wait }: Scene, what: string, patienceMs: number): Promise<void> {
+async function caughtUp(scene: Scene, what: string, patienceMs: number): Promise<void> {
+  const { stack, traffic, issues, visited, errands, wait } = scene;
   const due = [...traffic.written];
   const deadline = Date.now() + patienceMs;
   const part = (name: string, isDone: () => unknown) => wait(`${what} (${name})`, isDone, deadline - Date.now());
   await part('deliveries', () => traffic.missing(due).length === 0);
+  await part('errands', async () => {
+    const posts = await postedOn([...issues, ...visited].filter(({ ref }) => errands.some((each) => each.ref === ref)));
+    return errands.every(({ answer }) => posts.some(({ body }) => body.includes(answer)));
+  });
   const refusals = due.filter(({ kind }) => kind === 'refusal');
   await part('notices', async () => {
     const notices = await postedOn(issues.filter((issue) => refusals.some(({ ref }) => ref === issue.ref)));
@@ -88,10 +94,19 @@ async function caughtUp({ stack, traffic, issues, wait }: Scene, what: string, p
   await part('API', async () => (await stack.api('/sessions')).status === 200);
 }
 
-async function gatherEvidence({ stack, traffic, issues }: Scene): Promise<Evidence> {
+async function gatherEvidence({ stack, traffic, issues, visited, errands, repo, origin }: Scene): Promise<Evidence> {
+  const all = [...issues, ...visited];
+  const pulls = repo.pulls.map(async ({ url, pull: { branch } }) => ({
+    ...{ url, branch },
+    content: await readFromOrigin(origin.path, branch, 'errand'),
+  }));
   return {
     written: traffic.written,
-    posted: await postedOn(issues),
+    errands,
+    sessions: all.map(({ ref }) => ref),
+    pulls: await Promise.all(pulls),
+    runs: stack.agents.runs(),
+    posted: await postedOn(all),
     submits: stack.agents.submits(),
     eventLog: readFileSync(stack.eventLog, 'utf8'),
   };

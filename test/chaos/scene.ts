@@ -6,14 +6,19 @@ import type { IssueHandle } from '../support/github/issue-handle.ts';
 import { SERVICES } from '../support/service-processes.ts';
 import { createStack } from '../support/stack.ts';
 import { until } from '../support/until.ts';
+import type { Errand } from './check-errands.ts';
 import { giteaSite } from './gitea.ts';
 import { logDisk } from './log-disk.ts';
+import { holdingOrigin } from './origin.ts';
 import { pasteTrap } from './paste-trap.ts';
 import { type Patch, privateBuild } from './private-build.ts';
 import { seededRandom } from './random.ts';
 import { createTraffic, publishOnGitHub } from './traffic.ts';
 
 export type Scene = Awaited<ReturnType<typeof setScene>>;
+
+/** Does harm, and returns how to end it. Work must then resume. */
+export type Fault = (scene: Scene) => Promise<() => unknown>;
 
 export interface SceneOptions {
   seed: number;
@@ -30,13 +35,21 @@ export async function setScene({ seed, sessions, patch, onGitea, signal }: Scene
     env: site?.env,
     mode: 'services',
     config: ({ logDir }) => ({
-      polling: { enabled: true, intervalSeconds: 1, backstopSeconds: 1, sources: [{ repos: ['acme/shop'] }] },
+      polling: { enabled: true, intervalSeconds: 1, backstopSeconds: 1, sources: [{ repos: ['acme/till'] }] },
       integrations: { github: { limits: { createdPerMinute: 0, createdPerHour: 0 } } },
-      routing: { harnesses: hookedRouting(logDir).harnesses, maxLiveSessions: sessions },
+      routing: {
+        harnesses: hookedRouting(logDir).harnesses,
+        // An errand's own session may begin before the last one's has ended.
+        maxLiveSessions: sessions + 2,
+        progress: { enabled: true },
+      },
     }),
   });
   cleanUps.push(stack.close);
-  stack.configure(site?.config ?? {});
+  stack.configure(site?.config ?? { routing: { spawnWorkdir: undefined } });
+  const origin = await holdingOrigin(stack.dir);
+  cleanUps.push(origin.release);
+  const repo = stack.github.createRepo('acme/till', { cloneUrl: origin.path });
   const disk = await logDisk(stack);
   cleanUps.push(disk.remove);
   const redis = new Redis(stack.redis?.url ?? '', { maxRetriesPerRequest: null }).on('error', () => {});
@@ -57,7 +70,7 @@ export async function setScene({ seed, sessions, patch, onGitea, signal }: Scene
       signal.throwIfAborted();
       const group = Array.from(
         { length: Math.min(5, count - started.length) },
-        () => site?.startIssue(stack) ?? stack.startIssue(),
+        () => site?.startIssue(stack) ?? stack.startIssue({}, repo),
       );
       started.push(...(await Promise.all(group)));
     }
@@ -72,7 +85,10 @@ export async function setScene({ seed, sessions, patch, onGitea, signal }: Scene
   const hooked = await startIssues(sessions - hookless.length);
 
   return {
-    ...{ stack, disk, redis, trap, wait, startService, hookless, hooked },
+    ...{ stack, disk, redis, trap, origin, repo, wait, startService, hookless, hooked },
+    errands: [] as Errand[],
+    /** Issues that were opened for one errand. */
+    visited: [] as IssueHandle[],
     issues: [...hookless, ...hooked],
     /** No new comments are written on these for now. */
     spared: [] as IssueHandle[],
