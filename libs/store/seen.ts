@@ -28,9 +28,17 @@ export function markSeen(transaction: Transaction, key: string, happenedAt: numb
   transaction.add('ZADD', keys.seen, Math.max(Date.now(), happenedAt), key);
 }
 
+function keysOfComments(host: string, nodeIds: readonly string[]): string[] {
+  return nodeIds.flatMap((nodeId) => [acceptedKey(host, nodeId), routedKey(host, nodeId)]);
+}
+
+export function markHandled(transaction: Transaction, host: string, nodeIds: readonly string[]): void {
+  for (const key of keysOfComments(host, nodeIds)) markSeen(transaction, key, 0);
+}
+
 /** Marks comments that something else has dealt with, and returns how many were new to us. */
 export async function markSettled(store: Store, host: string, nodeIds: readonly string[]): Promise<number> {
-  const all = nodeIds.flatMap((nodeId) => [acceptedKey(host, nodeId), routedKey(host, nodeId)]);
+  const all = keysOfComments(host, nodeIds);
   const seen = await readSeen(store, all);
   const unseen = all.filter((key) => !seen.has(key));
   await store.write((transaction) => {

@@ -11,6 +11,7 @@ import { VERSION } from '../../libs/runtime/version.ts';
 import { UnreadableValue } from '../../libs/store/table.ts';
 import type { AdminContext } from './api.ts';
 import { authenticate, tokenRoutes } from './authenticate.ts';
+import { backupRoutes } from './backup/routes.ts';
 import { maskForBrowsers } from './console/mask.ts';
 import { consoleRoutes } from './console/routes.ts';
 import { deliveryRoutes } from './deliveries/routes.ts';
@@ -41,6 +42,7 @@ const ROUTES = [
   workItemRoutes,
   processRoutes,
   importRoutes,
+  backupRoutes,
   tokenRoutes,
 ];
 

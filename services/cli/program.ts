@@ -1,6 +1,7 @@
 import { Command } from 'commander';
 import { VERSION } from '../../libs/runtime/version.ts';
 import { addAgentCommands } from './commands/agent/commands.ts';
+import { addBackupCommands } from './commands/backup/commands.ts';
 import { addCheckoutsCommands } from './commands/checkouts/commands.ts';
 import {
   addDeliveriesCommands,
@@ -37,6 +38,7 @@ export function createProgram(): Command {
   addUsageCommand(program);
   addAgentCommands(program);
   addProcessCommands(program);
+  addBackupCommands(program);
   addTokenCommands(program);
   addConfigCommands(program);
   return program;

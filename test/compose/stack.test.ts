@@ -43,7 +43,8 @@ const upAndWait = (...flags) => stack.compose('up', '-d', '--wait', ...flags);
 /** Runs the commands that the deployment page gives under a heading. */
 function followPage(heading) {
   const section = readFileSync('docs/deployment.md', 'utf8').split(`# ${heading}\n`)[1];
-  return operator.run(['sh', '-ec', /```sh\n(.*?)```/s.exec(section)[1]]);
+  const script = /```sh\n(.*?)```/s.exec(section)[1];
+  return operator.run(['sh', '-ec', `PATH='${join(stack.root, 'run/bin')}':$PATH\n${script}`]);
 }
 
 test('before the set-up step, up stops and names it', () => {
@@ -168,19 +169,26 @@ test('down, a new image and up leave the agent running, with the new command', a
   expect(stack.agents.starts(issue.ref)).toHaveLength(1);
 });
 
-test('a backup restores what was known, and only comments made since come again', async () => {
+test('a backup restores what was known after the volume is lost, and repeats nothing', async () => {
   const paused = await stack.startIssue();
   await stack.cli('sessions', 'pause', '--work-item', paused.ref);
   await stack.say(issue, 'backup-0');
   await stack.received(issue, 'backup-0');
   await followPage('Back up');
+  const { mode, uid } = statSync(join(operator.clone, 'the-loop.backup'));
+  expect([mode & 0o777, uid]).toEqual([0o600, operator.uid]);
   await stack.say(issue, 'backup-1');
   await stack.received(issue, 'backup-1');
+  const delivered = ['events', '--work-item', issue.ref, '--type', 'dispatch.succeeded', '--format', 'json'];
+  const { nodeId } = issue.comments.find(({ body }) => body === 'backup-1');
+  await until('its line in the event log', async () => (await stack.cli(...delivered)).stdout.includes(nodeId));
+  await stack.compose('down', '--volumes');
+  await upAndWait();
   await followPage('Restore');
   await poll();
   await stack.say(issue, 'backup-2');
   await stack.received(issue, 'backup-2');
-  expect(marks('backup')).toEqual(['backup-0', 'backup-1', 'backup-1', 'backup-2']);
+  expect(marks('backup')).toEqual(['backup-0', 'backup-1', 'backup-2']);
   expect((await stack.cli('sessions', 'list')).stdout).toMatch(new RegExp(`${paused.ref} .* paused`));
 });
 

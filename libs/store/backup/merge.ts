@@ -1,0 +1,208 @@
+import { z } from 'zod';
+import { type Message, messageSchema } from '../../domain/message.ts';
+import { hasOpenSession, recordSchema, type WantedSession, type WorkItemRecord } from '../../domain/record.ts';
+import { agentOf, batchOf, isReachable, type SessionState, sessionStateSchema } from '../../domain/session-state.ts';
+import { keys } from '../keys.ts';
+import { hashOf, type Snapshot } from './snapshot.ts';
+
+// A backup takes Redis back in time, and the agents do not go with it. This works out data that is true of both.
+
+/** What agents have been given since the backup. */
+export interface Delivered {
+  messageIds: Set<string>;
+  /** Of comments. */
+  nodeIds: Set<string>;
+}
+
+export interface Merged {
+  data: Snapshot;
+  /** Every readable record. They are to be written through their table, which keeps the indexes. */
+  records: Map<string, WorkItemRecord>;
+  /** The work items whose session has begun or ended since the backup. */
+  kept: string[];
+  /** Node ids of the comments that are queued in `data`, which the poller must not bring again. */
+  queued: string[];
+}
+
+const BY_ITEM = [keys.records, keys.sessions, keys.briefings, keys.statusComments, keys.slots, keys.missed];
+const TO_ITEM = [keys.refs, keys.links, keys.tmuxNames, keys.tokens];
+const LANE = keys.laneList('', '').replace(/:$/, '');
+const OUTBOX = keys.laneList('outbox', '');
+
+const entrySchema = z.looseObject({ id: z.string() });
+const outboxEntrySchema = entrySchema.extend({ payload: messageSchema });
+const commentEntrySchema = z.object({
+  payload: z.object({ type: z.literal('comment'), comment: z.object({ nodeId: z.string() }) }),
+});
+
+export function parsed<Value>(schema: z.ZodType<Value>, stored: string | undefined): Value | undefined {
+  try {
+    return schema.parse(JSON.parse(stored ?? ''));
+  } catch {
+    return undefined;
+  }
+}
+
+/** A snapshot whose hashes can be changed one field at a time. */
+class Draft {
+  readonly #data: Snapshot;
+  readonly #hashes = new Map<string, Map<string, string>>();
+
+  constructor(data: Snapshot) {
+    this.#data = { ...data };
+  }
+
+  keysFrom(prefix: string): string[] {
+    return Object.keys(this.#data).filter((key) => key.startsWith(prefix));
+  }
+
+  hash(key: string): Map<string, string> {
+    const hash = this.#hashes.get(key) ?? hashOf(this.#data, key);
+    this.#hashes.set(key, hash);
+    return hash;
+  }
+
+  setField(key: string, field: string, value: string | undefined): void {
+    if (value === undefined) this.hash(key).delete(field);
+    else this.hash(key).set(field, value);
+  }
+
+  list(key: string): string[] {
+    return this.#data[key]?.words ?? [];
+  }
+
+  setList(key: string, words: string[]): void {
+    this.#data[key] = { ...this.#data[key], type: 'list', words };
+  }
+
+  finish(): Snapshot {
+    for (const [key, hash] of this.#hashes) this.#data[key] = { type: 'hash', words: [...hash].flat() };
+    return this.#data;
+  }
+}
+
+interface Sides {
+  next: Draft;
+  now: Draft;
+  delivered: Delivered;
+}
+
+export function mergeBackup(saved: Snapshot, present: Snapshot, delivered: Delivered): Merged {
+  const [next, now] = [new Draft(saved), new Draft(present)];
+  const sides = { next, now, delivered };
+  const records = new Map<string, WorkItemRecord>();
+  const [kept, owners] = [[] as string[], new Set<string>()];
+
+  for (const id of new Set([...next.hash(keys.records).keys(), ...now.hash(keys.records).keys()])) {
+    const [old, current] = [next, now].map((side) => parsed(recordSchema, side.hash(keys.records).get(id)));
+    if (current?.session && !isRestorable(old, current)) {
+      keepItem(sides, id);
+      records.set(id, current);
+      if (hasOpenSession(old) || hasOpenSession(current) || old?.generation !== current.generation) kept.push(id);
+    } else if (old) records.set(id, hasOpenSession(old) ? restoreSession(sides, id, old, current) : old);
+    if (current?.session || hasOpenSession(old)) owners.add(id);
+  }
+  for (const key of TO_ITEM) {
+    for (const [name, id] of now.hash(key)) if (owners.has(id)) next.setField(key, name, id);
+  }
+  const load = next.hash(keys.runnerLoad);
+  load.clear();
+  for (const { session } of [...records.values()].filter(hasOpenSession))
+    load.set(session.runner, String(Number(load.get(session.runner) ?? 0) + 1));
+
+  mergeLanes(sides);
+  const queued = next.keysFrom(LANE).flatMap((key) => next.list(key).flatMap(nodeIdsOf));
+  return { data: next.finish(), records, kept, queued };
+}
+
+/** The backup has the session that is open now, or the one whose agent was adopted after Redis lost its data. */
+function isRestorable(old: WorkItemRecord | undefined, current: WorkItemRecord): boolean {
+  if (!hasOpenSession(old) || !hasOpenSession(current)) return false;
+  return current.session.createdAt === old.session.createdAt || current.session.adopt !== undefined;
+}
+
+function keepItem({ next, now }: Sides, id: string): void {
+  for (const key of BY_ITEM) next.setField(key, id, now.hash(key).get(id));
+  for (const key of [keys.history(id), keys.versions(id), OUTBOX + id]) next.setList(key, now.list(key));
+}
+
+function restoreSession(
+  sides: Sides,
+  id: string,
+  old: WorkItemRecord & { session: WantedSession },
+  current: WorkItemRecord | undefined,
+): WorkItemRecord {
+  const { next, now, delivered } = sides;
+  const [oldState, liveState] = [next, now].map((side) => parsed(sessionStateSchema, side.hash(keys.sessions).get(id)));
+  const { status, heldAfter, isOverBudget, createdAt, approvals } = old.session;
+  if (current?.session?.createdAt === createdAt) {
+    // Nothing of it was lost. What its agent was told, asked and allowed has happened.
+    keepItem(sides, id);
+    if (!liveState) next.setField(keys.sessions, id, oldState && JSON.stringify(oldState));
+    const session = { ...current.session, status, heldAfter, isOverBudget };
+    return { ...old, lastOrdinal: current.lastOrdinal, givenUp: current.givenUp, session };
+  }
+
+  // An answer may have been used since, and must not count twice.
+  if (approvals) approvals.requests = approvals.requests.filter(({ ruling }) => !ruling);
+  const read = (side: Draft) => side.list(OUTBOX + id).flatMap((stored) => parsed(outboxEntrySchema, stored) ?? []);
+  const [before, since] = [read(next), read(now)];
+  const isAgain = ({ comment }: Message): boolean =>
+    comment !== undefined && since.some(({ payload }) => payload.comment?.nodeId === comment.nodeId);
+  const owed = before.filter(
+    ({ payload }) => payload.kind === 'start' || !(delivered.messageIds.has(payload.id) || isAgain(payload)),
+  );
+  for (const { payload } of since) Object.assign(payload, { generation: old.generation, ordinal: ++old.lastOrdinal });
+  const agent = oldState && agentOf(oldState);
+  // The hook that ended this turn may have been read since, and would be waited for in vain.
+  if (agent?.signals?.turn === 'running') Object.assign(agent, { mode: 'adopted', signals: undefined });
+  const state = joinStates(oldState, liveState);
+  if (state) {
+    if (!liveState && isReachable(state) && owed[0] !== before[0]) state.batch = undefined;
+    next.setField(keys.sessions, id, JSON.stringify({ ...state, generation: old.generation }));
+    if (liveState) next.setField(keys.slots, id, now.hash(keys.slots).get(id));
+  }
+  // A batch is the first entries of its outbox.
+  const inFlight = since.splice(0, (liveState && batchOf(liveState)?.size) ?? 0);
+  const outbox = [...inFlight, ...owed, ...since].map((entry) => JSON.stringify(entry));
+  next.setList(OUTBOX + id, outbox);
+  return old;
+}
+
+/** A runner that has adopted an agent knows less of it than the backup does, but what it knows is newer. */
+function joinStates(old: SessionState | undefined, live: SessionState | undefined): SessionState | undefined {
+  if (!old || !live) return live ?? old;
+  const [known, adopted] = [agentOf(old), agentOf(live)];
+  const isUnheard = (adopted?.signals?.turn ?? 'none') === 'none';
+  return {
+    ...live,
+    home: { ...old.home, ...live.home },
+    ...(known &&
+      known.epoch === adopted?.epoch &&
+      isUnheard && { agent: { ...known, briefed: true, turn: undefined } }),
+  };
+}
+
+/** Work that is queued on either side is done, the older first. */
+function mergeLanes({ next, now, delivered }: Sides): void {
+  for (const key of [keys.tries, ...now.keysFrom(keys.lanePending(''))]) {
+    for (const [field, value] of now.hash(key)) next.setField(key, field, value);
+  }
+  for (const key of new Set([...next.keysFrom(LANE), ...now.keysFrom(LANE)])) {
+    if (key.startsWith(OUTBOX)) continue;
+    const current = new Set(now.list(key));
+    const owed = next
+      .list(key)
+      .filter((stored) => !current.has(stored) && !nodeIdsOf(stored).some((id) => delivered.nodeIds.has(id)));
+    next.setList(key, [...owed, ...current]);
+    if (!['notices', 'statuses'].some((lane) => key.startsWith(keys.laneList(lane, '')))) continue;
+    // It may have been posted since. After one try, the notifier looks before it posts.
+    for (const { id } of owed.flatMap((stored) => parsed(entrySchema, stored) ?? []))
+      next.setField(keys.tries, id, JSON.stringify({ count: 1, notBefore: 0 }));
+  }
+}
+
+function nodeIdsOf(stored: string): string[] {
+  const { comment } = (parsed(commentEntrySchema, stored) ?? parsed(outboxEntrySchema, stored))?.payload ?? {};
+  return comment ? [comment.nodeId] : [];
+}

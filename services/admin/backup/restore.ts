@@ -1,0 +1,77 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { z } from 'zod';
+import { hasOpenSession } from '../../../libs/domain/record.ts';
+import { auditEvent } from '../../../libs/event-log/audit-event.ts';
+import { type LogLine, logLineSchema } from '../../../libs/event-log/log-line.ts';
+import { tailEvents } from '../../../libs/event-log/read-events.ts';
+import { formatRef } from '../../../libs/platform/refs.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
+import { type Merged, mergeBackup, parsed } from '../../../libs/store/backup/merge.ts';
+import { AUDIT_LIST, hashOf, replaceData, takeSnapshot } from '../../../libs/store/backup/snapshot.ts';
+import { keys } from '../../../libs/store/keys.ts';
+import { markHandled } from '../../../libs/store/seen.ts';
+import type { Store } from '../../../libs/store/store.ts';
+import { versionOf } from '../../../libs/store/transaction.ts';
+import { ApiError, isoTime } from '../api.ts';
+import type { Backup } from './file.ts';
+
+const PATIENCE_MS = 30_000;
+const PAUSE_MS = 100;
+/** A runner's clock may be behind ours. */
+const CLOCK_SLACK_MS = 60_000;
+const TYPES = ['dispatch.queued', 'dispatch.succeeded'];
+const queuedLineSchema = z.object({ payload: logLineSchema });
+
+/**
+ * One transaction does it, and fails if a session has moved on since it was read. The event log outlives Redis, so it
+ * tells what agents were given after the backup.
+ */
+export async function restore(context: ServiceContext, store: Store, backup: Backup, actor: string): Promise<Merged> {
+  const filter = { type: TYPES, since: isoTime(Math.max(backup.takenAt - CLOCK_SLACK_MS, 0)), limit: 0 };
+  const { path } = context.config().eventLog;
+  let { events: logged, cursor } = await tailEvents(path, filter);
+
+  for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(PAUSE_MS)) {
+    const present = await takeSnapshot(store);
+    // After the snapshot, so that a line which has left its queue is in the file.
+    const tail = await tailEvents(path, filter, cursor || undefined);
+    [logged, cursor] = [[...logged, ...tail.events], tail.cursor];
+    const unwritten = present[AUDIT_LIST]?.words.flatMap((stored) => parsed(queuedLineSchema, stored)?.payload ?? []);
+    const lines = [...logged, ...(unwritten ?? [])];
+    const given = lines.filter(({ event }) => event === 'dispatch.succeeded');
+    const merged = mergeBackup(backup.data, present, {
+      messageIds: new Set(given.map(({ message_id }) => String(message_id))),
+      nodeIds: new Set(commentsOf(given)),
+    });
+
+    const transaction = store.transaction();
+    const states = hashOf(present, keys.sessions);
+    for (const id of new Set([...states.keys(), ...merged.records.keys()])) {
+      const state = states.get(id);
+      store.sessions.expect(transaction, id, state && versionOf(state));
+    }
+    await replaceData(store, transaction, present, merged.data);
+    for (const [id, record] of merged.records) {
+      store.records.put(transaction, id, record);
+      if (hasOpenSession(record)) context.lanes.outbox(record.session.runner).nudge(transaction, id);
+    }
+    const restarts = restartsAmong(lines, merged);
+    const handled = [...commentsOf(given).filter((nodeId) => !restarts.has(nodeId)), ...merged.queued];
+    const hosts = new Set([...merged.records.values()].map(({ item }) => item.host));
+    for (const host of hosts) markHandled(transaction, host, handled);
+    context.audit.within(transaction, auditEvent('backup.restored', { actor, taken_at: isoTime(backup.takenAt) }));
+    if ((await transaction.commit()) === 'committed') return merged;
+  }
+  throw new ApiError(409, 'the sessions were too busy for a restore; nothing was changed. Try again');
+}
+
+function commentsOf(lines: LogLine[]): string[] {
+  return lines.flatMap(({ comment_id }) => (typeof comment_id === 'string' ? comment_id : []));
+}
+
+/** The poller will bring the stop of a restored session again, so it must also bring the start that followed. */
+function restartsAmong(lines: LogLine[], { records, kept }: Merged): Set<string> {
+  const restored = [...records].filter(([id, record]) => hasOpenSession(record) && !kept.includes(id));
+  const refs = new Set<unknown>(restored.map(([, { item }]) => formatRef(item)));
+  return new Set(commentsOf(lines.filter(({ spawn, work_item }) => spawn === true && refs.has(work_item))));
+}

@@ -1,0 +1,64 @@
+import type { FastifyRequest } from 'fastify';
+import { backupAnswerSchema, LARGEST_BACKUP_BYTES, restoreRequestSchema } from '../../../libs/api/backup.ts';
+import { combined, succeeded, warned } from '../../../libs/api/requests.ts';
+import { auditEvent } from '../../../libs/event-log/audit-event.ts';
+import { formatRef } from '../../../libs/platform/refs.ts';
+import type { ServiceContext } from '../../../libs/runtime/service.ts';
+import { hashOf, takeSnapshot } from '../../../libs/store/backup/snapshot.ts';
+import { connect, untilReady } from '../../../libs/store/connect.ts';
+import { keys } from '../../../libs/store/keys.ts';
+import { createStore, type Store } from '../../../libs/store/store.ts';
+import { type Api, ApiError, counted, isoTime, takes } from '../api.ts';
+import { decodeBackup, encodeBackup } from './file.ts';
+import { restore } from './restore.ts';
+
+const COMMAND_TIMEOUT_MS = 60_000;
+const CONNECT_MS = 5000;
+
+export function backupRoutes(api: Api, context: ServiceContext): void {
+  api.addHook('onRequest', requireToken);
+
+  const backup = takes("Read all of Redis's data", restoreRequestSchema.pick({ actor: true }), backupAnswerSchema);
+  api.post('/backup', backup, async ({ body: { actor } }) => {
+    const takenAt = Date.now();
+    const data = await withOwnConnection(context, takeSnapshot);
+    const file = await encodeBackup({ takenAt, data });
+    await context.audit.alone(auditEvent('backup.taken', { actor }));
+    return { file: file.toString('base64'), workItems: hashOf(data, keys.records).size };
+  });
+
+  const route = { ...takes('Restore a backup', restoreRequestSchema), bodyLimit: 2 * LARGEST_BACKUP_BYTES };
+  api.post('/restore', route, async ({ body: { file, actor } }) => {
+    const saved = await decodeBackup(Buffer.from(file, 'base64'));
+    const { records, kept } = await withOwnConnection(context, (store) => restore(context, store, saved, actor));
+    const refs = [...records].filter(([id]) => kept.includes(id)).map(([, { item }]) => formatRef(item));
+    return combined(
+      succeeded(
+        `restored ${counted(records.size - kept.length, 'work item')} from the backup of ${isoTime(saved.takenAt)}`,
+        ...refs.map((ref) => `${ref}: left as it is, since its session has begun or ended after the backup`),
+      ),
+      !context.config().eventLog.enabled &&
+        warned('the event log is off, so comments that were delivered after the backup may be delivered again'),
+    );
+  });
+}
+
+/** A signed-in browser is shown people's words only with secrets masked. */
+async function requireToken({ headers }: FastifyRequest): Promise<void> {
+  if (!/^Bearer +\S/i.test(headers.authorization ?? ''))
+    throw new ApiError(403, 'this needs the admin token itself: run `the-loop backup` or `the-loop restore`');
+}
+
+/** All the data in one command can take longer than the shared connection waits. */
+async function withOwnConnection<Result>(
+  { redisUrl }: ServiceContext,
+  work: (store: Store) => Promise<Result>,
+): Promise<Result> {
+  const redis = connect(redisUrl, { commandTimeout: COMMAND_TIMEOUT_MS });
+  try {
+    await untilReady(redis, redisUrl, CONNECT_MS);
+    return await work(createStore(redis));
+  } finally {
+    redis.disconnect();
+  }
+}
