@@ -1,7 +1,9 @@
 import { z } from 'zod';
-import { KEY_PREFIX, keys } from '../keys.ts';
+import { FORMAT_VERSION, KEY_PREFIX, keys } from '../keys.ts';
 import type { Store } from '../store.ts';
-import type { Transaction } from '../transaction.ts';
+import { type Transaction, versionOf } from '../transaction.ts';
+
+export const SNAPSHOT_FORMAT = FORMAT_VERSION;
 
 const WRITES = { string: 'SET', hash: 'HSET', list: 'RPUSH', set: 'SADD', zset: 'ZADD' } as const;
 /** Lua can pass a command only so many words. An even number, so that no pair is parted. */
@@ -82,6 +84,19 @@ export async function replaceData(
       transaction.add(WRITES[type], key, ...words.slice(at, at + WORDS_AT_ONCE));
     if (expiresAt) transaction.add('PEXPIREAT', key, expiresAt);
   }
+}
+
+/** The transaction fails if a session has moved on since the snapshot, or one of these work items has got one. */
+export function expectSessions({ sessions }: Store, transaction: Transaction, snapshot: Snapshot, ids: string[]): void {
+  const states = hashOf(snapshot, keys.sessions);
+  for (const id of new Set([...states.keys(), ...ids])) {
+    const state = states.get(id);
+    sessions.expect(transaction, id, state && versionOf(state));
+  }
+}
+
+export function countRecords(snapshot: Snapshot): number {
+  return hashOf(snapshot, keys.records).size;
 }
 
 export function hashOf(snapshot: Snapshot, key: string): Map<string, string> {

@@ -2,8 +2,7 @@ import { promisify } from 'node:util';
 import { gunzip, gzip } from 'node:zlib';
 import { z } from 'zod';
 import { BACKUP_HEADER, LARGEST_BACKUP_BYTES, looksLikeBackup } from '../../../libs/api/backup.ts';
-import { snapshotSchema } from '../../../libs/store/backup/snapshot.ts';
-import { FORMAT_VERSION } from '../../../libs/store/keys.ts';
+import { SNAPSHOT_FORMAT, snapshotSchema } from '../../../libs/store/backup/snapshot.ts';
 import { errorText } from '../../../libs/text/error-text.ts';
 import { ApiError } from '../api.ts';
 
@@ -12,7 +11,7 @@ const backupSchema = z.object({ takenAt: z.number().int().min(0).max(8e15), data
 export type Backup = z.infer<typeof backupSchema>;
 
 export async function encodeBackup(backup: Backup): Promise<Buffer> {
-  const json = Buffer.from(JSON.stringify({ format: FORMAT_VERSION, ...backup }));
+  const json = Buffer.from(JSON.stringify({ format: SNAPSHOT_FORMAT, ...backup }));
   if (json.length > LARGEST_BACKUP_BYTES)
     throw new ApiError(409, `the data is larger than ${LARGEST_BACKUP_BYTES / 2 ** 20} MiB; copy Redis's own files`);
   return Buffer.concat([Buffer.from(BACKUP_HEADER), await promisify(gzip)(json)]);
@@ -33,10 +32,10 @@ export async function decodeBackup(bytes: Buffer): Promise<Backup> {
   } catch {
     throw refusal('is damaged (it holds no JSON)');
   }
-  const format = stampSchema.safeParse(content).data?.format ?? FORMAT_VERSION;
-  if (format !== FORMAT_VERSION)
+  const format = stampSchema.safeParse(content).data?.format ?? SNAPSHOT_FORMAT;
+  if (format !== SNAPSHOT_FORMAT)
     throw refusal(
-      `holds data of format ${format}, and this release reads format ${FORMAT_VERSION}. Restore it with the release that wrote it`,
+      `holds data of format ${format}, and this release reads format ${SNAPSHOT_FORMAT}. Restore it with the release that wrote it`,
     );
   const { data: backup } = backupSchema.safeParse(content);
   if (!backup) throw refusal("holds something other than this release's data");

@@ -7,11 +7,9 @@ import { tailEvents } from '../../../libs/event-log/read-events.ts';
 import { formatRef } from '../../../libs/platform/refs.ts';
 import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { type Merged, mergeBackup, parsed } from '../../../libs/store/backup/merge.ts';
-import { AUDIT_LIST, hashOf, replaceData, takeSnapshot } from '../../../libs/store/backup/snapshot.ts';
-import { keys } from '../../../libs/store/keys.ts';
+import { AUDIT_LIST, expectSessions, replaceData, takeSnapshot } from '../../../libs/store/backup/snapshot.ts';
 import { markHandled } from '../../../libs/store/seen.ts';
 import type { Store } from '../../../libs/store/store.ts';
-import { versionOf } from '../../../libs/store/transaction.ts';
 import { ApiError, isoTime } from '../api.ts';
 import type { Backup } from './file.ts';
 
@@ -45,11 +43,7 @@ export async function restore(context: ServiceContext, store: Store, backup: Bac
     });
 
     const transaction = store.transaction();
-    const states = hashOf(present, keys.sessions);
-    for (const id of new Set([...states.keys(), ...merged.records.keys()])) {
-      const state = states.get(id);
-      store.sessions.expect(transaction, id, state && versionOf(state));
-    }
+    expectSessions(store, transaction, present, [...merged.records.keys()]);
     await replaceData(store, transaction, present, merged.data);
     for (const [id, record] of merged.records) {
       store.records.put(transaction, id, record);

@@ -4,9 +4,8 @@ import { combined, succeeded, warned } from '../../../libs/api/requests.ts';
 import { auditEvent } from '../../../libs/event-log/audit-event.ts';
 import { formatRef } from '../../../libs/platform/refs.ts';
 import type { ServiceContext } from '../../../libs/runtime/service.ts';
-import { hashOf, takeSnapshot } from '../../../libs/store/backup/snapshot.ts';
+import { countRecords, takeSnapshot } from '../../../libs/store/backup/snapshot.ts';
 import { connect, untilReady } from '../../../libs/store/connect.ts';
-import { keys } from '../../../libs/store/keys.ts';
 import { createStore, type Store } from '../../../libs/store/store.ts';
 import { type Api, ApiError, counted, isoTime, takes } from '../api.ts';
 import { decodeBackup, encodeBackup } from './file.ts';
@@ -24,7 +23,7 @@ export function backupRoutes(api: Api, context: ServiceContext): void {
     const data = await withOwnConnection(context, takeSnapshot);
     const file = await encodeBackup({ takenAt, data });
     await context.audit.alone(auditEvent('backup.taken', { actor }));
-    return { file: file.toString('base64'), workItems: hashOf(data, keys.records).size };
+    return { file: file.toString('base64'), workItems: countRecords(data) };
   });
 
   const route = { ...takes('Restore a backup', restoreRequestSchema), bodyLimit: 2 * LARGEST_BACKUP_BYTES };
