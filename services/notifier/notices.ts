@@ -106,7 +106,8 @@ async function postOnce(
   if (isRetry && pulls) recent.push(...(await pulls.listInlineComments(place)));
   const posted = recent.find(({ body }) => isNotice(body, id));
   if (posted) return posted;
-  const hide = await hiderFor(context, itemId);
+  // In a command that is to be approved, an absolute path must not read as a relative one.
+  const hide = await hiderFor(context, itemId, payload.content.kind === 'request' ? '<checkout>' : undefined);
   const body = asNotice(
     hide(noticeText(payload, hide)),
     id,

@@ -65,7 +65,7 @@ confined("a session's critics reach their models from sandboxes of their own", a
   expect(stack.model.requests.find(({ news }) => news.includes('function_call_output')).news).toMatch(
     /subject-Start.*Read-only/,
   );
-  expect(issue.posted().filter(({ body }) => body.includes('allowHosts'))).toEqual([]);
+  expect(issue.posted().filter(({ body }) => body.includes('The agent asks'))).toEqual([]);
 });
 
 confined("Codex's own sandbox, if the operator asks for it, works inside ours and reaches our verbs", async () => {
@@ -75,9 +75,9 @@ confined("Codex's own sandbox, if the operator asks for it, works inside ours an
   const issue = await stack.startIssue({ body }, stack.repo);
   await stack.told(issue, 'Read-only file system');
   const posted = (text: string) => issue.posted().filter((comment) => comment.body.includes(text));
-  await until('the notice of a host that the work asked for', () => posted('allowHosts').length === 1);
-  expect([posted('Nested').length, posted('allowHosts')[0].body]).toEqual([
+  await until('the notice of a host that the work asked for', () => posted('asks to reach a host').length === 1);
+  expect([posted('Nested').length, posted('asks to reach a host')[0].body]).toEqual([
     1,
-    expect.stringContaining('to `closed.test`.'),
+    expect.stringContaining('\nclosed.test\n'),
   ]);
 });

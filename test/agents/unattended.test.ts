@@ -174,6 +174,6 @@ test.skipIf(!CAN_CONFINE).each(['claude', 'codex'])(
     const homes = join(home, '.the-loop/agents/.homes');
     expect(await execa('grep', ['-Rl', 'made-up-', homes], { reject: false })).toMatchObject({ stdout: '' });
     await until('it to be idle', async () => (await sessions())[0].state === 'idle');
-    expect(issue.posted().filter(({ body }) => body.includes('allowHosts'))).toEqual([]);
+    expect(issue.posted().filter(({ body }) => body.includes('The agent asks'))).toEqual([]);
   },
 );

@@ -18,6 +18,7 @@ test.skipIf(!CAN_CONFINE).each(['claude', 'codex'])(
     };
     const stack = await createAgentStack(harness, {
       sandbox: undefined,
+      progress: undefined,
       harnessArgs,
       tmux: { socket: undefined, harnessKillGraceSeconds: 5 },
     });

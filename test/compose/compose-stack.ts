@@ -67,7 +67,7 @@ export async function setUpCompose(operator) {
       const issue = repo.openIssue({ labels: [LABEL] });
       await say(issue, 'the-loop start');
       await received(issue, issue.ref);
-      await until('the announcement', () => issue.posted()[0]);
+      await until('the announcement', () => issue.posted().some(({ body }) => body.includes('attach -t')));
       return issue;
     },
 

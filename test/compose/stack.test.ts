@@ -97,7 +97,7 @@ test('an agent that cannot start gets a notice, and the CLI on the host resets i
   writeFileSync(join(stack.logDir, 'broken'), '');
   const failing = stack.repo.openIssue({ labels: [LABEL] });
   await stack.say(failing, 'the-loop start');
-  await until('the give-up notice', () => failing.posted()[0], 120_000);
+  await until('the give-up notice', () => failing.posted().some(({ body }) => body.includes('gave up')), 120_000);
   rmSync(join(stack.logDir, 'broken'));
   const events = async (type) => (await stack.cli('events', '--work-item', failing.ref, '--type', type)).stdout;
   await until('the give-up in the log', async () => (await events('dispatch.*')).includes('dispatch.failed'));

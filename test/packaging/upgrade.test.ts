@@ -16,7 +16,12 @@ test.each(['scripted', 'hooked'])(
     const stack = await createStack({
       config: ({ logDir }) => ({
         polling: { enabled: true, intervalSeconds: 0.3, sources: [{ repos: ['acme/site'] }] },
-        routing: { ...(kind === 'hooked' && hookedRouting(logDir)), spawnWorkdir: undefined, sandbox: undefined },
+        routing: {
+          ...(kind === 'hooked' && hookedRouting(logDir)),
+          spawnWorkdir: undefined,
+          sandbox: undefined,
+          progress: undefined,
+        },
       }),
     });
     const old = (...args) =>

@@ -61,7 +61,7 @@ export function sessionSuite(harness: 'claude' | 'codex') {
     await stack.settled(issue);
     expect(existsSync(file)).toBe(false);
     expect(heard('yes')).toEqual(numbered('yes', 20));
-    expect(notices().map(({ body }) => body)).toEqual([expect.stringContaining('touch ./approved')]);
+    expect(notices().map(({ body }) => body)).toEqual([expect.stringContaining('touch <checkout>/approved')]);
     await watchIssue(issue).shows('was answered in the terminal');
     expect(issue.posted().filter(({ body }) => body.includes('answers no request'))).toHaveLength(1);
   });
