@@ -3,7 +3,7 @@ import { execa } from 'execa';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { isMarked } from '../../libs/text/marker.ts';
 import { hookedRouting, teach } from '../support/agent/hooked-harness.ts';
-import { createOrigin } from '../support/git.ts';
+import { createOrigin, HAS_LFS } from '../support/git.ts';
 import { CAN_CONFINE } from '../support/sandbox.ts';
 import { type Stack, startStack } from '../support/stack.ts';
 import { isStatus, watch, watchIssue } from '../support/ticket.ts';
@@ -77,6 +77,15 @@ test('a pull request is opened once, as a draft and with the template, and then 
   await pull.edit({ body: 'A person rewrote this.' }, { webhook: false });
   expect(await run(issue, `${commit('more')} && the-loop pr --title Other --body Other`)).toContain('so they stay');
   expect([pull.title, await filesOn(issue)]).toEqual(['Tax', expect.stringContaining('more')]);
+});
+
+test.skipIf(!HAS_LFS)('the large files of its commits go with a pull request, and no others', async () => {
+  const issue = await stack.startIssue({}, repo);
+  const track = 'git lfs install --local --skip-repo && git lfs track "*.bin" && echo draft > a.bin && git add -A';
+  const work = `${track} && echo final > a.bin && git add -A && git commit -qm Large && the-loop pr --title Large --body Why`;
+  expect(await run(issue, work)).toMatch(/^0:/);
+  const { stdout } = await execa('find', [`${origin}/lfs/objects`, '-type', 'f', '-exec', 'cat', '{}', '+']);
+  expect(stdout).toBe('final');
 });
 
 test('an answer goes where the question was asked, unless the agent has replied there', async () => {
