@@ -28,6 +28,9 @@ export const repositorySchema = z.object({
 
 export const labelSchema = z.object({ id: idSchema, name: z.string() });
 
+/** Set on what a migration from elsewhere brought in, whose `user` is whoever ran it. */
+const originalAuthorSchema = z.string().optional();
+
 /** An issue or a pull request. */
 export const issueSchema = z.object({
   number: z.number().int().positive(),
@@ -36,6 +39,7 @@ export const issueSchema = z.object({
   html_url: z.string(),
   state: z.string(),
   user: userSchema,
+  original_author: originalAuthorSchema,
   labels: z.array(labelSchema).nullish(),
   assets: assetsSchema,
   comments: z.number().optional(),
@@ -53,8 +57,7 @@ export const commentSchema = z.object({
   body: textSchema,
   user: userSchema,
   assets: assetsSchema,
-  /** Set on what a migration from elsewhere brought in, whose `user` is whoever ran it. */
-  original_author: z.string().optional(),
+  original_author: originalAuthorSchema,
   created_at: timeSchema,
   updated_at: timeSchema,
 });
@@ -109,6 +112,7 @@ function toHead(
 export function toSeen(code: Code, issue: z.infer<typeof issueSchema>): SeenTicket {
   const { provider, host, repoId, owner, repo } = code;
   const { number, title, head } = issue;
+  const author = issue.original_author ? undefined : issue.user;
   return {
     item: {
       ...{ provider, host, repoId, owner, repo, number, title, code },
@@ -118,13 +122,13 @@ export function toSeen(code: Code, issue: z.infer<typeof issueSchema>): SeenTick
     },
     ticket: {
       body: issue.body,
-      author: issue.user?.login,
-      authorId: issue.user?.id,
+      author: author?.login,
+      authorId: author?.id,
       labels: (issue.labels ?? []).map(({ name }) => name),
       open: issue.state !== 'closed',
       attachments: attachmentsOf(issue),
     },
-    author: issue.user,
+    author,
     createdAt: issue.created_at,
     updatedAt: issue.updated_at,
     closedAt: issue.closed_at ?? undefined,
