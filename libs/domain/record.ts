@@ -67,7 +67,7 @@ const wantedSessionSchema = z.object({
   /** Absent: the default branch. */
   baseBranch: z.string().optional(),
   runner: z.string(),
-  /** A login, or an operator's name. */
+  /** A login as `withProvider` gives it, or an operator's name. */
   startedBy: z.string().optional(),
   createdAt: z.number(),
   /** When the start was written, by its platform's clock. */

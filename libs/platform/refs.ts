@@ -56,9 +56,13 @@ export function formatRef(ref: Ref): string {
   return `${ref.provider}:${ref.host === usualHost ? '' : `${ref.host}/`}${ref.owner}/${ref.repo}#${ref.number}`;
 }
 
-/** `owner/repo`, with its provider unless that is the default one. */
+/** Two platforms may give one name to different things, so all but the default one are named. */
+export function withProvider(provider: string, name: string): string {
+  return provider === DEFAULT_PLATFORM.name ? name : `${provider}:${name}`;
+}
+
 export function formatRepository({ provider, owner, repo }: Omit<RepositoryName, 'host'>): string {
-  return `${provider === DEFAULT_PLATFORM.name ? '' : `${provider}:`}${owner}/${repo}`;
+  return withProvider(provider, `${owner}/${repo}`);
 }
 
 /** The form in which refs are compared, since platforms ignore case in names. */

@@ -24,6 +24,8 @@ withGitea('Gitea beside GitHub', () => {
 
     const issue = await stack.startIssue({}, onGitHub);
     await until('the announcement', () => issue.posted()[0]);
+    const starters = await Promise.all([first, issue].map(async ({ ref }) => (await stack.session(ref)).startedBy));
+    expect(starters).toEqual(['gitea:maintainer', 'maintainer']);
     // In one line with Gitea's, its notice would have come after all of those had timed out.
     expect(stack.events('notice.failed').length).toBeLessThan(12);
     for (const each of issues) await each.comment('the-loop stop');

@@ -3,6 +3,7 @@ import type { Happening } from '../../../libs/domain/inbox/ticket-events.ts';
 import type { ThreadEntry } from '../../../libs/domain/message.ts';
 import type { Closing, WantedSession } from '../../../libs/domain/record.ts';
 import { type AttachedFile, type Attachment, type CommentLink, placeOf } from '../../../libs/domain/work-item.ts';
+import { withProvider } from '../../../libs/platform/refs.ts';
 import { cleanText } from '../../../libs/text/clean-text.ts';
 import { visibleText } from '../../../libs/text/visible-text.ts';
 import { grantAllowance } from './budgets.ts';
@@ -53,7 +54,7 @@ export function openSession(decision: Decision, trigger: Trigger, said?: ThreadE
     baseBranch: (record.item.kind === 'issue' && decision.settings.baseBranch) || undefined,
     ...trigger.choice,
     runner: circumstances.runner,
-    startedBy: trigger.actor?.login ?? record.control?.actor,
+    startedBy: trigger.actor ? withProvider(record.item.provider, trigger.actor.login) : record.control?.actor,
     earlierClosing: record.session?.closing,
     createdAt: circumstances.now,
     requestedAt: trigger.at,
