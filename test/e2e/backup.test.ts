@@ -105,6 +105,50 @@ test.each(['before', 'after'])('into an empty Redis, %s adoption, it delivers on
   await stack.cli(['comment', 'Still me.'], { env: await stack.variablesOf(owed.ref), reject: true });
 });
 
+test('what an operator dropped after the backup stays dropped, and a pause from the ticket stays', async () => {
+  const issue = await stack.startIssue();
+  await cli('backup', file);
+  await issue.comment('the-loop pause');
+  await stack.logged('session.paused', { work_item: issue.ref });
+  await cli('restore', file);
+  expect((await stack.session(issue.ref)).status).toBe('paused');
+
+  await cli('backup', file);
+  const { comment } = await issue.comment('mark-dropped');
+  const { message_id } = await stack.logged('dispatch.queued', { comment_id: comment.nodeId });
+  await cli('deliveries', 'drop', message_id);
+  await cli('sessions', 'resume', '--work-item', issue.ref);
+  await stack.logged('dispatch.dropped', { message_id });
+  await stack.services.kill('tmux-runner');
+  await redis.flushall();
+  await cli('restore', file);
+  await stack.services.start('tmux-runner');
+  await cli('sessions', 'resume', '--work-item', issue.ref);
+  await say(issue, 'mark-1');
+  expect(marks(issue)).toEqual(['mark-1']);
+});
+
+test('a cleanup after the backup does not come again to the session that followed it', async () => {
+  const issue = await stack.startIssue();
+  const { THE_LOOP_SESSION_TOKEN: revoked } = await stack.variablesOf(issue.ref);
+  await cli('backup', file);
+  await issue.comment('the-loop cleanup');
+  await stack.logged('session.closed', { work_item: issue.ref });
+  await say(issue, 'the-loop start');
+  await until('the second agent', () => stack.agents.starts(issue.ref).length === 2);
+
+  await stack.services.kill('tmux-runner');
+  await redis.flushall();
+  expect(await cli('restore', file)).toContain(`${issue.ref}: left as it is`);
+  await stack.services.start('tmux-runner');
+  await until('adoption', async () => (await stack.session(issue.ref))?.status === 'active');
+  const { comment } = await issue.comment('mark-1', { webhook: false });
+  await stack.logged('dispatch.queued', { comment_id: comment.nodeId });
+  expect(stack.events('session.closed').filter(({ work_item }) => work_item === issue.ref)).toHaveLength(1);
+  expect(stack.agents.starts(issue.ref)).toHaveLength(2);
+  expect((await stack.api('/backup', {}, revoked)).status).toBe(401);
+});
+
 test('a damaged or foreign file changes nothing, and the refusal says why', async () => {
   await cli('backup', file);
   const good = readFileSync(file);

@@ -18,7 +18,7 @@ export const routingEvents = {
   'control.command': eventType('info', 'A command was applied.', 'command', 'command_source', 'actor', 'effect'),
   'control.rejected': eventType('warning', 'A command did nothing.', 'command', 'command_source', 'actor', 'reason'),
   'control.ambiguous': eventType('warning', 'A comment held two different commands.', 'actor', 'commands'),
-  'dispatch.queued': eventType('info', "A message joined its session's outbox.", 'spawn', 'actor'),
+  'dispatch.queued': eventType('info', "A message joined its session's outbox.", 'spawn', 'generation', 'actor'),
   'dispatch.deferred': eventType(
     'info',
     'It does not mention us, so it goes to the agent with the next that does.',

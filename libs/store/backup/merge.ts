@@ -2,24 +2,29 @@ import { z } from 'zod';
 import { type Message, messageSchema } from '../../domain/message.ts';
 import { hasOpenSession, recordSchema, type WantedSession, type WorkItemRecord } from '../../domain/record.ts';
 import { agentOf, batchOf, isReachable, type SessionState, sessionStateSchema } from '../../domain/session-state.ts';
+import type { WorkItem } from '../../domain/work-item.ts';
 import { keys } from '../keys.ts';
-import { hashOf, type Snapshot } from './snapshot.ts';
+import { Draft } from './draft.ts';
+import type { Snapshot } from './snapshot.ts';
 
 // A backup takes Redis back in time, and the agents do not go with it. This works out data that is true of both.
 
-/** What agents have been given since the backup. */
-export interface Delivered {
+/** What the event log says has happened since the backup. */
+export interface Since {
+  /** Of what was delivered, given up or dropped by an operator. */
   messageIds: Set<string>;
-  /** Of comments. */
+  /** Of the comments among those. */
   nodeIds: Set<string>;
+  /** Whether another session has begun. */
+  hasRestarted(record: WorkItemRecord): boolean;
 }
 
 export interface Merged {
   data: Snapshot;
   /** Every readable record. They are to be written through their table, which keeps the indexes. */
   records: Map<string, WorkItemRecord>;
-  /** The work items whose session has begun or ended since the backup. */
-  kept: string[];
+  /** By id, the work items whose session has begun or ended since the backup. */
+  kept: Map<string, WorkItem>;
   /** Node ids of the comments that are queued in `data`, which the poller must not bring again. */
   queued: string[];
 }
@@ -43,65 +48,49 @@ export function parsed<Value>(schema: z.ZodType<Value>, stored: string | undefin
   }
 }
 
-/** A snapshot whose hashes can be changed one field at a time. */
-class Draft {
-  readonly #data: Snapshot;
-  readonly #hashes = new Map<string, Map<string, string>>();
-
-  constructor(data: Snapshot) {
-    this.#data = { ...data };
-  }
-
-  keysFrom(prefix: string): string[] {
-    return Object.keys(this.#data).filter((key) => key.startsWith(prefix));
-  }
-
-  hash(key: string): Map<string, string> {
-    const hash = this.#hashes.get(key) ?? hashOf(this.#data, key);
-    this.#hashes.set(key, hash);
-    return hash;
-  }
-
-  setField(key: string, field: string, value: string | undefined): void {
-    if (value === undefined) this.hash(key).delete(field);
-    else this.hash(key).set(field, value);
-  }
-
-  list(key: string): string[] {
-    return this.#data[key]?.words ?? [];
-  }
-
-  setList(key: string, words: string[]): void {
-    this.#data[key] = { ...this.#data[key], type: 'list', words };
-  }
-
-  finish(): Snapshot {
-    for (const [key, hash] of this.#hashes) this.#data[key] = { type: 'hash', words: [...hash].flat() };
-    return this.#data;
-  }
-}
+type OpenRecord = WorkItemRecord & { session: WantedSession };
 
 interface Sides {
   next: Draft;
   now: Draft;
-  delivered: Delivered;
+  settled: Since;
 }
 
-export function mergeBackup(saved: Snapshot, present: Snapshot, delivered: Delivered): Merged {
+export function mergeBackup(saved: Snapshot, present: Snapshot, settled: Since): Merged {
   const [next, now] = [new Draft(saved), new Draft(present)];
-  const sides = { next, now, delivered };
+  const sides = { next, now, settled };
   const records = new Map<string, WorkItemRecord>();
-  const [kept, owners] = [[] as string[], new Set<string>()];
+  const [kept, owners] = [new Map<string, WorkItem>(), new Set<string>()];
+  const asNow = new Set<string>();
+  let hasLostNothing = false;
 
   for (const id of new Set([...next.hash(keys.records).keys(), ...now.hash(keys.records).keys()])) {
     const [old, current] = [next, now].map((side) => parsed(recordSchema, side.hash(keys.records).get(id)));
-    if (current?.session && !isRestorable(old, current)) {
+    if (hasOpenSession(old) && hasOpenSession(current) && current.session.createdAt === old.session.createdAt) {
+      hasLostNothing = true;
+      // What its agent was told, asked and allowed has happened.
+      const oldState = next.hash(keys.sessions).get(id);
       keepItem(sides, id);
-      records.set(id, current);
-      if (hasOpenSession(old) || hasOpenSession(current) || old?.generation !== current.generation) kept.push(id);
-    } else if (old) records.set(id, hasOpenSession(old) ? restoreSession(sides, id, old, current) : old);
+      if (parsed(sessionStateSchema, now.hash(keys.sessions).get(id))) asNow.add(id);
+      else next.setField(keys.sessions, id, oldState);
+      records.set(id, undoOperator(old, current));
+    } else if (old && !settled.hasRestarted(old) && (!current?.session || isAdoption(old, current))) {
+      records.set(id, hasOpenSession(old) ? restoreSession(sides, id, old) : old);
+    } else if (current ?? old) {
+      // With no record, the runner adopts the newer agent.
+      keepItem(sides, id);
+      asNow.add(id);
+      if (current) records.set(id, current);
+      const isChanged = hasOpenSession(old) || hasOpenSession(current) || old?.generation !== current?.generation;
+      const { item } = current ?? old ?? {};
+      if (item && isChanged && (old || current?.session)) kept.set(id, item);
+    }
     if (current?.session || hasOpenSession(old)) owners.add(id);
   }
+  for (const [token, id] of next.hash(keys.tokens)) if (asNow.has(id)) next.setField(keys.tokens, token, undefined);
+  // Otherwise the poller would bring old commands again, such as an approval, to a session that has moved on.
+  if (hasLostNothing) next.setSorted(keys.seen, [...next.list(keys.seen), ...now.list(keys.seen)]);
+  mergeUsage(sides);
   for (const key of TO_ITEM) {
     for (const [name, id] of now.hash(key)) if (owners.has(id)) next.setField(key, name, id);
   }
@@ -115,10 +104,26 @@ export function mergeBackup(saved: Snapshot, present: Snapshot, delivered: Deliv
   return { data: next.finish(), records, kept, queued };
 }
 
-/** The backup has the session that is open now, or the one whose agent was adopted after Redis lost its data. */
-function isRestorable(old: WorkItemRecord | undefined, current: WorkItemRecord): boolean {
-  if (!hasOpenSession(old) || !hasOpenSession(current)) return false;
-  return current.session.createdAt === old.session.createdAt || current.session.adopt !== undefined;
+/** The backup's agent was adopted after Redis lost its data. */
+function isAdoption(old: WorkItemRecord, current: WorkItemRecord): boolean {
+  return hasOpenSession(old) && hasOpenSession(current) && current.session.adopt !== undefined;
+}
+
+/** An operator's pause or resume is undone, unless the ticket or a budget has had a word since. */
+function undoOperator(old: OpenRecord, current: OpenRecord): WorkItemRecord {
+  const [before, after] = [old, current].map(({ control }) => (control?.source === 'cli' ? control.written : control));
+  if (before?.at !== after?.at || current.session.isOverBudget) return current;
+  const { status, heldAfter, isOverBudget } = old.session;
+  return { ...current, control: old.control, session: { ...current.session, status, heldAfter, isOverBudget } };
+}
+
+/** What was spent stays spent, or a restore would lift a budget. */
+function mergeUsage({ next, now }: Sides): void {
+  for (const key of now.keysFrom(keys.usage(''))) {
+    for (const [field, value] of now.hash(key)) {
+      if (!(Number(next.hash(key).get(field)) > Number(value))) next.setField(key, field, value);
+    }
+  }
 }
 
 function keepItem({ next, now }: Sides, id: string): void {
@@ -126,23 +131,9 @@ function keepItem({ next, now }: Sides, id: string): void {
   for (const key of [keys.history(id), keys.versions(id), OUTBOX + id]) next.setList(key, now.list(key));
 }
 
-function restoreSession(
-  sides: Sides,
-  id: string,
-  old: WorkItemRecord & { session: WantedSession },
-  current: WorkItemRecord | undefined,
-): WorkItemRecord {
-  const { next, now, delivered } = sides;
+function restoreSession({ next, now, settled }: Sides, id: string, old: OpenRecord): WorkItemRecord {
   const [oldState, liveState] = [next, now].map((side) => parsed(sessionStateSchema, side.hash(keys.sessions).get(id)));
-  const { status, heldAfter, isOverBudget, createdAt, approvals } = old.session;
-  if (current?.session?.createdAt === createdAt) {
-    // Nothing of it was lost. What its agent was told, asked and allowed has happened.
-    keepItem(sides, id);
-    if (!liveState) next.setField(keys.sessions, id, oldState && JSON.stringify(oldState));
-    const session = { ...current.session, status, heldAfter, isOverBudget };
-    return { ...old, lastOrdinal: current.lastOrdinal, givenUp: current.givenUp, session };
-  }
-
+  const { approvals } = old.session;
   // An answer may have been used since, and must not count twice.
   if (approvals) approvals.requests = approvals.requests.filter(({ ruling }) => !ruling);
   const read = (side: Draft) => side.list(OUTBOX + id).flatMap((stored) => parsed(outboxEntrySchema, stored) ?? []);
@@ -150,7 +141,7 @@ function restoreSession(
   const isAgain = ({ comment }: Message): boolean =>
     comment !== undefined && since.some(({ payload }) => payload.comment?.nodeId === comment.nodeId);
   const owed = before.filter(
-    ({ payload }) => payload.kind === 'start' || !(delivered.messageIds.has(payload.id) || isAgain(payload)),
+    ({ payload }) => payload.kind === 'start' || !(settled.messageIds.has(payload.id) || isAgain(payload)),
   );
   for (const { payload } of since) Object.assign(payload, { generation: old.generation, ordinal: ++old.lastOrdinal });
   const agent = oldState && agentOf(oldState);
@@ -184,7 +175,7 @@ function joinStates(old: SessionState | undefined, live: SessionState | undefine
 }
 
 /** Work that is queued on either side is done, the older first. */
-function mergeLanes({ next, now, delivered }: Sides): void {
+function mergeLanes({ next, now, settled }: Sides): void {
   for (const key of [keys.tries, ...now.keysFrom(keys.lanePending(''))]) {
     for (const [field, value] of now.hash(key)) next.setField(key, field, value);
   }
@@ -193,7 +184,7 @@ function mergeLanes({ next, now, delivered }: Sides): void {
     const current = new Set(now.list(key));
     const owed = next
       .list(key)
-      .filter((stored) => !current.has(stored) && !nodeIdsOf(stored).some((id) => delivered.nodeIds.has(id)));
+      .filter((stored) => !current.has(stored) && !nodeIdsOf(stored).some((id) => settled.nodeIds.has(id)));
     next.setList(key, [...owed, ...current]);
     if (!['notices', 'statuses'].some((lane) => key.startsWith(keys.laneList(lane, '')))) continue;
     // It may have been posted since. After one try, the notifier looks before it posts.

@@ -17,7 +17,7 @@ const PATIENCE_MS = 30_000;
 const PAUSE_MS = 100;
 /** A runner's clock may be behind ours. */
 const CLOCK_SLACK_MS = 60_000;
-const TYPES = ['dispatch.queued', 'dispatch.succeeded'];
+const TYPES = ['dispatch.queued', 'dispatch.succeeded', 'dispatch.failed', 'dispatch.dropped', 'control.command'];
 const queuedLineSchema = z.object({ payload: logLineSchema });
 
 /**
@@ -36,10 +36,13 @@ export async function restore(context: ServiceContext, store: Store, backup: Bac
     [logged, cursor] = [[...logged, ...tail.events], tail.cursor];
     const unwritten = present[AUDIT_LIST]?.words.flatMap((stored) => parsed(queuedLineSchema, stored)?.payload ?? []);
     const lines = [...logged, ...(unwritten ?? [])];
-    const given = lines.filter(({ event }) => event === 'dispatch.succeeded');
+    const settled = lines.filter(isSettled);
+    const queued = lines.filter(({ event, ts }) => event === 'dispatch.queued' && Date.parse(ts) > backup.takenAt);
+    const generations = new Map(queued.map(({ work_item, generation }) => [work_item, Number(generation)]));
     const merged = mergeBackup(backup.data, present, {
-      messageIds: new Set(given.map(({ message_id }) => String(message_id))),
-      nodeIds: new Set(commentsOf(given)),
+      messageIds: new Set(settled.map(({ message_id }) => String(message_id))),
+      nodeIds: new Set(commentsOf(settled)),
+      hasRestarted: ({ item, generation }) => (generations.get(formatRef(item)) ?? 0) > generation,
     });
 
     const transaction = store.transaction();
@@ -49,10 +52,12 @@ export async function restore(context: ServiceContext, store: Store, backup: Bac
       store.records.put(transaction, id, record);
       if (hasOpenSession(record)) context.lanes.outbox(record.session.runner).nudge(transaction, id);
     }
-    const restarts = restartsAmong(lines, merged);
-    const handled = [...commentsOf(given).filter((nodeId) => !restarts.has(nodeId)), ...merged.queued];
-    const hosts = new Set([...merged.records.values()].map(({ item }) => item.host));
-    for (const host of hosts) markHandled(transaction, host, handled);
+    // A stop or a cleanup that came again would hit the newer session.
+    const kept = new Set<unknown>([...merged.kept.values()].map(formatRef));
+    const outdated = lines.filter(({ event, work_item }) => event === 'control.command' && kept.has(work_item));
+    const handled = [...commentsOf([...settled, ...outdated]), ...merged.queued];
+    const items = [...[...merged.records.values()].map(({ item }) => item), ...merged.kept.values()];
+    for (const host of new Set(items.map((item) => item.host))) markHandled(transaction, host, handled);
     context.audit.within(transaction, auditEvent('backup.restored', { actor, taken_at: isoTime(backup.takenAt) }));
     if ((await transaction.commit()) === 'committed') return merged;
   }
@@ -63,9 +68,7 @@ function commentsOf(lines: LogLine[]): string[] {
   return lines.flatMap(({ comment_id }) => (typeof comment_id === 'string' ? comment_id : []));
 }
 
-/** The poller will bring the stop of a restored session again, so it must also bring the start that followed. */
-function restartsAmong(lines: LogLine[], { records, kept }: Merged): Set<string> {
-  const restored = [...records].filter(([id, record]) => hasOpenSession(record) && !kept.includes(id));
-  const refs = new Set<unknown>(restored.map(([, { item }]) => formatRef(item)));
-  return new Set(commentsOf(lines.filter(({ spawn, work_item }) => spawn === true && refs.has(work_item))));
+function isSettled({ event, will_retry, reason }: LogLine): boolean {
+  if (event === 'dispatch.failed') return will_retry === false;
+  return event === 'dispatch.succeeded' || (event === 'dispatch.dropped' && reason === 'dropped-by-operator');
 }

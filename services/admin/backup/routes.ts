@@ -30,10 +30,11 @@ export function backupRoutes(api: Api, context: ServiceContext): void {
   api.post('/restore', route, async ({ body: { file, actor } }) => {
     const saved = await decodeBackup(Buffer.from(file, 'base64'));
     const { records, kept } = await withOwnConnection(context, (store) => restore(context, store, saved, actor));
-    const refs = [...records].filter(([id]) => kept.includes(id)).map(([, { item }]) => formatRef(item));
+    const refs = [...kept.values()].map(formatRef);
+    const restored = [...records.keys()].filter((id) => !kept.has(id));
     return combined(
       succeeded(
-        `restored ${counted(records.size - kept.length, 'work item')} from the backup of ${isoTime(saved.takenAt)}`,
+        `restored ${counted(restored.length, 'work item')} from the backup of ${isoTime(saved.takenAt)}`,
         ...refs.map((ref) => `${ref}: left as it is, since its session has begun or ended after the backup`),
       ),
       !context.config().eventLog.enabled &&

@@ -26,6 +26,7 @@ export function send(decision: Decision, session: WantedSession, draft: Draft): 
   decision.log('dispatch.queued', {
     ...traceFields(message),
     spawn: message.kind === 'start',
+    generation: message.generation,
     actor: draft.author?.login,
   });
   decision.react(message, 'started');
