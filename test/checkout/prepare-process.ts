@@ -1,6 +1,14 @@
 // Prepares checkouts in a process of its own, which a test can kill or run beside another.
+import { register } from 'node:module';
 import { localMachine } from '../../libs/machine/machine.ts';
-import { createCheckouts } from '../../services/tmux-runner/checkout/checkouts.ts';
+
+// The build and vitest import `?raw` files as text, and plain Node has to be taught to.
+const RAW_TEXT = `import { readFileSync } from 'node:fs';
+export const load = (url, context, next) => url.endsWith('?raw')
+  ? { format: 'module', shortCircuit: true, source: 'export default ' + JSON.stringify(readFileSync(new URL(url), 'utf8')) }
+  : next(url, context);`;
+register(`data:text/javascript,${encodeURIComponent(RAW_TEXT)}`);
+const { createCheckouts } = await import('../../services/tmux-runner/checkout/checkouts.ts');
 
 const { settings, requests } = JSON.parse(process.argv[2]);
 const machine = localMachine(process.env);

@@ -8,7 +8,7 @@ import type { Evidence } from '../../libs/agents/types.ts';
 const folder = mkdtempSync(join(tmpdir(), 'loop-codex-'));
 afterAll(() => rmSync(folder, { recursive: true }));
 
-const codex = driver({ command: 'codex', args: [], extraArgs: [], env: {} });
+const codex = driver({ command: 'codex', args: [], extraArgs: [], env: {}, fullEnv: {} });
 const RULE = '─'.repeat(20);
 
 const observe = (evidence: Partial<Evidence>, title = '') =>

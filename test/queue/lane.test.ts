@@ -125,8 +125,8 @@ test('a comment on which deciding throws is set aside, its author is told once, 
   await decide();
 
   const { routing } = context.config();
-  const { control } = routing;
-  routing.control = undefined;
+  const { reactions } = routing;
+  routing.reactions = undefined;
   await append('inbox', itemId, comment(11, 'kept words'), comment(12, 'a stranger', { by: OUTSIDER }));
   await decide();
   const replay = async () => {
@@ -139,7 +139,7 @@ test('a comment on which deciding throws is set aside, its author is told once, 
   expect(await lanes.notices.list(itemId, 5)).toMatchObject([{ payload: { content: { kind: 'set-aside', id } } }]);
   expect(await setAsideTable(store).ids()).toEqual([id]);
 
-  routing.control = control;
+  routing.reactions = reactions;
   await replay();
   expect((await lanes.outbox('default').list(itemId, 5)).map(({ payload }) => payload.text)).toEqual([
     '',
