@@ -355,11 +355,13 @@ test('the terminal is in colour, wraps long lines, and keeps the last words of a
 test('markup stays text, Retry sends a given-up message, and that of a closed session shows without Retry', async () => {
   const issue = await start({ title: MARKUP });
   await page.goto('/');
-  await giveUpOn(issue, `\`${MARKUP}\``);
+  const { nodeId } = await giveUpOn(issue, `\`${MARKUP}\``);
   for (const part of ['#needs h3', '#needs .deliveries', '#sessions']) await see(part, MARKUP);
   await inspect(page, 'given-up');
   await press('#needs', 'Retry');
   await stack.received(issue.ref, `\`${MARKUP}\``);
+  // An agent that is killed before that would be sent it again.
+  await stack.logged('dispatch.succeeded', { comment_id: nodeId });
 
   await giveUpOn(issue, 'Before the close.');
   await issue.close();
