@@ -17,7 +17,7 @@ done`;
 
 /** The baseline: six tmux processes for each message, one message at a time, with no HTTP and no disk. Milliseconds each. */
 export function plainDeliveries(stack: Stack, sessionName: string, count: number) {
-  const args = ['-ec', SCRIPT, 'bash', stack.tmux.socket, sessionName, String(count)];
+  const args = ['--norc', '-ec', SCRIPT, 'bash', stack.tmux.socket, sessionName, String(count)];
   const output = execFileSync('bash', args, { encoding: 'utf8', env: { PATH: process.env.PATH, LC_NUMERIC: 'C' } });
   return output
     .trim()
