@@ -1,6 +1,7 @@
 import picomatch from 'picomatch';
 import { z } from 'zod';
 import { parseRef, refKey } from '../platform/refs.ts';
+import { parseJson } from '../text/parse-json.ts';
 import { chunksBackwards, logFiles } from './log-files.ts';
 import { LEVELS, type LogLine, logLineSchema } from './log-line.ts';
 
@@ -33,7 +34,7 @@ export async function tailEvents(path: string, filter: EventFilter, after?: stri
     const floor = file.number === firstNumber && offset <= file.end ? offset : 0;
     for await (const chunk of chunksBackwards(file, floor)) {
       for (const line of matchesBackwards(chunk, matcher)) if (found.push(line) === limit) return answer();
-      const oldest = parseLine(chunk.slice(0, chunk.indexOf('\n')));
+      const oldest = parseJson(logLineSchema, chunk.slice(0, chunk.indexOf('\n')));
       if (oldest && Date.parse(oldest.ts) < matcher.since - CLOCK_SLACK_MS) return answer();
     }
     if (file.number <= firstNumber) break;
@@ -44,16 +45,8 @@ export async function tailEvents(path: string, filter: EventFilter, after?: stri
 function* matchesBackwards(chunk: string, { mayMatch, matches }: Matcher): Generator<LogLine> {
   if (!mayMatch(chunk)) return;
   for (const text of chunk.split('\n').reverse()) {
-    const line = text && mayMatch(text) ? parseLine(text) : undefined;
+    const line = text && mayMatch(text) ? parseJson(logLineSchema, text) : undefined;
     if (line && matches(line)) yield line;
-  }
-}
-
-function parseLine(text: string): LogLine | undefined {
-  try {
-    return logLineSchema.parse(JSON.parse(text));
-  } catch {
-    return undefined;
   }
 }
 

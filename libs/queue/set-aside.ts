@@ -11,6 +11,7 @@ import type { Store } from '../store/store.ts';
 import { Table } from '../store/table.ts';
 import { type Transaction, versionOf } from '../store/transaction.ts';
 import { isMarked } from '../text/marker.ts';
+import { parseJson } from '../text/parse-json.ts';
 import type { Lane, StoredEntry } from './lane.ts';
 import type { Lanes } from './lanes.ts';
 
@@ -59,7 +60,7 @@ export function setAside(
   transaction: Transaction,
   { lane, key, entry, error }: { lane: Lane<unknown>; key: string; entry: StoredEntry; error: string },
 ): void {
-  const { replayOf, payload } = remainsOf(entry.stored) ?? {};
+  const { replayOf, payload } = parseJson(remainsSchema, entry.stored) ?? {};
   const id = replayOf ?? entry.version.slice(0, 12);
   const { item, place = item, actor, author = actor, comment, body = '' } = payload ?? {};
   const ref = place && formatRef(place);
@@ -72,14 +73,6 @@ export function setAside(
   audit.within(transaction, auditEvent('dispatch.error', fields));
   if (!ref || !isHeard || !comment || replayOf) return;
   lanes.notices.append(transaction, workItemId(place), { ref, place, content: { kind: 'set-aside', comment, id } });
-}
-
-function remainsOf(stored: string): z.infer<typeof remainsSchema> | undefined {
-  try {
-    return remainsSchema.parse(JSON.parse(stored));
-  } catch {
-    return undefined;
-  }
 }
 
 export type Replay = { outcome: 'queued' | 'not-found' } | { outcome: 'unreadable'; error: string };

@@ -1,5 +1,6 @@
 import { type ThreadEntry, threadEntrySchema } from '../domain/message.ts';
 import { hashToken } from '../runtime/handshake.ts';
+import { parseJson } from '../text/parse-json.ts';
 import { keys } from './keys.ts';
 import type { Store } from './store.ts';
 import type { Transaction } from './transaction.ts';
@@ -9,14 +10,9 @@ import type { Transaction } from './transaction.ts';
 export const HISTORY_LENGTH = 50;
 
 export async function readHistory({ redis }: Store, itemId: string): Promise<ThreadEntry[]> {
-  return (await redis.lrange(keys.history(itemId), 0, -1)).flatMap((stored) => {
-    try {
-      return threadEntrySchema.parse(JSON.parse(stored));
-    } catch {
-      // The ticket still has it.
-      return [];
-    }
-  });
+  const history = await redis.lrange(keys.history(itemId), 0, -1);
+  // The ticket still has an entry that is unreadable here.
+  return history.flatMap((stored) => parseJson(threadEntrySchema, stored) ?? []);
 }
 
 export function addToHistory(transaction: Transaction, itemId: string, entries: ThreadEntry[]): void {

@@ -3,6 +3,7 @@ import { type Message, messageSchema } from '../../domain/message.ts';
 import { hasOpenSession, recordSchema, type WantedSession, type WorkItemRecord } from '../../domain/record.ts';
 import { agentOf, batchOf, isReachable, type SessionState, sessionStateSchema } from '../../domain/session-state.ts';
 import type { WorkItem } from '../../domain/work-item.ts';
+import { parseJson } from '../../text/parse-json.ts';
 import { keys } from '../keys.ts';
 import { Draft } from './draft.ts';
 import type { Snapshot } from './snapshot.ts';
@@ -40,14 +41,6 @@ const commentEntrySchema = z.object({
   payload: z.object({ type: z.literal('comment'), comment: z.object({ nodeId: z.string() }) }),
 });
 
-export function parsed<Value>(schema: z.ZodType<Value>, stored: string | undefined): Value | undefined {
-  try {
-    return schema.parse(JSON.parse(stored ?? ''));
-  } catch {
-    return undefined;
-  }
-}
-
 type OpenRecord = WorkItemRecord & { session: WantedSession };
 
 interface Sides {
@@ -65,13 +58,13 @@ export function mergeBackup(saved: Snapshot, present: Snapshot, settled: Since):
   let hasLostNothing = false;
 
   for (const id of new Set([...next.hash(keys.records).keys(), ...now.hash(keys.records).keys()])) {
-    const [old, current] = [next, now].map((side) => parsed(recordSchema, side.hash(keys.records).get(id)));
+    const [old, current] = [next, now].map((side) => parseJson(recordSchema, side.hash(keys.records).get(id)));
     if (hasOpenSession(old) && hasOpenSession(current) && current.session.createdAt === old.session.createdAt) {
       hasLostNothing = true;
       // What its agent was told, asked and allowed has happened.
       const oldState = next.hash(keys.sessions).get(id);
       keepItem(sides, id);
-      if (parsed(sessionStateSchema, now.hash(keys.sessions).get(id))) asNow.add(id);
+      if (parseJson(sessionStateSchema, now.hash(keys.sessions).get(id))) asNow.add(id);
       else next.setField(keys.sessions, id, oldState);
       records.set(id, undoOperator(old, current));
     } else if (old && !settled.hasRestarted(old) && (!current?.session || isAdoption(old, current))) {
@@ -132,11 +125,13 @@ function keepItem({ next, now }: Sides, id: string): void {
 }
 
 function restoreSession({ next, now, settled }: Sides, id: string, old: OpenRecord): WorkItemRecord {
-  const [oldState, liveState] = [next, now].map((side) => parsed(sessionStateSchema, side.hash(keys.sessions).get(id)));
+  const [oldState, liveState] = [next, now].map((side) =>
+    parseJson(sessionStateSchema, side.hash(keys.sessions).get(id)),
+  );
   const { approvals } = old.session;
   // An answer may have been used since, and must not count twice.
   if (approvals) approvals.requests = approvals.requests.filter(({ ruling }) => !ruling);
-  const read = (side: Draft) => side.list(OUTBOX + id).flatMap((stored) => parsed(outboxEntrySchema, stored) ?? []);
+  const read = (side: Draft) => side.list(OUTBOX + id).flatMap((stored) => parseJson(outboxEntrySchema, stored) ?? []);
   const [before, since] = [read(next), read(now)];
   const isAgain = ({ comment }: Message): boolean =>
     comment !== undefined && since.some(({ payload }) => payload.comment?.nodeId === comment.nodeId);
@@ -188,12 +183,12 @@ function mergeLanes({ next, now, settled }: Sides): void {
     next.setList(key, [...owed, ...current]);
     if (!['notices', 'statuses'].some((lane) => key.startsWith(keys.laneList(lane, '')))) continue;
     // It may have been posted since. After one try, the notifier looks before it posts.
-    for (const { id } of owed.flatMap((stored) => parsed(entrySchema, stored) ?? []))
+    for (const { id } of owed.flatMap((stored) => parseJson(entrySchema, stored) ?? []))
       next.setField(keys.tries, id, JSON.stringify({ count: 1, notBefore: 0 }));
   }
 }
 
 function nodeIdsOf(stored: string): string[] {
-  const { comment } = (parsed(commentEntrySchema, stored) ?? parsed(outboxEntrySchema, stored))?.payload ?? {};
+  const { comment } = (parseJson(commentEntrySchema, stored) ?? parseJson(outboxEntrySchema, stored))?.payload ?? {};
   return comment ? [comment.nodeId] : [];
 }

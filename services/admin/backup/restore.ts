@@ -6,10 +6,11 @@ import { type LogLine, logLineSchema } from '../../../libs/event-log/log-line.ts
 import { tailEvents } from '../../../libs/event-log/read-events.ts';
 import { formatRef } from '../../../libs/platform/refs.ts';
 import type { ServiceContext } from '../../../libs/runtime/service.ts';
-import { type Merged, mergeBackup, parsed } from '../../../libs/store/backup/merge.ts';
+import { type Merged, mergeBackup } from '../../../libs/store/backup/merge.ts';
 import { AUDIT_LIST, expectSessions, replaceData, takeSnapshot } from '../../../libs/store/backup/snapshot.ts';
 import { markHandled } from '../../../libs/store/seen.ts';
 import type { Store } from '../../../libs/store/store.ts';
+import { parseJson } from '../../../libs/text/parse-json.ts';
 import { ApiError, isoTime } from '../api.ts';
 import type { Backup } from './file.ts';
 
@@ -34,7 +35,9 @@ export async function restore(context: ServiceContext, store: Store, backup: Bac
     // After the snapshot, so that a line which has left its queue is in the file.
     const tail = await tailEvents(path, filter, cursor || undefined);
     [logged, cursor] = [[...logged, ...tail.events], tail.cursor];
-    const unwritten = present[AUDIT_LIST]?.words.flatMap((stored) => parsed(queuedLineSchema, stored)?.payload ?? []);
+    const unwritten = present[AUDIT_LIST]?.words.flatMap(
+      (stored) => parseJson(queuedLineSchema, stored)?.payload ?? [],
+    );
     const lines = [...logged, ...(unwritten ?? [])];
     const settled = lines.filter(isSettled);
     const queued = lines.filter(({ event, ts }) => event === 'dispatch.queued' && Date.parse(ts) > backup.takenAt);

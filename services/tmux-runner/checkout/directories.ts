@@ -2,6 +2,7 @@ import { lstat, mkdir, readdir, readFile, rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import type { z } from 'zod';
 import type { Machine } from '../../../libs/machine/machine.ts';
+import { parseJson } from '../../../libs/text/parse-json.ts';
 
 /** Only "no such file" means absent: any other error is doubt, and is thrown. */
 export async function unlessMissing<T>(operation: Promise<T>): Promise<T | undefined> {
@@ -27,12 +28,7 @@ export async function textOf(file: string): Promise<string | undefined> {
 
 /** Undefined when the file is missing or does not fit. */
 export async function jsonOf<Value>(file: string, schema: z.ZodType<Value>): Promise<Value | undefined> {
-  const text = await textOf(file);
-  try {
-    return schema.parse(JSON.parse(text ?? ''));
-  } catch {
-    return undefined;
-  }
+  return parseJson(schema, await textOf(file));
 }
 
 /** A new name beside `path` for a directory on its way in or out. No checkout or clone has `~` in its name. */
