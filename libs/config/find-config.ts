@@ -1,7 +1,8 @@
 import { existsSync, lstatSync, realpathSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { ConfigError } from './config-error.ts';
-import { expandHome, homeOf } from './paths.ts';
+import { homeOf } from './home.ts';
+import { expandHome } from './paths.ts';
 import { configIn, trustIn, wordDistrust } from './trust.ts';
 
 export interface ConfigLookup {

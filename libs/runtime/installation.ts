@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { readFileSync, realpathSync, rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { homeOf } from '../config/paths.ts';
+import { homeOf } from '../config/home.ts';
 import { writeSecretFile } from './secret-file.ts';
 
 // A running installation leaves a pointer to itself, named after its config file. Commands follow it without reading

@@ -2,7 +2,7 @@ import { createHash, randomUUID } from 'node:crypto';
 import { rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { RESEND_WINDOW_MS } from '../../libs/api/requests.ts';
-import { homeOf } from '../../libs/config/paths.ts';
+import { homeOf } from '../../libs/config/home.ts';
 import { readSecretFile, writeSecretFile } from '../../libs/runtime/secret-file.ts';
 import { type ApiClient, type Parser, UnansweredError, UnreachableError } from './api-client.ts';
 import { CliError } from './cli-error.ts';

@@ -1,4 +1,4 @@
-import { homeOf } from '../../libs/config/paths.ts';
+import { homeOf } from '../../libs/config/home.ts';
 import type { Connected } from '../../libs/platform/connect.ts';
 import { knownSecrets } from '../../libs/runtime/known-secrets.ts';
 import { hidePaths } from '../../libs/text/hide-paths.ts';

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { z } from 'zod';
+import { homeOf } from '../../config/home.ts';
 import { type Finding, failed, warned } from '../../domain/finding.ts';
 import type { Mounts, Setup } from '../types.ts';
 import { bypasses } from './mode.ts';
@@ -17,13 +17,13 @@ const settingsSchema = z.object({
 });
 
 export function claudeFolder(env: NodeJS.ProcessEnv): string {
-  return env.CLAUDE_CONFIG_DIR || join(env.HOME || homedir(), '.claude');
+  return env.CLAUDE_CONFIG_DIR || join(homeOf(env), '.claude');
 }
 
 /** The file that holds Claude Code's project trust. */
 export function claudeConfigFile(env: NodeJS.ProcessEnv): string {
   const legacy = join(claudeFolder(env), '.config.json');
-  return existsSync(legacy) ? legacy : join(env.CLAUDE_CONFIG_DIR || env.HOME || homedir(), '.claude.json');
+  return existsSync(legacy) ? legacy : join(env.CLAUDE_CONFIG_DIR || homeOf(env), '.claude.json');
 }
 
 export function mounts({ fullEnv }: Setup): Mounts {

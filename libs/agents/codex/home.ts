@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { basename, join } from 'node:path';
 import { parse } from 'smol-toml';
+import { homeOf } from '../../config/home.ts';
 import { entriesOf } from '../../sandbox/bubblewrap/trail.ts';
 import { type Home, readSettings } from '../home/home.ts';
 import { isSection, type Settings, sectionOf, textsOf, withoutSecrets } from '../home/secrets.ts';
@@ -34,7 +34,7 @@ export const transcripts: Transcripts = {
 };
 
 export function codexFolder({ fullEnv: env }: Pick<Setup, 'fullEnv'>): string {
-  return env.CODEX_HOME || join(env.HOME || homedir(), '.codex');
+  return env.CODEX_HOME || join(homeOf(env), '.codex');
 }
 
 /** Takes the `-c` arguments that say where the model is out of the rest. In a sandbox, the gateway follows those. */

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
+import { homeOf } from '../../config/home.ts';
 import { driver as genericDriver } from '../generic/generic.ts';
 import type { Home } from '../home/home.ts';
 import { jsonObjectsIn, readJsonAnswer } from '../json-answer.ts';
@@ -60,16 +60,12 @@ export const oneShot: OneShot = {
   },
 };
 
-function homeOf({ fullEnv }: Setup): string {
-  return fullEnv.HOME || homedir();
-}
-
 function loginFile(setup: Setup): string {
-  return join(setup.fullEnv.XDG_CONFIG_HOME || join(homeOf(setup), '.config'), 'cursor', 'auth.json');
+  return join(setup.fullEnv.XDG_CONFIG_HOME || join(homeOf(setup.fullEnv), '.config'), 'cursor', 'auth.json');
 }
 
 export function folder(setup: Setup): string {
-  return join(homeOf(setup), '.cursor');
+  return join(homeOf(setup.fullEnv), '.cursor');
 }
 
 export function findLogin(setup: Setup): Login {

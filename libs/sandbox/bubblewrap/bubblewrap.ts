@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import writeFileAtomic from 'write-file-atomic';
-import { homeOf } from '../../config/paths.ts';
+import { homeOf } from '../../config/home.ts';
 import type { Config } from '../../config/schema.ts';
 import { secretFiles, secretVariableNames } from '../../config/secrets.ts';
 import { describeFailure, localMachine } from '../../machine/machine.ts';

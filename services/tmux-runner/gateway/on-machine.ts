@@ -5,7 +5,7 @@ import { setupOf } from '../../../libs/agents/drivers.ts';
 import { carryConversation, findLoginProblem, furnishAgent, linkOwnPaths } from '../../../libs/agents/home/furnish.ts';
 import { Home } from '../../../libs/agents/home/home.ts';
 import { furnishPackageSources } from '../../../libs/agents/home/packages.ts';
-import { homeOf } from '../../../libs/config/paths.ts';
+import { homeOf } from '../../../libs/config/home.ts';
 import { harnessesSchema, harnessTrustSchema } from '../../../libs/config/sections/routing/harnesses.ts';
 import { sandboxSchema } from '../../../libs/config/sections/routing/machine.ts';
 import { isLocalhost, parseAddress } from '../../../libs/sandbox/gateway/address.ts';

@@ -8,7 +8,7 @@ import { installedAgents } from '../../../../libs/agents/drivers.ts';
 import { findLoginProblem } from '../../../../libs/agents/home/furnish.ts';
 import { askPackageHosts } from '../../../../libs/agents/home/packages.ts';
 import { labelName, port as portSchema } from '../../../../libs/config/field-types.ts';
-import { homeOf } from '../../../../libs/config/paths.ts';
+import { homeOf } from '../../../../libs/config/home.ts';
 import { type Config, configSchema } from '../../../../libs/config/schema.ts';
 import { builtInHarnesses } from '../../../../libs/config/sections/routing/harnesses.ts';
 import { authorizedUsersSchema } from '../../../../libs/config/sections/routing/ticket.ts';
