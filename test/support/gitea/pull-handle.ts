@@ -41,11 +41,19 @@ export function pullHandle(api: Api, browser: Browser, fullName: string, pull: {
       await browser(by, `/${fullName}/pulls/${pull.number}/files/reviews/comments`, form);
     },
 
-    /** Those of every review. */
+    /** Those of every review, oldest first. Gitea lists a review's lines in a different order from call to call. */
     async inlineComments() {
       const reviews = await api<Review[]>('GET', `${path}/reviews`);
-      type Listed = { path: string; position: number; body: string; html_url: string; user: { login: string } }[];
-      return (await Promise.all(reviews.map(({ id }) => api<Listed>('GET', `${path}/reviews/${id}/comments`)))).flat();
+      type Listed = {
+        id: number;
+        path: string;
+        position: number;
+        body: string;
+        html_url: string;
+        user: { login: string };
+      }[];
+      const lists = await Promise.all(reviews.map(({ id }) => api<Listed>('GET', `${path}/reviews/${id}/comments`)));
+      return lists.flat().sort((a, b) => a.id - b.id);
     },
 
     /** A commit status on the current head. */
