@@ -19,7 +19,7 @@ import { addConfigCommands, addSetupCommands } from './commands/setup/commands.t
 /** Each `commands.ts` only declares; an action imports its code when it runs, which keeps the CLI quick to start. */
 export function createProgram(): Command {
   const program = new Command('the-loop')
-    .description("Gets a ticket's comments to a coding agent in tmux: once, in order, as text.")
+    .description('Runs sandboxed coding agents from GitHub and Gitea tickets, from issue to pull request.')
     .version(`the-loop ${VERSION}`, '--version')
     .option('-c, --config <file>', 'the config file')
     .showHelpAfterError('(--help shows the usage)')

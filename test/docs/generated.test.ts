@@ -12,20 +12,32 @@ function describeCommand(command, parents: string[]): string[] {
   const help = command.createHelp();
   const path = [...parents, command.name()];
   const children = help.visibleCommands(command).filter((child) => child.name() !== 'help');
+  const takesRef = command.registeredArguments.some((argument) => argument.name() === 'ref');
+  const words = command.registeredArguments.map((argument) => `<${argument.name()}>`);
   const rows = [
     ...help
       .visibleArguments(command)
+      .filter((argument) => argument.description && argument.name() !== 'ref')
       .map((argument) => [`\`<${argument.name()}>\``, help.argumentDescription(argument)]),
     ...help
       .visibleOptions(command)
-      .filter(({ long }) => long !== '--help')
-      .map((option) => [`\`${option.flags}\``, help.optionDescription(option)]),
+      .filter(({ long }) => long !== '--help' && !(takesRef && long === '--work-item'))
+      .map((option) =>
+        option.long === '--format'
+          ? [`\`--format ${option.argChoices.join('|')}\``, `default: ${option.defaultValue}`]
+          : [`\`${option.flags}\``, help.optionDescription(option)],
+      ),
   ];
   const summary = command
     .description()
     .replace(/^./, (first) => first.toUpperCase())
     .replace(/\.?$/, '.');
-  const own = [`## \`${path.join(' ')}\``, summary, ...(rows.length > 0 ? [table(['Argument', 'Meaning'], rows)] : [])];
+  const usage = words.length > 0 ? ` It takes \`${words.join(' ')}\`.` : '';
+  const own = [
+    `## \`${path.join(' ')}\``,
+    summary + usage,
+    ...(rows.length > 0 ? [table(['Argument', 'Meaning'], rows)] : []),
+  ];
   return [
     ...(children.length === 0 || rows.length > 0 ? own : []),
     ...children.flatMap((child) => describeCommand(child, path)),
@@ -36,6 +48,7 @@ test('the command reference is current', async () => {
   const introduction = [
     '# Command line',
     'Generated from the program. Exit code 0 is success; 1 means that it ran, but failed or had nothing to act on; 2 is bad usage, a bad config or an unreachable service.',
+    'A `<ref>` [names a work item](operating.md#refs), and may also be given as `--work-item <ref>`.',
   ];
   await expect(`${[...introduction, ...describeCommand(createProgram(), [])].join('\n\n')}\n`).toMatchFileSnapshot(
     '../../docs/cli.md',

@@ -62,5 +62,7 @@ export const harnessTrustSchema = z.strictObject({
   acceptBypassPermissions: z
     .enum(['auto', 'always', 'never'])
     .default('auto')
-    .describe('Accept the bypass-permissions disclaimer. `auto`: only if the arguments ask for that mode.'),
+    .describe(
+      'Accept the bypass-permissions disclaimer. `auto`: in the sandbox, or if the arguments ask for that mode.',
+    ),
 });

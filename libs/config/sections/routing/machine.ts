@@ -29,13 +29,18 @@ export const tmuxSchema = section('The tmux server and its sessions.', {
 const pathList = z.array(filePath.min(1)).prefault([]);
 
 export const sandboxSchema = section('What confines agents, setup commands and critics.', {
-  enabled: z.boolean().default(true).describe("Confine them. False gives them all of this user's access."),
+  enabled: z
+    .boolean()
+    .default(true)
+    .describe("Confine agents, setup commands and critics. False gives them all of this user's access."),
   allowHosts: z
     .array(allowedHostSchema)
     .prefault([])
-    .describe('What they may reach besides the model: `host`, `host:port` or `*.domain`, a loopback service included.'),
-  readPaths: pathList.describe('Further folders or files that they may read.'),
-  writePaths: pathList.describe('Further folders or files that they may write.'),
+    .describe(
+      'What agents may reach besides the model: `host`, `host:port` or `*.domain`, a loopback service included.',
+    ),
+  readPaths: pathList.describe('Further folders or files that agents may read.'),
+  writePaths: pathList.describe('Further folders or files that agents may write.'),
   shareLogin: z
     .boolean()
     .default(false)

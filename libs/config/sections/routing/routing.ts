@@ -102,7 +102,10 @@ const routingKeys = z.strictObject({
   control: controlSchema,
   ci: ciSchema,
   approvals: section('Requests: dialogs, refused hosts and changes to CI workflows.', {
-    enabled: z.boolean().default(true).describe('Post them on the ticket, to be answered there.'),
+    enabled: z
+      .boolean()
+      .default(true)
+      .describe('Post dialogs, refused hosts and workflow changes on the ticket, to be answered there.'),
   }),
   progress: section('What the ticket shows of the work.', {
     enabled: z.boolean().default(true).describe('Keep a status comment, and post the answer that ends a turn.'),
@@ -128,7 +131,7 @@ const routingKeys = z.strictObject({
     enabled: z.boolean().default(true).describe('Post how to attach when a session starts.'),
   }),
   graph: section('The process graph.', {
-    enabled: z.boolean().default(true).describe('Follow the process graph.'),
+    enabled: z.boolean().default(true).describe('Walk the spec process in repositories that ask for it.'),
     specDir: z
       .string()
       .default('')
