@@ -3,6 +3,7 @@ import Fastify from 'fastify';
 import { installEtags } from './etags.ts';
 import { installFaults } from './faults.ts';
 import { World } from './model.ts';
+import { installQuota } from './quota.ts';
 import { createRepo, type RepoOptions } from './repo-handle.ts';
 import { installRequestLog } from './request-log.ts';
 import { installApi } from './routes/api.ts';
@@ -18,6 +19,7 @@ export async function startGitHub({ token = `stand-in-${randomBytes(12).toString
   const { fail, hang } = installFaults(app);
   installEtags(app);
   const requests = installRequestLog(app);
+  const { spent, limitRequests } = installQuota(app);
   installApi(app, { world, webhooks }, token);
   world.url = await app.listen({ host: '127.0.0.1', port: 0 });
 
@@ -25,6 +27,8 @@ export async function startGitHub({ token = `stand-in-${randomBytes(12).toString
     url: world.url,
     token,
     requests,
+    spent,
+    limitRequests,
     fail,
     hang,
     /** Takes a permission from the token, by the paths below a repository that need it. Returns how to give it back. */
