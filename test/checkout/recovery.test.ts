@@ -36,7 +36,7 @@ test('two processes share one mirror', async () => {
 
 test('a checkout whose files were half written is made again', async () => {
   const world = createWorld();
-  const gitBinary = gitDyingAt(world, 'reset', 'rm first.txt');
+  const gitBinary = gitDyingAt(world, 'checkout', 'rm first.txt');
   expect((await world.open({ gitBinary, isConfined: false }).prepare(world.request())).outcome).toBe('failed');
   const { path } = await world.prepare();
   expect([world.git(path, 'status', '--porcelain'), readdirSync(dirname(path))]).toEqual(['', ['item-1']]);

@@ -8,11 +8,14 @@ import { type CheckoutRecord, readRecord } from './workspace.ts';
 
 const LOGIN_SETTING = /^(credential|http|url)\.|\n.*https?:\/\/[^/]*@/s;
 
+/** `isNew`: an earlier release made the checkout, and this one meets it for the first time. */
+export type FoundRecord = CheckoutRecord & { isNew?: boolean };
+
 /**
  * The record of a checkout that exists. An agent that ran unconfined chose its own branch, and the work item keeps
  * that one. A confined agent has no such say.
  */
-export async function recordOf(job: Job, path: string): Promise<CheckoutRecord & { isNew?: boolean }> {
+export async function recordOf(job: Job, path: string): Promise<FoundRecord> {
   const { existing, repoId } = job.request;
   const known = await readRecord(job.workspace, path);
   // Without a record it is an earlier release's, or was made under another root.

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { AgentFolder } from '../../../libs/sandbox/agent-files.ts';
 import type { Grant } from '../../../libs/sandbox/types.ts';
 import { errorText } from '../../../libs/text/error-text.ts';
-import { commitOf, type Git } from './git.ts';
+import { commitOf, type Git, type Repository } from './git.ts';
 import type { Job } from './job.ts';
 import type { Mirror } from './mirror.ts';
 import type { Problem } from './workspace.ts';
@@ -10,7 +10,7 @@ import type { Problem } from './workspace.ts';
 // What a checkout needs besides its commits. It is fetched with the operator's logins, so the addresses come from the
 // default branch alone: anyone can write a pull request's, and an agent can write those of its own branch.
 
-interface LargeFiles {
+export interface LargeFiles {
   areUsed: boolean;
   /** For the git that writes the files. It finds them beside the mirror's objects. */
   grant: Grant;
@@ -56,9 +56,9 @@ export function dropLfsLogs(path: string): void {
   drop('.git');
 }
 
-export async function submodulesAt(git: Git, clone: string, commit: string): Promise<string[]> {
-  if ((await git.ask(clone, ['cat-file', '-e', `${commit}:.gitmodules`])) === undefined) return [];
-  const entries = (await git.run(clone, ['ls-tree', '-r', '-d', '-z', commit])).split('\0');
+export async function submodulesAt(git: Git, repository: Repository, commit: string): Promise<string[]> {
+  if ((await git.ask(repository, ['cat-file', '-e', `${commit}:.gitmodules`])) === undefined) return [];
+  const entries = (await git.run(repository, ['ls-tree', '-r', '-d', '-z', commit])).split('\0');
   return entries.filter((entry) => entry.startsWith('160000 ')).map((entry) => entry.slice(entry.indexOf('\t') + 1));
 }
 

@@ -1,9 +1,10 @@
 import { rename, rm } from 'node:fs/promises';
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { FALLBACK_AUTHOR } from '../../../libs/domain/checkout.ts';
-import { checkSubmodules, fetchLargeFiles, fetchSubmodules, submodulesAt } from './contents.ts';
+import { checkSubmodules, fetchLargeFiles, fetchSubmodules, type LargeFiles, submodulesAt } from './contents.ts';
 import { inScratch } from './directories.ts';
-import type { Git } from './git.ts';
+import { type Git, together } from './git.ts';
 import type { Job } from './job.ts';
 import { type Mirror, refreshMirror, replaceIfDamaged } from './mirror.ts';
 import type { Place } from './request.ts';
@@ -25,6 +26,9 @@ const LFS_SETTINGS = {
   'filter.lfs.required': 'true',
 };
 
+/** Git writes a checkout's files one after another unless told. */
+const PARALLEL_CHECKOUT = `checkout.workers=${Math.min(availableParallelism(), 8)}`;
+
 /** `earlier` is the branch of the last checkout in this place. Nothing may be at the path. */
 export async function createCheckout(job: Job, place: Place, earlier: string | undefined): Promise<CheckoutRecord> {
   await ownFolder(job.workspace, place.strategy);
@@ -39,24 +43,21 @@ export async function createCheckout(job: Job, place: Place, earlier: string | u
 }
 
 async function build(job: Job, place: Place, mirror: Mirror, earlier: string | undefined): Promise<CheckoutRecord> {
-  const { workspace, git, remote, request, confinement } = job;
+  const { workspace, git, request, confinement } = job;
   const start = await findStartingPoint(job, mirror, earlier);
   return inScratch(workspace.machine, place.path, async (clone) => {
-    const settings = Object.entries(CHECKOUT_SETTINGS).map(([key, value]) => `--config=${key}=${value}`);
-    const options = ['--quiet', '--shared', '--no-checkout', '--origin=origin', ...settings];
-    await git.run(undefined, ['clone', ...options, '--', mirror.gitDir, clone]);
-    await configure(git, clone, { 'remote.origin.url': remote.url });
-    await configure(git, clone, await identityIn(git, clone));
-    if (start.from === 'branch') await followRemote(git, clone, start);
-
+    const { branch, commit } = start;
+    const [, contents] = await together(
+      cloneMirror(job, mirror, clone, start),
+      commit ? contentsAt(job, mirror, commit) : undefined,
+    );
     const problems: Problem[] = mirror.problem ? [{ gap: 'stale', error: mirror.problem }] : [];
-    if (start.commit) problems.push(...(await writeFiles(job, clone, mirror, start, start.commit)));
-    else await git.run(clone, ['symbolic-ref', 'HEAD', `refs/heads/${start.branch}`]);
+    if (contents) problems.push(...(await writeFiles(job, clone, branch, contents)));
+    else await git.run(clone, ['symbolic-ref', 'HEAD', `refs/heads/${branch}`]);
     if (place.strategy === 'clone') {
       await job.gitIn(clone).run(clone, ['repack', '--quiet', '-a', '-d']);
       await rm(join(clone, '.git', 'objects', 'info', 'alternates'));
     }
-    const { branch, commit } = start;
     const record = { repoId: request.repoId, branch, start: commit, isConfined: confinement.isEnabled, problems };
     await writeRecord(workspace, place.path, record);
     await rename(clone, place.path);
@@ -64,24 +65,40 @@ async function build(job: Job, place: Place, mirror: Mirror, earlier: string | u
   });
 }
 
-async function writeFiles(
-  job: Job,
-  clone: string,
-  mirror: Mirror,
-  start: StartingPoint,
-  commit: string,
-): Promise<Problem[]> {
-  const largeFiles = await fetchLargeFiles(job, mirror, commit);
-  if (largeFiles.areUsed) await configure(job.git, clone, LFS_SETTINGS);
-  const submodules = await submodulesAt(job.git, clone, commit);
-  const errors = submodules.length > 0 ? await fetchSubmodules(job, clone, submodules) : [];
+/** With no files yet. */
+async function cloneMirror({ git, remote }: Job, mirror: Mirror, clone: string, start: StartingPoint): Promise<void> {
+  const settings = Object.entries(CHECKOUT_SETTINGS).map(([key, value]) => `--config=${key}=${value}`);
+  const options = ['--quiet', '--shared', '--no-checkout', '--origin=origin', ...settings];
+  await git.run(undefined, ['clone', ...options, '--', mirror.gitDir, clone]);
+  await configure(git, clone, { 'remote.origin.url': remote.url });
+  await configure(git, clone, await identityIn(git, clone));
+  if (start.from === 'branch') await followRemote(git, clone, start);
+}
 
-  await job.git.run(clone, ['update-ref', '--no-deref', start.branch ? `refs/heads/${start.branch}` : 'HEAD', commit]);
-  if (start.branch) await job.git.run(clone, ['symbolic-ref', 'HEAD', `refs/heads/${start.branch}`]);
+interface Contents {
+  commit: string;
+  largeFiles: LargeFiles;
+  submodules: string[];
+}
+
+async function contentsAt(job: Job, mirror: Mirror, commit: string): Promise<Contents> {
+  const [largeFiles, submodules] = await together(
+    fetchLargeFiles(job, mirror, commit),
+    submodulesAt(job.git, mirror, commit),
+  );
+  return { commit, largeFiles, submodules };
+}
+
+async function writeFiles(job: Job, clone: string, branch: string | undefined, contents: Contents): Promise<Problem[]> {
+  const { commit, largeFiles, submodules } = contents;
+  if (largeFiles.areUsed) await configure(job.git, clone, LFS_SETTINGS);
+  const errors = submodules.length > 0 ? await fetchSubmodules(job, clone, submodules) : [];
 
   // From here on it holds files that anyone may have written.
   const inside = job.gitIn(clone, largeFiles.grant);
-  await inside.run(clone, ['reset', '--quiet', '--hard', '--no-recurse-submodules']);
+  const how = branch ? ['--no-track', '-B', branch] : ['--detach'];
+  const checkout = ['checkout', '--quiet', '--force', '--no-recurse-submodules', ...how, commit, '--'];
+  await inside.run(clone, checkout, { settings: [PARALLEL_CHECKOUT] });
   if (submodules.length === 0) return largeFiles.problems;
   await inside.ask(clone, ['submodule', 'update', '--quiet', '--no-fetch', '--recursive']);
   return [...largeFiles.problems, ...(await checkSubmodules(inside, clone, errors))];

@@ -134,3 +134,16 @@ export async function isAncestor(git: Git, repository: Repository, older: string
 export function linesOf(output: string): string[] {
   return output.split('\n').filter(Boolean);
 }
+
+/** Spares a write of what a config's text already says. False where only git could tell. */
+export function namesOrigin(config: string | undefined, url: string): boolean {
+  return `${config}\n`.includes(`\n[remote "origin"]\n\turl = ${url}\n`);
+}
+
+/** As `Promise.all`, but a failure waits for the rest, so that no git is left writing. The first in order is thrown. */
+export async function together<Works extends unknown[]>(
+  ...works: Works
+): Promise<{ [At in keyof Works]: Awaited<Works[At]> }> {
+  await Promise.allSettled(works);
+  return Promise.all(works);
+}

@@ -2,8 +2,8 @@ import { existsSync, readdirSync } from 'node:fs';
 import { lstat, readdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { errorText } from '../../../libs/text/error-text.ts';
-import { entriesOf, inScratch, unlessMissing } from './directories.ts';
-import { currentBranch, linesOf } from './git.ts';
+import { entriesOf, inScratch, textOf, unlessMissing } from './directories.ts';
+import { currentBranch, linesOf, namesOrigin, together } from './git.ts';
 import type { Job } from './job.ts';
 import { digest, FOLDERS, ownFolder, withLock } from './workspace.ts';
 
@@ -73,19 +73,24 @@ export function replaceIfDamaged(job: Job, mirror: Mirror): Promise<Mirror | und
 
 async function update(job: Job, mirror: Mirror): Promise<Mirror> {
   const { git, remote } = job;
+  const read = (name: string): Promise<string | undefined> => textOf(join(mirror.gitDir, name)).catch(() => undefined);
   // The old address of a renamed repository may come to mean another.
-  if (remote.source === 'given') await git.run(mirror, ['config', 'remote.origin.url', remote.url]).catch(() => {});
-  let hasAnswered = false;
+  if (remote.source === 'given' && !namesOrigin(await read('config'), remote.url))
+    await git.run(mirror, ['config', 'remote.origin.url', remote.url]).catch(() => {});
+  const asking = git.online(mirror, ['ls-remote', '--symref', 'origin', 'HEAD'], remote);
+  const fetch = ['fetch', '--quiet', '--prune', 'origin', ...REFSPECS];
   try {
-    const head = await git.online(mirror, ['ls-remote', '--symref', 'origin', 'HEAD'], remote);
-    hasAnswered = true;
-    await clearDeadLocks(mirror);
-    await git.online(mirror, ['fetch', '--quiet', '--prune', 'origin', ...REFSPECS], remote);
+    const fetching = clearDeadLocks(mirror).then(() => git.online(mirror, fetch, remote));
+    const [head] = await together(asking, fetching);
     const branch = /^ref: (refs\/heads\/.+)\tHEAD$/m.exec(head)?.[1];
-    if (branch) await git.run(mirror, ['symbolic-ref', 'HEAD', branch]);
+    if (branch && (await read('HEAD')) !== `ref: ${branch}`) await git.run(mirror, ['symbolic-ref', 'HEAD', branch]);
     return mirror;
   } catch (error) {
     // A full check is slow, so it is spared while the remote is away.
+    const hasAnswered = await asking.then(
+      () => true,
+      () => false,
+    );
     const isUsable = hasAnswered ? await isSound(job, mirror) : await git.ask(mirror, ['config', 'remote.origin.url']);
     return isUsable ? { ...mirror, problem: errorText(error) } : createMirror(job);
   }
@@ -132,6 +137,17 @@ export async function fetchPull({ workspace, git, remote, request }: Job, mirror
 /** As the remote last named it. */
 export function defaultBranchOf({ git }: Job, mirror: Mirror): Promise<string | undefined> {
   return currentBranch(git, mirror);
+}
+
+/** The commit of each branch, and which of them is the default. */
+export async function branchesOf(
+  { git }: Job,
+  mirror: Mirror,
+): Promise<{ heads: Map<string, string>; usual?: string }> {
+  const format = '--format=%(objectname) %(refname:lstrip=2) %(HEAD)';
+  const rows = linesOf(await git.run(mirror, ['for-each-ref', format, 'refs/heads'])).map((line) => line.split(' '));
+  const heads = new Map(rows.map(([commit = '', branch = '']) => [branch, commit]));
+  return { heads, usual: rows.find(([, , mark]) => mark === '*')?.[1] };
 }
 
 /** Those of `commits` that the remote has never had, as far as the mirror knows. */

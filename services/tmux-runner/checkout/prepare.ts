@@ -1,17 +1,18 @@
 import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import type { Checkout } from '../../../libs/domain/checkout.ts';
-import { furnish, recordOf } from './adopt.ts';
+import { AgentFolder } from '../../../libs/sandbox/agent-files.ts';
+import { type FoundRecord, furnish, recordOf } from './adopt.ts';
 import { catchUp } from './catch-up.ts';
 import { convertWorktree, findWorktree } from './convert.ts';
 import { configure, createCheckout } from './create.ts';
 import { entriesOf, exists } from './directories.ts';
-import { currentBranch } from './git.ts';
+import { currentBranch, namesOrigin } from './git.ts';
 import { type Job, runOperatorCommands } from './job.ts';
 import { mirrorFolderOf } from './mirror.ts';
 import { assertNoSymlinks, type Place, placeFor, withinLayout } from './request.ts';
 import { setAside } from './set-aside.ts';
 import {
-  type CheckoutRecord,
   clearUnfinished,
   digest,
   isUnfinished,
@@ -21,6 +22,8 @@ import {
   withLock,
   writeRecord,
 } from './workspace.ts';
+
+const CONFIG_BYTES = 65_536;
 
 export interface Ready {
   outcome: 'created' | 'reused';
@@ -38,8 +41,8 @@ export async function prepareCheckout(job: Job): Promise<Ready> {
     await assertNoSymlinks(workspace, path);
     const worktree = await findWorktree(job, path);
     if (worktree) await convertWorktree(job, worktree);
-    const state = await inspect(job, path);
-    const record = state === 'missing' ? await create(job, place) : await reuse(job, path);
+    const { state, branch: branchFound } = await inspect(job, path);
+    const { isNew, ...record } = state === 'missing' ? await create(job, place) : await reuse(job, path);
     if (state !== 'ready') {
       const [error] = await runOperatorCommands(job, 'setup', path);
       if (error) throw new Error(error);
@@ -49,7 +52,8 @@ export async function prepareCheckout(job: Job): Promise<Ready> {
     if (problems.length > 0) await writeRecord(workspace, path, { ...record, problems: [] });
 
     const isAsMade = state === 'missing' && job.settings.setup.length === 0;
-    const branch = isAsMade ? ownBranch : await currentBranch(job.gitIn(path), path);
+    const isAsFound = state === 'ready' && !isNew && !request.isNewSession;
+    const branch = isAsMade ? ownBranch : isAsFound ? branchFound : await currentBranch(job.gitIn(path), path);
     const mirror = (state !== 'missing' && request.existing?.mirror) || mirrorFolderOf(job);
     const gaps = [...new Set(problems.map(({ gap }) => gap))];
     const checkout = { ...place, mainClone: path, mirror, branch, ownBranch, ...(gaps.length > 0 && { gaps }) };
@@ -71,24 +75,28 @@ async function placeOf({ workspace, request, settings }: Job): Promise<Place> {
   return holder !== repoId || (await exists(byId.path)) ? byId : byName;
 }
 
-async function inspect(job: Job, path: string): Promise<'missing' | 'needs-setup' | 'ready'> {
-  if ((await entriesOf(path)).length === 0) return 'missing';
+async function inspect(
+  job: Job,
+  path: string,
+): Promise<{ state: 'missing' | 'needs-setup' | 'ready'; branch?: string }> {
+  if ((await entriesOf(path)).length === 0) return { state: 'missing' };
   const unfinished = await isUnfinished(job.workspace, path);
   const inside = job.gitIn(path);
-  const isReadable = await inside.ask(path, ['rev-parse', '--git-dir']);
+  const branch = await currentBranch(inside, path);
+  const isReadable = branch ?? (await inside.ask(path, ['rev-parse', '--git-dir']));
   if (!isReadable) {
     // A sandbox that fails to start answers no as well.
     await inside.run(undefined, ['version']);
-    if (job.request.existing?.path !== path || unfinished) return 'missing';
+    if (job.request.existing?.path !== path || unfinished) return { state: 'missing' };
     throw new Error(`git cannot read the checkout ${path}: repair it, or move it away to get a new one`);
   }
-  if (!unfinished) return 'ready';
+  if (!unfinished) return { state: 'ready', branch };
   // An earlier release wrote the files in place, and the index last.
   const isWhole = (await readRecord(job.workspace, path)) || (await exists(join(path, '.git', 'index')));
-  return isWhole ? 'needs-setup' : 'missing';
+  return { state: isWhole ? 'needs-setup' : 'missing' };
 }
 
-async function create(job: Job, place: Place): Promise<CheckoutRecord> {
+async function create(job: Job, place: Place): Promise<FoundRecord> {
   const { workspace, request } = job;
   const unsaved = ['it was in the way of a new checkout, and git could not read it'];
   await setAside(workspace, { ref: request.ref, path: place.path, unsaved });
@@ -96,15 +104,18 @@ async function create(job: Job, place: Place): Promise<CheckoutRecord> {
   return createCheckout(job, place, (await readRecord(workspace, place.path))?.branch);
 }
 
-async function reuse(job: Job, path: string): Promise<CheckoutRecord> {
+async function reuse(job: Job, path: string): Promise<FoundRecord> {
   const { workspace, request, remote, confinement } = job;
   const { isNew, ...record } = await recordOf(job, path);
+  const config = new AgentFolder(path).readPart('.git/config', 0, CONFIG_BYTES);
   if (isNew) await furnish(job, path, record.branch);
   // The old address of a renamed repository may come to mean another. A config that its agent has locked can wait.
-  else if (remote.source === 'given')
+  else if (remote.source === 'given' && !namesOrigin(String(config), remote.url))
     await configure(job.gitIn(path), path, { 'remote.origin.url': remote.url }).catch(() => {});
   if (request.isNewSession) record.problems.push(...(await catchUp(job, path, record.branch)));
   record.isConfined = confinement.isEnabled;
-  await writeRecord(workspace, path, record);
-  return record;
+  // Through JSON, in which an undefined field is absent.
+  const isKnown = isDeepStrictEqual(await readRecord(workspace, path), JSON.parse(JSON.stringify(record)));
+  if (!isKnown) await writeRecord(workspace, path, record);
+  return { ...record, isNew };
 }

@@ -1,7 +1,7 @@
 import { isBranchName } from '../../../libs/config/field-types.ts';
 import { commitOf, isAncestor } from './git.ts';
 import type { Job } from './job.ts';
-import { defaultBranchOf, fetchPull, type Mirror } from './mirror.ts';
+import { branchesOf, fetchPull, type Mirror } from './mirror.ts';
 import type { CheckoutRequest } from './request.ts';
 
 export interface StartingPoint {
@@ -21,32 +21,29 @@ export function ownBranchOf({ number, pull }: CheckoutRequest, earlier?: string)
 
 export async function findStartingPoint(job: Job, mirror: Mirror, earlier?: string): Promise<StartingPoint> {
   const { git, request } = job;
-  const headOf = async (branch: string | undefined): Promise<string | undefined> =>
-    isBranchName(branch) ? commitOf(git, mirror, `refs/heads/${branch}`) : undefined;
+  const { heads, usual: defaultBranch } = await branchesOf(job, mirror);
+  const headOf = (branch: string | undefined): string | undefined =>
+    isBranchName(branch) ? heads.get(branch) : undefined;
 
   if (request.pull) {
     // The branch comes first, since a host writes the pull request's ref a moment later.
     const branch = ownBranchOf(request);
-    const commit = await headOf(branch);
+    const commit = headOf(branch);
     if (commit) return { commit, branch, from: 'branch' };
     return { commit: await commitOf(git, mirror, await fetchPull(job, mirror)), branch, from: 'pull' };
   }
 
-  const chosen = await headOf(request.baseBranch);
+  const chosen = headOf(request.baseBranch);
   if (request.baseBranch && !chosen)
     throw new Error(`${request.owner}/${request.repo} has no branch ${request.baseBranch} to start from`);
-  const base =
-    chosen ??
-    (await headOf(await defaultBranchOf(job, mirror))) ??
-    (await headOf(request.defaultBranch)) ??
-    (await headOf('main'));
-  if (!base && (await git.run(mirror, ['for-each-ref', '--count=1', 'refs/heads']))) {
+  const base = chosen ?? headOf(defaultBranch) ?? headOf(request.defaultBranch) ?? headOf('main');
+  if (!base && heads.size > 0) {
     throw new Error(`cannot tell which branch of ${request.owner}/${request.repo} is its default`);
   }
   // Git cannot have a branch and a folder of one name.
-  const usual = ownBranchOf(request)?.replace('/', (await headOf('the-loop')) ? '-' : '/');
+  const usual = ownBranchOf(request)?.replace('/', heads.has('the-loop') ? '-' : '/');
   for (const branch of new Set([earlier, usual])) {
-    const commit = await headOf(branch);
+    const commit = headOf(branch);
     const isMerged = commit && base && (await isAncestor(git, mirror, commit, base));
     if (commit && !isMerged) return { commit, branch, from: 'branch' };
   }
