@@ -1,12 +1,24 @@
+import { setImmediate as letOthersRun } from 'node:timers/promises';
+
 const TIMESTAMP = /^\uFEFF?(\d{4}-\d\d-\d\dT[\d:.]+Z) ?/;
 const LONGEST_LINE = 400;
 /** Enough for a timestamp and the longest line in any script. */
 const LONGEST_LINE_BYTES = 40 + 4 * LONGEST_LINE;
 const NEWLINE = 10;
 
-/** Each line of a CI job, cut short, with its time. Works on bytes, so that neither a line without end nor a kept one holds on to the log. */
+/** The lines that hold one of `marks`, and the `count` lines before each of them and before the log's end. */
+interface Wanted {
+  marks: readonly string[];
+  count: number;
+}
+
+/**
+ * The wanted lines of a CI job and some others, cut short, with their times. The rest is never decoded, since deliveries
+ * share this process. Works on bytes, so that neither a line without end nor a kept one holds on to the log.
+ */
 export async function eachLogLine(
   log: AsyncIterable<Uint8Array>,
+  wanted: Wanted,
   onLine: (line: string, at: number) => void,
 ): Promise<void> {
   function take(raw: string): void {
@@ -17,13 +29,32 @@ export async function eachLogLine(
   let length = 0;
   for await (const piece of log) {
     const chunk = Buffer.from(piece.buffer, piece.byteOffset, piece.length);
+    const skip = skipperIn(chunk, wanted);
     for (let from = 0; from < chunk.length; ) {
       const end = chunk.indexOf(NEWLINE, from);
       length += chunk.copy(line, length, from, end < 0 ? chunk.length : end);
       if (end < 0) break;
       take(line.toString('utf8', 0, length));
-      [length, from] = [0, end + 1];
+      [length, from] = [0, skip(end + 1)];
     }
+    await letOthersRun();
   }
   if (length > 0) take(line.toString('utf8', 0, length));
+}
+
+/** Gives the start of the next line to take, from the start of any line on. The chunk's end counts as a mark. */
+function skipperIn(chunk: Buffer, { marks, count }: Wanted): (from: number) => number {
+  const found = marks.map((mark) => ({ mark, at: -1 }));
+  let nextMark = -1;
+  return (from) => {
+    if (from <= nextMark) return from;
+    for (const each of found.filter(({ at }) => at < from)) {
+      const at = chunk.indexOf(each.mark, from);
+      each.at = at < 0 ? chunk.length : at;
+    }
+    nextMark = Math.min(chunk.length, ...found.map(({ at }) => at));
+    let lineEnd = nextMark;
+    for (let lines = 0; lines <= count && lineEnd >= from; lines++) lineEnd = chunk.lastIndexOf(NEWLINE, lineEnd - 1);
+    return lineEnd + 1;
+  };
 }

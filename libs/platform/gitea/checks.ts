@@ -17,6 +17,7 @@ const PASSING = ['success', 'warning', 'skipped'];
 const JOB_PATH = /^\/.*(\/actions\/runs\/\d+\/jobs\/\d+)$/;
 /** How the runner ends a step that failed. The clean-up follows. */
 const STEP_FAILED = /Failure - Main |^::error::Process completed/;
+const FAILURE_MARKS = ['Failure - Main ', '::error::Process completed'];
 
 const statusSchema = z.object({
   /** Counts within its commit. */
@@ -85,7 +86,7 @@ async function readJobLog(api: GiteaApi, code: Repository, sha: string, job: str
   let recent: string[] = [];
   let failing: string[] | undefined;
   await api.stream(`${actions}/jobs/${id}/logs`, (log) =>
-    eachLogLine(log, (line) => {
+    eachLogLine(log, { marks: FAILURE_MARKS, count }, (line) => {
       if (recent.push(line) >= 2 * count) recent = recent.slice(-count);
       if (STEP_FAILED.test(line)) failing = recent.slice(-count);
     }),

@@ -1,6 +1,8 @@
 import { eachLogLine } from '../job-log.ts';
 
 const MOST_CANDIDATES = 20;
+/** Every line that says where a step begins or fails holds one of these. */
+const MARKS = ['##[', 'Post job cleanup.'];
 
 /** The step that failed a job, as the jobs API has it. Its times are whole seconds. */
 export interface FailedStep {
@@ -33,7 +35,7 @@ export async function failingStepTail(
   let untilStepEnded: string[] | undefined;
   const isDuringStep = (at: number): boolean => !step || !(at < step.startedAt || at >= step.endedAt + 1000);
 
-  await eachLogLine(log, (line, at) => {
+  await eachLogLine(log, { marks: MARKS, count }, (line, at) => {
     if (line.startsWith('##[endgroup]')) return;
     if (line.startsWith('##[group]Run ') || line === 'Post job cleanup.') {
       if (line === 'Post job cleanup.' || (step && at >= step.endedAt + 1000)) untilStepEnded ??= recent.slice(-count);
