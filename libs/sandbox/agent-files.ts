@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 
-const { O_RDONLY, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK } = fs.constants;
+const { O_RDONLY, O_WRONLY, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK } = fs.constants;
 const MOST_BYTES = 8 * 2 ** 20;
 const MOST_NAMES = 10_000;
 const MOST_BYTES_COPIED = 2 ** 30;
@@ -116,6 +116,20 @@ export class AgentFolder {
           fs.writeFileSync(draft, readAt(file, at, Math.min(MOST_BYTES, size - at)));
       });
     });
+  }
+
+  /** Sends an empty line to whoever reads that named pipe. It never waits, and writes to nothing else. */
+  ring(path: string): void {
+    const send = (name: string): void => {
+      if (!fs.lstatSync(name).isFIFO()) return;
+      const pipe = fs.openSync(name, O_WRONLY | O_NOFOLLOW | O_NONBLOCK);
+      try {
+        if (fs.fstatSync(pipe).isFIFO()) fs.writeSync(pipe, '\n');
+      } finally {
+        fs.closeSync(pipe);
+      }
+    };
+    attempt(() => this.#atName(path, send));
   }
 
   move(from: string, to: string): void {

@@ -117,3 +117,17 @@ test('what we put in place replaces a link, and leaves alone what that led to', 
     'precious',
   ]);
 });
+
+test('a bell is rung only if it is a pipe of the folder that somebody listens to', () => {
+  const { own, other, put } = folders();
+  for (const pipe of [join(own, 'heard'), join(own, 'unheard'), join(other, 'pipe')]) execaSync('mkfifo', [pipe]);
+  fs.symlinkSync(join(other, 'pipe'), join(own, 'link'));
+  const file = put(join(own, 'file'), 'text');
+  const listeners = [join(own, 'heard'), join(other, 'pipe')].map((pipe) =>
+    fs.openSync(pipe, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK),
+  );
+  for (const name of ['heard', 'unheard', 'link', 'file', 'missing']) new AgentFolder(own).ring(name);
+  const heard = listeners.map((pipe) => fs.readSync(pipe, Buffer.alloc(9)));
+  for (const pipe of listeners) fs.closeSync(pipe);
+  expect([heard, fs.readFileSync(file, 'utf8')]).toEqual([[1, 0], 'text']);
+});

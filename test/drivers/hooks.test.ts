@@ -1,20 +1,25 @@
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
+import { answerDialog } from '../../libs/agents/hooks/dialogs.ts';
 import { applyHookRecord, parseHookRecord, readHooks } from '../../libs/agents/hooks/records.ts';
 import { installHookScript, mailbox } from '../../libs/agents/hooks/script.ts';
 import { readInputBox } from '../../libs/agents/input-box.ts';
 import { frame, messageIdsIn } from '../../libs/text/marker.ts';
+import { until } from '../support/until.ts';
 
 async function installed() {
   const folder = mkdtempSync(join(tmpdir(), "loop hook's-"));
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
   const commandFor = await installHookScript(folder);
-  const fire = (event: string, fields = {}) =>
-    execa('sh', ['-c', commandFor(event)], { input: JSON.stringify({ hook_event_name: event, ...fields }) });
+  const fire = (event: string, fields = {}, options = {}) =>
+    execa('sh', ['-c', commandFor(event)], {
+      input: JSON.stringify({ hook_event_name: event, ...fields }),
+      ...options,
+    });
   return { folder, fire };
 }
 
@@ -47,6 +52,35 @@ test('withdrawn mail cannot be posted by a worker that wakes up late', async () 
   await mail.open();
   expect(await mail.withdraw()).toBe('withdrawn');
   await expect(mail.post('late')).rejects.toThrow();
+});
+
+/** A hook that waits at a dialog. `programs` are scripts in place of the machine's own. */
+async function waitingHook(programs = {}) {
+  const { folder, fire } = await installed();
+  const [bin, dialogs] = [join(folder, 'bin'), join(folder, 'dialogs')];
+  mkdirSync(bin);
+  for (const [name, script] of Object.entries(programs))
+    writeFileSync(join(bin, name), `#!/bin/sh\n${script}`, { mode: 0o700 });
+  const hook = fire('PermissionRequest', {}, { env: { PATH: `${bin}:${process.env.PATH}` }, detached: true });
+  onTestFinished(async () => void (await execa('sh', ['-c', 'kill -s TERM -- -$0', `${hook.pid}`], { reject: false })));
+  const id = await until('the dialog', () => readdirSync(join(folder, 'hooks')).find((name) => name.endsWith('.json')));
+  return { folder, dialogs, hook, id: id.replace('.dialog.json', '') };
+}
+
+test.each([
+  ['at once, and not at its next look', { sleep: 'exec tail -f /dev/null' }],
+  ['where there are no named pipes', { mkfifo: 'exit 1' }],
+])('a hook has its answer %s', async (_name, programs) => {
+  const { folder, dialogs, hook, id } = await waitingHook(programs);
+  await answerDialog(folder, id, { verb: 'allow', by: 'maintainer' }, false);
+  expect(JSON.parse((await hook).stdout).hookSpecificOutput.decision).toEqual({ behavior: 'allow' });
+  expect(readdirSync(dialogs)).toEqual([]);
+});
+
+test('a hook whose question is gone ends in silence, although nobody rang', async () => {
+  const { dialogs, hook, id } = await waitingHook();
+  rmSync(join(dialogs, id));
+  expect(await hook).toMatchObject({ exitCode: 0, stdout: '' });
 });
 
 test('no payload breaks the reader, and no conversation id can pass for a flag', () => {

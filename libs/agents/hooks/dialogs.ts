@@ -79,10 +79,9 @@ export async function answerDialog(
   const run = new AgentFolder(runFolder);
   const path = join(DIALOG_FOLDER, dialogId);
   const call = toolCallSchema.safeParse(run.readJson(path)).data;
-  if (!call || !ruling) return run.remove(path);
-  const decision = decisionOn(call, ruling, freesPlan);
-  run.replace(
-    `${path}.answer`,
-    JSON.stringify({ hookSpecificOutput: { hookEventName: 'PermissionRequest', decision } }),
-  );
+  if (call && ruling) {
+    const output = { hookEventName: 'PermissionRequest', decision: decisionOn(call, ruling, freesPlan) };
+    run.replace(`${path}.answer`, JSON.stringify({ hookSpecificOutput: output }));
+  } else run.remove(path);
+  run.ring(`${path}.bell`);
 }

@@ -23,7 +23,8 @@ export const OPENING_PROMPT = 'the-loop is starting this session. Do nothing unt
 /**
  * Saves the hook's payload as a file, where it waits for the runner, and always succeeds. After a tool call of
  * the main agent it also hands over waiting mail; the rename makes sure that happens once. At a dialog it waits
- * until the runner writes an answer, or removes the question.
+ * until the runner writes an answer, or removes the question, and rings. It also rings itself twice a second, for a
+ * runner that died in between or whose pipes end at its virtual machine. That ringer ends when nobody listens.
  */
 const SCRIPT = `#!/bin/sh
 exec 2>/dev/null
@@ -33,21 +34,23 @@ record=$(mktemp ${SPOOL_FOLDER}/XXXXXXXX) && cat >"$record" || exit 0
 if [ "$1" = PermissionRequest ]; then
   dialog=${DIALOG_FOLDER}/\${record##*/}
   mkdir -p ${DIALOG_FOLDER} && cp "$record" "$dialog" && mv "$record" "$record.dialog.json" || exit 0
-  looks=0
-  while [ -e "$dialog" ] && [ ! -e "$dialog.answer" ]; do
-    if [ $((looks += 1)) -lt 200 ]; then sleep 0.05; else sleep 0.5; fi
-  done
+  exec 3</dev/null
+  if mkfifo "$dialog.bell"; then
+    exec 3<>"$dialog.bell" 4>"$dialog.bell"
+    while sleep 0.5 && echo; do :; done >&4 3<&- &
+  fi
+  while [ -e "$dialog" ] && [ ! -e "$dialog.answer" ]; do read -r _ <&3 || sleep 0.5; done
   cat "$dialog.answer"
-  rm -f "$dialog" "$dialog.answer"
+  rm -f "$dialog" "$dialog.answer" "$dialog.bell"
   exit 0
 fi
-if ! grep -q '"agent_id":' "$record"; then
-  case $1 in
-    PostToolUse) for mail in ${MAIL_FOLDER}/*/queued; do mv "$mail" "\${mail%/*}/taken" && cat "\${mail%/*}/taken"; done ;;
-    UserPromptSubmit) grep -qF '"prompt":"${OPENING_PROMPT}"' "$record" && echo '{"decision":"block","reason":"Ready."}' ;;
-    PreToolUse | Stop) for mail in ${MAIL_FOLDER}/*/taken; do mv "$mail" "\${mail%/*}/read"; done ;;
-  esac
-fi
+is_main() { ! grep -q '"agent_id":' "$record"; }
+pass_on() { [ -e "$mail" ] && is_main && mv "$mail" "\${mail%/*}/$1"; }
+case $1 in
+  PostToolUse) for mail in ${MAIL_FOLDER}/*/queued; do pass_on taken && cat "\${mail%/*}/taken"; done ;;
+  UserPromptSubmit) grep -qF '"prompt":"${OPENING_PROMPT}"' "$record" && is_main && echo '{"decision":"block","reason":"Ready."}' ;;
+  PreToolUse | Stop) for mail in ${MAIL_FOLDER}/*/taken; do pass_on read; done ;;
+esac
 mv "$record" "$record.json"
 exit 0
 `;
