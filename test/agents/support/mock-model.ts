@@ -6,6 +6,8 @@ import { text as readBody } from 'node:stream/consumers';
 import { messagesApi, responsesApi, type Step } from './model-apis.ts';
 
 export interface ModelRequest {
+  /** When it had arrived, in milliseconds since 1970. */
+  at: number;
   model: string;
   /** Everything that the model was sent as conversation, as JSON. */
   history: string;
@@ -44,6 +46,7 @@ export async function startMockModel() {
 
   const server = createServer(async (request, response) => {
     const body = await readBody(request).catch(() => '');
+    const at = performance.timeOrigin + performance.now();
     const api = { '/v1/messages': messagesApi, '/v1/responses': responsesApi }[request.url?.split('?')[0] ?? ''];
     if (!api || request.method !== 'POST' || !body) return response.writeHead(404).end('{}');
     if (model.limited) {
@@ -58,6 +61,7 @@ export async function startMockModel() {
     const { history, news, prompt, isMain, tools, answered } = api.read(JSON.parse(body));
     if (isMain)
       model.requests.push({
+        at,
         model: JSON.parse(body).model,
         history: JSON.stringify(history),
         news: JSON.stringify(news),

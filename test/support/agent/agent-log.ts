@@ -27,6 +27,7 @@ type Entry =
   | (Launch & { type: 'start' })
   | (Launch & { type: 'failed-start'; error: string })
   | (Logged & { type: 'submit'; text: string; bracketed: boolean; via: 'argv' | 'file' | 'terminal' })
+  | (Logged & { type: 'decided'; command: string; behavior?: string })
   | (Logged & { type: 'ran'; argv: string[]; code: number; stdout: string; stderr: string });
 
 const SCRIPT = fileURLToPath(new URL('./scripted-agent.mjs', import.meta.url));
@@ -77,6 +78,8 @@ export function agentLog(logDir: string) {
     /** Launches that exited at once: the `broken` file, an unknown conversation or a missing prompt file. */
     failedStarts: (ref?: string) => select('failed-start', ref),
     submits: (ref?: string) => select('submit', ref),
+    /** The answers of the hooked stand-in's hook. */
+    decisions: (ref?: string) => select('decided', ref),
     runs: (ref?: string) => select('ran', ref),
     text: (ref?: string): string =>
       select('submit', ref)
