@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { rm } from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { sessionCap, settingsFor } from '../../../libs/config/settings.ts';
 import type { SessionState } from '../../../libs/domain/session-state.ts';
 import { agentOf } from '../../../libs/domain/session-state.ts';
@@ -22,16 +23,21 @@ const RECHECK_MS = 2000;
 /** A limited agent that has not tried again for this long, being paused, holds nobody up any more. */
 const LIMIT_MEMORY_MS = 3_600_000;
 const REMEMBERED_TURNS = 1000;
+/** A round reads every slot and every item in line asks for a few, so a long line gathers them and costs no more a second. */
+const GATHERING = { fromSlots: 50, msEach: 0.25, mostMs: RECHECK_MS };
 
 type Leftover = NonNullable<Slot['leftover']>;
 
 const served: string[] = [];
+let nextRoundAt = 0;
 
 /** Grants this runner's free slots, and recalls idle agents' when there are none. */
 export async function admit(runner: Runner): Promise<DrainResult> {
   const { store, name } = runner;
+  if (performance.now() < nextRoundAt) await sleep(nextRoundAt - performance.now());
   const round = await store.admission.get('round');
   const stored = await store.slots.allVersioned();
+  nextRoundAt = performance.now() + Math.min((stored.size - GATHERING.fromSlots) * GATHERING.msEach, GATHERING.mostMs);
   const slots = new Map([...stored].map(([id, { value }]) => [id, value]));
   const ownSlots = [...slots.values()].filter((slot) => slot.runner === name);
   if ((await freeLeftovers(runner, ownSlots)) > 0) return AGAIN;
