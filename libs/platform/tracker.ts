@@ -107,6 +107,17 @@ export interface RepositoryPoll {
   listOpen(label?: string): Promise<SeenTicket[]>;
 }
 
+/** What requests have cost. */
+export interface Spending {
+  requests: number;
+  /** Against the hourly quota. */
+  charged: number;
+  /** As it was last reported, and by our clock. Absent on a server whose limits are off. */
+  quota?: { remaining: number; limit: number; resetAt: number; perMinute: number };
+  /** How long the platform asks us to wait before we poll the same thing again, or 0. */
+  leastPauseMs: number;
+}
+
 /** Without a `comment`, to the description. */
 export interface AttachedTo {
   place: Place;
@@ -124,6 +135,10 @@ export interface Tracker {
   webhook: WebhookProtocol;
   people: People;
   poll(name: Pick<RepositoryName, 'owner' | 'repo'>, bookmark: unknown): Promise<RepositoryPoll>;
+  /** Whether comments or pull requests have changed since a poll's bookmark. It asks only where `same` is not charged. */
+  glance?(bookmark: unknown): Promise<'changed' | 'same' | 'not-free'>;
+  /** Of this connection, its code host included, since the last call. Undefined if it has sent nothing. */
+  takeSpending?(): Spending | undefined;
 
   /** Turns a name into a work item, with the ids that identify it. */
   findTicket(ref: Ref): Promise<SeenTicket>;

@@ -39,6 +39,8 @@ export const keys = {
   polls: key('polls'),
   /** Hash: platform → when its poller's last cycles ended, and what was wrong. */
   pollStatus: key('poll-status'),
+  /** Hash: platform → how fast it may be polled, and when its active repositories were last looked at. */
+  pollSchedules: key('poll-schedules'),
   /** Hash that expires: who is polling a platform now. */
   pollLease: (platform: string): string => key(`${platform}:poll-lease`),
   /** When this Redis was first used. */

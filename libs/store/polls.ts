@@ -34,11 +34,37 @@ const pollStatusSchema = z.object({
   sessionsPolledAt: z.number().default(0),
   /** The rate limit holds until then. */
   limitedUntil: z.number().default(0),
+  /** The repository at which a cycle was cut short. The next begins after it. */
+  stoppedAt: z.string().optional(),
   /** By repository. `kind` tells a new trouble from the same one again. */
   troubles: z.record(z.string(), z.object({ kind: z.string(), text: z.string() })).default({}),
 });
 /** Shared by all replicas, so that they keep one schedule and report each trouble once. */
 export type PollStatus = z.infer<typeof pollStatusSchema>;
+
+const paceSchema = z.object({
+  at: z.number(),
+  quota: z.object({ remaining: z.number(), limit: z.number(), resetAt: z.number(), perMinute: z.number() }),
+  /** The requests that may go now under each limit. Below zero, polls wait. */
+  hour: z.number(),
+  minute: z.number(),
+});
+export type Pace = z.infer<typeof paceSchema>;
+
+const slownessSchema = z.object({ text: z.string(), periodMs: z.number(), until: z.number() }).optional();
+
+const scheduleSchema = z.object({
+  pace: paceSchema.optional(),
+  /** What the platform has asked for between two polls of the same thing. */
+  leastPauseMs: z.number().default(0),
+  /** By active repository: when the last look ended, and how many in a row have failed. */
+  looks: z.record(z.string(), z.object({ at: z.number(), failures: z.number() })).default({}),
+  /** The repositories whose sweep has been put off, the first in line first. */
+  owedSweeps: z.array(z.string()).default([]),
+  slowed: z.object({ cycle: slownessSchema, looks: slownessSchema, sweeps: slownessSchema }).default({}),
+});
+/** Passed on with a platform's lease, so that replicas keep one pace. */
+export type Schedule = z.infer<typeof scheduleSchema>;
 
 const beginningSchema = z.object({ kind: z.enum(['fresh', 'data-lost']), at: z.number() });
 /** When this Redis was first used, and whether the installation had another before it. */
@@ -60,6 +86,30 @@ export async function readPollStatus(store: Store, platform: string): Promise<Po
   return (await pollStatuses(store).get(platform)) ?? pollStatusSchema.parse({});
 }
 
+export function schedules({ redis }: Store): Table<Schedule> {
+  return new ScratchTable(redis, keys.pollSchedules, scheduleSchema);
+}
+
+export async function readSchedule(store: Store, platform: string): Promise<Schedule> {
+  return (await schedules(store).get(platform)) ?? scheduleSchema.parse({});
+}
+
+/** Where polling is slower than the config asks, in words. */
+export async function readSlowedPolling(store: Store): Promise<string[]> {
+  return [...(await schedules(store).all())].flatMap(([platform, { slowed, leastPauseMs }]) => [
+    ...Object.values(slowed).flatMap((note) => (note && note.until > Date.now() ? note.text : [])),
+    ...(leastPauseMs > 0
+      ? [`${platform} asks for ${leastPauseMs / 1000} s between polls, and is polled no faster`]
+      : []),
+  ]);
+}
+
+/** How long a cycle and its pause take, while a rate limit stretches them. */
+export async function readSlowedPeriodMs(store: Store, platform: string): Promise<number> {
+  const { cycle } = (await readSchedule(store, platform)).slowed;
+  return cycle && cycle.until > Date.now() ? cycle.periodMs : 0;
+}
+
 /** The first one that was ever offered. */
 export async function settleBeginning({ redis, write }: Store, offered: Beginning): Promise<Beginning> {
   await write((transaction) => transaction.add('SET', keys.beginning, JSON.stringify(offered), 'NX'));
@@ -70,6 +120,8 @@ export async function settleBeginning({ redis, write }: Store, offered: Beginnin
 export interface Lease {
   /** Commits only while the lease is ours, so a poller that froze moves no bookmark back. */
   transaction(): Transaction;
+  /** It ran out, as when the machine slept. */
+  isLost(): boolean;
 }
 
 /** Runs `work` unless another process is polling that platform. */
@@ -89,9 +141,13 @@ export async function withLease<Result>(
     heldBy(from).add('HSET', lease.key, 'holder', holder).add('PEXPIRE', lease.key, LEASE_MS).commit();
 
   if ((await take(undefined)) === 'conflict') return 'taken';
-  const renewal = setInterval(() => void take(holder).catch(() => {}), LEASE_MS / 6);
+  let isLost = false;
+  async function renew(): Promise<void> {
+    if ((await take(holder)) === 'conflict') isLost = true;
+  }
+  const renewal = setInterval(() => void renew().catch(() => {}), LEASE_MS / 6);
   try {
-    return await work({ transaction: () => heldBy(holder) });
+    return await work({ transaction: () => heldBy(holder), isLost: () => isLost });
   } finally {
     clearInterval(renewal);
     await heldBy(holder)

@@ -99,6 +99,8 @@ export class RateLimits {
   }
 
   async recordQuota(platform: string, hourly: { remaining: number; limit: number; resetAt: number }): Promise<void> {
-    await this.#redis.hset(keys.quota(platform), hourly);
+    // Most answers are free and change nothing, and each write waits for the disk.
+    const stored = await this.#redis.hmget(keys.quota(platform), ...Object.keys(hourly));
+    if (stored.join() !== Object.values(hourly).join()) await this.#redis.hset(keys.quota(platform), hourly);
   }
 }

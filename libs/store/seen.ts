@@ -9,7 +9,7 @@ import type { Transaction } from './transaction.ts';
 // refusing all that is no later than the newest of them lets none back in.
 
 /** A comment is known by its node id, however it arrives. */
-function acceptedKey(host: string, nodeId: string): string {
+export function acceptedKey(host: string, nodeId: string): string {
   return `${host}/${nodeId}`;
 }
 

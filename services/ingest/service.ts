@@ -16,13 +16,15 @@ export const ingestService: Service = {
     // Before any event is accepted, so that a later loss of Redis's data can be told from a first run.
     await readBeginning(context).catch((error: unknown) => context.log.warn({ err: error }, 'Redis refused a write'));
     const server = await startWebhookServer(context);
-    const poller = startPoller(context);
+    // A connection of their own, so that the poller's pace counts their requests and no others.
+    const polling = { ...given, platforms: connectPlatforms(given) };
+    const poller = startPoller(polling);
     const parts = [
       poller,
       consumeApart(context, lookupsConsumer(context), 4),
       consumeApart(context, pullEventsConsumer(context), 4),
       consumeApart(context, unvettedConsumer(context), 4),
-      consumeApart(context, checksConsumer(context), 2),
+      consumeApart(context, checksConsumer(polling), 2),
     ];
     return {
       problem: poller.problem,

@@ -76,12 +76,20 @@ const sourceSchema = z.strictObject({
   }),
 });
 
+const INTERVAL_SECONDS = 60;
+const ACTIVE_SECONDS = 5;
+
 export const pollingSchema = section('Events that we fetch.', {
   enabled: z
     .boolean()
     .default(false)
     .describe('Poll the sources every `intervalSeconds`. Behind a webhook they are polled anyway, more slowly.'),
-  intervalSeconds: periodSeconds.default(60).describe('Pause between polls.'),
+  intervalSeconds: periodSeconds.optional().meta({ default: INTERVAL_SECONDS, description: 'Pause between polls.' }),
+  activeSeconds: periodSeconds
+    .optional()
+    .describe(
+      `Pause between looks at a repository that has an active session. Unset: ${ACTIVE_SECONDS}, or \`intervalSeconds\` if you set that.`,
+    ),
   backstopSeconds: seconds
     .default(300)
     .describe('With webhooks on, pause between the polls that back them. 0: only at each start.'),
@@ -92,4 +100,8 @@ export const pollingSchema = section('Events that we fetch.', {
     .default(3)
     .describe('Attempts at a spawn or delivery, the first included. Also applies to webhooks.'),
   sources: z.array(sourceSchema).default([]).describe('What to poll.'),
-});
+}).transform(({ intervalSeconds, activeSeconds, ...rest }) => ({
+  ...rest,
+  intervalSeconds: intervalSeconds ?? INTERVAL_SECONDS,
+  activeSeconds: activeSeconds ?? intervalSeconds ?? ACTIVE_SECONDS,
+}));

@@ -10,6 +10,7 @@ import { type EntryReader, entryReader, readReply } from '../http.ts';
 import { App } from './app.ts';
 import { bareClient } from './bare-client.ts';
 import { withinLimits } from './limits.ts';
+import { Meter } from './meter.ts';
 import { watchPermissions } from './permissions.ts';
 import { github } from './platform.ts';
 
@@ -24,6 +25,7 @@ type Answer = Awaited<ReturnType<Octokit['request']>>;
 /** Acts as the App or with the token, and keeps to the shared pause. A `path` follows `/repos/{owner}/{repo}`. */
 export class GitHubClient {
   readonly octokit: Octokit;
+  readonly meter = new Meter();
   readonly #context: ServiceContext;
   readonly #app: App | undefined;
   readonly #readEntries: EntryReader;
@@ -50,7 +52,8 @@ export class GitHubClient {
       };
       const send = (token: string | undefined): Promise<Answer> => {
         if (token) options.headers.authorization = `token ${token}`;
-        return withinLimits(context, dated, options.url.endsWith('/graphql') ? 'graphql' : 'rest');
+        if (options.url.endsWith('/graphql')) return withinLimits(context, dated, 'graphql');
+        return withinLimits(context, () => this.meter.count(path, Boolean(token), dated));
       };
       const signed = async (): Promise<Answer> => {
         try {

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { RepositoryName } from '../../domain/work-item.ts';
-import { type Failure, failureOf, stopsEverything } from '../errors.ts';
+import { type Failure, failureOf, statusOf, stopsEverything } from '../errors.ts';
 import { OVERLAP_MS } from '../tracker.ts';
 import { type GitHubClient, nextPage, PAGE_SIZE } from './client.ts';
 import { commentSchema, type GitHubRepository, type Issue, issueEventSchema, issueSchema } from './objects.ts';
@@ -104,6 +104,23 @@ export async function readFeed<Entry>(
       : !repository.has_pull_requests;
     const isNoNews = failure.status === 304 || (isTurnedOff && (failure.status === 404 || failure.status === 410));
     return isNoNews ? reading : { ...reading, failure };
+  }
+}
+
+export async function hasChanged(
+  client: GitHubClient,
+  { owner, name }: GitHubRepository,
+  { path, parameters }: Pick<Feed<unknown>, 'path' | 'parameters'>,
+  etag: string,
+): Promise<boolean> {
+  const firstPage = { ...parameters, per_page: PAGE_SIZE, page: 1, headers: { 'if-none-match': etag } };
+  try {
+    await client.get({ owner: owner.login, repo: name }, path, firstPage);
+    return true;
+  } catch (thrown) {
+    // One that has been turned off since keeps its last ETag.
+    if ([304, 404, 410].includes(statusOf(thrown) ?? 0)) return false;
+    throw thrown;
   }
 }
 

@@ -14,14 +14,16 @@ const RESERVED_QUOTA = 0.1;
 const numberHeader = z.coerce.number().optional().catch(undefined);
 const headersSchema = z
   .object({
+    date: z.string().optional(),
     'retry-after': numberHeader,
+    'x-poll-interval': numberHeader,
     'x-ratelimit-limit': numberHeader,
     'x-ratelimit-remaining': numberHeader,
     'x-ratelimit-reset': numberHeader,
     'x-ratelimit-resource': z.string().optional(),
   })
   .catch({});
-type LimitHeaders = z.infer<typeof headersSchema>;
+export type LimitHeaders = z.infer<typeof headersSchema>;
 const refusalSchema = z.object({ response: z.object({ status: z.number(), headers: headersSchema }) });
 const graphqlErrorsSchema = z.object({ errors: z.array(z.object({ type: z.string().optional() })) });
 
@@ -54,7 +56,7 @@ export async function withinLimits<Response extends { headers: unknown; data: un
     const isOwnQuota = api === 'graphql' && headers['x-ratelimit-remaining'] === 0;
     throw await pause(context, namedEnd(headers), failed.message, isOwnQuota ? GRAPHQL_PAUSE : github.name);
   }
-  const headers = headersSchema.parse(response.headers);
+  const headers = readLimitHeaders(response.headers);
   if (api === 'rest') await noteQuota(context, headers);
   // GraphQL reports its limit inside a 200, as RATE_LIMIT or RATE_LIMITED.
   else if (graphqlErrorsSchema.safeParse(response.data).data?.errors.some(({ type }) => type?.startsWith('RATE_LIMIT')))
@@ -80,12 +82,22 @@ async function pause(
   return new PlatformError({ kind: 'rate-limited', error, until, isPartial: name === GRAPHQL_PAUSE });
 }
 
-async function noteQuota(context: ServiceContext, headers: LimitHeaders): Promise<void> {
+export function readLimitHeaders(headers: unknown): LimitHeaders {
+  return headersSchema.parse(headers);
+}
+
+export function quotaIn(headers: LimitHeaders): { remaining: number; limit: number; resetAt: number } | undefined {
   const { 'x-ratelimit-remaining': remaining, 'x-ratelimit-limit': limit, 'x-ratelimit-reset': reset } = headers;
   const isCore = (headers['x-ratelimit-resource'] ?? 'core') === 'core';
-  if (!isCore || remaining === undefined || limit === undefined || reset === undefined) return;
-  const resetAt = reset * 1000;
-  await context.store.rateLimits.recordQuota(github.name, { remaining, limit, resetAt }).catch(() => {});
+  if (!isCore || remaining === undefined || limit === undefined || reset === undefined) return undefined;
+  return { remaining, limit, resetAt: reset * 1000 };
+}
+
+async function noteQuota(context: ServiceContext, headers: LimitHeaders): Promise<void> {
+  const quota = quotaIn(headers);
+  if (!quota) return;
+  const { remaining, resetAt } = quota;
+  await context.store.rateLimits.recordQuota(github.name, quota).catch(() => {});
   if (remaining === 0 && resetAt > Date.now()) await pause(context, resetAt, "GitHub's hourly quota is used up");
 }
 

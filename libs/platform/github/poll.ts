@@ -5,7 +5,7 @@ import { ifThere, statusOf } from '../errors.ts';
 import { readReply } from '../http.ts';
 import type { Absence, Listing, News, RepositoryPoll, SeenTicket } from '../tracker.ts';
 import { type GitHubClient, PAGE_SIZE } from './client.ts';
-import { cursorSchema, feeds, knownIds, readFeed } from './feeds.ts';
+import { cursorSchema, feeds, hasChanged, knownIds, readFeed } from './feeds.ts';
 import {
   type GitHubRepository,
   homeOf,
@@ -106,6 +106,19 @@ export async function pollRepository(
     readTicket,
     listOpen,
   };
+}
+
+/** Two requests. A review, and so an inline comment, changes its pull request. */
+export async function glance(client: GitHubClient, stored: unknown): Promise<'changed' | 'same' | 'not-free'> {
+  const { repository, cursors } = bookmarkSchema.parse(stored);
+  // A listing that the repository has turned off has no ETag.
+  const tagged = (['comments', 'pulls'] as const).flatMap((name) => {
+    const etag = cursors[name]?.etag;
+    return etag ? { feed: feeds[name], etag } : [];
+  });
+  if (tagged.length === 0 || !client.hasCredentials()) return 'not-free';
+  for (const { feed, etag } of tagged) if (await hasChanged(client, repository, feed, etag)) return 'changed';
+  return 'same';
 }
 
 async function readRepository(

@@ -25,7 +25,7 @@ import {
 } from './objects.ts';
 import { githubPeople } from './people.ts';
 import { github } from './platform.ts';
-import { pollRepository } from './poll.ts';
+import { glance, pollRepository } from './poll.ts';
 import { githubWebhook } from './webhook.ts';
 
 // Despite its name, `diff` is the whole text of a revision. The oldest revision is the original.
@@ -53,6 +53,8 @@ function githubTracker(client: GitHubClient, context: ServiceContext): Tracker {
     webhook: githubWebhook,
     people: githubPeople(client),
     poll: (name, bookmark) => pollRepository(client, name, bookmark),
+    glance: (bookmark) => glance(client, bookmark),
+    takeSpending: () => client.meter.take(),
     reserve: (rank) => reserve(context, rank),
 
     async findTicket(ref) {

@@ -15,7 +15,7 @@ export const AUDIT_LIST = keys.laneList('audit', 'all');
 const familyOf = (key: string): string => key.split(':')[1] ?? '';
 /** These describe the running processes and the platforms as they are now, or are built again. */
 const PASSING = [
-  ...[keys.format, keys.heartbeats, keys.pollStatus, keys.configWarnings, keys.lackingPermissions],
+  ...[keys.format, keys.heartbeats, keys.pollStatus, keys.pollSchedules, keys.configWarnings, keys.lackingPermissions],
   ...[keys.clocks, keys.runnerHomes, keys.reply(''), keys.listing(''), keys.damaged],
 ].map(familyOf);
 /** BullMQ's keys are not among them: the sweeper makes its jobs anew. */

@@ -20,6 +20,7 @@ import { VERSION } from '../../../libs/runtime/version.ts';
 import { readConfigWarnings } from '../../../libs/store/config-warnings.ts';
 import { listKnownDamaged } from '../../../libs/store/damage.ts';
 import { readLackingPermissions } from '../../../libs/store/permissions.ts';
+import { readSlowedPolling } from '../../../libs/store/polls.ts';
 import { listRunners } from '../../../libs/store/runners.ts';
 import { ifUnreadable } from '../../../libs/store/table.ts';
 import { lastDays, readUsage } from '../../../libs/store/usage-ledger.ts';
@@ -84,6 +85,7 @@ async function readWarnings({ store, lanes, config, listing }: AdminContext): Pr
     ...(await readConfigWarnings(store)),
     ...(await store.durabilityProblems()),
     ...(await readLackingPermissions(store)),
+    ...(await readSlowedPolling(store)),
   ];
   for (const [itemId, { degraded }] of await readStates(
     store,

@@ -10,6 +10,7 @@ import type { News, Remark, SeenTicket } from '../../../libs/platform/tracker.ts
 import { findSession } from '../../../libs/store/links.ts';
 import { readSeen, repeatKeys } from '../../../libs/store/seen.ts';
 import { readVersions } from '../../../libs/store/versions.ts';
+import { isMarked } from '../../../libs/text/marker.ts';
 import { happening, type Survey } from './survey.ts';
 
 const MOST_WAITING = 200;
@@ -46,7 +47,8 @@ export async function findEdits(survey: Survey, news: News): Promise<void> {
 async function findCommentEdit(survey: Survey, number: number, remark: Remark): Promise<void> {
   const { store, config } = survey.context;
   const settings = settingsFor(config(), survey.target);
-  const ticket = await survey.ticket(number);
+  // A status comment changes all the time, and reading its ticket is charged.
+  const ticket = isMarked(remark.body) ? undefined : await survey.ticket(number);
   if (!ticket) return;
   const found = happening(ticket, `edit-${remark.nodeId}`, 'edited');
   const edit = commentEdit({ ...found, actor: remark.author }, remark);

@@ -12,7 +12,7 @@ import { findEdits } from './edits.ts';
 import { catchUp, catchUpPulls, findHistories } from './first-sight.ts';
 import { Survey } from './survey.ts';
 import { takeNews } from './take-news.ts';
-import type { Target } from './targets.ts';
+import { type Target, withAllWatched } from './targets.ts';
 
 // Strangers write these, so their room in Redis is fixed.
 const MOST_TEXTS = 100;
@@ -28,6 +28,10 @@ interface Assignment {
   replayStarts?: boolean;
   /** On first sight, what was written since then is not old. */
   newsFrom?: number;
+  /** `target.watched` has only some of its sessions. */
+  isPartlyWatched?: boolean;
+  /** Whether to sweep, given whether that is due. */
+  sweeps?(isDue: boolean): boolean;
 }
 
 /**
@@ -36,23 +40,24 @@ interface Assignment {
  */
 export async function pollRepository(
   context: Connected,
-  { name, target, lease, startsFrom, newsFrom, replayStarts }: Assignment,
+  { name, target: given, lease, startsFrom, newsFrom, replayStarts, isPartlyWatched, sweeps = Boolean }: Assignment,
 ): Promise<{ accepted: number; failure?: Failure }> {
   const states = pollStates(context.store);
   const now = Date.now();
   const stored = await states.get(name);
-  const poll = await context.platforms
-    .tracker(target)
-    .poll({ owner: target.owner, repo: target.repo }, stored?.bookmark);
+  const poll = await context.platforms.tracker(given).poll({ owner: given.owner, repo: given.repo }, stored?.bookmark);
   const { repoId } = poll.code;
   // The name may have passed to another repository.
   const last = stored?.repoId === repoId ? stored : undefined;
   // Our times are turned into the platform's before they meet any of its.
-  const lead = Number((await context.store.clocks.get(target.provider)) ?? 0);
+  const lead = Number((await context.store.clocks.get(given.provider)) ?? 0);
   const firstSeenAt = last?.firstSeenAt ?? Math.min(newsFrom ?? now, now) + lead;
-  const survey = new Survey(context, target, poll, new Set(last?.gone));
 
   const news = await poll.readNews(last ? firstSeenAt : newsFrom && newsFrom + lead);
+  // A cycle can take long, and an edit is found only for a session that is known to watch.
+  const isOutdated = isPartlyWatched || news.tickets.length > 0;
+  const target = isOutdated ? await withAllWatched(context.store, name, given, poll.code) : given;
+  const survey = new Survey(context, target, poll, new Set(last?.gone));
   await takeNews(survey, news, firstSeenAt);
   await findEdits(survey, news);
   const imported: string[] = [];
@@ -71,7 +76,7 @@ export async function pollRepository(
     !isHistoryDue ||
     (await survey.attempt(() => findHistories(survey, startsFrom && startsFrom + lead, replayStarts))) === 'read';
 
-  const isSweepDue = !last || now - last.sweptAt >= context.config().polling.sweepSeconds * 1000;
+  const isSweepDue = !last || sweeps(now - last.sweptAt >= context.config().polling.sweepSeconds * 1000);
   const sweptFrom = Math.max((last?.sweptAt ?? now) + lead - OVERLAP_MS, firstSeenAt);
   const isSwept =
     isSweepDue &&

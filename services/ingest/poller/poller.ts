@@ -5,11 +5,11 @@ import type { Connected } from '../../../libs/platform/connect.ts';
 import { PLATFORMS, platformOf, platformsInUse } from '../../../libs/platform/registry.ts';
 import type { Platform } from '../../../libs/platform/types.ts';
 import type { RunningService } from '../../../libs/runtime/service.ts';
-import { type PollStatus, readPollStatus, withLease } from '../../../libs/store/polls.ts';
-import { type Cycle, runCycle } from './run-cycle.ts';
+import { readPollStatus, readSchedule, withLease } from '../../../libs/store/polls.ts';
+import { ActiveSessions } from './active-sessions.ts';
+import { type Poller, readDue, Shift, tickMs } from './shift.ts';
 import { listTargets, type Sources } from './targets.ts';
 
-const LONGEST_TICK_MS = 1000;
 /** A cycle that is cut short is simply done again. */
 const STOP_GRACE_MS = 3000;
 
@@ -20,22 +20,23 @@ export function startPoller(context: Connected): Required<RunningService> {
   const { signal } = stopping;
   const startedAt = Date.now();
   const polling = new Map<Platform, Promise<unknown>>();
-  let listedSince = new Map(polledNames(config()).map((name) => [name, performance.timeOrigin]));
+  const listedSince = new Map(polledNames(config()).map((name) => [name, performance.timeOrigin]));
+  const poller: Poller = { context, active: new ActiveSessions(context), startedAt, listedSince, signal };
 
   async function pollIfDue(platform: Platform): Promise<void> {
-    const due = async (): Promise<Cycle | undefined> =>
-      dueCycle(config(), platform, await readPollStatus(store, platform.name), startedAt);
-    if (!(await due())) return;
-    await withLease(store, platform.name, async (lease) => {
-      // Another replica may just have done it.
-      const cycle = await due();
-      if (cycle) await runCycle(context, lease, { ...cycle, listedSince, signal });
-    });
+    const { cycle, looks } = await readDue(poller, platform);
+    if (!cycle && looks.length === 0) return;
+    // A shift asks again what is due, since another replica may just have done it.
+    await withLease(store, platform.name, async (lease) =>
+      new Shift(poller, platform, lease, await readSchedule(store, platform.name)).run(),
+    );
   }
 
   async function run(): Promise<void> {
     while (!signal.aborted) {
-      listedSince = new Map(polledNames(config()).map((name) => [name, listedSince.get(name) ?? Date.now()]));
+      poller.listedSince = new Map(
+        polledNames(config()).map((name) => [name, poller.listedSince.get(name) ?? Date.now()]),
+      );
       for (const platform of platformsInUse(config()).filter((each) => !polling.has(each))) {
         const poll = pollIfDue(platform).catch((error: unknown) =>
           log.debug({ err: error }, 'a poll failed and will be repeated'),
@@ -45,9 +46,7 @@ export function startPoller(context: Connected): Required<RunningService> {
           poll.finally(() => polling.delete(platform)),
         );
       }
-      await sleep(Math.min(LONGEST_TICK_MS, (config().polling.intervalSeconds * 1000) / 4), undefined, {
-        signal,
-      }).catch(() => {});
+      await sleep(tickMs(config()), undefined, { signal }).catch(() => {});
     }
     await Promise.all(polling.values());
   }
@@ -79,18 +78,4 @@ function polledNames(config: Config): string[] {
     polling.enabled || platformOf({ provider }).webhook(config).enabled;
   const targets = [...listTargets(polling.sources.filter(isPolled))];
   return targets.flatMap(([name, target]) => (settingsFor(config, target).enabled ? name : []));
-}
-
-/** A process polls as soon as it starts, since webhooks sent while it was away are lost. */
-function dueCycle(config: Config, platform: Platform, status: PollStatus, startedAt: number): Cycle | undefined {
-  const { polling, routing } = config;
-  const now = Date.now();
-  if (!routing.enabled || now < status.limitedUntil) return undefined;
-  const isDue = (last: number, seconds: number): boolean => last < startedAt || now - last >= seconds * 1000;
-  const { sources } = polling;
-  const hasWebhooks = platform.webhook(config).enabled;
-  if (hasWebhooks && isDue(status.sessionsPolledAt, polling.backstopSeconds || Infinity))
-    return { platform, sources, scope: 'all' };
-  if (!polling.enabled || !isDue(status.sourcesPolledAt, polling.intervalSeconds)) return undefined;
-  return { platform, sources, scope: hasWebhooks ? 'sources' : 'all' };
 }

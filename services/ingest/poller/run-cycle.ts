@@ -1,6 +1,7 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { settingsFor } from '../../../libs/config/settings.ts';
+import type { WorkItemRecord } from '../../../libs/domain/record.ts';
 import { auditEvent } from '../../../libs/event-log/audit-event.ts';
 import type { Connected } from '../../../libs/platform/connect.ts';
 import { failureOf } from '../../../libs/platform/errors.ts';
@@ -18,8 +19,9 @@ import {
   settleBeginning,
 } from '../../../libs/store/polls.ts';
 import { errorText } from '../../../libs/text/error-text.ts';
+import type { CyclePace } from './pacer.ts';
 import { pollRepository } from './poll-repository.ts';
-import { listTargets, type Sources } from './targets.ts';
+import { listTargets, type Sources, type Target } from './targets.ts';
 
 export interface Cycle {
   platform: Platform;
@@ -30,6 +32,11 @@ export interface Cycle {
   /** Since when each source has been ours to poll. Its first poll may come much later. */
   listedSince?: ReadonlyMap<string, number>;
   signal?: AbortSignal;
+  pace?: CyclePace;
+  /** Is told every open record. */
+  onRecords?(records: ReadonlyMap<string, WorkItemRecord>): void;
+  /** Runs a repository's poll once no other poll of it runs. */
+  alone?<Result>(name: string, poll: () => Promise<Result>): Promise<Result>;
 }
 
 export interface CycleReport {
@@ -41,33 +48,35 @@ export interface CycleReport {
 /** One repository's failure never stops the others. A rate limit stops all of its platform, and is nobody's failure. */
 export async function runCycle(context: Connected, lease: Lease, cycle: Cycle): Promise<CycleReport> {
   const { store, audit, log } = context;
-  const { platform } = cycle;
+  const { platform, pace, replayStarts, alone = (_name, poll) => poll() } = cycle;
   const status = await readPollStatus(store, platform.name);
   const beginning = await readBeginning(context);
   const hooked = await hookedRepositories(store).all();
-  const targets = listTargets(cycle.sources, (await store.records.where('open')).values(), hooked.values());
+  const records = await store.records.where('open');
+  cycle.onRecords?.(records);
+  const targets = listTargets(cycle.sources, records.values(), hooked.values());
   const report: CycleReport = { repositories: 0, events: 0, errors: [] };
   const transaction = lease.transaction();
   let hasNewTrouble = false;
 
-  for (const [name, target] of targets) {
-    if (cycle.signal?.aborted) break;
-    const isSource = target.sources.length > 0;
-    if (target.provider !== platform.name || (!isSource && cycle.scope === 'sources')) continue;
-    if (!settingsFor(context.config(), target).enabled) continue;
-    const startsFrom = cycle.replayStarts || (isSource && beginning.kind === 'fresh') ? 0 : beginning.at;
-    const listedAt = cycle.listedSince?.get(name);
-    // What came before a loss of data may have been acted on. Platforms' times are whole seconds.
-    const newsFrom =
-      listedAt && Math.ceil(Math.max(listedAt, beginning.kind === 'fresh' ? 0 : beginning.at) / 1000) * 1000;
-    const { accepted, failure } = await pollRepository(context, {
-      name,
-      target,
-      lease,
-      startsFrom,
-      newsFrom,
-      replayStarts: cycle.replayStarts,
-    }).then(
+  const isDue = (target: Target): boolean =>
+    target.provider === platform.name &&
+    (target.sources.length > 0 || cycle.scope === 'all') &&
+    settingsFor(context.config(), target).enabled;
+  // Otherwise the same repositories would be left out each time that a cycle is cut short.
+  const listed = [...targets].filter(([, target]) => isDue(target)).sort(([a], [b]) => a.localeCompare(b, 'en'));
+  const first = listed.findIndex(([name]) => name === status.stoppedAt) + 1;
+  let isWhole = true;
+
+  for (const [done, [name, target]] of [...listed.slice(first), ...listed.slice(0, first)].entries()) {
+    await pace?.awaitTurn(done / listed.length);
+    isWhole = !cycle.signal?.aborted;
+    if (!isWhole) break;
+    if (!isDue(target)) continue;
+    status.stoppedAt = name;
+    const sweeps = (isSweepDue: boolean): boolean => isSweepDue && (pace?.maySweep(name) ?? true);
+    const assignment = { name, target, lease, replayStarts, sweeps, ...horizonsOf(cycle, beginning, name, target) };
+    const { accepted, failure } = await alone(name, () => pollRepository(context, assignment)).then(
       (polled) => {
         report.repositories++;
         return polled;
@@ -83,6 +92,7 @@ export async function runCycle(context: Connected, lease: Lease, cycle: Cycle): 
       report.errors.push(`${platform.title}'s rate limit holds until ${new Date(failure.until).toISOString()}`);
       if (failure.isPartial) continue;
       status.limitedUntil = failure.until;
+      isWhole = false;
       break;
     } else {
       const advice = failure.kind === 'permanent' ? '; check its name, and that the token may read it' : '';
@@ -108,7 +118,8 @@ export async function runCycle(context: Connected, lease: Lease, cycle: Cycle): 
     if (status.troubles[name]?.kind === '404' || (isOurs(name) && !platform.webhook(context.config()).enabled))
       hookedRepositories(store).remove(transaction, name);
   for (const name of Object.keys(status.troubles)) if (!targets.has(name)) delete status.troubles[name];
-  if (status.limitedUntil <= Date.now()) {
+  if (isWhole) {
+    status.stoppedAt = undefined;
     status.sourcesPolledAt = Date.now();
     if (cycle.scope === 'all') status.sessionsPolledAt = Date.now();
   }
@@ -117,6 +128,22 @@ export async function runCycle(context: Connected, lease: Lease, cycle: Cycle): 
     audit.within(transaction, auditEvent('poll.cycle', { source: 'poll', ...report }));
   await transaction.commit();
   return report;
+}
+
+/** How far back a repository's first poll looks for starts, and for other news. */
+export function horizonsOf(
+  { replayStarts, listedSince }: Pick<Cycle, 'replayStarts' | 'listedSince'>,
+  beginning: Beginning,
+  name: string,
+  { sources }: Target,
+): { startsFrom: number; newsFrom?: number } {
+  const isFresh = beginning.kind === 'fresh';
+  const listedAt = listedSince?.get(name);
+  return {
+    startsFrom: replayStarts || (sources.length > 0 && isFresh) ? 0 : beginning.at,
+    // What came before a loss of data may have been acted on. Platforms' times are whole seconds.
+    newsFrom: listedAt && Math.ceil(Math.max(listedAt, isFresh ? 0 : beginning.at) / 1000) * 1000,
+  };
 }
 
 /** A file outlives Redis's data, so a file with no mark in Redis means that we have forgotten what we did. */

@@ -1,9 +1,10 @@
 import type { Config } from '../../../libs/config/schema.ts';
 import { isSameLabel } from '../../../libs/domain/hearing.ts';
 import type { FoundTicket } from '../../../libs/domain/inbox/ticket-events.ts';
-import type { WorkItemRecord } from '../../../libs/domain/record.ts';
-import type { RepositoryName } from '../../../libs/domain/work-item.ts';
+import { hasOpenSession, type WorkItemRecord } from '../../../libs/domain/record.ts';
+import { type RepositoryName, repositoryKey, repositoryOf, workItemId } from '../../../libs/domain/work-item.ts';
 import { formatRepository } from '../../../libs/platform/refs.ts';
+import type { Store } from '../../../libs/store/store.ts';
 
 type Name = Omit<RepositoryName, 'host'>;
 export type Sources = Config['polling']['sources'];
@@ -40,6 +41,24 @@ export function listTargets(
       targetOf(place).watched.push({ number: place.number, record });
   }
   return targets;
+}
+
+/** With the sessions that hear of the repository now. It reads no other record. */
+export async function withAllWatched(
+  { records, links }: Store,
+  name: string,
+  target: Target,
+  repository: Parameters<typeof repositoryKey>[0],
+): Promise<Target> {
+  const isHere = (id: string): boolean => repositoryOf(id) === repositoryKey(repository);
+  const [open, pulls] = await Promise.all([records.ids('open'), links.ids()]);
+  const ids = new Set([
+    ...target.watched.map(({ record }) => workItemId(record.item)),
+    ...open.filter(isHere),
+    ...(await links.getMany(pulls.filter(isHere))).values(),
+  ]);
+  const sessions = [...(await records.getMany([...ids])).values()].filter(hasOpenSession);
+  return { ...target, watched: listTargets([], sessions).get(name)?.watched ?? [] };
 }
 
 /** Whether `polling.sources` asks for this item. One that has a session is polled whatever they say. */

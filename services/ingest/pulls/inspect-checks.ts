@@ -9,6 +9,7 @@ import { formatRef } from '../../../libs/platform/refs.ts';
 import { type Consumer, DONE, type Verdict } from '../../../libs/queue/consume.ts';
 import type { Entry } from '../../../libs/queue/lane.ts';
 import type { ServiceContext } from '../../../libs/runtime/service.ts';
+import { readSlowedPeriodMs } from '../../../libs/store/polls.ts';
 import type { Transaction } from '../../../libs/store/transaction.ts';
 import { handOver, readNamedIssues } from './claims.ts';
 import { tryLater } from './complete-event.ts';
@@ -108,7 +109,8 @@ async function inspect(
   if (record || reading.named.length > 0) await handOver(context, transaction, [event], reading);
 
   if (!isWatched) return undefined;
-  const nextPoll = now + polling.intervalSeconds * 1000;
+  const nextPoll =
+    now + Math.max(polling.intervalSeconds * 1000, await readSlowedPeriodMs(context.store, place.provider));
   if (isSettling) return Math.min(settlesAt, nextPoll, now + SETTLING_PAUSE_MS);
   const isMergeOpen = pull.merge === 'pending' && now - requestedAt < WARM_UP_MS;
   const isFirstLook = now - requestedAt < polling.intervalSeconds * 1000;
