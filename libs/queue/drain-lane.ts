@@ -1,7 +1,8 @@
 import type { ServiceContext } from '../runtime/service.ts';
 import { type Lane, pendingMark, UnreadableEntry } from './lane.ts';
 import { setAside } from './set-aside.ts';
-import { type DrainWorker, SWEEP_INTERVAL_MS, startWorker, sweepRegularly } from './wakes.ts';
+import { STOP_GRACE_MS, Turns } from './turns.ts';
+import { SWEEP_INTERVAL_MS, sweepRegularly } from './wakes.ts';
 
 /** `done`: nothing is left. Otherwise drain again at that time, or sooner if something wakes the key. */
 export type DrainResult = 'done' | { againAt: number };
@@ -18,10 +19,6 @@ export interface Drainer {
   stop(): Promise<void>;
 }
 
-/** They outlast the locks that an earlier process left. */
-const EAGER_SWEEPS = 6;
-const SWEEPS_PER_SEARCH = 15;
-const MOST_UNHEARD_SWEEPS = 3;
 const RETRY_AFTER_ERROR_MS = 1000;
 
 /**
@@ -33,17 +30,13 @@ export function drainLane<Payload>(
   lane: Lane<Payload>,
   { concurrency, drain }: DrainOptions,
 ): Drainer {
-  const { store, log, redisUrl } = context;
+  const { store, log } = context;
   const timers = new Map<string, NodeJS.Timeout>();
-  const running = new Set<string>();
-  let sweeps = 0;
-  let unheardSweeps = 0;
+  const turns = new Turns(concurrency, process);
 
   async function process(key: string): Promise<void> {
     clearTimeout(timers.get(key));
     timers.delete(key);
-    running.add(key);
-    unheardSweeps = 0;
     // Sent ahead of the drain's own reads on the same connection, so work that they miss changes the mark.
     const mark = lane.pending.get(key).catch(() => null);
     const result = await drain(key)
@@ -52,7 +45,6 @@ export function drainLane<Payload>(
         log.warn({ err: error, lane: lane.name, key }, 'drain failed and will be retried');
         return { againAt: Date.now() + RETRY_AFTER_ERROR_MS };
       });
-    running.delete(key);
     if (result !== 'done') wakeAt(key, result.againAt);
     // Not awaited: if this write is lost, the mark stays and the key is merely drained once more.
     settle(key, await mark, result).catch(() => {});
@@ -85,26 +77,14 @@ export function drainLane<Payload>(
 
   async function sweep(horizon: number): Promise<void> {
     const pending = await lane.pending.all().catch(() => []);
-    const due = [...pending].filter(([key, mark]) => !running.has(key) && Number.parseInt(mark, 10) <= horizon);
+    const due = [...pending].filter(([key, mark]) => !turns.has(key) && Number.parseInt(mark, 10) <= horizon);
     for (const [key] of due) lane.waker.wake(key);
-    sweeps += 1;
-    if (due.length > 0 || sweeps <= EAGER_SWEEPS || sweeps % SWEEPS_PER_SEARCH === 0) worker.recoverStalled();
-
-    // A worker can miss that jobs wait, as when a frozen one has taken the signal that was meant for it.
-    const isUnheard =
-      due.length > 0 && running.size === 0 && (await lane.waker.queue.getWaitingCount().catch(() => 0)) > 0;
-    unheardSweeps = isUnheard ? unheardSweeps + 1 : 0;
-    if (unheardSweeps < MOST_UNHEARD_SWEEPS || isStopped || running.size > 0) return;
-    log.warn({ lane: lane.name }, 'jobs wait while the worker is idle, so it is replaced');
-    unheardSweeps = 0;
-    void worker.close(true);
-    worker = newWorker();
+    await worker?.tend(due.length > 0);
   }
 
-  const newWorker = (): DrainWorker =>
-    startWorker({ queueName: lane.waker.queueName, redisUrl, log, concurrency, process });
-  let worker = newWorker();
-  let isStopped = false;
+  const worker = lane.waker.jobs?.work(lane.waker.queueName, concurrency, (key) => turns.take(key));
+  // While Redis is away a drain could only fail. The sweeps make up for it.
+  lane.waker.listener = (key) => void (store.isConnected() && turns.take(key));
 
   // The config may have changed since a wait began, so the first sweep ignores due times.
   void sweep(Number.POSITIVE_INFINITY);
@@ -113,8 +93,7 @@ export function drainLane<Payload>(
   return {
     async stop(): Promise<void> {
       stopSweeping();
-      isStopped = true;
-      await worker.close();
+      await Promise.all([worker?.close(), turns.close(store.isConnected() ? STOP_GRACE_MS : 0)]);
       for (const timer of timers.values()) clearTimeout(timer);
     },
   };

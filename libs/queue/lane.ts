@@ -4,6 +4,7 @@ import { keys } from '../store/keys.ts';
 import type { Store } from '../store/store.ts';
 import { Directory } from '../store/table.ts';
 import { type Transaction, type Version, versionOf } from '../store/transaction.ts';
+import type { Jobs } from './jobs.ts';
 import { Waker } from './wakes.ts';
 
 /** An entry as Redis has it, whether or not it can be read. */
@@ -38,10 +39,11 @@ export interface LaneOptions<Payload> {
   runner?: string;
   /** Gathers wakes for this long, for work that no one is waiting on. */
   wakeDelayMs?: number;
+  jobs?: Jobs;
 }
 
 /**
- * Ordered work for each key: a Redis list holds the entries, and one deduplicated BullMQ job drains it.
+ * Ordered work for each key: a Redis list holds the entries, and a wake has its consumer drain it.
  * BullMQ alone would reorder on a retry. The pending mark is written with the entry, so the sweeper makes
  * up for a wake lost to a crash.
  */
@@ -54,11 +56,11 @@ export class Lane<Payload> {
   readonly #store: Store;
   readonly #entrySchema: z.ZodType<Omit<Entry<Payload>, keyof StoredEntry>>;
 
-  constructor(store: Store, { name, schema, runner, wakeDelayMs = 0 }: LaneOptions<Payload>) {
+  constructor(store: Store, { name, schema, runner, wakeDelayMs = 0, jobs }: LaneOptions<Payload>) {
     const queue = runner === undefined ? name : `${name}-${runner}`;
     this.name = name;
     this.runner = runner;
-    this.waker = new Waker(store.redis, queue, wakeDelayMs);
+    this.waker = new Waker(queue, jobs, wakeDelayMs);
     this.pending = new Directory(store.redis, keys.lanePending(queue));
     this.#store = store;
     this.#entrySchema = z.object({ id: z.string(), at: z.number(), payload: schema });

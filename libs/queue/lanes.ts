@@ -18,7 +18,8 @@ import { type StatusUpdate, statusUpdateSchema } from '../domain/progress.ts';
 import { type Proposal, type PushedProposal, proposalSchema, pushedProposalSchema } from '../domain/proposal.ts';
 import { type LogLine, logLineSchema } from '../event-log/log-line.ts';
 import type { Store } from '../store/store.ts';
-import { Lane } from './lane.ts';
+import type { Jobs } from './jobs.ts';
+import { Lane, type LaneOptions } from './lane.ts';
 
 /** The key of a lane that has one list for the whole system. */
 export const SHARED_KEY = 'all';
@@ -53,30 +54,33 @@ export interface Lanes {
   outbox(runner: string): Lane<Message>;
 }
 
-export function createLanes(store: Store): Lanes {
+/** Without `jobs`, one process must host every consumer. */
+export function createLanes(store: Store, jobs?: Jobs): Lanes {
+  const newLane = <Payload>(options: LaneOptions<Payload>): Lane<Payload> => new Lane(store, { ...options, jobs });
+
   function perRunner<Payload>(name: string, schema: z.ZodType<Payload>): (runner: string) => Lane<Payload> {
     const lanes = new Map<string, Lane<Payload>>();
     return (runner) => {
-      const lane = lanes.get(runner) ?? new Lane(store, { name, runner, schema });
+      const lane = lanes.get(runner) ?? newLane({ name, runner, schema });
       lanes.set(runner, lane);
       return lane;
     };
   }
 
   return {
-    inbox: new Lane(store, { name: 'inbox', schema: inboxEventSchema }),
-    unvetted: new Lane(store, { name: 'unvetted', schema: inboxEventSchema }),
-    lookups: new Lane(store, { name: 'lookups', schema: lookupSchema }),
-    pulls: new Lane(store, { name: 'pulls', schema: ticketEventSchema }),
-    checks: new Lane(store, { name: 'checks', schema: checksRequestSchema }),
-    notices: new Lane(store, { name: 'notices', schema: noticeSchema }),
-    labels: new Lane(store, { name: 'labels', schema: labelChangeSchema }),
-    commitStatuses: new Lane(store, { name: 'commit-statuses', schema: statusChangeSchema }),
-    statuses: new Lane(store, { name: 'statuses', schema: statusUpdateSchema, wakeDelayMs: 50 }),
-    proposals: new Lane(store, { name: 'proposals', schema: pushedProposalSchema }),
-    reactions: new Lane(store, { name: 'reactions', schema: reactionSchema, wakeDelayMs: 50 }),
-    audit: new Lane(store, { name: 'audit', schema: logLineSchema, wakeDelayMs: 50 }),
-    alerts: new Lane(store, { name: 'alerts', schema: alertSchema }),
+    inbox: newLane({ name: 'inbox', schema: inboxEventSchema }),
+    unvetted: newLane({ name: 'unvetted', schema: inboxEventSchema }),
+    lookups: newLane({ name: 'lookups', schema: lookupSchema }),
+    pulls: newLane({ name: 'pulls', schema: ticketEventSchema }),
+    checks: newLane({ name: 'checks', schema: checksRequestSchema }),
+    notices: newLane({ name: 'notices', schema: noticeSchema }),
+    labels: newLane({ name: 'labels', schema: labelChangeSchema }),
+    commitStatuses: newLane({ name: 'commit-statuses', schema: statusChangeSchema }),
+    statuses: newLane({ name: 'statuses', schema: statusUpdateSchema, wakeDelayMs: 50 }),
+    proposals: newLane({ name: 'proposals', schema: pushedProposalSchema }),
+    reactions: newLane({ name: 'reactions', schema: reactionSchema, wakeDelayMs: 50 }),
+    audit: newLane({ name: 'audit', schema: logLineSchema, wakeDelayMs: 50 }),
+    alerts: newLane({ name: 'alerts', schema: alertSchema }),
     inspections: perRunner('inspections', runnerTaskSchema),
     pushes: perRunner('pushes', proposalSchema),
     outbox: perRunner('outbox', messageSchema),

@@ -43,7 +43,9 @@ export async function runServices(
     fail = resolve;
   });
   const store = createStore(redis, fail);
-  const lanes = createLanes(store);
+  // The private Redis serves one daemon, which wakes itself with no job: a third of the syncs, and no idle workers.
+  const jobs = loaded.config.redis.url ? new (await import('../queue/jobs.ts')).Jobs(redis, redisUrl, log) : undefined;
+  const lanes = createLanes(store, jobs);
   const audit = createAudit(store, lanes, log);
   const { stop: stopFollowing, ...configs } = followConfig(loaded, { env, log, store, audit });
   const context: ServiceContext = { ...configs, configFile: loaded.file, env, log, redisUrl, store, lanes, audit };

@@ -59,6 +59,8 @@ export interface Store extends Directories {
   itemIdOf(ref: Ref): Promise<string | undefined>;
   isConnected(): boolean;
   ping(): Promise<unknown>;
+  /** What Redis says of itself. */
+  info(): Promise<string>;
   /** Calls `listener` each time that Redis is back, perhaps without its data. Returns how to stop. */
   onReconnect(listener: () => void): () => void;
   durabilityProblems(): Promise<string[]>;
@@ -100,6 +102,7 @@ export function createStore(redis: Redis, onOtherFormat: (error: OtherFormatErro
     itemIdOf: (ref) => directories.refs.get(refKey(ref)),
     isConnected: () => redis.status === 'ready',
     ping: () => redis.ping(),
+    info: () => redis.info(),
     onReconnect(listener) {
       redis.on('ready', listener);
       return () => void redis.off('ready', listener);

@@ -1,11 +1,13 @@
 import { setImmediate } from 'node:timers/promises';
-import { expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
 import { ask, putAnswer } from '../../libs/queue/ask.ts';
 import { consume, consumeOnce, DONE, listStuck, triesTable } from '../../libs/queue/consume.ts';
 import { drainLane } from '../../libs/queue/drain-lane.ts';
+import { Jobs } from '../../libs/queue/jobs.ts';
 import { Lane, UnreadableEntry } from '../../libs/queue/lane.ts';
 import { replaySetAside, setAsideTable } from '../../libs/queue/set-aside.ts';
+import { Turns } from '../../libs/queue/turns.ts';
 import { keys } from '../../libs/store/keys.ts';
 import { inboxConsumer } from '../../services/dispatcher/inbox.ts';
 import { comment, OUTSIDER } from '../dispatcher/scene.ts';
@@ -14,9 +16,10 @@ import { until } from '../support/until.ts';
 
 const newContext = useContexts();
 
-async function setUp(name: string, schema: z.ZodType = z.number()) {
+async function setUp(name: string, schema: z.ZodType = z.number(), hasJobs = true) {
   const { context } = await newContext();
-  const lane = new Lane(context.store, { name, schema });
+  const jobs = hasJobs ? new Jobs(context.store.redis, context.redisUrl, context.log) : undefined;
+  const lane = new Lane(context.store, { name, schema, jobs });
   const put = (...payloads) =>
     context.store.write((transaction) => {
       for (const payload of payloads) lane.append(transaction, 'key', payload);
@@ -25,35 +28,58 @@ async function setUp(name: string, schema: z.ZodType = z.number()) {
   return { context, store: context.store, lane, put, run };
 }
 
-test('an entry whose wake was lost is drained by the sweeper, in order, despite failures', async () => {
-  const { lane, put, run } = await setUp('swept');
-  const handled = [];
-  let failures = 1;
-  run(async ({ head }) => {
-    if (failures-- > 0) throw new Error('once');
-    handled.push(head.payload);
-    return DONE;
+describe.each([
+  ['by jobs', true],
+  ['by calls', false],
+])('woken %s', (_how, hasJobs) => {
+  test('an entry whose wake was lost is drained by the sweeper, in order, despite failures', async () => {
+    const { lane, put, run } = await setUp('swept', z.number(), hasJobs);
+    const handled = [];
+    let failures = 1;
+    run(async ({ head }) => {
+      if (failures-- > 0) throw new Error('once');
+      handled.push(head.payload);
+      return DONE;
+    });
+    const { wake } = lane.waker;
+    lane.waker.wake = () => {};
+    await put(1, 2, 3);
+    lane.waker.wake = wake;
+    await until('the lane to empty', async () => (await lane.pending.size()) === 0);
+    expect(handled).toEqual([1, 2, 3]);
   });
-  const { wake } = lane.waker;
-  lane.waker.wake = () => {};
-  await put(1, 2, 3);
-  lane.waker.wake = wake;
-  await until('the lane to empty', async () => (await lane.pending.size()) === 0);
-  expect(handled).toEqual([1, 2, 3]);
+
+  test('a new entry cuts a long wait short', async () => {
+    const { context, lane, put } = await setUp('waiting', z.number(), hasJobs);
+    const seen = [];
+    async function drain(key) {
+      seen.push(await lane.length(key));
+      return { againAt: Date.now() + 3_600_000 };
+    }
+    onTestFinished(drainLane(context, lane, { concurrency: 4, drain }).stop);
+    await put(1);
+    await until('the first drain', () => seen.includes(1));
+    await put(2);
+    await until('the second drain', () => seen.includes(2));
+  });
 });
 
-test('a new entry cuts a long wait short', async () => {
-  const { context, lane, put } = await setUp('waiting');
-  const seen = [];
-  async function drain(key) {
-    seen.push(await lane.length(key));
-    return { againAt: Date.now() + 3_600_000 };
-  }
-  onTestFinished(drainLane(context, lane, { concurrency: 4, drain }).stop);
-  await put(1);
-  await until('the first drain', () => seen.includes(1));
-  await put(2);
-  await until('the second drain', () => seen.includes(2));
+test('a key has one drain at a time, the calls during one share the next, and none begins after a close', async () => {
+  const [begun, ends] = [[], []];
+  const turns = new Turns(2, (key) => new Promise((resolve) => begun.push(key) && ends.push(resolve)));
+  const first = turns.take('a');
+  await until('the first drain', () => begun.length === 1);
+  const later = [turns.take('a'), turns.take('a'), turns.take('b')];
+  await until('the other key', () => begun.length === 2);
+  expect([begun, later[0] === later[1]]).toEqual([['a', 'b'], true]);
+  ends[0]();
+  await first;
+  await until('the shared drain', () => begun.length === 3);
+
+  const [unbegun, closed] = [turns.take('c'), turns.close(60_000)];
+  for (const end of ends) end();
+  await Promise.all([...later, unbegun, closed]);
+  expect([begun, ['a', 'b', 'c'].some((key) => turns.has(key))]).toEqual([['a', 'b', 'a'], false]);
 });
 
 test('of two workers that read the same head, only one commits', async () => {

@@ -1,4 +1,3 @@
-import { BullMQAdapter } from '@bull-board/api/bullMQAdapter';
 import { BaseAdapter } from '@bull-board/api/dist/queueAdapters/base.js';
 import type {
   JobCounts,
@@ -86,8 +85,7 @@ export function viewQueues(context: ServiceContext): BaseAdapter[] {
     },
   ];
   // Bull Board asks its first queue about Redis.
-  const real = (): BaseAdapter => new BullMQAdapter(lanes.inbox.waker.queue);
-  return views.map((view) => new ViewAdapter(view, () => real().getRedisInfo()));
+  return views.map((view) => new ViewAdapter(view, store.info));
 }
 
 function deliveryRow({ id, state: _state, heading, acceptedAt, ...data }: DeliveryView): Row {

@@ -51,15 +51,16 @@ export async function createBoard(context: ServiceContext, prefix: string): Prom
   return app;
 }
 
-/** Read-only, because a retry by hand would run two drains of one list at once. */
+/** Read-only, because a retry by hand would run two drains of one list at once. The private Redis has none. */
 async function drainQueues({ store, lanes }: ServiceContext): Promise<BullMQAdapter[]> {
   const heartbeats = await store.heartbeats.all();
   const runners = [...new Set([...heartbeats.values()].flatMap(({ runner }) => runner ?? []))].sort();
   return Object.values(lanes)
     .flatMap((lane) => (typeof lane === 'function' ? runners.map((runner) => lane(runner)) : lane))
+    .flatMap(({ waker }) => waker.jobs?.queue(waker.queueName) ?? [])
     .map(
-      ({ waker }) =>
-        new BullMQAdapter(waker.queue, {
+      (queue) =>
+        new BullMQAdapter(queue, {
           readOnlyMode: true,
           description: 'Each job wakes a worker to drain one ordered list. The messages are not in the jobs.',
         }),
