@@ -5,11 +5,25 @@ import { errorText } from '../text/error-text.ts';
 const COMMAND_TIMEOUT_MS = 5000;
 const UNIX_SCHEME = /^(?:redis\+)?unix:/;
 
+/** What is sent in one turn of the event loop goes as one write, and so shares one sync. */
+function gatherWrites(redis: Redis): void {
+  const send = redis.sendCommand.bind(redis);
+  redis.sendCommand = (...args): unknown => {
+    const { stream } = redis;
+    if (redis.status === 'ready' && !stream.writableCorked) {
+      stream.cork();
+      setImmediate(() => stream.uncork());
+    }
+    return send(...args);
+  };
+}
+
 function open(url: string, options: RedisOptions): Redis {
   const shared: RedisOptions = { retryStrategy: (attempt) => Math.min(attempt * 50, 500), ...options };
   const redis = UNIX_SCHEME.test(url) ? new Redis({ ...shared, ...socketOptions(url) }) : new Redis(url, shared);
   // Callers learn of an outage from the commands that fail; without a listener, ioredis prints each retry.
   redis.on('error', () => {});
+  gatherWrites(redis);
   return redis;
 }
 
