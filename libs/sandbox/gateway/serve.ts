@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import { createServer, type Server } from 'node:http';
 import type { Socket } from 'node:net';
 import { setTimeout } from 'node:timers/promises';
@@ -17,6 +18,8 @@ import {
 import { runServer } from './serve-run.ts';
 
 const TICK_MS = 500;
+/** While the folder is unchanged, the runs are looked at only this often. */
+const LOOK_MS = 5000;
 /** How long the runner that started us has to connect. */
 const GRACE_MS = 15_000;
 /** For one run, and for those that wait for a runner. */
@@ -46,6 +49,7 @@ function hangUp({ server, connections }: Listener): void {
 export async function serveGateway(folder: string): Promise<void> {
   const runs = new Map<string, Listener>();
   let unreported: { runner: string; refusal: Refusal }[] = [];
+  let lookedAt = 0;
   let graceEndsAt = Date.now() + GRACE_MS;
 
   function serveRun(runId: string): Promise<Listener> {
@@ -60,7 +64,14 @@ export async function serveGateway(folder: string): Promise<void> {
     return listen(runServer({ folder, runId, onRefused }), runSocket(folder, runId));
   }
 
+  /** Opening a run, closing one and taking over all change the folder. Its time is coarser than the clock. */
+  function isDue(): boolean {
+    const changedAt = statSync(folder, { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
+    return changedAt > lookedAt - TICK_MS || Math.abs(Date.now() - lookedAt) > LOOK_MS || !control.server.listening;
+  }
+
   async function followRuns(): Promise<void> {
+    lookedAt = Date.now();
     const open = listRuns(folder).filter((runId) => isOpen(folder, runId));
     const isInCharge = control.isOurs();
     for (const [runId, run] of runs) {
@@ -101,7 +112,7 @@ export async function serveGateway(folder: string): Promise<void> {
   });
   const control = await listen(server, controlSocket(folder));
   do {
-    await inTurn(followRuns);
+    if (isDue()) await inTurn(followRuns);
     await Promise.all([setTimeout(TICK_MS), report()]);
   } while (runs.size > 0 || control.connections.size > 0 || (control.isOurs() && Date.now() < graceEndsAt));
 }
