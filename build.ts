@@ -43,6 +43,11 @@ await build({
   platform: 'node',
   target: 'node20',
   mainFields: ['module', 'main'],
+  // V8 keeps the source, at two bytes a character if a comment has one outside Latin-1. Names stay, for stack traces.
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 500,
+  legalComments: 'linked',
   // Bull Board serves its pages from its own package, and the other is a native add-on.
   external: ['@bull-board/*', 'msgpackr-extract'],
   // CommonJS libraries expect these.
