@@ -35,33 +35,39 @@ const TRAILING_OPTIONS = /( \S+=\S*)+$/;
 
 /** The command that a comment with none was most likely meant to give. */
 export function nearCommand<C extends string>(markdown: string, keywords: Readonly<Record<C, string>>): C | undefined {
-  const known = (Object.entries(keywords) as [C, string][]).filter(([, keyword]) => foldName(keyword).length >= 5);
   if (markdown.length > LONGEST_ATTEMPT) return undefined;
+  const known = (Object.entries(keywords) as [C, string][])
+    .map(([command, keyword]) => ({ command, folded: foldName(keyword), wanted: keyword.toLowerCase().split(/\s+/) }))
+    .filter(({ folded }) => folded.length >= 5);
+  const missesIn = (line: string): { command: C; slips: number }[] => {
+    const slipsFrom = slipsOf(line);
+    return known.flatMap(({ command, folded, wanted }) => {
+      const slips = slipsFrom(folded, wanted);
+      return slips === undefined ? [] : { command, slips };
+    });
+  };
   // Most comments have no such line, and need no parse.
-  const isAttempt = (line: string): boolean => known.some(([, keyword]) => slipsFrom(line, keyword) !== undefined);
-  if (!markdown.split('\n').some((line) => isAttempt(line.replace(/\s+/g, ' ').trim()))) return undefined;
+  if (!markdown.split('\n').some((line) => missesIn(line.replace(/\s+/g, ' ').trim()).length > 0)) return undefined;
   // Something else than prose stands at the start of a line in a list or a quote.
   const lines = proseOf(markdown).filter((line) => !line.startsWith('\ufffc'));
-  const misses = lines.flatMap((line) =>
-    known.map(([command, keyword]) => ({ command, slips: slipsFrom(line, keyword) })),
-  );
-  return misses.filter(({ slips }) => slips !== undefined).sort((a, b) => Number(a.slips) - Number(b.slips))[0]
-    ?.command;
+  return lines.flatMap(missesIn).sort((a, b) => a.slips - b.slips)[0]?.command;
 }
 
 /** A line of its own may be two slips away. One that goes on must begin right, and not merely speak of the command. */
-function slipsFrom(line: string, keyword: string): number | undefined {
-  const [words, wanted] = [line.toLowerCase().split(' '), keyword.toLowerCase().split(/\s+/)];
-  const folded = foldName(keyword);
-  const beginsRight = wanted.length > 1 && words[0] === wanted[0];
-  if (line.length < 200) {
-    const slips = countSlips(foldName(line.replace(TRAILING_OPTIONS, '')), folded);
-    if (slips <= (beginsRight ? 2 : 1)) return slips;
-  }
-  if (!beginsRight) return undefined;
-  const begun = foldName(words.slice(0, wanted.length).join(' '));
-  const isSlip = String(wanted.at(-1)).length >= 4 && !begun.startsWith(folded) && countSlips(begun, folded) === 1;
-  return isSlip ? 1 : undefined;
+function slipsOf(line: string): (folded: string, wanted: string[]) => number | undefined {
+  const words = line.toLowerCase().split(' ');
+  const whole = line.length < 200 ? foldName(line.replace(TRAILING_OPTIONS, '')) : undefined;
+  return (folded, wanted) => {
+    const beginsRight = wanted.length > 1 && words[0] === wanted[0];
+    if (whole !== undefined && Math.abs(whole.length - folded.length) <= 2) {
+      const slips = countSlips(whole, folded);
+      if (slips <= (beginsRight ? 2 : 1)) return slips;
+    }
+    if (!beginsRight) return undefined;
+    const begun = foldName(words.slice(0, wanted.length).join(' '));
+    const isSlip = String(wanted.at(-1)).length >= 4 && !begun.startsWith(folded) && countSlips(begun, folded) === 1;
+    return isSlip ? 1 : undefined;
+  };
 }
 
 const LEADING_OPTION = /^[\s,;:]*([\w.-]+)( ?= ?|: ?)([^\s,;]*)/;

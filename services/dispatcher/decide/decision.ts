@@ -1,3 +1,4 @@
+import { klona } from 'klona/json';
 import type { Config } from '../../../libs/config/schema.ts';
 import { lendsToken, PEOPLE_KEYS, type Settings, settingsFor } from '../../../libs/config/settings.ts';
 import { bindLogins } from '../../../libs/domain/hearing.ts';
@@ -122,7 +123,7 @@ export class Decision {
   readonly #trace: Trace;
 
   constructor(record: WorkItemRecord, circumstances: Circumstances, trace: Trace) {
-    this.record = structuredClone(record);
+    this.record = klona(record);
     this.circumstances = circumstances;
     const settings = settingsFor(circumstances.config, record.item);
     const idOf = (login: string): string | undefined => circumstances.accounts?.get(`${record.item.host}/${login}`);

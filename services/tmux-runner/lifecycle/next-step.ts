@@ -1,3 +1,4 @@
+import { klona } from 'klona/json';
 import { isReachable, type SessionState } from '../../../libs/domain/session-state.ts';
 import { afterLook, afterSettling } from './attend.ts';
 import { dropWithdrawn } from './batch.ts';
@@ -17,7 +18,7 @@ import { fail, hold, whenDue } from './wait.ts';
  * result, or undefined at the start of a pass. Pure: it reads nothing but its arguments, and changes none of them.
  */
 export function nextStep(state: SessionState, situation: Situation, observed?: Observed): Step {
-  const draft: AnyDraft = { ...situation, state: structuredClone(state), writes: [] };
+  const draft: AnyDraft = { ...situation, state: klona(state), writes: [] };
   const next = route(draft, observed);
   const isAtRest = next !== 'reread' && !isAction(next);
   if (isAtRest && draft.state.runner === situation.runner) {
