@@ -19,6 +19,7 @@ export interface Drainer {
   stop(): Promise<void>;
 }
 
+const SETTLE_AFTER_MS = 50;
 const RETRY_AFTER_ERROR_MS = 1000;
 
 /**
@@ -46,8 +47,12 @@ export function drainLane<Payload>(
         return { againAt: Date.now() + RETRY_AFTER_ERROR_MS };
       });
     if (result !== 'done') wakeAt(key, result.againAt);
+    const marked = await mark;
     // Not awaited: if this write is lost, the mark stays and the key is merely drained once more.
-    settle(key, await mark, result).catch(() => {});
+    const finish = (): void => void settle(key, marked, result).catch(() => {});
+    if (result !== 'done' || worker || !marked) return finish();
+    // Its sync would hold up the next lane's reads. Only with one consumer can the key's next drain call it off.
+    timers.set(key, setTimeout(() => timers.delete(key) && finish(), SETTLE_AFTER_MS).unref());
   }
 
   async function setAsideIfUnreadable(error: unknown): Promise<DrainResult> {
