@@ -61,7 +61,7 @@ chaos: programs dependencies
 
 bench: programs build
 	@sh .ci/install-programs.sh chromium
-	node --import tsx test/bench/main.ts
+	node --import tsx test/bench/main.ts $(ARGS)
 
 check: dependencies
 	npm run --silent lint

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { redisUrlOf } from '../../libs/runtime/stored-secrets.ts';
 import { connectWorker } from '../../libs/store/connect.ts';
 import { createStore } from '../../libs/store/store.ts';
@@ -6,7 +5,7 @@ import { launchChromium, openTab, signIn } from '../heavy/browser.ts';
 import { seedWorkItems } from '../support/seed.ts';
 import { ADMIN_TOKEN, type Stack, startStack } from '../support/stack.ts';
 import { median, now, percentile, printFigure } from './figures.ts';
-import { arrivalOf, sendInOrder, signedComment } from './load.ts';
+import { latencies } from './load.ts';
 
 const READS = {
   'A page of the listing': '/api/v1/sessions/page',
@@ -52,19 +51,6 @@ async function compare(measure: string, rounds: number, most: number | undefined
   printFigure({ measure, measured, goal: most && `≤ ${most}×`, met: large <= most * small });
 }
 
-async function latencies(stack: Stack, issue, label: string) {
-  const texts = Array.from({ length: 50 }, (_, index) => `While measured (${label}, ${index}).`);
-  const requests = await Promise.all(texts.map((text) => signedComment(issue, text)));
-  const arrivals = [];
-  const arrived = (index: number) => sleep(30).then(() => arrivalOf(stack, issue, texts[index], 5));
-  const sent = await sendInOrder(
-    stack,
-    requests,
-    async (index) => index > 0 && arrivals.push(await arrived(index - 1)),
-  );
-  return arrivals.map((at, index) => at - sent[index].sentAt);
-}
-
 export async function compareConsoleSizes() {
   const stacks = await Promise.all([0, 1].map(() => startStack({ config: { polling: { backstopSeconds: 0 } } })));
   const [small, large] = stacks;
@@ -107,9 +93,9 @@ async function inBrowser(stacks: Stack[]) {
     const [closed, open] = [[], []];
     for (let round = 0; round < 3; round++) {
       await pages[1].goto('about:blank');
-      closed.push(...(await latencies(stacks[1], issue, `closed ${round}`)));
+      closed.push(...(await latencies(stacks[1], issue, `closed ${round}`, 50)));
       await firstScreen(pages[1])();
-      open.push(...(await latencies(stacks[1], issue, `open ${round}`)));
+      open.push(...(await latencies(stacks[1], issue, `open ${round}`, 50)));
     }
     const [quiet, watched] = [closed, open].map((took) => percentile(took, 0.99));
     printFigure({

@@ -6,6 +6,9 @@ export function percentile(values: number[], fraction: number) {
 
 export const median = (values: number[]) => percentile(values, 0.5);
 
+export const ms = (value: number) => `${value.toFixed(value < 1 ? 2 : 1)} ms`;
+export const times = (ratio: number) => `${ratio.toFixed(2)}×`;
+
 export interface Figure {
   measure: string;
   measured: string;

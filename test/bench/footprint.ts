@@ -1,5 +1,5 @@
-import { execFileSync, spawnSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { spawnSync } from 'node:child_process';
+import { readdirSync, readFileSync } from 'node:fs';
 
 /** The daemon, its children (the private Redis and the tmux control client) and the gateway. Linux only. */
 export function daemonProcesses(pid: number, stateRoot: string) {
@@ -15,10 +15,12 @@ export function residentMiB(pids: number[]) {
   return kibibytes.reduce((sum, each) => sum + each) / 1024;
 }
 
+/** Of all their threads, to the nanosecond. */
 export function cpuSeconds(pids: number[]) {
-  const ticksPerSecond = Number(execFileSync('getconf', ['CLK_TCK']));
-  const ticks = pids.flatMap((pid) =>
-    readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1].split(' ').slice(11, 13),
+  const threads = pids.flatMap((pid) =>
+    readdirSync(`/proc/${pid}/task`).map((thread) => `/proc/${pid}/task/${thread}`),
   );
-  return ticks.reduce((sum, each) => sum + Number(each), 0) / ticksPerSecond;
+  return (
+    threads.reduce((sum, thread) => sum + Number.parseInt(readFileSync(`${thread}/schedstat`, 'utf8'), 10), 0) / 1e9
+  );
 }

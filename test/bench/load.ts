@@ -21,7 +21,11 @@ export async function signedComment(issue: Issue, text: string) {
 }
 
 /** Sends the requests one after another on one connection, and returns how long each answer took. */
-export async function sendInOrder(stack: Stack, requests: Buffer[], before: (index: number) => unknown = () => {}) {
+export async function sendInOrder(
+  stack: Pick<Stack, 'webhookUrl'>,
+  requests: Buffer[],
+  before: (index: number) => unknown = () => {},
+) {
   const socket = connect(Number(new URL(stack.webhookUrl).port), '127.0.0.1').setNoDelay();
   await once(socket, 'connect');
   const answers = [];
@@ -44,6 +48,20 @@ export async function arrivalOf(stack: Stack, issue: Issue, text: string, pollMs
     if (last?.text.includes(text)) return last.t;
   }
   throw new Error(`${text} never arrived`);
+}
+
+/** From each signed request to its submit in the pane, one comment at a time. */
+export async function latencies(stack: Stack, issue: Issue, label: string, length: number) {
+  const texts = Array.from({ length }, (_, index) => `While measured (${label}, ${index}).`);
+  const requests = await Promise.all(texts.map((text) => signedComment(issue, text)));
+  const arrivals = [];
+  const arrived = (index: number) => sleep(30).then(() => arrivalOf(stack, issue, texts[index], 5));
+  const sent = await sendInOrder(
+    stack,
+    requests,
+    async (index) => index > 0 && arrivals.push(await arrived(index - 1)),
+  );
+  return arrivals.map((at, index) => at - sent[index].sentAt);
 }
 
 let bursts = 0;
