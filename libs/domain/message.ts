@@ -87,6 +87,7 @@ export const holdReasonSchema = z.enum([
   'capacity',
   'stalled',
   'no-sandbox',
+  'disk-full',
 ]);
 export type HoldReason = z.infer<typeof holdReasonSchema>;
 
@@ -106,6 +107,7 @@ export const HOLD_EXPLANATIONS: Record<HoldReason, string> = {
   admission: 'room for its agent is being made',
   capacity: 'the host is running as many agents as it may, so this one is queued',
   'no-sandbox': 'no agent starts without its sandbox, and that cannot start on the host',
+  'disk-full': "the host's disk is full",
   stalled: 'the agent is in a turn, but has shown no sign of life for a long time',
 };
 

@@ -15,12 +15,14 @@ export function fullDisks({ state, eventLog }: Installation & { eventLog?: { pat
       .reverse()
       .map((folder) => [statSync(folder).dev, folder]),
   );
-  return [...byDisk.values()].flatMap((folder) => {
-    const { bavail, bsize, files, ffree } = statfsSync(folder);
-    // Some file systems count no inodes.
-    if (files > 0 && ffree === 0) return `the disk under ${folder} is full: it has no inodes left`;
-    return bavail * bsize < LEAST_BYTES ? `the disk under ${folder} is full` : [];
-  });
+  return [...byDisk.values()].flatMap((folder) => diskProblem(folder) ?? []);
+}
+
+export function diskProblem(folder: string): string | undefined {
+  const { bavail, bsize, files, ffree } = statfsSync(nearestExisting(folder));
+  // Some file systems count no inodes.
+  if (files > 0 && ffree === 0) return `the disk under ${folder} is full: it has no inodes left`;
+  return bavail * bsize < LEAST_BYTES ? `the disk under ${folder} is full` : undefined;
 }
 
 function nearestExisting(folder: string): string {

@@ -34,6 +34,33 @@ test('a hook leaves its record for the runner, and succeeds even when its folder
   expect(await fire('Stop')).toMatchObject({ exitCode: 0, stdout: '' });
 });
 
+test.runIf(process.platform === 'linux')(
+  'on a full disk a turn goes on, and is recorded in its order once there is room',
+  async () => {
+    const { folder, fire } = await installed();
+    const spool = join(folder, 'hooks');
+    // Each hook's first file has no room, until the link is removed.
+    const mktemp = `#!/bin/sh
+[ -L "hooks/$NAME" ] && exec ${(await execa('sh', ['-c', 'command -v mktemp'])).stdout} "$@"
+ln -s /dev/full "hooks/$NAME" && echo "hooks/$NAME"`;
+    writeFileSync(join(folder, 'mktemp'), mktemp, { mode: 0o755 });
+    const PATH = `${folder}:${process.env.PATH}`;
+    await fire(
+      'UserPromptSubmit',
+      { prompt: frame('ref', 'a'.repeat(12), 'message', '') },
+      { env: { PATH, NAME: 'prompt' } },
+    );
+    await fire('Stop', {}, { env: { PATH, NAME: 'stop' } });
+    expect((await readHooks(folder, undefined)).signals).toBeUndefined();
+
+    for (const name of ['stop', 'prompt']) {
+      rmSync(join(spool, name));
+      await until(`the record of the ${name}`, () => readdirSync(spool).includes(`${name}.json`));
+    }
+    expect((await readHooks(folder, undefined)).signals).toMatchObject({ turn: 'ended', receipts: ['a'.repeat(12)] });
+  },
+);
+
 test('mail goes once, to the main agent and not to a subagent', async () => {
   const { folder, fire } = await installed();
   const mail = mailbox(folder, 'batch');

@@ -150,6 +150,18 @@ const ROWS = {
     unanswered('observe'),
     { hold: 'tmux-away', attempts: undefined },
   ],
+  'a full disk holds a spawn': [
+    state('dead'),
+    { ...one, slot: { status: 'granted' } },
+    { kind: 'claim-name', result: { ...named(probeOf()).result, isDiskFull: true } },
+    { hold: 'disk-full', attempts: undefined, left: 1 },
+  ],
+  'and an overdue receipt, which no hook could save': [
+    running({ batch: { ...batch(), sentAt: NOW - 60_000 } }),
+    one,
+    seen(IDLE, { isDiskFull: true, pane: pane({ batch: 'b', enters: 1 }) }),
+    { hold: 'disk-full', attempts: undefined, redeliverThrough: undefined },
+  ],
   'a death labels what was not confirmed': [
     sending(),
     one,

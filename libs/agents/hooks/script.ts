@@ -25,12 +25,24 @@ export const OPENING_PROMPT = 'the-loop is starting this session. Do nothing unt
  * the main agent it also hands over waiting mail; the rename makes sure that happens once. At a dialog it waits
  * until the runner writes an answer, or removes the question, and rings. It also rings itself twice a second, for a
  * runner that died in between or whose pipes end at its virtual machine. That ringer ends when nobody listens.
+ * On a full disk, the records that a delivery depends on are saved once there is room, under the time of their event.
  */
 const SCRIPT = `#!/bin/sh
 exec 2>/dev/null
 cd "\${0%/*}" || exit 0
 umask 077
-record=$(mktemp ${SPOOL_FOLDER}/XXXXXXXX) && cat >"$record" || exit 0
+payload=$(cat)
+record=
+save() { { [ "$record" ] || record=$(mktemp ${SPOOL_FOLDER}/XXXXXXXX); } && printf %s "$payload" >"$record"; }
+save_when_room() { until save; do [ -w ${SPOOL_FOLDER} ] && sleep 0.5 || exit 0; done; }
+save || case $1 in
+  PermissionRequest) save_when_room ;;
+  UserPromptSubmit | Stop | StopFailure | Interrupt)
+    time=$(mktemp ${SPOOL_FOLDER}/XXXXXXXX)
+    (exec >/dev/null; save_when_room; touch -r "$time" "$record"; mv "$record" "$record.json"; rm -f "$time") &
+    exit 0 ;;
+  *) rm -f "$record"; exit 0 ;;
+esac
 if [ "$1" = PermissionRequest ]; then
   dialog=${DIALOG_FOLDER}/\${record##*/}
   mkdir -p ${DIALOG_FOLDER} && cp "$record" "$dialog" && mv "$record" "$record.dialog.json" || exit 0

@@ -28,6 +28,7 @@ function holdRemedy(reason: string | undefined, ref: string, wanted: WantedSessi
     admission: 'Wait: it starts as soon as its runner has granted it room.',
     capacity: 'Wait for its turn, stop another session, or raise routing.maxLiveSessions.',
     'no-sandbox': 'Run `the-loop doctor` on its runner for the reason and the fix.',
+    'disk-full': 'Free some room on the disk under `state.root` on its runner.',
     stalled: `Look at the agent's terminal, and interrupt the turn if it hangs: ${attach}.`,
   } satisfies Record<HoldReason, string>;
   const remedy = reason && remedies[reason];

@@ -120,7 +120,7 @@ export async function wakeSession(context: ServiceContext, request: WakeRequest)
     if (isRunnerAway) return asleep(HOLD_EXPLANATIONS['runner-away']);
     if (state?.failure && state.failure.at >= askedAt) return asleep(state.failure.error);
     if (state?.activity === 'dead') return asleep(`it is dead; run \`the-loop sessions start --work-item ${ref}\``);
-    return hold?.reason === 'tmux-away' || hold?.reason === 'capacity'
+    return hold && ['tmux-away', 'disk-full', 'capacity'].includes(hold.reason)
       ? asleep(HOLD_EXPLANATIONS[hold.reason])
       : undefined;
   });

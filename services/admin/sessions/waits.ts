@@ -32,7 +32,7 @@ const START_WAIT_MS = 90_000;
 /** The agent is up, and only busy. */
 const BUSY: readonly HoldReason[] = ['working', 'dialog', 'draft', 'usage-limit', 'stalled'];
 /** Waiting here would not end these. */
-const BLOCKED: readonly HoldReason[] = ['capacity', 'tmux-away', 'runner-away', 'paused'];
+const BLOCKED: readonly HoldReason[] = ['capacity', 'tmux-away', 'disk-full', 'runner-away', 'paused'];
 
 interface Start {
   itemId: string;

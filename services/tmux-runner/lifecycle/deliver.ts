@@ -65,10 +65,16 @@ function follow(draft: Draft, state: ReachableState, live: Live, batch: Batch): 
     ? hasReceipt(draft, state.agent, batch)
     : batch.via === 'argv' && observation.state === 'idle';
   if (isConfirmed) return confirm(draft, state, batch);
+  const isSubmitted = batch.via === 'argv' || (live.pane.batch === batch.id && live.pane.enters > 0);
+  if (live.isDiskFull && isSubmitted && givesReceipts(draft, state.agent)) {
+    // The agent may have it, and be unable to say so. The wait for its receipt begins when there is room.
+    batch.sentAt = draft.now;
+    return hold(draft, 'disk-full');
+  }
   if (batch.via === 'paste') return isBackingOff(draft) ? hold(draft, 'retry') : paste(draft, state, live, batch);
 
   if (observation.state !== 'idle') return hold(draft, observation.state);
-  if (state.phase !== 'running' || draft.now - state.doing.since < FIRST_PROMPT_TIMEOUT_MS)
+  if (state.phase !== 'running' || draft.now - Math.max(state.doing.since, batch.sentAt ?? 0) < FIRST_PROMPT_TIMEOUT_MS)
     return hold(draft, 'receipt');
   const next = fail(draft, 'delivery', 'the agent started, but did not take the prompt on its command line');
   state.batch = undefined;

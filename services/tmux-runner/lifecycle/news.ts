@@ -7,7 +7,15 @@ import { type AnyDraft, report } from './draft.ts';
 // What the dispatcher is told for the ticket's sake: whose turn it is, its answer, its plan, and how the session stands.
 
 const MOST_PROMPTS = 30;
-const SHOWN_HOLDS: readonly HoldReason[] = ['capacity', 'draft', 'no-sandbox', 'stalled', 'tmux-away', 'usage-limit'];
+const SHOWN_HOLDS: readonly HoldReason[] = [
+  'capacity',
+  'disk-full',
+  'draft',
+  'no-sandbox',
+  'stalled',
+  'tmux-away',
+  'usage-limit',
+];
 
 /** The agent has these messages. Mail joins the turn that is running; anything else begins one. */
 export function notePrompts(draft: AnyDraft, agent: Agent, { purpose, via, seq }: Batch, messages: Message[]): void {

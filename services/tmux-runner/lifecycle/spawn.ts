@@ -36,11 +36,12 @@ export function spawn(draft: Draft, observed: Observed | undefined): Next {
 
 /** Deals with whatever holds the session's name. */
 function onName(draft: Draft, { result }: Observed<'claim-name'>): Next {
-  const { slug, tmuxName, occupant, sandboxProblem } = result;
+  const { slug, tmuxName, occupant, sandboxProblem, isDiskFull } = result;
   Object.assign(draft.state.home, { slug, tmuxName });
   if (occupant.state === 'unknown') return fail(draft, 'spawn', occupant.error);
   if (occupant.state === 'absent' && changeServer(draft)) return 'reread';
   if (occupant.state === 'absent' && !occupant.hasServer && !draft.mayStartServer) return hold(draft, 'tmux-away');
+  if (occupant.state !== 'live' && isDiskFull && needsAgent(draft)) return hold(draft, 'disk-full');
   if (occupant.state !== 'live' && sandboxProblem && needsAgent(draft))
     return hold(draft, 'no-sandbox', sandboxProblem);
   if (occupant.state === 'absent') return onNameFree(draft, tmuxName);

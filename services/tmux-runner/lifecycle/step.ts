@@ -68,6 +68,8 @@ export interface Live {
   transcriptAt?: number;
   /** Why an agent outside the sandbox could not be resumed inside. */
   confinementProblem?: string;
+  /** Its hooks cannot save their records. */
+  isDiskFull?: boolean;
   mail?: MailState;
 }
 
@@ -84,7 +86,10 @@ interface Actions {
   /** Finds the session's pane, and reads the agent's traces. `observe` also asks the driver what it is doing. */
   find: [unknown, Sight];
   observe: [{ agent: Agent }, Sight];
-  'claim-name': [unknown, { slug: string; tmuxName: string; occupant: Probe; sandboxProblem?: string }];
+  'claim-name': [
+    unknown,
+    { slug: string; tmuxName: string; occupant: Probe; sandboxProblem?: string; isDiskFull?: boolean },
+  ];
   'free-name': [{ tmuxName: string; pane: Pane; by: 'kill' | 'rename' }, { after: Probe; error?: string }];
   'mark-pane': [{ tmuxName: string; pane: Pane; epoch: string }, TmuxResult];
   /** A clone can take minutes, so the result says whether a stop has come meanwhile. */

@@ -25,7 +25,10 @@ const POLL_MS: Partial<Record<HoldReason, number>> = {
   'tmux-away': 1000,
   stalled: 1000,
   'no-sandbox': 1000,
+  'disk-full': 1000,
 };
+/** Without an agent, only these are polled. */
+const OF_THE_HOST: readonly HoldReason[] = ['tmux-away', 'no-sandbox', 'disk-full'];
 /** A long wait is polled less often, but at least this often. */
 const SLOWEST_POLL_MS = 3000;
 const BUSY_AGENT_POLL_MS = 5000;
@@ -66,7 +69,7 @@ export function hold(draft: Draft, cause: HoldReason, detail?: string): Next {
   }
 
   if (reason === 'retry') return { againAt: delivery.failure?.retryAt ?? now };
-  const poll = agent || reason === 'tmux-away' || reason === 'no-sandbox' ? POLL_MS[reason] : undefined;
+  const poll = agent || OF_THE_HOST.includes(reason) ? POLL_MS[reason] : undefined;
   if (poll) return { againAt: now + Math.min(Math.max(poll, (now - held.since) / 10), SLOWEST_POLL_MS) };
   return held.told || !Number.isFinite(tellAt) ? 'done' : { againAt: tellAt };
 }

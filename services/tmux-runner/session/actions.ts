@@ -1,6 +1,8 @@
 import { existsSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { isBeating } from '../../../libs/domain/heartbeat.ts';
+import { diskProblem } from '../../../libs/runtime/disk.ts';
+import { statePaths } from '../../../libs/runtime/state-paths.ts';
 import { ownerOf } from '../checkout/of-session.ts';
 import { mailboxOf, openMail, pasteBatch, readsLines, submitBatch } from '../delivery/send.ts';
 import { confinementProblem } from '../gateway/runs.ts';
@@ -17,9 +19,14 @@ const ACTIONS: { [Kind in ActionKind]: (pass: Pass, action: Action<Kind>) => Pro
   async observe(pass, action) {
     const sight = await observe(pass, action);
     if (sight.live && !action.agent.isConfined) sight.live.confinementProblem = await confinementProblem(pass);
+    if (sight.live) sight.live.isDiskFull = isDiskFull(pass);
     return sight;
   },
-  'claim-name': async (pass) => ({ ...(await claimName(pass)), sandboxProblem: await sandboxProblem(pass) }),
+  'claim-name': async (pass) => ({
+    ...(await claimName(pass)),
+    sandboxProblem: await sandboxProblem(pass),
+    isDiskFull: isDiskFull(pass),
+  }),
   async 'free-name'({ runner }, { tmuxName, pane, by }) {
     const freed = await (by === 'kill' ? killSession(runner.tmux, pane) : setSessionAside(runner.tmux, pane, tmuxName));
     return { after: await probe(runner, tmuxName), error: 'error' in freed ? freed.error : undefined };
@@ -64,6 +71,10 @@ const ACTIONS: { [Kind in ActionKind]: (pass: Pass, action: Action<Kind>) => Pro
 /** Does what a step asked for, and decides nothing. */
 export async function carryOut<Kind extends ActionKind>(pass: Pass, action: Action<Kind>): Promise<Observed> {
   return { ...(action as Action), result: await ACTIONS[action.kind](pass, action) } as Observed;
+}
+
+function isDiskFull({ runner }: Pass): boolean {
+  return diskProblem(statePaths(runner.config().state.root).sessions) !== undefined;
 }
 
 /** A cleanup or reset is carried out once, even if Redis is put back to before it. One that finds no checkout counts too. */
