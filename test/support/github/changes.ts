@@ -44,6 +44,7 @@ export function editComment(act: Act, comment: Comment, body: string): Delivery 
   ];
   comment.body = body;
   comment.updatedAt = act.at;
+  act.issue.repo.issueComments.set(comment.id, comment);
   comment.lastEdit = { at: act.at, by: act.by };
   return changed(act, 'issue_comment', 'edited', { changes, comment: commentJson(act.world, comment) });
 }

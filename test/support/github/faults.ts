@@ -1,4 +1,6 @@
 import { STATUS_CODES } from 'node:http';
+import { Readable } from 'node:stream';
+import { setImmediate } from 'node:timers/promises';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { errorJson } from './routes/api-error.ts';
 import { pathOf } from './routes/paging.ts';
@@ -18,7 +20,7 @@ interface Failure extends Match {
   message?: string;
   /** In place of GitHub's JSON for an error. Text is sent as a page, unless `headers` say otherwise. */
   body?: object | string;
-  /** The connection breaks before the reply is whole, and the request takes no effect. */
+  /** The connection breaks before the reply is whole. With `afterEffect`, that is half of the true reply. */
   isCutShort?: boolean;
 }
 
@@ -39,7 +41,7 @@ export function installFaults(app: FastifyInstance) {
     const failure = [...failures].find((candidate) => candidate.times > 0 && matches(candidate, request));
     if (!failure) return;
     failure.times--;
-    if (failure.isCutShort) return cutShort(failure, reply);
+    if (failure.isCutShort && !failure.afterEffect) return cutShort(failure, reply);
     if (!failure.afterEffect) return reply.send(failWith(failure, reply));
     spoilt.set(request, failure);
   });
@@ -47,6 +49,7 @@ export function installFaults(app: FastifyInstance) {
   app.addHook('onSend', async (request, reply, payload) => {
     await waitForRelease(request, true);
     const failure = spoilt.get(request);
+    if (failure?.isCutShort) return halve(payload, reply);
     return failure ? failWith(failure, reply) : payload;
   });
 
@@ -91,4 +94,17 @@ function cutShort({ status }: Failure, reply: FastifyReply): void {
   reply.hijack();
   reply.raw.writeHead(status, { 'content-type': 'application/json', 'content-length': 1000 });
   reply.raw.write('[{"id":', () => reply.raw.destroy());
+}
+
+function halve(payload: unknown, reply: FastifyReply): unknown {
+  if (typeof payload !== 'string') return payload;
+  const whole = Buffer.from(payload);
+  reply.header('content-length', whole.length);
+  async function* firstHalf() {
+    yield whole.subarray(0, whole.length / 2);
+    await setImmediate();
+    reply.raw.socket?.destroySoon();
+    await new Promise((resolve) => reply.raw.once('close', resolve));
+  }
+  return Readable.from(firstHalf());
 }

@@ -1,3 +1,5 @@
+import type { ByUpdate } from './by-update.ts';
+
 /** The login that the stand-in's token belongs to, and that acts unless told otherwise. */
 export const TOKEN_USER = 'maintainer';
 
@@ -76,7 +78,7 @@ export interface Repo extends Identity {
   defaultBranch: string;
   createdAt: string;
   issues: Map<number, Issue>;
-  issueComments: Map<number, Comment>;
+  issueComments: ByUpdate<Comment>;
   reviewComments: Map<number, Comment>;
   /** Oldest first. */
   events: IssueEvent[];

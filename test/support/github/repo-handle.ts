@@ -1,3 +1,4 @@
+import { ByUpdate } from './by-update.ts';
 import { addLabel } from './changes.ts';
 import { type IssueHandle, issueHandle } from './issue-handle.ts';
 import { type Comment, type Issue, type Repo, type Time, TOKEN_USER, timestamp, type World } from './model.ts';
@@ -27,7 +28,7 @@ export function createRepo(world: World, webhooks: Webhooks, fullName: string, o
     defaultBranch: options.defaultBranch ?? 'trunk',
     createdAt: timestamp(),
     issues: new Map(),
-    issueComments: new Map(),
+    issueComments: new ByUpdate(),
     reviewComments: new Map(),
     events: [],
     transferred: new Map(),

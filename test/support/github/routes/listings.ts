@@ -5,14 +5,14 @@ import { listedPullJson, pullJson, reviewCommentJson, reviewJson, withoutLines }
 import { userJson } from '../shapes/user.ts';
 import { found } from './api-error.ts';
 import { issueOf, param, type RouteContext, repoOf } from './lookup.ts';
-import { page } from './paging.ts';
+import { type Listing, page } from './paging.ts';
 
 const latestFirst = <T extends { id: number }>(items: T[], timeOf: (item: T) => string): T[] =>
   items.toSorted((a, b) => timeOf(b).localeCompare(timeOf(a)) || b.id - a.id);
 
 /** The repository-wide listings, always by last update, and what hangs on a pull request. */
 export function listingRoutes(app: FastifyInstance, { world }: RouteContext): void {
-  const list = <T>(path: string, items: (request: FastifyRequest) => T[], json: (item: T) => object = Object) =>
+  const list = <T>(path: string, items: (request: FastifyRequest) => Listing<T>, json: (item: T) => object = Object) =>
     app.get(path, async (request, reply) => page(items(request), request, reply).map((item) => json(item)));
   const all = (request: FastifyRequest) => [...repoOf(world, request).issues.values()];
   function tickets(request: FastifyRequest): Issue[] {
@@ -38,7 +38,7 @@ export function listingRoutes(app: FastifyInstance, { world }: RouteContext): vo
   );
   list(
     '/issues/comments',
-    (request) => latestFirst([...repoOf(world, request).issueComments.values()], ({ updatedAt }) => updatedAt),
+    (request) => repoOf(world, request).issueComments.latestFirst(),
     (comment) => commentJson(world, comment),
   );
   const eventJson = ({

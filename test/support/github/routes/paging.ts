@@ -17,8 +17,10 @@ export function updatedSince<T extends { updatedAt: string }>(items: T[], reques
 /** Links to further pages name a request's repository by its id. */
 export const repositoryIds = new WeakMap<FastifyRequest, number>();
 
+export type Listing<T> = { length: number; slice(start: number, end: number): T[] };
+
 /** The page asked for, with its Link header set on the reply. */
-export function page<T>(items: T[], request: FastifyRequest, reply: FastifyReply): T[] {
+export function page<T>(items: Listing<T>, request: FastifyRequest, reply: FastifyReply): T[] {
   const url = urlOf(request);
   url.pathname = url.pathname.replace(/^\/repos\/[^/]+\/[^/]+/, `/repositories/${repositoryIds.get(request)}`);
   const size = Math.min(positive(url.searchParams.get('per_page')) ?? 30, 100);
