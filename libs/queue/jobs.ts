@@ -5,9 +5,10 @@ import type { Logger } from 'pino';
 import { z } from 'zod';
 import { connectWorker } from '../store/connect.ts';
 import { KEY_PREFIX } from '../store/keys.ts';
+import { releaseOrphans } from './orphans.ts';
 import { STOP_GRACE_MS } from './turns.ts';
 
-// A killed worker's keys are drained again after about this long. Guards make an early takeover harmless.
+// A replica takes a frozen or killed worker's keys after about this long. Guards make an early takeover harmless.
 const LOCK_MS = 5000;
 /** They outlast the locks that an earlier process left. */
 const EAGER_SWEEPS = 6;
@@ -104,6 +105,7 @@ export class Jobs {
       runRetryDelay: 500,
       skipVersionCheck: true,
     }).on('error', (error) => this.log.debug({ err: error, queue: name }, 'worker error'));
+    releaseOrphans(this.redis, this.queue(name), worker).catch(() => {});
 
     return {
       recoverStalled(): void {
