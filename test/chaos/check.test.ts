@@ -12,7 +12,7 @@ const got = (n: number, { run = 'first', ref = REF, label = '' } = {}) => ({
   text: `[the-loop] ${ref} message\n${label}\nwritten ${createdAt}\n<<comment ${n} text>>`,
 });
 const log = (...order: number[]) =>
-  order.map((n) => `${JSON.stringify({ id: n, event: 'dispatch.succeeded', comment_id: `IC_${n}` })}\n`).join('');
+  order.map((n) => `${JSON.stringify({ id: n, event: 'dispatch.succeeded', comment_id: `IC_${n}` })}\n`);
 const label = 'Redelivered:';
 const notice = { ref: REF, body: 'About url-3' };
 const withRefusal = [written(1), written(2), written(3, { kind: 'refusal' })];
@@ -34,7 +34,7 @@ test.each<[string, Partial<Evidence>, string[]]>([
   ['a label has no death behind it', { submits: [got(1), got(2, { label })] }, ['repeated']],
   ['a successor gets a bare repeat', { submits: [got(1), got(2), got(2, { run: 'second' })] }, ['repeated']],
   ['a notice is posted twice', { posted: [notice, notice] }, ['doubled']],
-  ['a line is torn', { eventLog: `{"id\n${log(1, 2)}` }, ['event log faults']],
+  ['a line is torn', { eventLog: ['{"id\n', ...log(1, 2)] }, ['event log faults']],
 ])('the verdict when %s', (_name, changes, expected) => {
   const good = { written: [written(1), written(2)], posted: [], submits: [got(1), got(2)], eventLog: log(1, 2) };
   const { problems } = check({ errands: [], sessions: [], runs: [], pulls: [], ...good, ...changes });
@@ -74,7 +74,7 @@ test.each<[string, Partial<Evidence>, string[]]>([
     { command: 'no', verb: 'deny' as const, answeredAt: 10 },
   ];
   const { problems } = check({
-    ...{ written: [], submits: [], eventLog: '', sessions: [REF], posted: posts, pulls: [pull] },
+    ...{ written: [], submits: [], eventLog: [], sessions: [REF], posted: posts, pulls: [pull] },
     ...{ errands: [{ ref: REF, answer: 'Done.', approvals, branch: 'work' }], runs: [told, ran('yes')] },
     ...changes,
   });

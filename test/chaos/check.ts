@@ -9,7 +9,8 @@ export interface Evidence extends ErrandEvidence {
   posted: { ref: string; body: string }[];
   /** What the agents recorded, oldest first. */
   submits: { ref?: string; run: string; text: string }[];
-  eventLog: string;
+  /** The text of each of its files, oldest first. */
+  eventLog: string[];
 }
 
 export interface Written {
@@ -43,7 +44,7 @@ export function check(evidence: Evidence) {
   const comments = new Map(written.filter(({ kind }) => kind === 'comment').map((each) => [each.body, each]));
   const { position, successes } = readLog(eventLog, problems['event log faults']);
   const readers = new Map<Written, string[]>();
-  const arrivals = new Map<string, Written[]>();
+  const arrivals = new Map<string, Written[]>([...new Set(written.map(({ ref }) => ref))].map((ref) => [ref, []]));
   const agents = new Map<string | undefined, string[]>();
   let redelivered = 0;
 
@@ -66,7 +67,7 @@ export function check(evidence: Evidence) {
         const isLabelled = part.includes('Redelivered:');
         if (isLabelled && agents.get(ref)?.length === 1)
           problems.repeated.push(`${name} was redelivered with no death`);
-        if (earlier.length === 0) arrivals.set(ref, [...(arrivals.get(ref) ?? []), comment]);
+        if (earlier.length === 0) arrivals.get(comment.ref)?.push(comment);
         else if (earlier.includes(run)) problems.repeated.push(`${name} reached one agent twice`);
         else if (!isLabelled) problems.repeated.push(`${name} reached a successor with no label`);
         else redelivered++;
@@ -109,11 +110,11 @@ function nameOf({ body, ref, nodeId }: Written): string {
 }
 
 /** A comment's first line is written with its acceptance, so those lines are in the order accepted. */
-function readLog(text: string, faults: string[]) {
+function readLog(files: string[], faults: string[]) {
   const position = new Map<string, number>();
   const successes = new Map<string, number>();
   const ids = new Set<string>();
-  for (const [index, line] of text.split('\n').slice(0, -1).entries()) {
+  for (const [index, line] of files.flatMap((text) => text.split('\n').slice(0, -1)).entries()) {
     try {
       const { id, event, comment_id: comment } = JSON.parse(line);
       if (ids.has(id)) faults.push(`line ${index + 1} is a repeat`);

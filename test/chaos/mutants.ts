@@ -34,4 +34,10 @@ export const MUTANTS: Mutant[] = [
     faults: ["kill notifier during a pull request's creation"],
     symptom: 'doubled',
   },
+  {
+    name: 'that posts a notice again without looking',
+    patch: { file: 'services/notifier/notices.ts', pattern: /head, attempt > 1/, replacement: 'head, false' },
+    faults: ['GitHub sends half a reply'],
+    symptom: 'doubled',
+  },
 ];

@@ -1,14 +1,17 @@
-import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { readFromOrigin } from '../support/git.ts';
-import { check, type Evidence } from './check.ts';
-import { FAULTS, loseWakes } from './faults.ts';
+import { check, type Evidence, type Written } from './check.ts';
+import { FAULTS, UPGRADE } from './faults/all.ts';
+import type { Fault } from './faults/fault.ts';
+import { loseWakes } from './faults/processes.ts';
+import { readEventLog } from './marks.ts';
 import { seededRandom } from './random.ts';
 import { type Scene, type SceneOptions, setScene } from './scene.ts';
 
-export interface Plan extends SceneOptions {
+export interface Plan extends Omit<SceneOptions, 'beginsOnLastRelease'> {
   comments: number;
-  faults: string[];
+  /** The faults of a round strike together. */
+  rounds: string[][];
   /** How long to wait for work to resume before the run is given up. */
   patienceMs: number;
   report(line: string): void;
@@ -16,99 +19,146 @@ export interface Plan extends SceneOptions {
 
 export type Result = Awaited<ReturnType<typeof runChaos>>;
 
-const COMMENT_GAP_MS = 25;
+interface Resume {
+  faults: string[];
+  ms: number;
+}
+
+const [LEAST_A_SECOND, MOST_A_SECOND] = [40, 100];
+/** A round's comments are spread over about this long. */
+const WRITING_SECONDS = 6;
+/** A poll reads a repository's last two minutes, so people move on before those fill many pages. */
+const ROUNDS_IN_A_PROJECT = 3;
 
 export async function runChaos(plan: Plan) {
   const cleanUps: (() => unknown)[] = [];
   try {
-    const scene = await setScene(plan, cleanUps);
-    const resumes: { fault: string; ms: number }[] = [];
+    const scene = await setScene({ ...plan, beginsOnLastRelease: plan.rounds[0].includes(UPGRADE) }, cleanUps);
+    const resumes: Resume[] = [];
     const stoppedBy = await inflictAll(scene, plan, resumes).catch((error: Error) => error.message);
-    return { ...check(await gatherEvidence(scene)), resumes, stoppedBy, disk: scene.disk.kind };
+    return { ...check(await gatherEvidence(scene)), resumes, stoppedBy };
   } finally {
     for (const cleanUp of cleanUps.reverse()) await Promise.resolve().then(cleanUp).catch(console.error);
   }
 }
 
-async function inflictAll(scene: Scene, plan: Plan, resumes: { fault: string; ms: number }[]): Promise<undefined> {
-  const { traffic, random, issues } = scene;
+async function inflictAll(scene: Scene, plan: Plan, resumes: Resume[]): Promise<undefined> {
+  const { traffic, random, projects, anyIssue } = scene;
   const people = seededRandom(plan.seed, 'people');
+  const share = plan.comments / plan.rounds.length;
+  const gapMs = 1000 / Math.min(Math.max(share / WRITING_SECONDS, LEAST_A_SECOND), MOST_A_SECOND);
+  const began = performance.now();
+  let [settled, isOver] = [0, false];
+  const mayGoOn = () => !isOver && !plan.signal.aborted;
 
   async function writeUpTo(total: number): Promise<void> {
-    while (traffic.count() < total && !plan.signal.aborted) {
-      const issue = people.pick(issues.filter((each) => !scene.spared.includes(each)));
-      void (people.next() < 0.01 ? traffic.refusal(issue) : traffic.comment(issue));
-      await sleep(people.next() * 2 * COMMENT_GAP_MS);
+    for (let dueAt = performance.now(); traffic.count() < total && mayGoOn(); dueAt += people.next() * 2 * gapMs) {
+      if (dueAt > performance.now()) await sleep(dueAt - performance.now());
+      void (people.next() < 0.01 ? traffic.refusal(anyIssue(people)) : traffic.comment(anyIssue(people)));
       // A real server is slower than these people.
-      while (scene.gitea && traffic.underWay() > 3 && !plan.signal.aborted) await sleep(COMMENT_GAP_MS);
+      while (scene.gitea && traffic.underWay() > 3 && mayGoOn())
+        dueAt = await sleep(gapMs).then(() => performance.now());
     }
   }
-  async function timeRecovery(fault: string, recover: () => unknown, probe = async () => {}): Promise<void> {
-    const from = performance.now();
-    await recover();
+
+  /** Each fault ends when it is ready to, and the time counts from the last. */
+  async function playRound(faults: string[], inflicts: Fault['inflict'][], probe = async () => {}): Promise<void> {
+    let from = 0;
+    const outcomes = await Promise.allSettled(
+      inflicts.map(async (inflict) => {
+        const recover = await inflict(scene);
+        from = performance.now();
+        await recover();
+      }),
+    );
+    for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason;
     await probe();
-    await caughtUp(scene, `work to resume after "${fault}"`, plan.patienceMs);
-    resumes.push({ fault, ms: performance.now() - from });
-    plan.report(`${resumes.length}. ${fault}: caught up in ${((performance.now() - from) / 1000).toFixed(1)} s`);
+    const name = faults.join(' + ');
+    const due = traffic.written.slice(settled);
+    settled += due.length;
+    const last = await caughtUp(scene, due, `work to resume after "${name}"`, plan.patienceMs);
+    resumes.push({ faults, ms: performance.now() - from });
+    const time = `${seconds(performance.now() - from)} s (${last})`;
+    plan.report(`${seconds(performance.now() - began)} s, ${traffic.count()} comments. ${name}: caught up in ${time}`);
   }
 
-  for (const [index, fault] of plan.faults.entries()) {
-    const writing = writeUpTo((plan.comments * (index + 1)) / plan.faults.length);
-    await sleep(100 + random.next() * 400);
-    await timeRecovery(fault, await FAULTS[fault](scene), async () => {
-      await traffic.comment(random.pick(issues), 'webhook');
-      await traffic.comment(random.pick(issues), 'lost');
-      await traffic.refusal(random.pick(issues), 'webhook');
-    });
-    await writing;
+  async function probe(): Promise<void> {
+    await Promise.all([
+      traffic.comment(anyIssue(), 'webhook'),
+      traffic.comment(anyIssue(), 'lost'),
+      traffic.refusal(anyIssue(), 'webhook'),
+    ]);
+  }
+
+  try {
+    for (const [index, faults] of plan.rounds.entries()) {
+      Object.assign(scene, projects[Math.floor(index / ROUNDS_IN_A_PROJECT) % projects.length]);
+      const writing = writeUpTo(share * (index + 1));
+      await sleep(100 + random.next() * 400);
+      const inflicts = faults.map((name) => FAULTS[name].inflict);
+      await playRound(faults, inflicts, probe);
+      await writing;
+    }
+  } finally {
+    isOver = true;
   }
   await scene.wait('the last comments to be written', () => traffic.underWay() === 0);
-  await caughtUp(scene, 'the last comments', plan.patienceMs);
-  await timeRecovery('lose the wakes', await loseWakes(scene));
+  await caughtUp(scene, traffic.written.slice(settled), 'the last comments', plan.patienceMs);
+  await playRound(['lose the wakes'], [loseWakes]);
   // A repeat would come after its original.
   await sleep(2000);
 }
 
-/** Every service has done its part for all that is written by now, the poller and the API included. */
-async function caughtUp(scene: Scene, what: string, patienceMs: number): Promise<void> {
-  const { stack, traffic, issues, visited, errands, wait } = scene;
-  const due = [...traffic.written];
+export const seconds = (ms: number) => (ms / 1000).toFixed(1);
+
+/** Every service has done its part for what is `due`, the poller and the API included. Returns the slowest part. */
+async function caughtUp(scene: Scene, due: Written[], what: string, patienceMs: number): Promise<string> {
+  const { stack, traffic, logged, wait } = scene;
+  const comments = due.filter(({ kind }) => kind === 'comment');
+  const refusals = due.filter(({ kind }) => kind === 'refusal').map(({ ref, url }) => ({ ref, text: url }));
+  const answers = scene.errands.slice(-1).map(({ ref, answer }) => ({ ref, text: answer }));
+  async function arePosted(expected: typeof answers): Promise<boolean> {
+    const posts = await postedOn(allIssues(scene).filter(({ ref }) => expected.some((each) => each.ref === ref)));
+    return expected.every(({ text }) => posts.some(({ body }) => body.includes(text)));
+  }
+  const parts = {
+    deliveries: () => traffic.missing(comments).length === 0,
+    errands: () => arePosted(answers),
+    notices: () => arePosted(refusals),
+    'event log': () => comments.every(({ nodeId }) => logged.has(nodeId)),
+    API: async () => (await stack.api('/sessions')).status === 200,
+  };
   const deadline = Date.now() + patienceMs;
-  const part = (name: string, isDone: () => unknown) => wait(`${what} (${name})`, isDone, deadline - Date.now());
-  await part('deliveries', () => traffic.missing(due).length === 0);
-  await part('errands', async () => {
-    const posts = await postedOn([...issues, ...visited].filter(({ ref }) => errands.some((each) => each.ref === ref)));
-    return errands.every(({ answer }) => posts.some(({ body }) => body.includes(answer)));
-  });
-  const refusals = due.filter(({ kind }) => kind === 'refusal');
-  await part('notices', async () => {
-    const notices = await postedOn(issues.filter((issue) => refusals.some(({ ref }) => ref === issue.ref)));
-    return refusals.every(({ url }) => notices.some(({ body }) => body.includes(url)));
-  });
-  const recent = due.filter(({ kind }) => kind === 'comment').slice(-100);
-  await part('event log', () => {
-    const tail = readFileSync(stack.eventLog).subarray(-2_000_000).toString().split('\n');
-    const successes = tail.filter((line) => line.includes('"dispatch.succeeded"')).join('\n');
-    return recent.every(({ nodeId }) => successes.includes(`"${nodeId}"`));
-  });
-  await part('API', async () => (await stack.api('/sessions')).status === 200);
+  let [last, longest] = ['', -1];
+  for (const [name, isDone] of Object.entries(parts)) {
+    const from = Date.now();
+    await wait(`${what} (${name})`, isDone, deadline - from);
+    if (Date.now() - from > longest) [last, longest] = [name, Date.now() - from];
+  }
+  return last;
 }
 
-async function gatherEvidence({ stack, traffic, issues, visited, errands, repo, origin }: Scene): Promise<Evidence> {
-  const all = [...issues, ...visited];
-  const pulls = repo.pulls.map(async ({ url, pull: { branch } }) => ({
-    ...{ url, branch },
-    content: await readFromOrigin(origin.path, branch, 'errand'),
-  }));
+const allIssues = ({ projects, visited }: Scene) => [...projects.flatMap(({ issues }) => issues), ...visited];
+
+async function gatherEvidence(scene: Scene): Promise<Evidence> {
+  const { stack, traffic, errands, projects } = scene;
+  // Or it could rotate the log while that is read.
+  await stack.services.kill('audit', 'SIGTERM');
+  const pulls = projects.flatMap(({ repo, origin }) =>
+    repo.pulls.map(async ({ url, pull: { branch } }) => ({
+      ...{ url, branch: `${repo.fullName}:${branch}` },
+      content: await readFromOrigin(origin.path, branch, 'errand'),
+    })),
+  );
   return {
     written: traffic.written,
     errands,
-    sessions: all.map(({ ref }) => ref),
+    sessions: allIssues(scene).map(({ ref }) => ref),
     pulls: await Promise.all(pulls),
     runs: stack.agents.runs(),
-    posted: await postedOn(all),
+    posted: await postedOn(allIssues(scene)),
     submits: stack.agents.submits(),
-    eventLog: readFileSync(stack.eventLog, 'utf8'),
+    eventLog: readEventLog(stack.eventLog),
   };
 }
 

@@ -1,6 +1,7 @@
 import type { IssueHandle } from '../support/github/issue-handle.ts';
 import type { Stack } from '../support/stack.ts';
-import { COMMENT_PATTERN, type Written } from './check.ts';
+import type { Written } from './check.ts';
+import type { Marks } from './marks.ts';
 import type { Random } from './random.ts';
 
 export type Route = 'webhook' | 'twice' | 'lost';
@@ -25,10 +26,9 @@ export function publishOnGitHub({ github }: Stack): Publish {
 }
 
 /** The people on the platform. As there, a webhook that fails is not sent again, so only the poller can find its comment. */
-export function createTraffic(stack: Stack, random: Random, publish: Publish) {
+export function createTraffic(heard: Marks, random: Random, publish: Publish) {
   const written: Written[] = [];
-  const arrived = new Set<string>();
-  const scanned = new WeakSet<object>();
+  const awaited = new Set<Written>();
   let [comments, refusals, underWay] = [0, 0, 0];
 
   async function write(issue: IssueHandle, kind: Written['kind'], body: string, route: Route): Promise<Written> {
@@ -37,6 +37,7 @@ export function createTraffic(stack: Stack, random: Random, publish: Publish) {
       entry.acceptedAt ??= performance.now();
     };
     underWay++;
+    if (kind === 'comment') awaited.add(entry);
     written.push(Object.assign(entry, await publish(issue, body, route, onAccepted).finally(() => underWay--)));
     return entry;
   }
@@ -55,14 +56,10 @@ export function createTraffic(stack: Stack, random: Random, publish: Publish) {
     refusal: (issue: IssueHandle, route = anyRoute()) =>
       write(issue, 'refusal', `the-loop pause\nthe-loop stop\n\n(${++refusals})`, route),
 
-    /** The comments among `entries` that no agent has recorded yet. */
-    missing(entries: Written[] = written): Written[] {
-      for (const submit of stack.agents.submits()) {
-        if (scanned.has(submit)) continue;
-        scanned.add(submit);
-        for (const [body] of submit.text.matchAll(COMMENT_PATTERN)) arrived.add(body);
-      }
-      return entries.filter(({ kind, body }) => kind === 'comment' && !arrived.has(body));
+    /** The comments that no agent has recorded yet: all that have been begun, or those among `entries`. */
+    missing(entries?: Written[]): Written[] {
+      for (const entry of awaited) if (heard.has(entry.body)) awaited.delete(entry);
+      return entries?.filter((entry) => awaited.has(entry)) ?? [...awaited];
     },
   };
 }

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { teach } from '../support/agent/hooked-harness.ts';
-import type { IssueHandle } from '../support/github/issue-handle.ts';
-import { LABEL } from '../support/stack.ts';
-import type { Errand } from './check-errands.ts';
-import type { Fault, Scene } from './scene.ts';
+import { teach } from '../../support/agent/hooked-harness.ts';
+import type { IssueHandle } from '../../support/github/issue-handle.ts';
+import type { Errand } from '../check-errands.ts';
+import type { Scene } from '../scene.ts';
+import type { Fault } from './fault.ts';
 
 // Faults that strike while an agent is on an errand: a turn that a comment asks for, and that ends with an answer.
 
@@ -20,7 +20,7 @@ const postWith = (issue: IssueHandle, ...texts: string[]) =>
 
 /** The service dies twice: as a request is on its way to the ticket, and as an answer is on its way back. */
 const killDuringRequest =
-  (name: string): Fault =>
+  (name: string): Fault['inflict'] =>
   async (scene) => {
     const { stack, random, wait } = scene;
     const issue = random.pick(scene.hooked);
@@ -41,7 +41,7 @@ const killDuringRequest =
 
     const steps = errand.approvals.map(({ command }) => ({ approve: command }));
     await send(scene, issue, errand, steps);
-    await wait('the errand to begin', () => stack.agents.text(issue.ref).includes(`(errand ${number})`));
+    await wait('the errand to begin', () => scene.heard.has(`(errand ${number})`));
     await sleep(random.next() * 150);
     await stack.services.kill(name);
     await scene.startService(name);
@@ -70,18 +70,18 @@ const holdCreation: Hold = ({ stack, repo }) => {
 
 /** On an issue of its own, where every comment that is posted also seems to have failed. */
 const killDuringProposal =
-  (name: string, hold: Hold): Fault =>
+  (name: string, hold: Hold): Fault['inflict'] =>
   async (scene) => {
     const { stack, repo, wait } = scene;
-    await scene.visited.at(-1)?.close();
-    const issue = repo.openIssue({ labels: [LABEL] });
-    scene.visited.push(issue);
-    const path = new RegExp(`/issues/${issue.number}/comments$`);
+    const issue = await scene.visit();
+    const path = new RegExp(`/${repo.fullName}/issues/${issue.number}/comments$`);
     stack.github.fail({ method: 'POST', path, status: 502, afterEffect: true, times: Infinity });
     await issue.comment('the-loop start');
-    await wait('the agent to start', () => stack.agents.submits(issue.ref).length > 0);
+    await wait('the agent to start', () => scene.logged.has(issue.ref));
 
-    const errand = Object.assign(newErrand(scene, issue), { branch: `the-loop/issue-${issue.number}` });
+    const errand = Object.assign(newErrand(scene, issue), {
+      branch: `${repo.fullName}:the-loop/issue-${issue.number}`,
+    });
     const commit = `echo '${errand.answer}' > errand && git add errand && git commit -qm Errand`;
     const propose = 'the-loop pr --title Errand --body Why';
     // Only the admin's death reaches the agent, which is told to run the command again.
@@ -97,10 +97,19 @@ const killDuringProposal =
 const killEach = (names: string[], during: string, fault: (name: string) => Fault) =>
   Object.fromEntries(names.map((name) => [`kill ${name} during ${during}`, fault(name)]));
 
+const duringRequest = (name: string): Fault => ({ parts: [name, 'agents'], inflict: killDuringRequest(name) });
+
+const duringProposal =
+  (hold: Hold) =>
+  (name: string): Fault => ({
+    // `the-loop pr` fails if any of these is away for long, and this agent would not run it again.
+    parts: ['admin', 'dispatcher', 'tmux-runner', 'notifier', 'agents', 'Redis', 'code host', 'new sessions'],
+    ...(name === 'notifier' && { isSlow: true }),
+    inflict: killDuringProposal(name, hold),
+  });
+
 export const ERRAND_FAULTS: Record<string, Fault> = {
-  ...killEach(['ingest', 'dispatcher', 'tmux-runner', 'notifier'], 'a request', killDuringRequest),
-  ...killEach(['admin', 'dispatcher', 'tmux-runner'], 'a push', (name) => killDuringProposal(name, holdPush)),
-  ...killEach(['admin', 'dispatcher', 'notifier'], "a pull request's creation", (name) =>
-    killDuringProposal(name, holdCreation),
-  ),
+  ...killEach(['ingest', 'dispatcher', 'tmux-runner', 'notifier'], 'a request', duringRequest),
+  ...killEach(['admin', 'dispatcher', 'tmux-runner'], 'a push', duringProposal(holdPush)),
+  ...killEach(['admin', 'dispatcher', 'notifier'], "a pull request's creation", duringProposal(holdCreation)),
 };
