@@ -23,7 +23,7 @@ const SETTLE_AFTER_MS = 50;
 const RETRY_AFTER_ERROR_MS = 1000;
 
 /**
- * Runs a lane's drains. A drain that must wait ends its job and leaves a due time, because a delayed job
+ * Runs a lane's drains. A drain that must wait ends and leaves a due time, because a delayed job
  * would absorb wakes, and a stop would then wait behind a retry.
  */
 export function drainLane<Payload>(

@@ -43,7 +43,7 @@ export async function runServices(
     fail = resolve;
   });
   const store = createStore(redis, fail);
-  // The private Redis serves one daemon, which wakes itself with no job: a third of the syncs, and no idle workers.
+  // The private Redis serves one daemon, which wakes itself with no job. That saves syncs, and idle workers.
   const jobs = loaded.config.redis.url ? new (await import('../queue/jobs.ts')).Jobs(redis, redisUrl, log) : undefined;
   const lanes = createLanes(store, jobs);
   const audit = createAudit(store, lanes, log);

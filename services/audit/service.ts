@@ -47,7 +47,7 @@ export const auditService: Service = {
     return {
       problem: () => problem,
       async stop(): Promise<void> {
-        // The last lines go through the queue's one job too, so that two processes never write together.
+        // The last lines go through the lane's one drain too, so that two processes never write together.
         const deadline = Date.now() + FLUSH_WAIT_MS;
         while (!problem && Date.now() < deadline && (await lanes.audit.length(SHARED_KEY).catch(() => 0)) > 0)
           await sleep(20);
