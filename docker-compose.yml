@@ -67,7 +67,8 @@ services:
     <<: *confined
     image: redis:7-bookworm
     user: redis
-    mem_limit: 1g
+    # A backup's one reading takes about three times the data.
+    mem_limit: 1536m
     environment:
       REDISCLI_AUTH: ${THE_LOOP_REDIS_PASSWORD:?run the-loop init --compose, or make compose-init, first}
     # The password goes in on standard input, since every user of the host can read a container's arguments.
@@ -159,6 +160,8 @@ services:
   admin:
     <<: *service
     command: [node, dist/admin.js]
+    # A restore holds the backup and the present data at once.
+    mem_limit: 2g
     environment:
       <<: *environment
       THE_LOOP_LISTEN_HOST: 0.0.0.0

@@ -93,6 +93,8 @@ export const keys = {
   asked: (requestId: string): string => key(`asked:${requestId}`),
   /** List: the states of an open session's latest comments, with which an edit is compared. */
   versions: (itemId: string): string => key(`versions:${itemId}`),
+  /** Keys that expire: a restore's data, until it takes the place of what is there. */
+  staged: (restoreId: string): string => key(`staged:${restoreId}`),
   reply: (requestId: string): string => key(`reply:${requestId}`),
   laneList: (lane: string, id: string): string => key(`lane:${lane}:${id}`),
   lanePending: (queue: string): string => key(`pending:${queue}`),

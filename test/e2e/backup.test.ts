@@ -2,10 +2,11 @@ import { chmodSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { Redis } from 'ioredis';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { BACKUP_HEADER } from '../../libs/api/backup.ts';
+import { keys } from '../../libs/store/keys.ts';
 import { hookedRouting, teach } from '../support/agent/hooked-harness.ts';
-import { type Stack, startStack } from '../support/stack.ts';
+import { createStack, type Stack, startStack } from '../support/stack.ts';
 import { watchIssue } from '../support/ticket.ts';
 import { until } from '../support/until.ts';
 
@@ -62,7 +63,12 @@ test('a restore under running agents repeats nothing, and leaves a newer session
   await issue.comment(teach(stack.logDir, '(ask)', { approve: 'true asked' }));
   const code = await watchIssue(issue).request('true asked');
 
-  expect(await cli('restore', file)).toMatch(new RegExp(`^restored 2 work items .*\\n${newer.ref}: left as it is`));
+  expect(await stack.cli(['restore', file])).toMatchObject({
+    stdout: expect.stringMatching(new RegExp(`^restored 2 work items .*\\n${newer.ref}: left as it is`)),
+    stderr: '',
+  });
+  expect(await redis.keys(keys.staged('*'))).toEqual([]);
+  expect(await redis.pttl(keys.records)).toBe(-1);
   expect((await stack.session(paused.ref)).status).toBe('paused');
   await cli('sessions', 'resume', '--work-item', paused.ref);
   await cli('allow', code);
@@ -182,4 +188,70 @@ test('a damaged or foreign file changes nothing, and the refusal says why', asyn
   expect((await stack.api('/backup', {}, THE_LOOP_SESSION_TOKEN)).status).toBe(403);
   expect((await stack.session(issue.ref)).status).toBe('paused');
   expect(stack.events('backup.restored')).toHaveLength(restores);
+});
+
+test('a Redis with no room for the backup keeps its data, and the refusal says why', async () => {
+  const other = await createStack({ mode: 'services' });
+  const full = new Redis(other.redis.url);
+  onTestFinished(() => other.close());
+  onTestFinished(() => full.disconnect());
+  await other.services.start('admin');
+  await full.hset(keys.briefings, Object.fromEntries([1, 2, 3, 4, 5, 6, 7, 8].map((n) => [n, 'x'.repeat(2 ** 20)])));
+  await other.cli(['backup', 'big.backup'], { reject: true });
+  await full.hset(keys.briefings, 'later', 'kept');
+  await full.config('SET', 'maxmemory', Number(/used_memory:(\d+)/.exec(await full.info('memory'))[1]) + 2 ** 22);
+
+  expect((await other.cli(['restore', 'big.backup'])).stderr).toContain('Raise its maxmemory');
+  expect([await full.hlen(keys.briefings), await full.keys(keys.staged('*'))]).toEqual([9, []]);
+
+  // A conversation that has not changed needs no room.
+  await full.del(keys.briefings);
+  for (let n = 0; n < 8; n++) await full.rpush(keys.history('item'), 'x'.repeat(2 ** 20));
+  await other.cli(['backup', 'big.backup'], { reject: true });
+  await other.cli(['restore', 'big.backup'], { reject: true });
+  expect(await full.llen(keys.history('item'))).toBe(8);
+});
+
+test('no file is written that a restore would refuse', async () => {
+  await redis.zadd(keys.seen, '+inf', 'by hand');
+  onTestFinished(() => void redis.zrem(keys.seen, 'by hand'));
+  const before = readFileSync(file);
+  expect((await stack.cli(['backup', file])).stderr).toContain(`${keys.seen} that the-loop never writes`);
+  expect(readFileSync(file)).toEqual(before);
+});
+
+test("a new host takes a backup with a warning, and one with sessions of its own takes another's only by force", async () => {
+  const other = await createStack({ mode: 'services' });
+  onTestFinished(() => other.close());
+  await other.services.start('admin');
+  const foreign = join(other.dir, 'loop.backup');
+  await other.cli(['backup', foreign], { reject: true });
+  const issue = await stack.startIssue();
+  await say(issue, 'mark-1');
+  await cli('backup', file);
+
+  expect(await other.cli(['restore', file])).toMatchObject({
+    exitCode: 0,
+    stderr: expect.stringContaining('If another installation wrote it, stop that one'),
+  });
+  expect((await other.session(issue.ref)).status).toBe('active');
+
+  // As if it were taken after all that was delivered here.
+  const content = JSON.parse(gunzipSync(readFileSync(foreign).subarray(BACKUP_HEADER.length)).toString());
+  const later = { ...content, takenAt: Date.now() + 3_600_000 };
+  writeFileSync(foreign, Buffer.concat([Buffer.from(BACKUP_HEADER), gzipSync(JSON.stringify(later))]));
+  const restores = stack.events('backup.restored').length;
+  expect(await stack.cli(['restore', foreign])).toMatchObject({
+    exitCode: 1,
+    stderr: expect.stringContaining('seems to be of another installation'),
+  });
+  await say(issue, 'mark-2');
+  expect(stack.events('backup.restored')).toHaveLength(restores);
+
+  expect(await cli('restore', foreign, '--force')).toContain(`${issue.ref}: left as it is`);
+  const { nodeId } = issue.comments.find(({ body }) => body === 'mark-1');
+  expect(await redis.zscore(keys.seen, `github.com/${nodeId}`)).not.toBeNull();
+  const { comment } = await issue.comment('mark-3');
+  await stack.logged('dispatch.succeeded', { comment_id: comment.nodeId });
+  expect(marks(issue)).toEqual(['mark-1', 'mark-2', 'mark-3']);
 });

@@ -76,7 +76,7 @@ export const operationEvents = {
   'token.rotated': eventType('info', 'The admin token was replaced, and every browser signed out.'),
   'runner.drained': eventType('info', 'An operator kept new sessions off a runner.', 'runner', 'actor'),
   'runner.undrained': eventType('info', 'An operator let a runner take new sessions again.', 'runner', 'actor'),
-  'backup.taken': eventType('info', 'An operator took a backup.', 'actor'),
+  'backup.taken': eventType('info', 'An operator took a backup.', 'actor', 'taken_at'),
   'backup.restored': eventType('warning', 'An operator restored a backup.', 'actor', 'taken_at'),
   'session.reset': eventType(
     'info',

@@ -1,13 +1,8 @@
 import { z } from 'zod';
 import { FORMAT_VERSION, KEY_PREFIX, keys } from '../keys.ts';
 import type { Store } from '../store.ts';
-import { type Transaction, versionOf } from '../transaction.ts';
 
 export const SNAPSHOT_FORMAT = FORMAT_VERSION;
-
-const WRITES = { string: 'SET', hash: 'HSET', list: 'RPUSH', set: 'SADD', zset: 'ZADD' } as const;
-/** Lua can pass a command only so many words. An even number, so that no pair is parted. */
-const WORDS_AT_ONCE = 1000;
 
 /** The event log only goes forward, so the lines on their way to it are never replaced. */
 export const AUDIT_LIST = keys.laneList('audit', 'all');
@@ -16,7 +11,7 @@ const familyOf = (key: string): string => key.split(':')[1] ?? '';
 /** These describe the running processes and the platforms as they are now, or are built again. */
 const PASSING = [
   ...[keys.format, keys.heartbeats, keys.pollStatus, keys.pollSchedules, keys.configWarnings, keys.lackingPermissions],
-  ...[keys.clocks, keys.runnerHomes, keys.reply(''), keys.listing(''), keys.damaged],
+  ...[keys.clocks, keys.runnerHomes, keys.reply(''), keys.listing(''), keys.damaged, keys.staged('')],
 ].map(familyOf);
 /** BullMQ's keys are not among them: the sweeper makes its jobs anew. */
 const FAMILIES = [
@@ -57,7 +52,7 @@ return found`;
 
 /** One script reads it, so it is of one instant, whatever the services are doing. */
 export async function takeSnapshot({ redis }: Store): Promise<Snapshot> {
-  const found = (await redis.eval(READ, 0, ...FAMILIES)) as [string, keyof typeof WRITES, number, string[]][];
+  const found = (await redis.eval(READ, 0, ...FAMILIES)) as [string, Snapshot[string]['type'], number, string[]][];
   const snapshot: Snapshot = {};
   for (const [key, type, lifetimeMs, words] of found) {
     // ZRANGE gives each member before its score, and ZADD takes them the other way round.
@@ -65,34 +60,6 @@ export async function takeSnapshot({ redis }: Store): Promise<Snapshot> {
     snapshot[key] = { type, words, expiresAt: lifetimeMs < 0 ? undefined : Date.now() + lifetimeMs };
   }
   return snapshot;
-}
-
-/** Adds the writes that put `next` in the place of `present`. */
-export async function replaceData(
-  { redis }: Store,
-  transaction: Transaction,
-  present: Snapshot,
-  next: Snapshot,
-): Promise<void> {
-  const derived = [keys.damaged, ...(await redis.keys(keys.listing('*')))];
-  for (const key of new Set([...derived, ...Object.keys(present), ...Object.keys(next)])) {
-    if (key !== AUDIT_LIST) transaction.add('DEL', key);
-  }
-  for (const [key, { type, words, expiresAt }] of Object.entries(next)) {
-    if (key === AUDIT_LIST) continue;
-    for (let at = 0; at < words.length; at += WORDS_AT_ONCE)
-      transaction.add(WRITES[type], key, ...words.slice(at, at + WORDS_AT_ONCE));
-    if (expiresAt) transaction.add('PEXPIREAT', key, expiresAt);
-  }
-}
-
-/** The transaction fails if a session has moved on since the snapshot, or one of these work items has got one. */
-export function expectSessions({ sessions }: Store, transaction: Transaction, snapshot: Snapshot, ids: string[]): void {
-  const states = hashOf(snapshot, keys.sessions);
-  for (const id of new Set([...states.keys(), ...ids])) {
-    const state = states.get(id);
-    sessions.expect(transaction, id, state && versionOf(state));
-  }
 }
 
 export function countRecords(snapshot: Snapshot): number {

@@ -10,7 +10,14 @@ const stampSchema = z.object({ format: z.number() });
 const backupSchema = z.object({ takenAt: z.number().int().min(0).max(8e15), data: snapshotSchema });
 export type Backup = z.infer<typeof backupSchema>;
 
+/** It refuses whatever `decodeBackup` would, so that nobody learns of that only when the backup is needed. */
 export async function encodeBackup(backup: Backup): Promise<Buffer> {
+  const problem = backupSchema.safeParse(backup).error?.issues[0];
+  if (problem)
+    throw new ApiError(
+      409,
+      `Redis holds something at ${problem.path[1]?.toString()} that the-loop never writes, and cannot restore`,
+    );
   const json = Buffer.from(JSON.stringify({ format: SNAPSHOT_FORMAT, ...backup }));
   if (json.length > LARGEST_BACKUP_BYTES)
     throw new ApiError(409, `the data is larger than ${LARGEST_BACKUP_BYTES / 2 ** 20} MiB; copy Redis's own files`);

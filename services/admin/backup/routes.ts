@@ -13,6 +13,11 @@ import { restore } from './restore.ts';
 
 const COMMAND_TIMEOUT_MS = 60_000;
 const CONNECT_MS = 5000;
+const MAY_REPEAT = 'comments that were delivered after the backup may be delivered again';
+const LOG_IS_OFF = `the event log is off, so ${MAY_REPEAT}`;
+const NOT_IN_LOG =
+  `this installation's event log does not know of this backup, so ${MAY_REPEAT}. ` +
+  'If another installation wrote it, stop that one and its agents, or both will work on the same tickets';
 
 export function backupRoutes(api: Api, context: ServiceContext): void {
   api.addHook('onRequest', requireToken);
@@ -22,14 +27,16 @@ export function backupRoutes(api: Api, context: ServiceContext): void {
     const takenAt = Date.now();
     const data = await withOwnConnection(context, takeSnapshot);
     const file = await encodeBackup({ takenAt, data });
-    await context.audit.alone(auditEvent('backup.taken', { actor }));
+    await context.audit.alone(auditEvent('backup.taken', { actor, taken_at: isoTime(takenAt) }));
     return { file: file.toString('base64'), workItems: countRecords(data) };
   });
 
   const route = { ...takes('Restore a backup', restoreRequestSchema), bodyLimit: 2 * LARGEST_BACKUP_BYTES };
-  api.post('/restore', route, async ({ body: { file, actor } }) => {
+  api.post('/restore', route, async ({ body: { file, ...request } }) => {
     const saved = await decodeBackup(Buffer.from(file, 'base64'));
-    const { records, kept } = await withOwnConnection(context, (store) => restore(context, store, saved, actor));
+    const { records, kept, isInLog } = await withOwnConnection(context, (store) =>
+      restore(context, store, saved, request),
+    );
     const refs = [...kept.values()].map(formatRef);
     const restored = [...records.keys()].filter((id) => !kept.has(id));
     return combined(
@@ -37,8 +44,7 @@ export function backupRoutes(api: Api, context: ServiceContext): void {
         `restored ${counted(restored.length, 'work item')} from the backup of ${isoTime(saved.takenAt)}`,
         ...refs.map((ref) => `${ref}: left as it is, since its session has begun or ended after the backup`),
       ),
-      !context.config().eventLog.enabled &&
-        warned('the event log is off, so comments that were delivered after the backup may be delivered again'),
+      !isInLog && warned(context.config().eventLog.enabled ? NOT_IN_LOG : LOG_IS_OFF),
     );
   });
 }

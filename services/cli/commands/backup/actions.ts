@@ -25,10 +25,10 @@ export async function backup(path: string, command: Command): Promise<void> {
   console.log(`saved ${workItems} work ${workItems === 1 ? 'item' : 'items'} in ${path}`);
 }
 
-export async function restore(path: string, command: Command): Promise<void> {
+export async function restore(path: string, { force }: { force?: boolean }, command: Command): Promise<void> {
   // No backup is longer, so the rest of a longer file is not needed to refuse it.
   const file = (await readStart(path, LARGEST_BACKUP_BYTES)).toString('base64');
-  printOutcome(await connectApi(command).post('/restore', { file, actor: localUser() }, actionOutcomeSchema));
+  printOutcome(await connectApi(command).post('/restore', { file, force, actor: localUser() }, actionOutcomeSchema));
 }
 
 /** An empty file, as `mktemp` makes, holds nothing to lose. */

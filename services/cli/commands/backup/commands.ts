@@ -10,5 +10,6 @@ export function addBackupCommands(program: Command): void {
     .command('restore')
     .description("put a backup's data back; agents keep running, and are told nothing twice")
     .argument('<file>', 'what `the-loop backup` wrote')
-    .action(async (file, _, command) => (await import('./actions.ts')).restore(file, command));
+    .option('--force', 'restore it even if it seems to be of another installation')
+    .action(async (file, options, command) => (await import('./actions.ts')).restore(file, options, command));
 }
