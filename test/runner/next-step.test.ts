@@ -168,6 +168,36 @@ const ROWS = {
     gone(),
     { phase: 'dead', redeliverThrough: 1, attempts: 1, outcomes: ['died'] },
   ],
+  'a second death takes no label away': [
+    running({ batch: batch(), delivery: { seq: 1, redeliverThrough: 2 } }),
+    { waiting: [message(1), message(2)] },
+    gone(),
+    { phase: 'dead', redeliverThrough: 2 },
+  ],
+  'a batch stays in flight when its agent dies under a second Enter': [
+    sending(),
+    one,
+    { kind: 'press-enter', batch: batch(), result: { outcome: 'dead' } },
+    { next: 'reread', batch: 'b' },
+  ],
+  'without hooks, a late exit may have followed the first prompt': [
+    state('launched', { agent: agent({ mode: 'resume' }), batch: batch('argv') }),
+    { ...one, abilities: PLAIN },
+    gone(pane({ dead: true, exitStatus: '1' })),
+    { phase: 'dead', redeliverThrough: 1 },
+  ],
+  'an early one has not': [
+    state('launched', { agent: agent({ mode: 'resume', startedAt: NOW - 500 }), batch: batch('argv') }),
+    { ...one, abilities: PLAIN },
+    gone(pane({ dead: true, exitStatus: '1' })),
+    { phase: 'dead', redeliverThrough: undefined },
+  ],
+  'with nothing to deliver, a silent tmux is still asked again': [
+    running(),
+    {},
+    unanswered('observe'),
+    { next: 'wait' },
+  ],
   'the last attempt gives the message up': [
     running({ batch: batch(), delivery: failing }),
     one,
@@ -237,7 +267,7 @@ test.each(Object.entries(ROWS))('%s', (_, [before, changes, observed, expected])
   const { hold, failure, seq, redeliverThrough } = state.delivery ?? {};
   expect({
     ...{ next: next.kind ?? (next.againAt ? 'wait' : next), remove: next.remove, phase: state.phase },
-    ...{ hold: hold?.reason, attempts: failure?.attempts, seq, redeliverThrough },
+    ...{ hold: hold?.reason, attempts: failure?.attempts, seq, redeliverThrough, batch: state.batch?.id },
     ...{ left: waiting.length, slot: slot?.status, resumeFailed: state.conversation.resumeFailed },
     outcomes: outcomesIn(writes).map(({ kind }) => kind),
   }).toMatchObject(expected);

@@ -5,7 +5,7 @@ import { hasDialog } from '../../../libs/domain/session-state.ts';
 import { cleanText } from '../../../libs/text/clean-text.ts';
 import { messageIdsIn } from '../../../libs/text/marker.ts';
 import type { Pane } from '../tmux/panes.ts';
-import { abandonBatch, acknowledgeIfArrived, readTraces } from './batch.ts';
+import { abandonBatch, acknowledgeIfArrived, givesReceipts, readTraces } from './batch.ts';
 import { confinementNote } from './confinement.ts';
 import { deliver } from './deliver.ts';
 import { settleDialog } from './dialogs.ts';
@@ -21,6 +21,7 @@ import { fail, hold, whenDue } from './wait.ts';
 const PROBATION_MS = 1000;
 /** One that is not ready by now has still started, and people need its attach command. */
 const SLOW_START_MS = 10_000;
+const LOOK_AGAIN_MS = 5000;
 
 const LINE_MODE_NOTE =
   'its program reads lines instead of pastes, so each line of a message is an input of its own, and very long ones are broken up';
@@ -30,10 +31,7 @@ const DOING = { starting: 'starting', working: 'working', dialog: 'waiting', dra
 /** Brings the state up to date with what was seen of the agent, and goes on from there. */
 export function afterLook(draft: Draft, state: ReachableState, sight: Sight): Next {
   const { found, live } = sight;
-  if (found.state === 'unknown') {
-    // The agent may have the batch, so giving it up could tell a person to send it twice.
-    return state.batch ? hold(draft, 'tmux-away') : whenDue(draft, () => fail(draft, 'delivery', found.error));
-  }
+  if (found.state === 'unknown') return onNoAnswer(draft, state, found.error);
   if (!live) return onGone(draft, state, sight);
   readTraces(draft, sight.traces);
   const { agent, batch } = state;
@@ -54,17 +52,33 @@ export function afterLook(draft: Draft, state: ReachableState, sight: Sight): Ne
   return { kind: 'settle-pane', live, closeOnExit, askLineMode: !draft.abilities?.hasHooks };
 }
 
+function onNoAnswer(draft: Draft, state: ReachableState, error: string): Next {
+  // The agent may have the batch, so giving it up could tell a person to send it twice.
+  if (state.batch) return hold(draft, 'tmux-away');
+  const next = whenDue(draft, () => fail(draft, 'delivery', error));
+  // Nothing wakes us when tmux answers again, and an interrupt, a recall or a hibernation may be due.
+  return noLaterThan(next, draft.now + LOOK_AGAIN_MS);
+}
+
+function noLaterThan(next: Next, againAt: number): Next {
+  if (next === 'reread' || isAction(next)) return next;
+  return { againAt: next === 'done' ? againAt : Math.min(next.againAt, againAt) };
+}
+
 export function afterSettling(draft: Draft, state: ReachableState, { live, result }: Observed<'settle-pane'>): Next {
   state.agent.readsLines = result.readsLines;
   return state.phase === 'running' ? attend(draft, state, live) : 'reread';
 }
 
-function hasStarted({ now, settings, abilities }: Draft, { agent }: ReachableState, observation: Observation): boolean {
-  const age = now - agent.startedAt;
-  const probation = agent.mode === 'resume' ? settings.tmux.resumeProbeSeconds * 1000 : PROBATION_MS;
+function probationMs({ settings }: Draft, { mode }: Agent): number {
+  return mode === 'resume' ? settings.tmux.resumeProbeSeconds * 1000 : PROBATION_MS;
+}
+
+function hasStarted(draft: Draft, { agent }: ReachableState, observation: Observation): boolean {
+  const [age, probation] = [draft.now - agent.startedAt, probationMs(draft, agent)];
   if (age >= Math.max(probation, PROBATION_MS)) agent.hasLasted = true;
   if (observation.state === 'starting') return age >= Math.max(SLOW_START_MS, probation);
-  return abilities?.hasHooks || age >= probation;
+  return draft.abilities?.hasHooks || age >= probation;
 }
 
 function attend(draft: Draft, state: RunningState, seen: Live): Next {
@@ -92,8 +106,7 @@ function attend(draft: Draft, state: RunningState, seen: Live): Next {
   const answerAt = DOING[observation.state] === 'idle' ? answerDueAt(draft, agent) : undefined;
   if (answerAt !== undefined && draft.now >= answerAt) relayAnswer(draft, agent);
   const next = (isToInterrupt(draft) && interrupt(draft, state, live)) || restOrDeliver(draft, state, live);
-  if (answerAt === undefined || draft.now >= answerAt || next === 'reread' || isAction(next)) return next;
-  return { againAt: next === 'done' ? answerAt : Math.min(next.againAt, answerAt) };
+  return answerAt === undefined || draft.now >= answerAt ? next : noLaterThan(next, answerAt);
 }
 
 function doingNow(before: Doing, { state, limitedAt }: Observation, since: number): Doing {
@@ -138,7 +151,9 @@ function onGone(draft: Draft, state: ReachableState, { found, traces, screen }: 
   const error = lastWords(state.harness, pane, screen ?? []);
   // Only the program's own exit speaks against the conversation. A killed one says nothing about it.
   const hasExited = pane !== undefined && !pane.wasKilled;
-  if (!hasExited) abandonBatch(draft);
+  // Without hooks, only an early exit shows that it did not read the prompt on its command line.
+  const isLate = draft.now - agent.startedAt >= Math.max(probationMs(draft, agent), PROBATION_MS);
+  if (!hasExited || (isLate && state.batch?.via === 'argv' && !givesReceipts(draft, agent))) abandonBatch(draft);
   enter(draft, { phase: 'dead' });
   // If a fresh start fails as well, the program is at fault, and the conversation is worth another try.
   conversation.resumeFailed = (agent.mode === 'resume' && hasExited) || undefined;

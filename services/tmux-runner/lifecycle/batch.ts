@@ -1,3 +1,4 @@
+import { klona } from 'klona/json';
 import { type Message, traceOf } from '../../../libs/domain/message.ts';
 import {
   type Agent,
@@ -51,8 +52,9 @@ export function countThatFit(messages: readonly Message[], characters: number): 
 /** Drops a batch that may or may not have arrived. Its members go again, under a new number, labelled. */
 export function abandonBatch({ state, waiting }: AnyDraft): void {
   if (!isReachable(state) || !state.batch) return;
-  state.delivery.redeliverThrough =
-    waiting.slice(0, state.batch.size).at(-1)?.ordinal ?? state.delivery.redeliverThrough;
+  const last = waiting.slice(0, state.batch.size).at(-1);
+  // A retry takes one message, and those behind it keep their label.
+  if (last) state.delivery.redeliverThrough = Math.max(last.ordinal, state.delivery.redeliverThrough ?? 0);
   state.batch = undefined;
 }
 
@@ -128,7 +130,7 @@ export function readTraces(draft: AnyDraft, { signals, metered, pushed }: Traces
   const { state } = draft;
   if (!('agent' in state)) return;
   const { agent, conversation } = state;
-  agent.signals = signals ?? agent.signals;
+  agent.signals = klona(signals) ?? agent.signals;
   if (agent.briefed && signals?.conversationId && signals.conversationId !== conversation.id) {
     conversation.id = signals.conversationId;
     log(draft, 'session.conversation_changed', agentFields(state));

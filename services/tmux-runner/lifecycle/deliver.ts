@@ -159,8 +159,10 @@ function afterPaste(draft: Draft, state: ReachableState, observed: Observed<'pas
   }
   if (result.outcome === 'failed') return fail(draft, 'delivery', result.error);
   if (result.outcome === 'changed') return hold(draft, 'receipt');
-  // tmux said that nothing went in, so the members need no redelivery label.
   if (result.outcome === 'ahead') state.delivery.seq = result.seq;
+  // The text went in before this Enter, so the next look must settle whether the agent had it.
+  else if (observed.kind === 'press-enter') return 'reread';
+  // tmux said that nothing went in, so the members need no redelivery label.
   state.batch = undefined;
   return 'reread';
 }
