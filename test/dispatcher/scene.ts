@@ -69,6 +69,9 @@ export function scene(routing = {}) {
         self.record = decided.record && recordSchema.parse(JSON.parse(JSON.stringify(decided.record)));
         effects.push(...decided.effects);
         given.missed = all('missed').at(-1);
+        for (const { type, nodeId, version } of decided.effects)
+          if (type === 'version')
+            given.told = { ...given.told, versions: { ...given.told?.versions, [nodeId]: version } };
       }
       return self;
     },

@@ -142,7 +142,11 @@ function whyNotNews(
   const versions = { ...decision.circumstances.told?.versions, ...session.versions };
   const before: Partial<Version> = versions[name] ?? { digest: briefed && digestOf(briefed) };
   if (isEarlier(event.at, before.at ?? session.requestedAt)) return 'stale';
-  if (before.digest === digestOf(text)) return 'unchanged';
+  if (before.digest === digestOf(text)) {
+    // Its time still outdates an earlier edit that has yet to arrive.
+    rememberVersion(decision, name, text, event.at, before.unapproved);
+    return 'unchanged';
+  }
   // Ticking a box is an edit too, but approves nothing around it.
   const words = digestOf(text.replace(/\[x\]/gi, '[ ]'));
   const { authorizedUsers } = decision.settings;

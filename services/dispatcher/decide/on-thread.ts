@@ -10,6 +10,7 @@ import { withEdits } from './on-edit.ts';
 import { orderingId, precedes } from './ordering.ts';
 import { processBriefing } from './process/on-harness-config.ts';
 import { commentHeading, isVerdict, withQuotes } from './remarks.ts';
+import { rememberVersion } from './send.ts';
 
 /** Past this, the oldest comments are left out, and the briefing says so. */
 const THREAD_LIMIT_CHARACTERS = 200_000;
@@ -76,9 +77,12 @@ export function onThread(decision: Decision, { start, comments, error }: ThreadE
       filesOf(attachments, pull ?? record.item, { kind, id, nodeId, url: '' }) ?? [],
   );
   const files = attached.length > 0 ? [...(start.briefing.files ?? []), ...attached] : start.briefing.files;
+  // An edit whose webhook is still on its way must not bring back older words.
+  for (const { nodeId, body, createdAt, updatedAt = 0 } of [...kept, ...overtakers])
+    if (updatedAt > Math.max(createdAt, start.at)) rememberVersion(decision, nodeId, visibleText(body).text, updatedAt);
   session.briefed = true;
   session.startReview = undefined;
-  session.told = thread.flatMap(({ nodeId }) => nodeId ?? []);
+  session.told = [...new Set([...session.told, ...thread.flatMap(({ nodeId }) => nodeId ?? [])])];
   record.refusedBeforeStart = [];
   decision.effects.push({
     type: 'briefing',
