@@ -12,7 +12,7 @@ import { onUpgrade } from './give-ups.ts';
 import { onLabel, onState } from './on-change.ts';
 import { onChecks } from './on-checks.ts';
 import { onChore } from './on-chore.ts';
-import { onComment, onLateComment } from './on-comment.ts';
+import { onComment } from './on-comment.ts';
 import { onCommentEdit, onTicketEdit } from './on-edit.ts';
 import { onHistory } from './on-history.ts';
 import { onOutcome, settleLeftOver } from './on-outcome.ts';
@@ -23,6 +23,7 @@ import { onProcess } from './process/on-process.ts';
 import { updateStatus } from './progress/follow.ts';
 import { forwardElsewhere, linkPull } from './pulls.ts';
 import { onAssignment } from './triggers.ts';
+import { onLateComment } from './unheard.ts';
 
 export interface Decided {
   /** Undefined when there is nothing worth remembering. */

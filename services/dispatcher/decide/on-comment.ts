@@ -1,64 +1,29 @@
-import type { Config } from '../../../libs/config/schema.ts';
-import { isAuthorized, isEarlier, isHeard } from '../../../libs/domain/hearing.ts';
+import { isEarlier } from '../../../libs/domain/hearing.ts';
 import type { CommentEvent } from '../../../libs/domain/inbox/ticket-events.ts';
 import type { ThreadEntry } from '../../../libs/domain/message.ts';
 import { controlCommandSchema } from '../../../libs/domain/record.ts';
-import { type Actor, placeOf } from '../../../libs/domain/work-item.ts';
-import { isMarked } from '../../../libs/text/marker.ts';
+import type { Actor } from '../../../libs/domain/work-item.ts';
 import { type CommentReading, readComment } from '../../../libs/text/read-comment.ts';
 import { answerCommand, refuse } from './answers.ts';
 import { applyCommand } from './apply-command.ts';
 import { type Picked, pick, refuseChoice } from './choices.ts';
 import type { Decision } from './decision.ts';
-import { filesOf } from './files.ts';
-import { forgetReposted, isRepostOfResent } from './give-ups.ts';
+import { forward } from './forward.ts';
 import { answerInquiry, hintAtCommand, isInquiry } from './inquiries.ts';
 import { askToInterrupt, INTERRUPTED } from './interrupt.ts';
-import { sendOrKeep } from './missed.ts';
-import { renewCiRounds } from './on-checks.ts';
+import { keywordsFor } from './keywords.ts';
 import { orderingId, startsByItself } from './ordering.ts';
-import { tellIfCollaborator } from './outsiders.ts';
 import { onSaid } from './process/on-said.ts';
 import { notePullBeforeStart } from './pulls.ts';
-import { commentHeading, isVerdict, splitQuotes, withQuotes } from './remarks.ts';
+import { commentHeading, isVerdict, withQuotes } from './remarks.ts';
 import { isRequestVerb, onAnswers, showHowToAnswer } from './requests/on-answer.ts';
-import { refusesForBacklog, rememberVersion } from './send.ts';
 import { beginSession } from './session-changes.ts';
 import { mentionsUs, optedIn, withCommandSpelt } from './triggers.ts';
-
-type Keywords = Config['routing']['control']['keywords'];
-
-const NO_KEYWORDS: Keywords = {
-  start: '',
-  stop: '',
-  pause: '',
-  resume: '',
-  cleanup: '',
-  execute: '',
-  do: '',
-  contribute: '',
-  interrupt: '',
-  allow: '',
-  deny: '',
-  answer: '',
-  help: '',
-  status: '',
-};
-const REMEMBERED_REFUSALS = 20;
+import { heardAuthor } from './unheard.ts';
 
 export function onComment(decision: Decision, event: CommentEvent): void {
-  const { actor } = event;
-  const dropped = { action: event.origin.action, actor: actor?.login };
-  if (isMarked(event.body)) {
-    decision.log('routing.dropped', { ...dropped, reason: 'self-authored' });
-    tellOfMarker(decision, event);
-    return;
-  }
-  if (!isAuthorized(actor, decision.settings.authorizedUsers)) {
-    decision.log('routing.dropped', { ...dropped, reason: 'unauthorized-actor' });
-    if (expectsAnswer(decision, event)) tellIfCollaborator(decision, event);
-    return;
-  }
+  const actor = heardAuthor(decision, event);
+  if (!actor) return;
 
   const { adopt, requestedAt = 0 } = decision.openSession ?? {};
   if (adopt && event.origin.source === 'poll' && isEarlier(event.at, requestedAt)) {
@@ -163,84 +128,10 @@ function steer(
   return true;
 }
 
-/** A command, a call on our account, or a review of what an agent is working on. */
-function expectsAnswer(decision: Decision, { actor, body, reviewId }: CommentEvent): boolean {
-  if (!actor) return false;
-  if (decision.openSession && reviewId) return true;
-  const { mention, mentionOnly } = decision.settings.triggers;
-  return (
-    ((mention || mentionOnly) && mentionsUs(decision, body)) ||
-    readComment(body, keywordsFor(decision, actor)).commands.length > 0
-  );
-}
-
-/** It may have been dealt with long ago, so it is not acted on. Its author may be waiting all the same. */
-export function onLateComment(decision: Decision, event: CommentEvent, reason: 'too-old' | 'before-reset'): void {
-  if (!event.actor || event.actor.isBot || !isHeard(event, decision.settings)) return;
-  const { commands } = readComment(event.body, keywordsFor(decision, event.actor));
-  if (commands.length > 0 || (reason === 'too-old' && decision.openSession)) refuse(decision, event, reason);
-}
-
-/** Once for each account: it may be another installation's, which would answer in kind. */
-function tellOfMarker(decision: Decision, event: CommentEvent): void {
-  const { ownAccount, record, settings } = decision;
-  const { actor } = event;
-  if (!ownAccount || !isAuthorized(actor, settings.authorizedUsers) || actor.isBot) return;
-  if (actor.id === ownAccount || record.toldOfMarker?.includes(actor.id) || !record.session) return;
-  record.toldOfMarker = [...(record.toldOfMarker ?? []), actor.id];
-  refuse(decision, event, 'marked');
-}
-
 function declineContribution(decision: Decision, { item }: CommentEvent): void {
   if (decision.record.toldNoContribute) return;
   decision.record.toldNoContribute = true;
   const { contribute, start, do: once } = decision.settings.control.keywords;
   const body = `\`${contribute}\` is not offered. Comment \`${start}\` to start work, or \`${once}\` for one task with no process.`;
   decision.notify({ kind: 'report', topic: 'contribute', body }, item);
-}
-
-/** An authorized bot is heard, but it gives no commands. */
-function keywordsFor({ settings: { control } }: Decision, actor: Actor): Keywords {
-  if (actor.isBot) return NO_KEYWORDS;
-  // These answer our own questions, so they are heard even while commands are off.
-  const { allow, deny, answer } = control.keywords;
-  return control.enabled ? control.keywords : { ...NO_KEYWORDS, allow, deny, answer };
-}
-
-function forward(decision: Decision, event: CommentEvent, { heading, text }: ThreadEntry): void {
-  const { record, openSession: session } = decision;
-  const { comment, origin, actor: author, at: writtenAt } = event;
-  if (!text.trim() && !isVerdict(event) && !event.attachments?.length) {
-    decision.log('dispatch.dropped', { reason: 'empty' });
-  } else if (!session) {
-    record.refusedBeforeStart = [...record.refusedBeforeStart, comment.nodeId].slice(-REMEMBERED_REFUSALS);
-    decision.log('dispatch.dropped', { reason: 'awaiting-start' });
-  } else if (session.told.includes(comment.nodeId)) {
-    decision.log('dispatch.dropped', { reason: 'already-briefed' });
-  } else if (isRepostOfResent(session, { heading, text }, writtenAt)) {
-    decision.log('dispatch.dropped', { reason: 'already-resent' });
-    const body = `[This comment](${comment.url}) repeats one that the-loop had given up on and has since sent again, so the agent gets those words once.`;
-    decision.notify({ kind: 'report', topic: 'resent', body }, event.item);
-  } else if (event.reviewId && session.startReview?.id === event.reviewId) {
-    session.told.push(comment.nodeId);
-    session.startReview.rest.push({ nodeId: comment.nodeId, heading, text, writtenAt });
-    decision.log('dispatch.dropped', { reason: 'already-briefed' });
-  } else if (!refusesForBacklog(decision, session, event.item)) {
-    if (!session.briefed && !isEarlier(session.requestedAt, writtenAt)) session.told.push(comment.nodeId);
-    rememberVersion(decision, comment.nodeId, splitQuotes(text).text, writtenAt);
-    forgetReposted(decision, { heading, text });
-    const place = placeOf(event.item);
-    const draft = {
-      heading,
-      text,
-      author,
-      comment,
-      place,
-      origin,
-      writtenAt,
-      files: filesOf(event.attachments, place, comment),
-    };
-    sendOrKeep(decision, session, event, { ...draft, kind: 'comment' });
-    if (!author?.isBot) renewCiRounds(session, writtenAt);
-  }
 }
