@@ -24,6 +24,11 @@ export const controlSchema = z.object({
 });
 export type Control = z.infer<typeof controlSchema>;
 
+/** When the last command that did not come from the host was written. */
+export function lastWritten(control: Control | undefined): Control['written'] {
+  return control?.source === 'cli' ? control.written : control && { at: control.at, commentId: control.commentId };
+}
+
 const closingSchema = z.object({
   reason: z.enum(['stop', 'issue-closed', 'pr-merged', 'pr-closed', 'close', 'cleanup', 'reset', 'expired']),
   at: z.number(),
@@ -166,6 +171,7 @@ export const recordSchema = z.object({
   updatedAt: z.number(),
 });
 export type WorkItemRecord = z.infer<typeof recordSchema>;
+export type OpenRecord = WorkItemRecord & { session: WantedSession };
 
 /** The pieces of a record that a reset would remove. None for a tombstone. `poll` is the ledger of give-ups. */
 export function resettablePieces({ session, control, givenUp, refusedBeforeStart }: WorkItemRecord): string[] {
@@ -182,8 +188,6 @@ export function importRefusal(record: WorkItemRecord): 'was-reset' | 'already-kn
   return record.control || record.session ? 'already-known' : undefined;
 }
 
-export function hasOpenSession(
-  record: WorkItemRecord | undefined,
-): record is WorkItemRecord & { session: WantedSession } {
+export function hasOpenSession(record: WorkItemRecord | undefined): record is OpenRecord {
   return record?.session !== undefined && record.session.status !== 'closed';
 }

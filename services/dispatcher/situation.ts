@@ -2,8 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { settingsFor } from '../../libs/config/settings.ts';
 import type { InboxEvent } from '../../libs/domain/inbox/inbox-event.ts';
 import type { Message } from '../../libs/domain/message.ts';
-import { hasOpenSession, type WantedSession, type WorkItemRecord } from '../../libs/domain/record.ts';
-import { batchOf } from '../../libs/domain/session-state.ts';
+import { hasOpenSession, type OpenRecord, type WorkItemRecord } from '../../libs/domain/record.ts';
 import { dayOf } from '../../libs/domain/usage.ts';
 import { itemJudging } from '../../libs/domain/vetting.ts';
 import { type Place, type Ref, repositoryOf, workItemId } from '../../libs/domain/work-item.ts';
@@ -20,6 +19,7 @@ import type { Transaction } from '../../libs/store/transaction.ts';
 import { readDayTotal } from '../../libs/store/usage-ledger.ts';
 import { readVersions } from '../../libs/store/versions.ts';
 import type { Circumstances, Neighbour } from './decide/decision.ts';
+import { toldOf } from './decide/told.ts';
 
 interface Situation extends Omit<Circumstances, 'now' | 'acceptedAt' | 'seed'> {
   stored: WorkItemRecord | undefined;
@@ -105,25 +105,18 @@ async function readTold(
   { store, lanes }: ServiceContext,
   transaction: Transaction,
   itemId: string,
-  { session, generation }: WorkItemRecord & { session: WantedSession },
+  record: OpenRecord,
 ): Promise<Pick<Situation, 'told' | 'outbox'>> {
   const existing = await store.sessions.getVersioned(itemId);
   store.sessions.expect(transaction, itemId, existing?.version);
-  const [outbox, history, versions, stored] = await Promise.all([
-    lanes.outbox(session.runner).listUnbroken(itemId),
+  const [outbox, history, versions, briefing] = await Promise.all([
+    lanes.outbox(record.session.runner).listUnbroken(itemId),
     readHistory(store, itemId),
     readVersions(store, itemId),
     store.briefings.get(itemId),
   ]);
   const waiting = outbox.map(({ payload }) => payload);
-  const state =
-    existing?.value.generation === generation && existing.value.phase !== 'closed' ? existing.value : undefined;
-  const batch = state && batchOf(state);
-  const redelivered = waiting.filter(({ ordinal }) => ordinal <= (state?.delivery.redeliverThrough ?? 0));
-  const briefing = stored?.generation === generation ? stored : undefined;
-  const isBriefingUnsent = Boolean(briefing && waiting[0] && !session.adopt && !state?.delivery.seq);
-  const sent = Math.max(batch?.size ?? 0, redelivered.length);
-  return { outbox, told: { briefing, isBriefingUnsent, versions, history, waiting, sent } };
+  return { outbox, told: toldOf(record, existing?.value, { briefing, versions, history, waiting }) };
 }
 
 function pullsIn(event: InboxEvent): Place[] {

@@ -1,6 +1,12 @@
 import { z } from 'zod';
 import { type Message, messageSchema } from '../../domain/message.ts';
-import { hasOpenSession, recordSchema, type WantedSession, type WorkItemRecord } from '../../domain/record.ts';
+import {
+  hasOpenSession,
+  lastWritten,
+  type OpenRecord,
+  recordSchema,
+  type WorkItemRecord,
+} from '../../domain/record.ts';
 import { agentOf, batchOf, isReachable, type SessionState, sessionStateSchema } from '../../domain/session-state.ts';
 import type { WorkItem } from '../../domain/work-item.ts';
 import { parseJson } from '../../text/parse-json.ts';
@@ -41,8 +47,6 @@ const commentEntrySchema = z.object({
   payload: z.object({ type: z.literal('comment'), comment: z.object({ nodeId: z.string() }) }),
 });
 
-type OpenRecord = WorkItemRecord & { session: WantedSession };
-
 interface Sides {
   next: Draft;
   now: Draft;
@@ -59,25 +63,11 @@ export function mergeBackup(saved: Snapshot, present: Snapshot, settled: Since):
 
   for (const id of new Set([...next.hash(keys.records).keys(), ...now.hash(keys.records).keys()])) {
     const [old, current] = [next, now].map((side) => parseJson(recordSchema, side.hash(keys.records).get(id)));
-    if (hasOpenSession(old) && hasOpenSession(current) && current.session.createdAt === old.session.createdAt) {
-      hasLostNothing = true;
-      // What its agent was told, asked and allowed has happened.
-      const oldState = next.hash(keys.sessions).get(id);
-      keepItem(sides, id);
-      if (parseJson(sessionStateSchema, now.hash(keys.sessions).get(id))) asNow.add(id);
-      else next.setField(keys.sessions, id, oldState);
-      records.set(id, undoOperator(old, current));
-    } else if (old && !settled.hasRestarted(old) && (!current?.session || isAdoption(old, current))) {
-      records.set(id, hasOpenSession(old) ? restoreSession(sides, id, old) : old);
-    } else if (current ?? old) {
-      // With no record, the runner adopts the newer agent.
-      keepItem(sides, id);
-      asNow.add(id);
-      if (current) records.set(id, current);
-      const isChanged = hasOpenSession(old) || hasOpenSession(current) || old?.generation !== current?.generation;
-      const { item } = current ?? old ?? {};
-      if (item && isChanged && (old || current?.session)) kept.set(id, item);
-    }
+    const merged = mergeItem(sides, id, old, current);
+    if (merged.record) records.set(id, merged.record);
+    if (merged.kept) kept.set(id, merged.kept);
+    if (merged.isAsNow) asNow.add(id);
+    if (merged.isSameSession) hasLostNothing = true;
     if (current?.session || hasOpenSession(old)) owners.add(id);
   }
   for (const [token, id] of next.hash(keys.tokens)) if (asNow.has(id)) next.setField(keys.tokens, token, undefined);
@@ -97,6 +87,39 @@ export function mergeBackup(saved: Snapshot, present: Snapshot, settled: Since):
   return { data: next.finish(), records, kept, queued };
 }
 
+interface MergedItem {
+  record?: WorkItemRecord;
+  /** Its session has begun or ended since the backup. */
+  kept?: WorkItem;
+  /** Its session's state is the present one. */
+  isAsNow?: boolean;
+  /** Both sides have the same open session. */
+  isSameSession?: boolean;
+}
+
+function mergeItem(sides: Sides, id: string, old?: WorkItemRecord, current?: WorkItemRecord): MergedItem {
+  if (hasOpenSession(old) && hasOpenSession(current) && current.session.createdAt === old.session.createdAt)
+    return continueSession(sides, id, old, current);
+  if (old && !sides.settled.hasRestarted(old) && (!current?.session || isAdoption(old, current)))
+    return { record: hasOpenSession(old) ? restoreSession(sides, id, old) : old };
+  const { item } = current ?? old ?? {};
+  if (!item) return {};
+  // With no record, the runner adopts the newer agent.
+  keepItem(sides, id);
+  const isChanged = hasOpenSession(old) || hasOpenSession(current) || old?.generation !== current?.generation;
+  return { record: current, isAsNow: true, kept: isChanged && (old || current?.session) ? item : undefined };
+}
+
+/** What its agent was told, asked and allowed has happened. */
+function continueSession(sides: Sides, id: string, old: OpenRecord, current: OpenRecord): MergedItem {
+  const { next, now } = sides;
+  const oldState = next.hash(keys.sessions).get(id);
+  keepItem(sides, id);
+  const isAsNow = parseJson(sessionStateSchema, now.hash(keys.sessions).get(id)) !== undefined;
+  if (!isAsNow) next.setField(keys.sessions, id, oldState);
+  return { record: undoOperator(old, current), isAsNow, isSameSession: true };
+}
+
 /** The backup's agent was adopted after Redis lost its data. */
 function isAdoption(old: WorkItemRecord, current: WorkItemRecord): boolean {
   return hasOpenSession(old) && hasOpenSession(current) && current.session.adopt !== undefined;
@@ -104,8 +127,7 @@ function isAdoption(old: WorkItemRecord, current: WorkItemRecord): boolean {
 
 /** An operator's pause or resume is undone, unless the ticket or a budget has had a word since. */
 function undoOperator(old: OpenRecord, current: OpenRecord): WorkItemRecord {
-  const [before, after] = [old, current].map(({ control }) => (control?.source === 'cli' ? control.written : control));
-  if (before?.at !== after?.at || current.session.isOverBudget) return current;
+  if (lastWritten(old.control)?.at !== lastWritten(current.control)?.at || current.session.isOverBudget) return current;
   const { status, heldAfter, isOverBudget } = old.session;
   return { ...current, control: old.control, session: { ...current.session, status, heldAfter, isOverBudget } };
 }

@@ -1,6 +1,6 @@
 import type { ThreadEntry } from '../../../libs/domain/message.ts';
 import type { Refusal } from '../../../libs/domain/notice.ts';
-import type { Control, ControlCommand } from '../../../libs/domain/record.ts';
+import { type Control, type ControlCommand, lastWritten } from '../../../libs/domain/record.ts';
 import type { Decision } from './decision.ts';
 import { isStale, spawnRefusal } from './ordering.ts';
 import { step, whenWalking } from './process/walking.ts';
@@ -41,8 +41,7 @@ export function applyCommand(
       decision.record.control = { ...(decision.record.control ?? command), at, commentId };
     }
   } else {
-    const last = decision.record.control;
-    const written = last?.source === 'cli' ? last.written : last && { at: last.at, commentId: last.commentId };
+    const written = lastWritten(decision.record.control);
     decision.record.control = command.source === 'cli' ? { ...command, written } : command;
     decision.log('control.command', { ...fields, effect: result.effect });
   }

@@ -1,7 +1,7 @@
 import { isEarlier, isSameLabel, needsStartCommand } from '../../../libs/domain/hearing.ts';
 import type { Happening } from '../../../libs/domain/inbox/ticket-events.ts';
 import type { Refusal } from '../../../libs/domain/notice.ts';
-import type { Control, WorkItemRecord } from '../../../libs/domain/record.ts';
+import { type Control, lastWritten, type WorkItemRecord } from '../../../libs/domain/record.ts';
 import type { CommentLink } from '../../../libs/domain/work-item.ts';
 import type { Decision } from './decision.ts';
 
@@ -25,7 +25,7 @@ export function orderingId(comment: Pick<CommentLink, 'kind' | 'id'> | undefined
 export function isStale(record: WorkItemRecord, control: Control): boolean {
   // The time of a command from the host is an estimate, which must never be the reason that an agent works on.
   const halts = control.source === 'comment' && (control.command === 'stop' || control.command === 'pause');
-  const last = halts && record.control?.source === 'cli' ? record.control.written : record.control;
+  const last = halts ? lastWritten(record.control) : record.control;
   if (last && precedes(control, last)) return true;
   return control.command === 'start' && record.state !== undefined && isEarlier(control.at, record.state.at);
 }
