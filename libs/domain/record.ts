@@ -152,6 +152,8 @@ export const recordSchema = z.object({
   session: wantedSessionSchema.optional(),
   /** Node ids of the latest comments refused for want of a start, whose webhook may merely be late. */
   refusedBeforeStart: z.array(z.string()),
+  /** Comments that a closed session left unread and a later one's briefing has, until an agent has that. */
+  leftInBriefing: z.array(messageTraceSchema).optional(),
   /** Pull requests that people wrote on before the start. Only for the briefing: they may yet name another issue. */
   pullsBeforeStart: z.array(placeSchema).optional(),
   /** The pull requests whose events come here. */

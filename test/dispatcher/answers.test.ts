@@ -151,6 +151,22 @@ test.each([
   expect(item.all('notice')).toMatchObject([{ content: { kind: 'undelivered', comments: [{ id: '12' }] } }]);
 });
 
+test.each([
+  ['is named if that briefing never goes out', false, [{ kind: 'undelivered', comments: [{ id: '11' }] }]],
+  ['is not named once an agent has that', true, []],
+])("a comment that was left for the next session's briefing %s", (_, isDelivered, notices) => {
+  const left = comment(11, 'In the thread');
+  const item = started().play(left, comment(12, 'the-loop stop'));
+  const closed = (generation) => outcome(generation, { kind: 'closed', closingAt: 0, leftNothing: false });
+  const dropped = outcome(1, { kind: 'dropped', messages: item.all('message').map(traceOf) });
+  item.play(comment(13, 'the-loop start')).brief([listed(left)]);
+  item.play(dropped, closed(1));
+  expect(item.all('notice')).toEqual([]);
+  if (isDelivered) item.play(outcome(2, { kind: 'delivered', messages: [], isTurn: true }));
+  item.play(comment(14, 'the-loop stop'), closed(2), closed(2));
+  expect(item.all('notice').map(({ content }) => content)).toMatchObject(notices);
+});
+
 test("a briefing has what an earlier session's agent said, but no notice and no copy of our tags", () => {
   const item = started();
   item.given.accounts = new Map([['github.com', '99']]);

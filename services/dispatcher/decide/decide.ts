@@ -15,7 +15,7 @@ import { onChore } from './on-chore.ts';
 import { onComment } from './on-comment.ts';
 import { onCommentEdit, onTicketEdit } from './on-edit.ts';
 import { onHistory } from './on-history.ts';
-import { onOutcome, settleLeftOver } from './on-outcome.ts';
+import { onOutcome } from './on-outcome.ts';
 import { onThread } from './on-thread.ts';
 import { onOperator } from './operator/on-operator.ts';
 import { followProcess } from './process/follow.ts';
@@ -24,6 +24,7 @@ import { updateStatus } from './progress/follow.ts';
 import { forwardElsewhere, linkPull } from './pulls.ts';
 import { onAssignment } from './triggers.ts';
 import { onLateComment } from './unheard.ts';
+import { settleLeftOver } from './unread.ts';
 
 export interface Decided {
   /** Undefined when there is nothing worth remembering. */

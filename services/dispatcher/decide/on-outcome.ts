@@ -1,25 +1,24 @@
 import { GAP_EXPLANATIONS, type Gap } from '../../../libs/domain/checkout.ts';
 import type { RunnerEvent } from '../../../libs/domain/inbox/runner-events.ts';
-import type { MessageTrace } from '../../../libs/domain/message.ts';
-import type { WorkItemRecord } from '../../../libs/domain/record.ts';
-import { workItemId } from '../../../libs/domain/work-item.ts';
 import { spend } from './budgets.ts';
 import type { Decision } from './decision.ts';
 import { tellUnsavedFiles } from './files.ts';
 import { recordGiveUp } from './give-ups.ts';
 import { onInterrupted } from './interrupt.ts';
 import { onClosed } from './on-chore.ts';
-import { tellAuthorRemoved, tellDropCameTooLate, tellRepliesLostToClose, wasDropped } from './operator/undelivered.ts';
+import { tellAuthorRemoved, tellDropCameTooLate } from './operator/undelivered.ts';
 import { mirror, whenWalking } from './process/walking.ts';
 import { notePlan, progressOf, relay } from './progress/follow.ts';
 import { onPushed } from './proposals.ts';
 import { tellRefusedHosts } from './refused-hosts.ts';
 import { onAsked, onDialogEnded } from './requests/book.ts';
+import { settleLeftInBriefing, tellUnread } from './unread.ts';
 
 /** Turns what the runner did into what people are told. */
 export function onOutcome(decision: Decision, { generation, outcome }: RunnerEvent): void {
   const session = generation === decision.record.generation ? decision.openSession : undefined;
   if (outcome.kind === 'closed') {
+    settleLeftInBriefing(decision);
     onClosed(decision, outcome);
     return;
   }
@@ -45,6 +44,8 @@ export function onOutcome(decision: Decision, { generation, outcome }: RunnerEve
       spend(decision, outcome.usage);
       return;
     case 'delivered':
+      // Nothing is delivered ahead of the briefing.
+      decision.record.leftInBriefing = undefined;
       if (outcome.isTurn) spend(decision, { turns: 1 });
       if (session) session.lastEventAt = decision.circumstances.acceptedAt;
       for (const message of outcome.messages) decision.react(message, 'completed');
@@ -116,31 +117,4 @@ function wordGaps(gaps: Gap[]): string {
 
 function wasReset({ record: { resetGeneration } }: Decision, generation: number | undefined): boolean {
   return generation !== undefined && resetGeneration !== undefined && generation <= resetGeneration;
-}
-
-/** One notice for each ticket that the comments were written on. A later session's briefing may have them, though. */
-function tellUnread(decision: Decision, all: MessageTrace[]): void {
-  const session = decision.openSession;
-  if (session && !session.briefed) {
-    session.leftOver = [...(session.leftOver ?? []), ...all];
-    return;
-  }
-  const dropped = all.filter(({ comment }) => !comment || !session?.told.includes(comment.nodeId));
-  const untold = dropped.filter(({ id }) => !wasDropped(decision, id));
-  tellRepliesLostToClose(decision, untold);
-  const unread = untold.filter(({ kind }) => kind === 'comment');
-  for (const message of unread) decision.react(message, 'error');
-  for (const [id, place] of new Map(unread.map(({ place }) => [workItemId(place), place]))) {
-    const comments = unread.flatMap((each) => (workItemId(each.place) === id && each.comment) || []);
-    if (comments.length > 0) decision.notify({ kind: 'undelivered', comments }, place);
-  }
-}
-
-/** Once the session that `before` had is briefed or closed. */
-export function settleLeftOver(decision: Decision, before: WorkItemRecord): void {
-  const { session } = decision.record;
-  const leftOver = before.session?.leftOver;
-  if (!leftOver || (decision.openSession && !session?.briefed)) return;
-  if (session) session.leftOver = undefined;
-  tellUnread(decision, leftOver);
 }
