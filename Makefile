@@ -1,4 +1,4 @@
-.PHONY: build demo demo-live compose-init test test-heavy test-tmux test-agents test-compose test-install chaos bench check dependencies programs gitea
+.PHONY: build demo demo-live compose-init test test-heavy test-tmux test-agents test-compose test-install chaos simulate bench check dependencies programs gitea
 
 # Tests rebuild dist/, so two targets must not run at once.
 .NOTPARALLEL:
@@ -58,6 +58,10 @@ test-install: programs dependencies
 chaos: programs dependencies
 	@$(if $(findstring --gitea,$(ARGS)),sh .ci/install-gitea.sh)
 	node --import tsx test/chaos/main.ts $(ARGS)
+
+# A million steps of the two pure cores. ARGS takes --seed N, --steps N, --mutants and --replay.
+simulate: dependencies
+	node --import tsx test/simulation/main.ts $(ARGS)
 
 bench: programs build
 	@sh .ci/install-programs.sh chromium

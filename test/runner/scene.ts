@@ -2,14 +2,14 @@ import { configSchema } from '../../libs/config/schema.ts';
 import { settingsFor } from '../../libs/config/settings.ts';
 
 export const NOW = 1_800_000_000_000;
-export const ITEM_ID = 'forge.invalid/1#7';
+const ITEM_ID = 'forge.invalid/1#7';
 export const NAME = 'loop-7';
 
 const place = { provider: 'github', host: 'forge.invalid', owner: 'team', repo: 'app', repoId: '1', number: 7 };
 const item = { ...place, kind: 'issue', title: 'A title', url: 'https://forge.invalid/team/app/issues/7', code: place };
 const settings = settingsFor(configSchema.parse({ routing: { progress: { enabled: false } } }), item);
 
-export const HOOKED = { hasHooks: true, takesMail: true, canResume: true, submitDelayMs: 0 };
+const HOOKED = { hasHooks: true, takesMail: true, canResume: true, submitDelayMs: 0 };
 export const PLAIN = { hasHooks: false, takesMail: false, canResume: true, submitDelayMs: 0 };
 
 export const message = (ordinal, changes = {}) => ({
