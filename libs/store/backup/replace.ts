@@ -29,7 +29,8 @@ export async function replaceData(
   const stagedName = (key: string): string => `${marker}:${key}`;
   // Conversations are most of the data, and Redis may have no room for them twice.
   const stays = (key: string): boolean =>
-    key === AUDIT_LIST || (key.startsWith(keys.history('')) && isDeepStrictEqual(present[key]?.words, next[key]?.words));
+    key === AUDIT_LIST ||
+    (key.startsWith(keys.history('')) && isDeepStrictEqual(present[key]?.words, next[key]?.words));
   const written = Object.entries(next).filter(([key, { words }]) => words.length > 0 && !stays(key));
 
   try {
