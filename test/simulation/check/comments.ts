@@ -16,7 +16,7 @@ export class Comments {
   ) {}
 
   written({ id, isAuthorized }): void {
-    this.#comments.set(id, { id, isAuthorized, editedAt: [0], hearings: [], told: 0 });
+    this.#comments.set(id, { id, isAuthorized, editedAt: [0], edits: [], hearings: [], told: 0 });
   }
 
   rewritten({ id, at }): void {
@@ -38,6 +38,7 @@ export class Comments {
   'comment-edit'({ id, version, at, isAuthorized }): void {
     const { start } = this.wish;
     const comment = this.#comments.get(id);
+    comment.edits.push(version);
     if (isAuthorized && start) this.#owe(comment, version, id <= start.id || at < start.at || comment.isRefused);
   }
 
@@ -95,7 +96,7 @@ export class Comments {
   }
 
   #judgeHearing(comment, hearing, via: string): void {
-    const { id, hearings, rank, heldAt } = comment;
+    const { id, edits, hearings, rank, heldAt } = comment;
     const { kind, conversation, version, isLabelled } = hearing;
     const here = hearings.filter((each) => each.conversation === conversation);
     // Each new conversation is told the thread so far.
@@ -111,7 +112,10 @@ export class Comments {
       return;
     }
     this.judge.reach(`${version > 0 ? 'an edit' : 'a comment'} arrives by ${kind === 'briefing' ? kind : via}`);
-    if (!isLabelled && here.some((each) => each.version > version))
+    // A new conversation's briefing can be ahead of the edits that still wait, which then lead up to it.
+    const isYetToCome = (each) =>
+      isEdit && each.kind === 'briefing' && edits.indexOf(each.version) > edits.indexOf(version);
+    if (!isLabelled && here.some((each) => each.version > version && !isYetToCome(each)))
       this.judge.fail('reordered', `comment ${id} came after its own edit`);
     if (kind === 'briefing' || version > 0) return;
     if (rank < this.#reached.get(conversation)) this.judge.fail('reordered', `comment ${id} came after a later one`);
