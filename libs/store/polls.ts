@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { type RepositoryName, repositorySchema } from '../domain/work-item.ts';
+import { PLATFORMS } from '../platform/registry.ts';
 import { keys } from './keys.ts';
 import type { Store } from './store.ts';
 import { Directory, ScratchTable, type Table } from './table.ts';
@@ -96,18 +97,28 @@ export async function readSchedule(store: Store, platform: string): Promise<Sche
 
 /** Where polling is slower than the config asks, in words. */
 export async function readSlowedPolling(store: Store): Promise<string[]> {
-  return [...(await schedules(store).all())].flatMap(([platform, { slowed, leastPauseMs }]) => [
-    ...Object.values(slowed).flatMap((note) => (note && note.until > Date.now() ? note.text : [])),
-    ...(leastPauseMs > 0
-      ? [`${platform} asks for ${leastPauseMs / 1000} s between polls, and is polled no faster`]
-      : []),
-  ]);
+  const now = Date.now();
+  const readings = PLATFORMS.map(async ({ name, title }) => {
+    const [{ slowed, leastPauseMs }, { limitedUntil }] = await Promise.all([
+      readSchedule(store, name),
+      readPollStatus(store, name),
+    ]);
+    if (limitedUntil > now)
+      return [`polling of ${title} waits for its rate limit, until ${new Date(limitedUntil).toISOString()}`];
+    return [
+      ...Object.values(slowed).flatMap((note) => (note && note.until > now ? note.text : [])),
+      ...(leastPauseMs > 0
+        ? [`${title} asks for ${leastPauseMs / 1000} s between polls, and is polled no faster`]
+        : []),
+    ];
+  });
+  return (await Promise.all(readings)).flat();
 }
 
-/** How long a cycle and its pause take, while a rate limit stretches them. */
+/** While a rate limit stretches the cycle, what else is polled waits as long, up to ten minutes. */
 export async function readSlowedPeriodMs(store: Store, platform: string): Promise<number> {
   const { cycle } = (await readSchedule(store, platform)).slowed;
-  return cycle && cycle.until > Date.now() ? cycle.periodMs : 0;
+  return cycle && cycle.until > Date.now() ? Math.min(cycle.periodMs, 600_000) : 0;
 }
 
 /** The first one that was ever offered. */

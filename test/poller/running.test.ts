@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { workItemId } from '../../libs/domain/work-item.ts';
 import { github as platform } from '../../libs/platform/github/platform.ts';
+import { keys } from '../../libs/store/keys.ts';
 import { readPollStatus, readSchedule, readSlowedPolling, withLease } from '../../libs/store/polls.ts';
 import { Pacer } from '../../services/ingest/poller/pacer.ts';
 import { startPoller } from '../../services/ingest/poller/poller.ts';
@@ -135,7 +136,8 @@ test('a cycle that a rate limit cuts short goes on with the repositories that it
   const { store, github, poll } = await setUp(['a', 'b', 'c']);
   github.fail({ path: /acme\/b$/, status: 429, headers: { 'retry-after': '600' } });
   await poll();
-  await store.redis.del('the-loop:github:pause');
+  expect(await readSlowedPolling(store)).toEqual([expect.stringContaining('waits for its rate limit, until')]);
+  await store.redis.del(keys.pause('github'));
   github.requests.length = 0;
   await poll();
   expect(github.requests.flatMap(({ path }) => /^\/repos\/acme\/(\w)$/.exec(path)?.[1] ?? [])).toEqual(['c', 'a', 'b']);

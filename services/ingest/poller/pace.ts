@@ -18,6 +18,7 @@ type Quota = NonNullable<Spending['quota']>;
 export type Limit = 'hour' | 'minute';
 
 const spareOf = ({ remaining, limit }: Quota): number => Math.max(remaining - limit * RESERVED, 0);
+const within = (value: number, least: number, most: number): number => Math.min(Math.max(value, least), most);
 const requestsPerMs = ({ perMinute }: Quota): number => (perMinute * MINUTE.rate) / 60_000;
 
 /** Undefined on a platform that reports no quota, where nothing is paced. */
@@ -28,15 +29,15 @@ export function advance(pace: Pace | undefined, spent: Spending | undefined, now
   const [spare, elapsed] = [spareOf(quota), pace ? Math.max(now - pace.at, 0) : 0];
   const { requests = 0, charged = 0 } = spent ?? {};
 
-  const saved = pace && now >= pace.quota.resetAt ? Math.max(pace.hour, 0) : (pace?.hour ?? Infinity);
-  const earned = (spare * elapsed) / (quota.resetAt - now + elapsed);
-  const hour = Math.min(saved + earned, spare * BURST) - charged;
-  const minute = Math.min((pace?.minute ?? Infinity) + elapsed * requestsPerMs(quota), quota.perMinute * MINUTE.burst);
+  const [fullHour, fullMinute] = [spare * BURST, quota.perMinute * MINUTE.burst];
+  const saved = pace && now >= pace.quota.resetAt ? Math.max(pace.hour, 0) : (pace?.hour ?? fullHour);
+  const hour = saved + (spare * elapsed) / (quota.resetAt - now + elapsed) - charged;
+  const minute = (pace?.minute ?? fullMinute) + elapsed * requestsPerMs(quota) - requests;
   return {
     at: now,
     quota,
-    hour: Math.max(hour, -Math.max(spare * MOST_DEBT.share, MOST_DEBT.requests)),
-    minute: Math.max(minute - requests, -quota.perMinute * MINUTE.rate),
+    hour: within(hour, -Math.max(spare * MOST_DEBT.share, MOST_DEBT.requests), fullHour),
+    minute: within(minute, -quota.perMinute * MINUTE.rate, fullMinute),
   };
 }
 

@@ -6,6 +6,8 @@ import { advance, hasPlenty, type Limit, waitOf } from './pace.ts';
 
 /** A note outlasts the wait that it tells of by this long, unless a cycle shows that it is over. */
 const NOTE_MS = 60_000;
+/** One wait for a new quota says nothing of the waits after it. */
+const LONGEST_GUESS_MS = 3_600_000;
 const LIMITS: Record<Limit, string> = { hour: 'its hourly quota', minute: 'its limit on requests a minute' };
 
 /** One cycle's part in the pace. */
@@ -57,7 +59,8 @@ export class Pacer {
           waitedMs += ms;
           // A long cycle that is spread over its minute is no news.
           if (limit === 'hour' || (!slowedBy && waitedMs > pauseMs)) slowedBy = limit;
-          tell(pauseMs + (share > 0 ? (Date.now() + ms - beganAt) / share : ms));
+          const soFarMs = Date.now() + ms - beganAt;
+          tell(pauseMs + Math.min(soFarMs / (share || 1), Math.max(soFarMs, LONGEST_GUESS_MS)));
         }),
 
       // Sweeps can cost many times what comments do, so they give way. They keep their order, and each cycle has one.
