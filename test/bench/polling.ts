@@ -29,12 +29,14 @@ export async function findByPolling() {
       'an inline comment': (body: string) => pull.review('COMMENTED', '', [{ path: 'tax.ts', line: 7, body }]),
     };
     for (const [way, write] of Object.entries(ways)) {
-      const [text, writtenAt] = [`This is ${way}.`, now()];
+      const [text, writtenAt, from] = [`This is ${way}.`, now(), github.requests.length];
       await write(text);
       const arrival = () => stack.agents.submits(issue.ref).find((submit) => submit.text.includes(text));
       const seconds = ((await until(way, arrival, 90_000)).t - writtenAt) / 1000;
       const measure = `Polling an active session: ${way}, to the pane`;
-      printFigure({ measure, measured: `${seconds.toFixed(1)} s`, goal: '≤ 10 s', met: seconds <= 10 });
+      const reads = github.requests.slice(from).filter(({ method, status }) => method === 'GET' && status !== 304);
+      const measured = `${seconds.toFixed(1)} s, ${reads.length} charged reads`;
+      printFigure({ measure, measured, goal: '≤ 10 s', met: seconds <= 10 });
     }
 
     // The status comment's last edit is news to the next poll.
