@@ -21,6 +21,8 @@ export interface Drainer {
 
 const SETTLE_AFTER_MS = 50;
 const RETRY_AFTER_ERROR_MS = 1000;
+/** So many due keys are a backlog whose jobs wait. Waking them all at every sweep would cost more than draining them. */
+const BACKLOG = { keys: 50, sweepsPerWake: 10 };
 
 /**
  * Runs a lane's drains. A drain that must wait ends and leaves a due time, because a delayed job
@@ -34,6 +36,7 @@ export function drainLane<Payload>(
   const { store, log } = context;
   const timers = new Map<string, NodeJS.Timeout>();
   const turns = new Turns(concurrency, process);
+  let lastSweep = { count: 0, due: new Map<string, string>() };
 
   async function process(key: string): Promise<void> {
     clearTimeout(timers.get(key));
@@ -83,7 +86,9 @@ export function drainLane<Payload>(
   async function sweep(horizon: number): Promise<void> {
     const pending = await lane.pending.all().catch(() => []);
     const due = [...pending].filter(([key, mark]) => !turns.has(key) && Number.parseInt(mark, 10) <= horizon);
-    for (const [key] of due) lane.waker.wake(key);
+    const isBacklog = due.length > BACKLOG.keys && lastSweep.count % BACKLOG.sweepsPerWake !== 0;
+    for (const [key, mark] of due) if (!isBacklog || lastSweep.due.get(key) !== mark) lane.waker.wake(key);
+    lastSweep = { count: lastSweep.count + 1, due: new Map(due) };
     await worker?.tend(due.length > 0);
   }
 
