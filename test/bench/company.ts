@@ -136,19 +136,18 @@ async function storedBytes(redis: Redis) {
 /** The worst time for the limit on requests a minute: every session has just been heard from, so all are active. */
 async function watchPolling({ github, api }: Stack, names: string[], seconds: number) {
   github.limitRequests();
-  const [from, before] = [github.requests.length, { ...github.spent }];
+  const from = github.requests.length;
   await sleep(seconds * 1000);
   const reads = github.requests.slice(from).filter(({ method }) => method === 'GET');
   const looks = names.map((name) => reads.filter(({ path }) => path === `/repos/${name}/issues/comments`).length);
-  const perHour = (count: number) => Math.round((count * 3600) / seconds);
-  const charged = perHour(reads.filter(({ status }) => status !== 304).length);
+  const charged = reads.filter(({ status }) => status !== 304).length;
   printFigure({
-    measure: 'Polling them afterwards, all active',
+    measure: `Polling them for ${seconds} s afterwards, all active, while notices are posted`,
     measured:
-      `${charged} charged requests an hour, at most ${github.spent.mostPoints} points a minute; ` +
-      `${Math.min(...looks)} to ${Math.max(...looks)} looks at a repository in ${seconds} s`,
-    goal: '≤ 5,000 and 900, and none left out',
-    met: charged <= 5000 && github.spent.refused === before.refused && Math.min(...looks) > 0,
+      `${reads.length} reads, ${charged} charged; at most ${github.spent.mostPoints} points a minute; ` +
+      `${Math.min(...looks)} to ${Math.max(...looks)} looks at each repository`,
+    goal: 'none refused, none left out',
+    met: github.spent.refused === 0 && Math.min(...looks) > 0,
   });
   for (const warning of (await api('/status')).body.warnings) printFigure({ measure: '`status`', measured: warning });
 }

@@ -47,7 +47,8 @@ test('under any load, polling leaves room for posts, keeps the limit for a minut
       longestGap = Math.max(longestGap, at - (polls[index - 1]?.at ?? 0));
     }
     expect(polls.at(-1).remaining).toBeGreaterThanOrEqual(load.limit / 10 - 30);
-    expect(busiest).toBeLessThanOrEqual(800);
+    // Notices may come at 72 a minute, and a write is five points.
+    expect(busiest + 72 * 5).toBeLessThanOrEqual(900);
     expect(longestGap).toBeLessThan(3 * MINUTE);
   };
   fc.assert(fc.property(loads, holds), { seed: 21, numRuns: 100 });

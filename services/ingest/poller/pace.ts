@@ -11,8 +11,8 @@ const RESERVED = 0.1;
 const BURST = 0.25;
 /** Looks at checks are counted but do not wait here, and must not stop the polls for long. */
 const MOST_DEBT = { share: 0.02, requests: 50 };
-/** Of the limit for a minute: the steady rate, and what may go at once. Posts and look-ups have the rest. */
-const MINUTE = { rate: 0.7, burst: 0.13 };
+/** Of the limit for a minute: the steady rate, and what may go at once. A minute full of posts takes the rest. */
+const MINUTE = { rate: 0.5, burst: 0.05 };
 
 type Quota = NonNullable<Spending['quota']>;
 export type Limit = 'hour' | 'minute';
