@@ -112,20 +112,20 @@ test('a cycle that hangs on one repository holds up no active session in another
 test('with more news than the quota pays for, every repository slows alike, posts have room, and status says so', async () => {
   const names = ['a', 'b', 'c'];
   const { store, github, tickets, start, asked, heard } = await setUp(names, { intervalSeconds: 0.05 });
-  github.limitRequests({ limit: 40, windowMs: 8000 });
+  github.limitRequests({ limit: 40, used: 20, windowMs: 6000 });
   start();
   const notes = new Set<string>();
   let [written, leastLeft] = [0, 40];
-  await until('three slowed cycles', async () => {
+  await until('slowed cycles', async () => {
     for (const { issue } of tickets) await issue.comment(`word ${written}`);
     written++;
     for (const note of await readSlowedPolling(store)) notes.add(note);
     leastLeft = Math.min(leastLeft, (await store.rateLimits.quota('github')).remaining ?? 40);
-    return notes.size > 0 && asked('c') >= 3;
+    return notes.size > 0 && asked('c') >= 2;
   });
   const polls = names.map(asked);
   expect(Math.max(...polls) - Math.min(...polls)).toBeLessThanOrEqual(1);
-  expect([...notes][0]).toMatch(/^polling of GitHub has slowed to stay inside its hourly quota: .* every \d+ s$/);
+  expect([...notes][0]).toMatch(/^polling of GitHub has slowed to stay inside /);
   await until('every word', async () =>
     (await Promise.all(tickets.map(heard))).every(({ length }) => length === written),
   );
@@ -156,6 +156,20 @@ test('when the quota is short, sweeps take turns, one in each cycle', async () =
   });
   expect(swept).toEqual(['a', 'b', 'c', 'a']);
   expect(schedule.slowed.sweeps.text).toContain('polling.sweepSeconds');
+});
+
+test('a wait for the hourly quota is told with the pace that follows from it, until a cycle needs none', async () => {
+  const schedule = await readSchedule((await newContext()).context.store, 'github');
+  const quota = { limit: 5000, remaining: 600, resetAt: Date.now() + 3_600_000, perMinute: 900 };
+  const spendings = [{ requests: 30, charged: 30, quota, leastPauseMs: 0 }];
+  const pacer = new Pacer(schedule, platform, { takeSpending: () => spendings.pop() }, AbortSignal.abort());
+  // Five requests too many, of 100 for the hour, halfway through.
+  await pacer.beginCycle(60_000).awaitTurn(0.5);
+  expect(schedule.slowed.cycle.text).toBe(
+    'polling of GitHub has slowed to stay inside its hourly quota: each repository is polled about every 7 min',
+  );
+  pacer.beginCycle(60_000).end();
+  expect(schedule.slowed).toEqual({});
 });
 
 test('X-Poll-Interval is passed on, and a 304 is charged only without a token', async () => {
