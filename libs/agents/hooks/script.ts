@@ -12,6 +12,11 @@ export const DIALOG_FOLDER = 'dialogs';
 /** The name of a record whose hook waits for an answer, with the dialog's id. */
 export const DIALOG_RECORD = /^([\w-]{1,40})\.dialog\.json$/;
 
+/** False for a file of the spool that is still being written, and so is no news yet. */
+export function isWhole(name: string): boolean {
+  return name.endsWith('.json') || `${SPOOL_FOLDER}/${name}` === STATUS_FILE;
+}
+
 /** An agent that has waited long is ended by us, so its own limit of ten minutes must not come first. */
 export function hookTimeoutSeconds(event: string, usual: number): number {
   return event === 'PermissionRequest' ? 7 * 86_400 : usual;

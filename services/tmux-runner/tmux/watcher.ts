@@ -1,4 +1,5 @@
 import { type FSWatcher, watch } from 'node:fs';
+import { isWhole } from '../../../libs/agents/hooks/script.ts';
 import type { Config } from '../../../libs/config/schema.ts';
 import { COMMAND } from './panes.ts';
 import { SHELL } from './probe.ts';
@@ -50,7 +51,10 @@ export class Watcher {
     const watched: Watched = { epoch, glance };
     this.#watched.set(itemId, watched);
     try {
-      if (spoolFolder) watched.spool = watch(spoolFolder, () => this.#wake(itemId)).on('error', () => {});
+      const onChange = (_: string, name: string | null): void => {
+        if (name === null || isWhole(name)) this.#wake(itemId);
+      };
+      if (spoolFolder) watched.spool = watch(spoolFolder, onChange).on('error', () => {});
     } catch {
       // Without it, the passes that a busy agent gets anyway pick up its hooks.
     }
