@@ -43,3 +43,14 @@ test('an adopted agent takes the place of the backed-up session only if no other
       .session.adopt;
   expect([adoptionAfter(() => false), adoptionAfter(() => true)]).toEqual([undefined, adopt]);
 });
+
+test('a pause from the ticket stays, though it was written in the same second as the start', () => {
+  const old = started().record;
+  const current = {
+    ...old,
+    control: { ...old.control, command: 'pause', commentId: `${old.control.commentId}0` },
+    session: { ...old.session, status: 'paused', heldAfter: 0 },
+  };
+  const { records } = mergeBackup(snapshot(old, '1', 'a'), snapshot(current, '1', 'a'), NOTHING);
+  expect(records.get('item').session.status).toBe('paused');
+});

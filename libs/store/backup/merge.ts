@@ -127,7 +127,10 @@ function isAdoption(old: WorkItemRecord, current: WorkItemRecord): boolean {
 
 /** An operator's pause or resume is undone, unless the ticket or a budget has had a word since. */
 function undoOperator(old: OpenRecord, current: OpenRecord): WorkItemRecord {
-  if (lastWritten(old.control)?.at !== lastWritten(current.control)?.at || current.session.isOverBudget) return current;
+  const [before, after] = [lastWritten(old.control), lastWritten(current.control)];
+  // Times are whole seconds, so only its id tells a command from one of the same second.
+  if (before?.at !== after?.at || before?.commentId !== after?.commentId || current.session.isOverBudget)
+    return current;
   const { status, heldAfter, isOverBudget } = old.session;
   return { ...current, control: old.control, session: { ...current.session, status, heldAfter, isOverBudget } };
 }
