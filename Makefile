@@ -63,8 +63,10 @@ chaos: programs dependencies
 simulate: dependencies
 	node --import tsx test/simulation/main.ts $(ARGS)
 
+# ARGS names the parts to run.
 bench: programs build
 	@sh .ci/install-programs.sh chromium
+	@sh test/agents/install-agents.sh
 	node --import tsx test/bench/main.ts $(ARGS)
 
 check: dependencies
