@@ -89,7 +89,10 @@ export async function acceptFindings(survey: Survey, texts: PollState['texts']):
     };
     if (!survey.isHeld(found)) await survey.attempt(prepare, found.item.number, 'everything');
   }
-  for (const found of [...survey.histories, ...inOrder(survey.events)]) {
+  // Behind a webhook nearly all are repeats, and one round trip for each would hold up the few that are not.
+  const seen = await readSeen(store, survey.events.flatMap(repeatKeys));
+  const unseen = inOrder(survey.events).filter((event) => !repeatKeys(event).some((key) => seen.has(key)));
+  for (const found of [...survey.histories, ...unseen]) {
     const take = (): Promise<void> => (found.type === 'history' ? acceptHistory(found) : acceptEvent(found));
     if (!survey.isHeld(found)) await survey.attempt(take, found.item.number, 'everything');
   }
