@@ -8,7 +8,7 @@ import { readEventLog } from './marks.ts';
 import { seededRandom } from './random.ts';
 import { type Scene, type SceneOptions, setScene } from './scene.ts';
 
-export interface Plan extends Omit<SceneOptions, 'beginsOnLastRelease'> {
+export interface Plan extends Omit<SceneOptions, 'beginsOnLastRelease' | 'reacts'> {
   comments: number;
   /** The faults of a round strike together. */
   rounds: string[][];
@@ -33,7 +33,9 @@ const ROUNDS_IN_A_PROJECT = 3;
 export async function runChaos(plan: Plan) {
   const cleanUps: (() => unknown)[] = [];
   try {
-    const scene = await setScene({ ...plan, beginsOnLastRelease: plan.rounds[0].includes(UPGRADE) }, cleanUps);
+    // At a higher rate GitHub's limits would shed nearly all reactions, and the stand-in has none.
+    const reacts = commentsASecond(plan) === LEAST_A_SECOND;
+    const scene = await setScene({ ...plan, reacts, beginsOnLastRelease: plan.rounds[0].includes(UPGRADE) }, cleanUps);
     const resumes: Resume[] = [];
     const stoppedBy = await inflictAll(scene, plan, resumes).catch((error: Error) => error.message);
     return { ...check(await gatherEvidence(scene)), resumes, stoppedBy };
@@ -42,11 +44,15 @@ export async function runChaos(plan: Plan) {
   }
 }
 
+function commentsASecond({ comments, rounds }: Plan): number {
+  return Math.min(Math.max(comments / rounds.length / WRITING_SECONDS, LEAST_A_SECOND), MOST_A_SECOND);
+}
+
 async function inflictAll(scene: Scene, plan: Plan, resumes: Resume[]): Promise<undefined> {
   const { traffic, random, projects, anyIssue } = scene;
   const people = seededRandom(plan.seed, 'people');
   const share = plan.comments / plan.rounds.length;
-  const gapMs = 1000 / Math.min(Math.max(share / WRITING_SECONDS, LEAST_A_SECOND), MOST_A_SECOND);
+  const gapMs = 1000 / commentsASecond(plan);
   const began = performance.now();
   let [settled, isOver] = [0, false];
   const mayGoOn = () => !isOver && !plan.signal.aborted;
@@ -91,14 +97,18 @@ async function inflictAll(scene: Scene, plan: Plan, resumes: Resume[]): Promise<
   }
 
   try {
+    let writing = Promise.resolve();
     for (const [index, faults] of plan.rounds.entries()) {
       Object.assign(scene, projects[Math.floor(index / ROUNDS_IN_A_PROJECT) % projects.length]);
-      const writing = writeUpTo(share * (index + 1));
+      // People may fall one round behind, and make up for that in a slow one.
+      const behind = writing;
+      writing = behind.then(() => writeUpTo(share * (index + 1)));
       await sleep(100 + random.next() * 400);
       const inflicts = faults.map((name) => FAULTS[name].inflict);
       await playRound(faults, inflicts, probe);
-      await writing;
+      await behind;
     }
+    await writing;
   } finally {
     isOver = true;
   }

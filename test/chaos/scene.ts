@@ -26,6 +26,7 @@ export interface SceneOptions {
   repositories: number;
   /** In each repository. */
   sessions: number;
+  reacts: boolean;
   patch?: Patch;
   onGitea?: boolean;
   beginsOnLastRelease?: boolean;
@@ -38,18 +39,25 @@ export const TMUX_TIMEOUT_SECONDS = 4;
 export async function setScene(options: SceneOptions, cleanUps: (() => unknown)[]) {
   const { seed, sessions, signal } = options;
   const names = Array.from({ length: options.repositories }, (_, index) => `acme/till-${index + 1}`);
+  const cycleSeconds = names.length;
   const site = options.onGitea ? await giteaSite(cleanUps) : undefined;
   const stack = await createStack({
     env: site?.env,
     mode: 'services',
     config: ({ logDir }) => ({
-      polling: { enabled: true, intervalSeconds: 1, backstopSeconds: 1, sources: [{ repos: names }] },
+      polling: {
+        enabled: true,
+        intervalSeconds: cycleSeconds,
+        backstopSeconds: cycleSeconds,
+        sources: [{ repos: names }],
+      },
       integrations: { github: { limits: { createdPerMinute: 0, createdPerHour: 0 } } },
       eventLog: { maxBytes: 8 * 2 ** 20, keepFiles: 1000 },
       routing: {
         harnesses: hookedRouting(logDir).harnesses,
         // An errand's own session may begin before the last one's has ended.
         maxLiveSessions: names.length * sessions + 2,
+        reactions: { enabled: options.reacts },
         tmux: { commandTimeoutSeconds: TMUX_TIMEOUT_SECONDS },
         ...{ sandbox: undefined, progress: undefined },
       },
@@ -73,7 +81,8 @@ export async function setScene(options: SceneOptions, cleanUps: (() => unknown)[
   /** Later starts run today's build, with the keys that only it knows. */
   function install(): void {
     stack.services.runFrom(dist);
-    stack.configure({ routing: { sandbox: { enabled: CAN_CONFINE, writePaths: [stack.logDir] } } });
+    const sandbox = { enabled: CAN_CONFINE, writePaths: [stack.logDir] };
+    stack.configure({ routing: { sandbox }, polling: { activeSeconds: 1 } });
   }
   if (options.beginsOnLastRelease) stack.services.runFrom(dirname(await buildRelease()));
   else install();

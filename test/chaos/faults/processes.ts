@@ -65,7 +65,8 @@ export const PROCESS_FAULTS: Record<string, Fault> = {
   'kill the tmux server': {
     parts: ['agents'],
     async inflict(scene) {
-      const { traffic, hookless, wait } = scene;
+      const { traffic, projects, wait } = scene;
+      const hookless = projects.flatMap((project) => project.hookless);
       scene.spared = hookless;
       const pid = await tmuxServer(scene);
       const isHookless = ({ ref }: { ref: string }) => hookless.some((issue) => issue.ref === ref);
