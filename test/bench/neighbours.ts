@@ -128,13 +128,14 @@ async function deliveries(stack: Stack, issues: Issue[], label: string) {
 
 /** Delivery to 20 sessions with nothing else going on, and with every noise at once. */
 export async function compareNeighbours() {
+  // First, so that a machine without it is left with no installation.
+  const browser = await launchChromium();
   const stack = await startStack({
     config: {
       polling: { backstopSeconds: 0 },
       routing: { spawnWorkdir: undefined, progress: { enabled: true }, ci: { maxRounds: 1000 } },
     },
-  });
-  const browser = await launchChromium().catch((error) => stack.close().then(() => Promise.reject(error)));
+  }).catch((error) => browser.close().then(() => Promise.reject(error)));
   try {
     const redis = connectWorker(redisUrlOf({ redis: { url: stack.redis?.url }, state: { root: stack.stateRoot } }));
     await seedWorkItems(createStore(redis), 0, 2000, { repositories: 100 }).finally(() => redis.disconnect());
