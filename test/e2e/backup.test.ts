@@ -113,6 +113,7 @@ test.each(['before', 'after'])('into an empty Redis, %s adoption, it delivers on
 
 test('what an operator dropped after the backup stays dropped, and a pause from the ticket stays', async () => {
   const issue = await stack.startIssue();
+  await until('its turn to end', async () => (await stack.session(issue.ref)).state === 'idle');
   await cli('backup', file);
   await issue.comment('the-loop pause');
   await stack.logged('session.paused', { work_item: issue.ref });

@@ -8,6 +8,7 @@ import { tailEvents } from '../../../libs/event-log/read-events.ts';
 import { formatRef } from '../../../libs/platform/refs.ts';
 import type { ServiceContext } from '../../../libs/runtime/service.ts';
 import { type Merged, mergeBackup } from '../../../libs/store/backup/merge.ts';
+import { findUnrelatedSessions } from '../../../libs/store/backup/origin.ts';
 import { expectUnchanged, replaceData } from '../../../libs/store/backup/replace.ts';
 import { AUDIT_LIST, takeSnapshot } from '../../../libs/store/backup/snapshot.ts';
 import { markHandled } from '../../../libs/store/seen.ts';
@@ -15,7 +16,6 @@ import type { Store } from '../../../libs/store/store.ts';
 import { parseJson } from '../../../libs/text/parse-json.ts';
 import { ApiError, counted, isoTime } from '../api.ts';
 import type { Backup } from './file.ts';
-import { findUnrelatedSessions } from './origin.ts';
 
 const PATIENCE_MS = 30_000;
 const PAUSE_MS = 100;

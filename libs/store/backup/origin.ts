@@ -1,8 +1,8 @@
-import { hasOpenSession, recordSchema } from '../../../libs/domain/record.ts';
-import type { WorkItem } from '../../../libs/domain/work-item.ts';
-import { hashOf, type Snapshot } from '../../../libs/store/backup/snapshot.ts';
-import { keys } from '../../../libs/store/keys.ts';
-import { parseJson } from '../../../libs/text/parse-json.ts';
+import { hasOpenSession, recordSchema } from '../../domain/record.ts';
+import type { WorkItem } from '../../domain/work-item.ts';
+import { parseJson } from '../../text/parse-json.ts';
+import { keys } from '../keys.ts';
+import { hashOf, type Snapshot } from './snapshot.ts';
 
 /**
  * The work items whose sessions show that the present data has a past of its own, which the backup would replace. There
