@@ -3,7 +3,8 @@ import type { CommentEdit, TicketEdit } from '../../../libs/domain/inbox/ticket-
 import type { Briefing, Message } from '../../../libs/domain/message.ts';
 import type { WantedSession } from '../../../libs/domain/record.ts';
 import { openRequests } from '../../../libs/domain/request.ts';
-import { digestOf, textOf, type Version } from '../../../libs/domain/versions.ts';
+import { textOf } from '../../../libs/domain/ticket-text.ts';
+import { digestOf, type Version } from '../../../libs/domain/versions.ts';
 import { placeOf } from '../../../libs/domain/work-item.ts';
 import { platformOf } from '../../../libs/platform/registry.ts';
 import { isMarked } from '../../../libs/text/marker.ts';
