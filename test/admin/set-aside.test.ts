@@ -8,13 +8,15 @@ import { ADMIN_TOKEN, createStack, LABEL, type Stack } from '../support/stack.ts
 import { until } from '../support/until.ts';
 import { outcomeOf } from './operator-cli.ts';
 
-// No known input makes a decision fail, so a fault is loaded into the services. Each decision copies its record.
+// No known input makes a decision fail, so a fault is loaded into the services. Each decision copies its record,
+// for which klona asks for its type.
 const FAULT = `
 const { existsSync } = require('node:fs');
-const clone = structuredClone;
-globalThis.structuredClone = (value) => {
-  if (value?.givenUp && existsSync(__dirname + '/faulty-' + value.item.number)) throw new Error('a planted fault');
-  return clone(value);
+const { toString } = Object.prototype;
+Object.prototype.toString = function () {
+  const isFaulty = this?.givenUp && existsSync(__dirname + '/faulty-' + this.item?.number);
+  if (isFaulty && new Error().stack.includes('klona')) throw new Error('a planted fault');
+  return toString.call(this);
 };`;
 
 let stack: Stack;

@@ -18,7 +18,7 @@ function release(version: string) {
   symlinkSync(realpathSync('node_modules'), join(dist, '../node_modules'));
   for (const name of readdirSync(dist).filter((each) => each.endsWith('.js'))) {
     const code = readFileSync(join(dist, name), 'utf8');
-    writeFileSync(join(dist, name), code.replace(`version: "${VERSION}"`, `version: "${version}"`));
+    writeFileSync(join(dist, name), code.replaceAll(`"${VERSION}"`, `"${version}"`));
   }
   return (verb) => execa(process.execPath, [join(dist, 'the-loop.js'), verb], { env: stack.env, extendEnv: false });
 }
