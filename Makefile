@@ -1,4 +1,4 @@
-.PHONY: build demo demo-live compose-init test test-heavy test-tmux test-agents test-compose test-install chaos simulate bench check dependencies programs gitea
+.PHONY: build demo demo-live compose-init test test-e2e test-heavy test-tmux test-agents test-compose test-install chaos simulate bench check dependencies programs test-programs gitea
 
 # Tests rebuild dist/, so two targets must not run at once.
 .NOTPARALLEL:
@@ -23,11 +23,15 @@ compose-init:
 		the-loop-init-$$(id -u) the-loop on-host publish "$(CURDIR)/.cache/command"
 	@.cache/command/the-loop init --compose $(ARGS)
 
+# In these, nearly every test starts an installation, a Gitea or a row of git commands.
+E2E = test/admin test/checkout test/e2e test/gitea test/setup test/stored-data
+
 # vitest builds first.
-test: programs dependencies gitea
-	@sh .ci/install-programs.sh openssl
-	@sh .ci/install-programs.sh git-lfs || true
-	npm test
+test: test-programs
+	npx vitest run $(foreach folder,$(E2E),--exclude '$(folder)/**')
+
+test-e2e: test-programs
+	npx vitest run $(addsuffix /,$(E2E))
 
 # What needs a browser, or the machine to itself: the pages in a browser, 200 work items, and a flood of webhooks.
 test-heavy: programs dependencies gitea
@@ -42,7 +46,7 @@ test-agents: programs dependencies gitea
 
 # The part of `test` that depends on the version of tmux.
 test-tmux: programs dependencies
-	npx vitest run test/tmux test/machine test/e2e/delivery.test.ts
+	npx vitest run test/tmux test/machine test/spine/delivery.test.ts
 
 # Needs a Docker engine.
 test-compose: dependencies gitea
@@ -81,6 +85,10 @@ dependencies:
 programs:
 	@sh .ci/install-programs.sh node git tmux redis
 	@sh .ci/install-programs.sh bubblewrap socat || true
+
+test-programs: programs dependencies gitea
+	@sh .ci/install-programs.sh openssl
+	@sh .ci/install-programs.sh git-lfs || true
 
 gitea:
 	@sh .ci/install-gitea.sh || echo 'So the tests on a real Gitea are left out.' >&2
