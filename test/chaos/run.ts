@@ -38,7 +38,11 @@ export async function runChaos(plan: Plan) {
     const scene = await setScene({ ...plan, reacts, beginsOnLastRelease: plan.rounds[0].includes(UPGRADE) }, cleanUps);
     const resumes: Resume[] = [];
     const stoppedBy = await inflictAll(scene, plan, resumes).catch((error: Error) => error.message);
-    return { ...check(await gatherEvidence(scene)), resumes, stoppedBy };
+    const verdict = check(await gatherEvidence(scene));
+    // A rare failure may not come again. A mutant's is no news.
+    const hasFailed = stoppedBy || Object.values(verdict.problems).some((list) => list.length > 0);
+    if (hasFailed && !plan.patch && !plan.signal.aborted) process.env.KEEP_TEST_FOLDERS = '1';
+    return { ...verdict, resumes, stoppedBy };
   } finally {
     for (const cleanUp of cleanUps.reverse()) await Promise.resolve().then(cleanUp).catch(console.error);
   }

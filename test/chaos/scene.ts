@@ -71,7 +71,7 @@ export async function setScene(options: SceneOptions, cleanUps: (() => unknown)[
   const disks = await fillableDisks(stack, redis, cleanUps);
   // Before the disks go.
   cleanUps.push(() => stack.services.killAll().then(stack.tmux.stop));
-  if (process.env.KEEP_TEST_FOLDERS) cleanUps.push(() => keepSnapshot(redis, stack.dir));
+  cleanUps.push(() => process.env.KEEP_TEST_FOLDERS && keepSnapshot(redis, stack.dir));
   const trap = pasteTrap(stack.dir);
   cleanUps.push(trap.release);
   const heard = followMarks(stack.logDir, promptsIn, cleanUps);
