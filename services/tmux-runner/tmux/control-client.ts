@@ -28,6 +28,12 @@ const NO_SERVER = /^(no server running on |error connecting to .*\((No such file
 
 const PROCESS_OPTIONS = { extendEnv: false, cwd: '/', buffer: false, reject: false, detached: true } as const;
 
+const SESSION_PREFIX = '_the-loop-';
+const LEFT_BEHIND = `#{&&:#{m:${SESSION_PREFIX}????????,#{session_name}},#{==:#{session_attached},0}}`;
+
+/** A line means that the client has ended. None means that we were killed, and it may wait for ever to hand us a reply. */
+const AFTER_CLIENT = 'read -r _ || kill "$0"; exec "$@"';
+
 /**
  * One `tmux -C` process, attached to an empty session of its own that goes when it does. A command costs a
  * fraction of a process start, has no 16 KB limit, and shows in no process list.
@@ -36,7 +42,7 @@ export class ControlClient {
   readonly attached: Promise<TmuxResult>;
   #isOver = false;
   #sent = 0;
-  readonly #session = `_the-loop-${randomBytes(4).toString('hex')}`;
+  readonly #session = `${SESSION_PREFIX}${randomBytes(4).toString('hex')}`;
   readonly #requests: Request[] = [];
   readonly #timeoutMs: number;
   readonly #exited: Promise<void>;
@@ -47,6 +53,7 @@ export class ControlClient {
     this.#timeoutMs = options.timeoutMs;
     this.attached = this.#expect('attached');
     this.#exited = this.#attachInTurn(options, mayStartServer, predecessor);
+    void this.attached.then(() => this.#removeLeftovers());
   }
 
   get isOver(): boolean {
@@ -89,9 +96,15 @@ export class ControlClient {
     await child;
   }
 
-  /** Resolves when the process has exited. */
-  #attach({ binary, socket, env }: ClientOptions, mayStartServer: boolean): Promise<void> {
-    const ownOption = (name: string): string[] => [';', 'set-option', '-t', `=${this.#session}:`, name, 'on'];
+  /** A container's end leaves no process to remove its runner's session. */
+  async #removeLeftovers(): Promise<void> {
+    const listed = await this.run(`list-sessions -f "${LEFT_BEHIND}" -F "#{session_id}"`);
+    for (const id of listed.outcome === 'ok' ? listed.lines : []) await this.run(`kill-session -t '${id}'`);
+  }
+
+  /** Resolves when the process and its session are gone. */
+  async #attach({ binary, socket, env }: ClientOptions, mayStartServer: boolean): Promise<void> {
+    const ownOption = (...setting: string[]): string[] => [';', 'set-option', '-t', `=${this.#session}:`, ...setting];
     const child = execa(
       binary,
       [
@@ -99,8 +112,9 @@ export class ControlClient {
         ...(mayStartServer ? [] : ['-N']),
         // -E, or what this session runs would lose the server's SSH_AUTH_SOCK for want of ours.
         ...['-u', '-C', 'new-session', '-E', '-s', this.#session, '--', 'cat', '-'],
-        ...ownOption('destroy-unattached'),
-        ...ownOption('detach-on-destroy'),
+        // With this on, tmux (3.2a to 3.6a) crashes, with every agent, if any client comes or goes while ours is leaving.
+        ...ownOption('destroy-unattached', 'off'),
+        ...ownOption('detach-on-destroy', 'on'),
         ...[';', 'list-panes', '-t', `=${this.#session}:`, '-F', `${this.#session}/attached`],
       ],
       { ...PROCESS_OPTIONS, env },
@@ -119,7 +133,14 @@ export class ControlClient {
       child.stdin.end();
       child.kill();
     };
-    return new Promise((resolve) => {
+    const removal = [binary, ...socketFlags(socket), '-N', 'kill-session', '-t', `=${this.#session}`];
+    const cleaner = execa('/bin/sh', ['-c', AFTER_CLIENT, String(child.pid), ...removal], {
+      ...PROCESS_OPTIONS,
+      env,
+      stdio: ['pipe', 'ignore', 'ignore'],
+    });
+    cleaner.unref();
+    await new Promise<void>((resolve) => {
       void child.then(({ originalMessage }) => {
         const error = stderr.trim() || originalMessage || this.#requests[0]?.errors[0] || 'the tmux server went away';
         this.#end(NO_SERVER.test(stderr) ? { outcome: 'no-server' } : { outcome: 'unknown', error });
@@ -131,6 +152,8 @@ export class ControlClient {
         resolve();
       });
     });
+    cleaner.stdin.on('error', () => {}).end('\n');
+    await cleaner;
   }
 
   #expect(name: string): Promise<TmuxResult> {
