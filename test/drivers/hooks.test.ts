@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readdirSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
@@ -132,6 +132,21 @@ test('a record that is read late adds its receipt, but reopens no turn', () => {
     parseHookRecord({ hook_event_name: 'UserPromptSubmit', prompt }, 1),
   ];
   expect(records.reduce(applyHookRecord, undefined)).toMatchObject({ turn: 'ended', receipts: ['a'.repeat(12)] });
+});
+
+test('the end of an earlier turn, saved late for want of room, ends no dialog', async () => {
+  const { folder } = await installed();
+  async function save(name: string, event: string, seconds: number, before?) {
+    const path = join(folder, 'hooks', name);
+    writeFileSync(path, JSON.stringify({ hook_event_name: event }));
+    utimesSync(path, seconds, seconds);
+    const { signals, discard } = await readHooks(folder, before, String);
+    await discard();
+    return signals;
+  }
+  const asked = await save('a.dialog.json', 'PermissionRequest', 2);
+  expect((await save('b.json', 'Stop', 1, asked)).dialogs).toEqual(asked.dialogs);
+  expect((await save('c.json', 'Stop', 3, asked)).dialogs).toMatchObject([{ id: 'a', end: 'terminal' }]);
 });
 
 test('a comment cannot forge a header or a footer', () => {

@@ -88,7 +88,9 @@ export function withNews(
   const payload = payloadSchema.safeParse(record.payload).data;
   if (!payload || heard.includes(record.name)) return signals;
   const [, dialogId] = (dialogs.length < MOST_DIALOGS && DIALOG_RECORD.exec(record.name)) || [];
-  const [found, ended] = [newsIn(payload, dialogId, record.at), endedBy(payload, dialogs)];
+  const found = newsIn(payload, dialogId, record.at);
+  // One that a full disk held back may be of an earlier turn.
+  const ended = record.at < signals.at ? [] : endedBy(payload, dialogs);
   if (!found && ended.length === 0 && !TURN_ENDS.includes(payload.hook_event_name)) return signals;
   const masked: AgentNews[] = JSON.parse(JSON.stringify(found ? [found] : []), (_, value) =>
     typeof value === 'string' ? mask(value) : value,
