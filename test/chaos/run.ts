@@ -71,9 +71,12 @@ async function inflictAll(scene: Scene, plan: Plan, resumes: Resume[]): Promise<
     }
   }
 
+  const tmuxServer = () => scene.stack.tmux.run('display-message', '-p', '#{pid}').catch(() => undefined);
+
   /** Each fault ends when it is ready to, and the time counts from the last. */
   async function playRound(faults: string[], inflicts: Fault['inflict'][], probe = async () => {}): Promise<void> {
     let from = 0;
+    const server = faults.some((name) => FAULTS[name]?.endsTmux) ? undefined : await tmuxServer();
     const outcomes = await Promise.allSettled(
       inflicts.map(async (inflict) => {
         const recover = await inflict(scene);
@@ -81,9 +84,11 @@ async function inflictAll(scene: Scene, plan: Plan, resumes: Resume[]): Promise<
         await recover();
       }),
     );
+    const name = faults.join(' + ');
+    // Agents are resumed and lose no comment, so nothing else would show it.
+    if (server && server !== (await tmuxServer())) throw new Error(`the tmux server died of "${name}"`);
     for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason;
     await probe();
-    const name = faults.join(' + ');
     const due = traffic.written.slice(settled);
     settled += due.length;
     const last = await caughtUp(scene, due, `work to resume after "${name}"`, plan.patienceMs);

@@ -7,6 +7,7 @@ export interface Fault {
   parts: string[];
   /** It sits out one of the product's time limits. */
   isSlow?: true;
+  endsTmux?: true;
   /** Does harm, and returns how to end it. Work must then resume. */
   inflict(scene: Scene): Promise<() => unknown>;
 }

@@ -64,6 +64,7 @@ export const PROCESS_FAULTS: Record<string, Fault> = {
   /** For a hookless agent the paste is the receipt, so those are left to read what they have been sent first. */
   'kill the tmux server': {
     parts: ['agents'],
+    endsTmux: true,
     async inflict(scene) {
       const { traffic, projects, wait } = scene;
       const hookless = projects.flatMap((project) => project.hookless);
