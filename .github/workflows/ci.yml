@@ -16,11 +16,12 @@ jobs:
       fail-fast: false
       matrix:
         node: ["24"]
-        target: [check, test, test-heavy, test-agents, test-install, test-compose]
+        target: [check, test, test-e2e, test-heavy, test-agents, test-install, test-compose]
         include:
           - { node: "24", target: chaos ARGS=--short }
           - { node: "24", target: chaos ARGS='--gitea --short' }
           - { node: "20.19", target: test }
+          - { node: "20.19", target: test-e2e }
           - { node: "20.19", target: test-install }
     steps:
       - uses: actions/checkout@v4
