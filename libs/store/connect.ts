@@ -19,7 +19,12 @@ function gatherWrites(redis: Redis): void {
 }
 
 function open(url: string, options: RedisOptions): Redis {
-  const shared: RedisOptions = { retryStrategy: (attempt) => Math.min(attempt * 50, 500), ...options };
+  const shared: RedisOptions = {
+    retryStrategy: (attempt) => Math.min(attempt * 50, 500),
+    // A Redis that is loading guesses how long it needs, at times ten seconds too much, and ioredis would wait that out.
+    maxLoadingRetryTime: 100,
+    ...options,
+  };
   const redis = UNIX_SCHEME.test(url) ? new Redis({ ...shared, ...socketOptions(url) }) : new Redis(url, shared);
   // Callers learn of an outage from the commands that fail; without a listener, ioredis prints each retry.
   redis.on('error', () => {});
