@@ -34,7 +34,7 @@ export async function compareApprovals() {
       allowed.push(t - sentAt);
       await until('the turn to end', async () => (await stack.session(issue.ref)).state === 'idle');
       await sleep(300);
-      plain.push(...plainDeliveries(stack, 'plain', 5));
+      plain.push(...(await plainDeliveries(stack, 'plain', 5)));
     }
     const [ours, bare] = [allowed, plain].map(median);
     printFigure({

@@ -4,7 +4,7 @@ import { keys } from '../../libs/store/keys.ts';
 import { startRedis } from '../support/redis.ts';
 import { WEBHOOK_SECRET } from '../support/stack.ts';
 import { until } from '../support/until.ts';
-import { median, ms, now, percentile, printFigure, times } from './figures.ts';
+import { median, ms, percentile, printFigure, times } from './figures.ts';
 import { residentMiB } from './footprint.ts';
 import { type Installation, settle, withSessions } from './installation.ts';
 import { burst, latencies, sendInOrder, signedComment } from './load.ts';
@@ -18,56 +18,52 @@ async function medianBurst({ stack, issues, quiet }: Installation, total: number
   };
 }
 
-/** Milliseconds for each of the burst's webhooks, at a receiver that stores them and delivers nothing. */
-async function bareBurst({ issues }: Installation) {
+/** Lends the installation's agents to a receiver that only stores and pastes. */
+async function withBareReceiver<Result>(installation: Installation, measure: (bare: Installation) => Promise<Result>) {
+  const { stack, issues } = installation;
+  const names = issues.map(async ({ number, ref }) => [number, (await stack.session(ref)).tmuxTarget]);
+  const SESSIONS = JSON.stringify(Object.fromEntries(await Promise.all(names)));
   const redis = await startRedis();
-  const env = { REDIS_URL: redis.url, SECRET: WEBHOOK_SECRET };
+  const { PATH } = process.env;
+  const env = { PATH, SESSIONS, REDIS_URL: redis.url, SECRET: WEBHOOK_SECRET, TMUX_SOCKET: stack.tmux.socket };
   const receiver = fork(new URL('bare-receiver.mjs', import.meta.url), { env, execArgv: [] });
   try {
     const [port] = await once(receiver, 'message');
-    const requests = Array(100).fill(await signedComment(issues[0], 'To the bare receiver.'));
-    const took = [];
-    for (let round = 0; round < 3; round++) {
-      const start = now();
-      await Promise.all(issues.map(() => sendInOrder({ webhookUrl: `http://127.0.0.1:${port}` }, requests)));
-      took.push((now() - start) / (issues.length * requests.length));
-    }
-    return median(took);
+    return await measure({ ...installation, stack: { ...stack, webhookUrl: `http://127.0.0.1:${port}` } });
   } finally {
+    await stack.tmux.run('kill-session', '-t', '=bare');
     receiver.kill();
     await redis.stop();
   }
 }
 
+/** Each as a multiple of plain delivery, and in words. */
+async function timeDelivery(installation: Installation, label: string) {
+  let plain = await installation.baseline();
+  const cost = (took: number) => ({
+    ratio: took / plain,
+    text: `${ms(took)}, ${times(took / plain)} plain (${ms(plain)})`,
+  });
+  const latency = cost(median(await latencies(installation.stack, installation.issues[0], label, 200)));
+  plain = await installation.baseline();
+  const { msPerComment, answerMs } = await medianBurst(installation, 2000, 3);
+  const ratio = plain / msPerComment;
+  const rate = { ratio, text: `${(1000 / msPerComment).toFixed(0)} a second, ${times(ratio)} plain (${ms(plain)})` };
+  return { latency, rate, answer: cost(percentile(answerMs, 0.99)) };
+}
+
 export const measureDelivery = () =>
   withSessions(20, async (installation) => {
-    let plain = await installation.baseline();
-    const latency = median(await latencies(installation.stack, installation.issues[0], 'alone', 200));
-    printFigure({
-      measure: 'Signed POST to submit in the pane, p50',
-      measured: `${ms(latency)}, ${times(latency / plain)} plain (${ms(plain)})`,
-      goal: '≤ 0.5×',
-      met: latency <= plain / 2,
-    });
-
-    plain = await installation.baseline();
-    const { msPerComment, answerMs } = await medianBurst(installation, 2000, 3);
-    const rate = (each: number) => `${(1000 / each).toFixed(0)} a second, ${times(plain / each)} plain`;
-    printFigure({
-      measure: '2,000 comments over 20 sessions',
-      measured: `${rate(msPerComment)} (${ms(plain)})`,
-      goal: '≥ 20×',
-      met: plain / msPerComment >= 20,
-    });
-    const p99 = percentile(answerMs, 0.99);
-    printFigure({
-      measure: 'Webhook answer in that burst, p99',
-      measured: `${ms(p99)}, ${times(p99 / plain)} plain`,
-      goal: '≤ 3×',
-      met: p99 <= 3 * plain,
-    });
-    await installation.quiet();
-    printFigure({ measure: 'The same webhooks, only stored', measured: rate(await bareBurst(installation)) });
+    const ours = await timeDelivery(installation, 'ours');
+    const bare = await withBareReceiver(installation, (lent) => timeDelivery(lent, 'bare'));
+    for (const [name, measure, goal, met] of [
+      ['latency', 'Signed POST to submit in the pane, p50', '≤ 0.5×', ours.latency.ratio <= 0.5],
+      ['rate', '2,000 comments over 20 sessions', '≥ 20×', ours.rate.ratio >= 20],
+      ['answer', 'Webhook answer in that burst, p99', '≤ 3×', ours.answer.ratio <= 3],
+    ] as const) {
+      printFigure({ measure, measured: ours[name].text, goal, met });
+      printFigure({ measure: 'Floor: a bare receiver', measured: bare[name].text });
+    }
   });
 
 export const measureGrowth = () =>

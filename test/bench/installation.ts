@@ -41,7 +41,7 @@ async function install(stack: Awaited<ReturnType<typeof createStack>>, sessions:
     /** Measured just before each part that is compared with it. */
     async baseline() {
       await quiet();
-      return median(plainDeliveries(stack, (await stack.session(issues[0].ref)).tmuxTarget, 100));
+      return median(await plainDeliveries(stack, (await stack.session(issues[0].ref)).tmuxTarget, 100));
     },
   };
 }

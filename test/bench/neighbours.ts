@@ -16,6 +16,7 @@ import { until } from '../support/until.ts';
 import { median, ms, percentile, printFigure, times } from './figures.ts';
 import { createLargeOrigin } from './large-origin.ts';
 import { arrivalOf, sendInOrder, signedComment } from './load.ts';
+import { plainDeliveries } from './plain-delivery.ts';
 
 const [SESSIONS, ROUNDS, COMMENTS, PACE_MS] = [20, 4, 100, 40];
 
@@ -126,6 +127,13 @@ async function deliveries(stack: Stack, issues: Issue[], label: string) {
   );
 }
 
+const p99 = (took: number[]) => percentile(took, 0.99);
+
+function slowdown(quiet: number[], noisy: number[]) {
+  const medians = `p50 ${ms(median(noisy))} against ${ms(median(quiet))}`;
+  return `${ms(p99(noisy))} against ${ms(p99(quiet))}, ${times(p99(noisy) / p99(quiet))}; ${medians}`;
+}
+
 /** Delivery to 20 sessions with nothing else going on, and with every noise at once. */
 export async function compareNeighbours() {
   // First, so that a machine without it is left with no installation.
@@ -151,24 +159,26 @@ export async function compareNeighbours() {
     const scene = { stack, page, repo, flooder, fixer, largeOrigin: createLargeOrigin(stack.dir) };
 
     await deliveries(stack, issues, 'warming up');
-    const [quiet, noisy] = [[], []];
+    const [quiet, noisy, plainQuiet, plainNoisy] = [[], [], [], []];
+    await stack.tmux.run('new-session', '-d', '-s', 'plain', 'stty raw -echo; cat >/dev/null');
     for (let round = 0; round < ROUNDS; round++) {
       execFileSync('sync');
       await sleep(500);
       quiet.push(...(await deliveries(stack, issues, `quiet ${round}`)));
+      plainQuiet.push(...(await plainDeliveries(stack, 'plain', COMMENTS)));
       const ends = [];
       for (const noise of Object.values(NOISES)) ends.push(await noise(scene, round));
       noisy.push(...(await deliveries(stack, issues, `noisy ${round}`)));
+      plainNoisy.push(...(await plainDeliveries(stack, 'plain', COMMENTS)));
       await Promise.all(ends.map((end) => end()));
     }
-    const [calm, worst] = [quiet, noisy].map((took) => percentile(took, 0.99));
-    const medians = `p50 ${ms(median(noisy))} against ${ms(median(quiet))}`;
     printFigure({
       measure: 'Delivery to 20 sessions beside a console, a hanging host, a flood, clones and CI logs, p99',
-      measured: `${ms(worst)} against ${ms(calm)}, ${times(worst / calm)}; ${medians}`,
+      measured: slowdown(quiet, noisy),
       goal: '≤ 3×',
-      met: worst <= 3 * calm,
+      met: p99(noisy) <= 3 * p99(quiet),
     });
+    printFigure({ measure: 'Floor: plain delivery beside the same', measured: slowdown(plainQuiet, plainNoisy) });
   } finally {
     await Promise.all([browser.close(), stack.close()]);
   }

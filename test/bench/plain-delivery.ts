@@ -1,4 +1,4 @@
-import { execFileSync } from 'node:child_process';
+import { execa } from 'execa';
 import type { Stack } from '../support/stack.ts';
 
 /** A shell starts them, since a large Node process is slow to fork. Bash has a clock that starts no process. */
@@ -16,11 +16,10 @@ for ((index = 0; index < $3; index++)); do
 done`;
 
 /** The baseline: six tmux processes for each message, one message at a time, with no HTTP and no disk. Milliseconds each. */
-export function plainDeliveries(stack: Stack, sessionName: string, count: number) {
+export async function plainDeliveries(stack: Stack, sessionName: string, count: number) {
   const args = ['--norc', '-ec', SCRIPT, 'bash', stack.tmux.socket, sessionName, String(count)];
-  const output = execFileSync('bash', args, { encoding: 'utf8', env: { PATH: process.env.PATH, LC_NUMERIC: 'C' } });
-  return output
-    .trim()
+  const { stdout } = await execa('bash', args, { extendEnv: false, env: { PATH: process.env.PATH, LC_NUMERIC: 'C' } });
+  return stdout
     .split('\n')
     .map((line) => line.split(' ').map(Number))
     .map(([start, end]) => (end - start) * 1000);

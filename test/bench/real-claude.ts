@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { statePaths } from '../../libs/runtime/state-paths.ts';
 import { type AgentStack, agentVariables, furnishHome, startAgentStack } from '../agents/support/real-agents.ts';
 import { privateTmux } from '../support/tmux.ts';
 import { until } from '../support/until.ts';
@@ -31,7 +32,12 @@ export function bareClaude(stack: AgentStack) {
   const [home, tmux] = [join(stack.dir, 'bare-home'), privateTmux(stack.dir, 'bare.sock')];
   mkdirSync(home);
   furnishHome(home, stack.model.url);
-  const env = { ...agentVariables(stack.model.url), HOME: home, TERM: 'tmux-256color' };
+  const env = {
+    ...agentVariables(stack.model.url),
+    HOME: home,
+    TERM: 'tmux-256color',
+    THE_LOOP_API_URL: stack.adminUrl,
+  };
   const variables = Object.entries(env).map(([name, value]) => `${name}=${value}`);
   return {
     trust(...folders: string[]) {
@@ -59,21 +65,37 @@ export function bareClaude(stack: AgentStack) {
   };
 }
 
-/** The two take turns, each on a disk that has written what the last one left. */
+/** Hooks that do nothing, at the events that come before the first request, and our tool server. */
+export function hooksAndTools({ stateRoot }: AgentStack) {
+  const idle = [{ hooks: [{ type: 'command', command: 'cat >/dev/null' }] }];
+  const server = { command: join(statePaths(stateRoot).bin, 'the-loop'), args: ['mcp'], alwaysLoad: true };
+  const settings = JSON.stringify({ hooks: { SessionStart: idle, UserPromptSubmit: idle } });
+  return `--settings '${settings}' --mcp-config='${JSON.stringify({ mcpServers: { the_loop: server } })}'`;
+}
+
+type Side = (round: number) => Promise<number>;
+
+/** The sides take turns, each on a disk that has written what the last one left. */
 export async function compareWithBare(
   measure: string,
   { rounds, most }: { rounds: number; most: number },
-  ...sides: [ours: (round: number) => Promise<number>, bare: (round: number) => Promise<number>]
+  ...sides: [ours: Side, bare: Side, withHooksAndTools: Side]
 ) {
-  const took = [[], []];
+  const took = [[], [], []];
   for (let round = 1; round <= rounds; round++) {
-    for (const index of round % 2 ? [0, 1] : [1, 0]) {
+    for (const index of [0, 1, 2].map((turn) => (round + turn) % 3)) {
       execFileSync('sync');
       await sleep(200);
       took[index].push(await sides[index](round));
     }
   }
-  const [ours, bare] = took.map(median);
-  const measured = `${ours.toFixed(0)} ms, ${times(ours / bare)} bare (${bare.toFixed(0)} ms)`;
-  printFigure({ measure, measured, goal: `≤ ${most}×`, met: ours <= most * bare });
+  const [ours, bare, floor] = took.map(median);
+  const cost = (each: number) => `${each.toFixed(0)} ms, ${times(each / bare)} bare`;
+  printFigure({
+    measure,
+    measured: `${cost(ours)} (${bare.toFixed(0)} ms)`,
+    goal: `≤ ${most}×`,
+    met: ours <= most * bare,
+  });
+  printFigure({ measure: 'Floor: by hand, with empty hooks and the tool server', measured: cost(floor) });
 }

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { LABEL } from '../support/stack.ts';
 import { createLargeOrigin } from './large-origin.ts';
-import { bareClaude, commentToModel, compareWithBare, startClaudeStack } from './real-claude.ts';
+import { bareClaude, commentToModel, compareWithBare, hooksAndTools, startClaudeStack } from './real-claude.ts';
 
 /** From `the-loop start` to the model, in a large repository that both sides have cloned before. */
 export async function compareStarts() {
@@ -20,15 +20,20 @@ export async function compareStarts() {
       await stack.killSession(issue);
       return took;
     }
-    function byHand(round: number) {
-      bare.trust(clone, `${clone}-${round}`);
-      const worktree = `git worktree add --quiet -b issue-${round} ../clone-${round}; cd ../clone-${round}`;
-      return bare.toModel(clone, `${worktree}; exec claude --permission-mode default 'Something needs doing.'`);
-    }
+    let worktrees = 0;
+    const byHand = (flags: string) => () => {
+      const name = `clone-${++worktrees}`;
+      bare.trust(clone, join(stack.dir, name));
+      const worktree = `git worktree add --quiet -b ${name} ../${name}; cd ../${name}`;
+      return bare.toModel(
+        clone,
+        `${worktree}; exec claude ${flags} --permission-mode default 'Something needs doing.'`,
+      );
+    };
     await ours();
-    await byHand(0);
+    await byHand('')();
     const measure = '`the-loop start` to the first model request, 20,000 files, p50';
-    await compareWithBare(measure, { rounds: 7, most: 1.1 }, ours, byHand);
+    await compareWithBare(measure, { rounds: 7, most: 1.1 }, ours, byHand(''), byHand(hooksAndTools(stack)));
   } finally {
     await Promise.all([bare.close(), stack.close()]);
   }

@@ -3,14 +3,14 @@ import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { createOrigin } from '../support/git.ts';
 import { LABEL } from '../support/stack.ts';
-import { bareClaude, commentToModel, compareWithBare, startClaudeStack } from './real-claude.ts';
+import { bareClaude, commentToModel, compareWithBare, hooksAndTools, startClaudeStack } from './real-claude.ts';
 
-/** From a comment for a hibernated agent to the model. Both conversations grow by a turn each round. */
+/** From a comment for a hibernated agent to the model. Each conversation grows by a turn each round. */
 export async function compareWakes() {
   const stack = await startClaudeStack({ hibernateAfterSeconds: 0.5 });
   const bare = bareClaude(stack);
   try {
-    const [origin, clone, conversation] = [await createOrigin(stack.dir), join(stack.dir, 'clone'), randomUUID()];
+    const [origin, clone] = [await createOrigin(stack.dir), join(stack.dir, 'clone')];
     const issue = stack.github.createRepo('acme/site', { cloneUrl: origin }).openIssue({ labels: [LABEL] });
     execFileSync('git', ['clone', '--quiet', origin, clone]);
     bare.trust(clone);
@@ -20,17 +20,22 @@ export async function compareWakes() {
       await stack.sessionIs(issue, 'hibernated', ({ state, queued }) => state === 'hibernated' && queued === 0);
       return took;
     }
-    const byHand = (flag: string, text: string) =>
-      bare.toModel(clone, `exec claude ${flag} ${conversation} --permission-mode default '${text}'`);
+    async function byHand(flags: string) {
+      const conversation = randomUUID();
+      const say = (flag: string, text: string) =>
+        bare.toModel(clone, `exec claude ${flag} ${conversation} ${flags} --permission-mode default '${text}'`);
+      await say('--session-id', 'Something needs doing.');
+      return (round: number) => say('--resume', `One more thing (${round}).`);
+    }
     await ours('the-loop start');
-    await byHand('--session-id', 'Something needs doing.');
     await compareWithBare(
       'A comment for a hibernated agent to the first model request, p50',
       { rounds: 11, most: 1.15 },
       (round) => ours(`One more thing (${round}).`),
-      (round) => byHand('--resume', `One more thing (${round}).`),
+      await byHand(''),
+      await byHand(hooksAndTools(stack)),
     );
-    if (!stack.model.requests.slice(-2).every(({ history }) => history.includes('One more thing (1).')))
+    if (!stack.model.requests.slice(-3).every(({ history }) => history.includes('One more thing (1).')))
       throw new Error('a conversation was not resumed');
   } finally {
     await Promise.all([bare.close(), stack.close()]);
