@@ -1,10 +1,12 @@
-import { setImmediate as letOthersRun } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 const TIMESTAMP = /^\uFEFF?(\d{4}-\d\d-\d\dT[\d:.]+Z) ?/;
 const LONGEST_LINE = 400;
 /** Enough for a timestamp and the longest line in any script. */
 const LONGEST_LINE_BYTES = 40 + 4 * LONGEST_LINE;
 const NEWLINE = 10;
+/** At most 50 MB a second, since a fast host would otherwise keep the thread that deliveries need busy. */
+const PACE = { bytes: 250_000, restMs: 5 };
 
 /** The lines that hold one of `marks`, and the `count` lines before each of them and before the log's end. */
 interface Wanted {
@@ -26,7 +28,7 @@ export async function eachLogLine(
     onLine(raw.slice(stamp.length, stamp.length + LONGEST_LINE).trimEnd(), Date.parse(time));
   }
   const line = Buffer.alloc(LONGEST_LINE_BYTES);
-  let length = 0;
+  let [length, sinceRest] = [0, 0];
   for await (const piece of log) {
     const chunk = Buffer.from(piece.buffer, piece.byteOffset, piece.length);
     const skip = skipperIn(chunk, wanted);
@@ -37,7 +39,10 @@ export async function eachLogLine(
       take(line.toString('utf8', 0, length));
       [length, from] = [0, skip(end + 1)];
     }
-    await letOthersRun();
+    sinceRest += chunk.length;
+    if (sinceRest < PACE.bytes) continue;
+    sinceRest = 0;
+    await sleep(PACE.restMs);
   }
   if (length > 0) take(line.toString('utf8', 0, length));
 }
