@@ -136,7 +136,7 @@ describe.skipIf(!CAN_CONFINE)('from a sandbox', () => {
 
   test("our verbs work, in a login shell too, with the session's own token only", async () => {
     expect(await run(`bash -lc 'the-loop comment --body "from inside"'`)).toMatchObject({ code: 0 });
-    expect(issue.posted().at(-1).body).toContain('from inside');
+    expect(issue.posted().filter(({ body }) => body.includes('from inside'))).toHaveLength(1);
     const list = (token: string) => `curl -sS -H "authorization: Bearer ${token}" "$THE_LOOP_API_URL/api/v1/sessions"`;
     const { stdout } = await run(`${list(ADMIN_TOKEN)}; ${list('$THE_LOOP_SESSION_TOKEN')}`);
     expect(stdout).toMatch(/only the session's own token.*good only for the agent's own verbs/);
