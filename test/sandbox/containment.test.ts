@@ -158,7 +158,7 @@ describe.runIf(CAN_CONFINE).each([
 
   test('no path of the host reaches the ticket through it', async () => {
     await tries('the-loop comment --body "Changed $PWD/README.md, $HOME and $OTHER_CHECKOUT"');
-    const { body } = issue.posted().at(-1);
+    const { body } = issue.posted().find((each) => each.body.startsWith('Changed '));
     expect(body).toContain('Changed README.md, ');
     expect(body).not.toContain(stack.dir);
   });
