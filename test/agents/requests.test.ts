@@ -71,6 +71,8 @@ describe.each(['claude', 'codex'])('%s, in a mode that asks', (harness) => {
     );
     await ticket.shows('Which rate?');
     await ticket.shows(body);
+    // The mock takes no script from a comment that joins a running turn.
+    await stack.settled(issue);
     await issue.comment(`Seven. ${stack.model.script({ say: 'Seven it is.' })}`);
     await ticket.shows('Seven it is.');
     expect((await ticket.comments()).join()).not.toContain('Unposted.');
