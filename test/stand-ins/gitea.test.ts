@@ -17,7 +17,7 @@ test('a private Gitea acts as its users, signs its webhooks, and lets the bot in
     const isSigned = headers['x-gitea-signature'] === createHmac('sha256', 'secret').update(body).digest('hex');
     const type = headers['x-gitea-event-type'];
     // Gitea handles the repository's first push in the background, at times after the webhook is added.
-    if (isSigned && String(type).startsWith('issue')) heard.push(`${type} ${action} by ${sender.login}`);
+    if (isSigned && type !== 'push') heard.push(`${type} ${action} by ${sender.login}`);
     return '';
   });
   const repo = await gitea.createRepo('acme/shop', {

@@ -44,13 +44,15 @@ export const loseRunner: Fault = {
       return (await stack.api('/runners')).body.some((runner) => runner.name === name && runner.state === 'away');
     });
 
-    async function move(): Promise<boolean> {
-      const { body } = await stack.api('/sessions/move', { ref: issue.ref, force: true });
-      // Rightly so, while another fault has stalled that runner's tmux.
-      if (JSON.stringify(body).includes('no other runner can take it')) return sleep(400, false);
+    async function move(): Promise<void> {
+      let body: { exitCode: number };
+      // Rightly refused while another fault has stalled that runner's tmux.
+      await wait('a runner to be fit for the session', async () => {
+        ({ body } = await stack.api('/sessions/move', { ref: issue.ref, force: true }));
+        return !JSON.stringify(body).includes('no other runner can take it') || sleep(400, false);
+      });
       if (body.exitCode !== 0) throw new Error(`the move failed: ${JSON.stringify(body)}`);
-      return true;
     }
-    return () => Promise.all([wait('a runner to be fit for the session', move), comments()]);
+    return () => Promise.all([move(), comments()]);
   },
 };
