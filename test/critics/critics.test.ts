@@ -1,6 +1,5 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { listCritics } from '../../libs/critics/critic.ts';
 import { roundComment, verdictIn } from '../../libs/critics/findings.ts';
@@ -9,7 +8,7 @@ import { reviewPrompt } from '../../libs/critics/prompt.ts';
 import { runCritic } from '../../libs/critics/run-critic.ts';
 import { parseRepoConfig } from '../../libs/repo-config/repo-config.ts';
 import { CONFIG, repositoryWith } from '../process/repository.ts';
-import { until } from '../support/until.ts';
+import { untilEnded } from '../support/until-ended.ts';
 
 const configOf = (...critics) => JSON.stringify({ reviews: { critics } });
 const list = (...critics) => listCritics(parseRepoConfig(configOf(...critics)));
@@ -82,9 +81,7 @@ test('a timeout ends the whole process group', async () => {
   const { root, ...envelope } = await run(shell('sleep 60 & echo $! >pid; wait', { timeoutSeconds: 2 }));
   expect(envelope).toMatchObject({ ok: false, exitCode: -1, error: 'sh timed out after 2 s' });
   const pid = readFileSync(join(root, 'pid'), 'utf8').trim();
-  await until('the child to end', async () =>
-    /^(Z|$)/.test((await execa('ps', ['-o', 'stat=', pid], { reject: false })).stdout),
-  );
+  await untilEnded(pid);
 });
 
 test('an error inside the JSON fails a run that exited 0, and keeps its usage', async () => {

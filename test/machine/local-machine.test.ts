@@ -1,10 +1,9 @@
 import { mkdtempSync, readFileSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
 import { localMachine } from '../../libs/machine/machine.ts';
-import { until } from '../support/until.ts';
+import { untilEnded } from '../support/until-ended.ts';
 
 const machine = localMachine({ PATH: process.env.PATH, BASE: 'base', BOTH: 'base' });
 const run = (argv, options = {}) => machine.run({ argv, timeoutMs: 30_000, ...options });
@@ -48,8 +47,7 @@ test('a timeout ends the children too', async () => {
   const result = await run(['sh', '-c', 'sleep 60 & echo $! > pid; wait'], { cwd, timeoutMs: 1500 });
   expect(result).toEqual({ outcome: 'timed-out' });
   const pid = readFileSync(join(cwd, 'pid'), 'utf8').trim();
-  const state = async () => (await execa('ps', ['-o', 'stat=', '-p', pid], { reject: false })).stdout;
-  await until('the child to end', async () => /^\s*(Z|$)/.test(await state()));
+  await untilEnded(pid);
 });
 
 test('a very long timeout does not fire at once', async () => {

@@ -8,6 +8,7 @@ import { machineThroughTmux } from '../../services/tmux-runner/machine/through-t
 import { connectTmux } from '../../services/tmux-runner/tmux/tmux.ts';
 import { privateTmux } from '../support/tmux.ts';
 import { until } from '../support/until.ts';
+import { untilEnded } from '../support/until-ended.ts';
 
 const dir = realpathSync(mkdtempSync(join(tmpdir(), 'loop-')));
 const folder = join(dir, `it's #S`);
@@ -75,8 +76,3 @@ test('no process, session or file is left', async () => {
   await until('no session', async () => (await server.sessions()).length === 0);
   expect(readdirSync(folder)).toEqual([]);
 });
-
-function untilEnded(pid) {
-  const state = async () => (await execa('ps', ['-o', 'stat=', '-p', pid], { reject: false })).stdout;
-  return until(`process ${pid} to end`, async () => /^\s*(Z|$)/.test(await state()));
-}

@@ -6,6 +6,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { connectTmux } from '../../services/tmux-runner/tmux/tmux.ts';
 import { privateTmux } from '../support/tmux.ts';
 import { until } from '../support/until.ts';
+import { untilEnded } from '../support/until-ended.ts';
 
 /** A server with an agent on it. Each call of `binary` is a line of its log. */
 async function withAgent(timeoutMs: number) {
@@ -43,9 +44,8 @@ test('a runner that is killed before tmux has answered it takes no agent along, 
   const killed = await execa('node', ['--import', 'tsx', '--input-type=module', '-e', runner], { reject: false });
   process.kill(pid, 'SIGCONT');
   expect(killed).toMatchObject({ signal: 'SIGKILL', stdout: expect.stringMatching(/^\d+$/) });
-  const state = async () => (await execa('ps', ['-o', 'stat=', killed.stdout], { reject: false })).stdout;
   await expect.poll(server.sessions, { timeout: 30_000 }).toEqual(before);
-  await until('its client to end', async () => /^\s*(Z|$)/.test(await state()));
+  await untilEnded(killed.stdout);
   living.close();
   await expect.poll(server.sessions, { timeout: 30_000 }).toEqual(['agent']);
 });

@@ -1,12 +1,12 @@
 import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { execa } from 'execa';
 import { statePaths } from '../../../libs/runtime/state-paths.ts';
 import { createOrigin } from '../../support/git.ts';
 import { CAN_CONFINE } from '../../support/sandbox.ts';
 import { createStack } from '../../support/stack.ts';
 import { until } from '../../support/until.ts';
+import { untilEnded } from '../../support/until-ended.ts';
 import { startMockModel } from './mock-model.ts';
 
 const PROGRAMS = fileURLToPath(new URL('../../../.cache/agents/node_modules/.bin', import.meta.url));
@@ -122,10 +122,7 @@ export async function createAgentStack(harness: string, routing = {}, config = {
       const target = `=${await name(issue)}`;
       const pid = await stack.tmux.run('list-panes', '-t', `${target}:`, '-F', '#{pane_pid}');
       await stack.tmux.run('kill-session', '-t', target);
-      await until('the agent to end', async () => {
-        const { stdout } = await execa('ps', ['-o', 'stat=', '-p', pid], { reject: false });
-        return /^\s*(Z|$)/.test(stdout);
-      });
+      await untilEnded(pid);
     },
     async close() {
       await stack.close().finally(model.close);
